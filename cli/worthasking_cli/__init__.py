@@ -1,0 +1,1 @@
+"""The `worthasking` command line: parsing and printing only."""

@@ -1,0 +1,40 @@
+"""The `worthasking` program: finds the command and turns our errors into one message."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+from worthasking.errors import InputError
+from worthasking_cli.console import warn
+
+_COMMANDS = ("demo", "ask", "evaluate", "oracle", "gap", "tables", "bench", "select", "report", "lab")
+
+
+def build_app(names: Sequence[str] = _COMMANDS) -> typer.Typer:
+    """Return the program. Each command's module holds `command`: a function, or a `Typer` of subcommands."""
+    app = typer.Typer(name="worthasking", add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def _program() -> None:
+        """Decide when an agent should ask, look something up, call a tool or go ahead."""
+
+    for name in names:
+        command = import_module(f"worthasking_cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    # Loading only the command that was named keeps start-up short.
+    named = [name for name in arguments[:1] if name in _COMMANDS]
+    try:
+        build_app(named or _COMMANDS)(arguments, prog_name="worthasking")
+    except InputError as error:
+        warn(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""What runs an inquiry inside an agent: the gate, drivers and framework adapters."""

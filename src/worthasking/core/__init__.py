@@ -1,0 +1,1 @@
+"""The engine: beliefs, actions, losses, policies and the state machine. It performs no I/O."""

@@ -1,0 +1,1 @@
+"""Where a task comes from: tables, task files, tool schemas, past calls and verifiers."""
