@@ -1,0 +1,152 @@
+"""Sizing up a set of rows: which attributes split it, how promising each is, and the least each could cost."""
+
+from math import inf, log2
+
+import numpy as np
+
+from worthasking.oqa.kernel.bounds import counting_bound, peeling_bound, price
+from worthasking.oqa.kernel.workspace import MAX_WIDTHS, NO_ATTRIBUTE, Array, Workspace
+
+_WORK_PER_OPTION = 8
+
+
+def x_log_x(mass: float) -> float:
+    return 0.0 if mass == 1.0 else mass * log2(mass)
+
+
+def label_term(space: Workspace, rows: Array) -> float:
+    """Return the sum of m·log2(m) over the masses of the groups."""
+    total = mass = 0.0
+    for index in range(len(rows)):
+        mass += space.weights[rows[index]]
+        if not len(space.labels) or index + 1 == len(rows) or space.labels[rows[index + 1]] != space.labels[rows[index]]:
+            total += x_log_x(mass)
+            mass = 0.0
+    return total
+
+
+def tally_answers(space: Workspace, rows: Array, attribute: int, seen: int) -> tuple[int, int]:
+    """Count the rows behind each answer, and add those answers to `space.seen`.
+
+    Return the new end of `space.seen`, and a number that is equal for attributes that split the rows alike.
+    """
+    answers, signature = space.answers[attribute], 0
+    first = answers[rows[0]]
+    for row in rows:
+        answer = answers[row]
+        tally = space.tallies[answer]
+        space.seen[seen] = answer
+        seen += int(tally["rows"] == 0)
+        tally["rows"] += 1
+        tally["mass"] += space.weights[row]
+        signature += (answer == first) * (np.int64(row) ** 2 & 0xFFFFFFFF)
+    return seen, signature
+
+
+def tally_labels(space: Workspace, rows: Array, attribute: int, start: int, end: int) -> float:
+    """Count the labels behind each of `space.seen[start:end]`. Return `label_term` summed over those answers."""
+    total = 0.0
+    for row in rows:
+        tally = space.tallies[space.answers[attribute, row]]
+        if not tally["groups"] or tally["label"] != space.labels[row]:
+            total += x_log_x(tally["label_mass"]) if tally["groups"] else 0.0
+            tally["groups"] += 1
+            tally["label"], tally["label_mass"] = space.labels[row], 0.0
+        tally["label_mass"] += space.weights[row]
+    for answer in space.seen[start:end]:
+        total += x_log_x(space.tallies[answer]["label_mass"])
+    return total
+
+
+def clear_tallies(space: Workspace, start: int, end: int) -> None:
+    for answer in space.seen[start:end]:
+        tally = space.tallies[answer]
+        tally["rows"], tally["groups"], tally["mass"] = 0, 0, 0.0
+
+
+def splits_alike(space: Workspace, rows: Array, attribute: int, other: int) -> bool:
+    """Return whether `other` parts no rows that `attribute`, which is tallied, keeps together."""
+    for row in rows:
+        space.tallies[space.answers[attribute, row]]["label"] = space.answers[other, row]
+    parted = False
+    for row in rows:
+        parted |= space.tallies[space.answers[attribute, row]]["label"] != space.answers[other, row]
+    return not parted
+
+
+def list_options(space: Workspace, level: int, rows: Array) -> None:
+    """Keep the parent's options that split these rows, and only the cheapest of those that split them alike."""
+    options, widths = space.options[level], space.widths[level]
+    widths[:] = 2
+    count = seen = 0
+    for inherited in space.options[level - 1, : space.frames[level - 1]["options"]]:
+        attribute = int(inherited["attribute"])
+        end, signature = tally_answers(space, rows, attribute, seen)
+        width = end - seen
+        useless = width == 1
+        for kept in options[: 0 if useless else count]:
+            if kept["signature"] == signature and kept["width"] == width:
+                useless = useless or splits_alike(space, rows, attribute, int(kept["attribute"]))
+        if useless:
+            clear_tallies(space, seen, end)
+            continue
+        option = options[count]
+        option["attribute"], option["width"], option["signature"], option["tried"] = attribute, width, signature, False
+        rank = min(count, MAX_WIDTHS - 1)
+        while rank and widths[rank - 1] < width:
+            widths[rank] = widths[rank - 1]
+            rank -= 1
+        widths[rank] = max(width, widths[rank])
+        count, seen = count + 1, end
+        if width == len(rows):  # nothing dearer can do better than one question that parts every row
+            break
+    space.frames[level]["options"] = count
+    space.state[0]["work"] += (len(rows) + _WORK_PER_OPTION) * space.frames[level - 1]["options"]
+
+
+def survey(space: Workspace, level: int, rows: Array, mass: float) -> float:
+    """Fill in the options of the frame at `level`, and return a lower bound on its cost.
+
+    An option's promise is its information gain per cost, so always taking the most promising makes the greedy tree.
+    """
+    list_options(space, level, rows)
+    labelled, cheapest = len(space.labels) > 0, price(space, level, 0)
+    cost_per_bit = cheapest / log2(space.widths[level, 0])
+    whole_term = len(rows) * x_log_x(space.weights[rows[0]]) if space.state[0]["uniform"] else label_term(space, rows)
+    whole_bits = x_log_x(mass) - whole_term
+    floor, most_peeled, seen = inf, 1, 0
+    for index in range(space.frames[level]["options"]):
+        option = space.options[level, index]
+        attribute, width = int(option["attribute"]), int(option["width"])
+        left_bits = -(tally_labels(space, rows, attribute, seen, seen + width) if labelled else whole_term)
+        rest, commonest = 0.0, 0
+        for answer in space.seen[seen : seen + width]:
+            tally = space.tallies[answer]
+            groups = int(tally["groups"] if labelled else tally["rows"])
+            left_bits += x_log_x(tally["mass"])
+            rest += counting_bound(space, level, groups, tally["mass"], width)
+            commonest = max(commonest, int(tally["rows"]))
+        clear_tallies(space, seen, seen + width)
+        seen += width
+        most_peeled = max(most_peeled, len(rows) - commonest)
+        cost = space.costs[attribute]
+        option["bound"] = cost * mass + max(rest, left_bits * cost_per_bit)
+        option["promise"] = (whole_bits - left_bits) / cost if cost else inf
+        # Asking a free question first never costs more, so the others need no trying.
+        option["tried"] = index > 0 and cheapest == 0
+        floor = min(floor, option["bound"])
+    return floor if labelled else max(floor, peeling_bound(space, level, rows, most_peeled))
+
+
+def take_option(space: Workspace, level: int, budget: float) -> int:
+    """Return the most promising attribute not yet tried that might cost less than `budget`."""
+    options, best = space.options[level], -1
+    for index in range(space.frames[level]["options"]):
+        option = options[index]
+        if not option["tried"] and option["bound"] < budget:
+            if best < 0 or option["promise"] > options[best]["promise"]:
+                best = index
+    if best < 0:
+        return NO_ATTRIBUTE
+    options[best]["tried"] = True
+    return int(options[best]["attribute"])

@@ -1,0 +1,195 @@
+"""What the oracle returns: a tree of questions, and how good it is proved to be."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from worthasking.core.information import entropy_terms
+from worthasking.oqa.kernel.workspace import NO_ATTRIBUTE, Array
+from worthasking.oqa.limits import Stop
+from worthasking.oqa.problem import Problem, Rows
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+JSON_VERSION = 1
+_NAMES_SHOWN = 5
+
+
+@dataclass
+class Tree:
+    """A tree as the kernel writes it: `nodes` breadth first, each owning a slice of `merged_rows`."""
+
+    problem: Problem
+    nodes: Array
+    merged_rows: Array
+    twins: Array  # [row]: the row it was merged into
+    total_questions: float
+    total_cost: float
+
+    @cached_property
+    def table_rows(self) -> tuple[Rows, Rows]:
+        """Return the table's rows in the tree's order, and the place in `merged_rows` of each."""
+        places = np.zeros(len(self.twins), np.intp)
+        places[self.merged_rows] = np.arange(len(self.merged_rows))
+        rows = self.problem.possible_rows()
+        rows = rows[np.argsort(places[self.twins[rows]], kind="stable")]
+        return rows, places[self.twins[rows]]
+
+    def residual_bits(self) -> float:
+        rows, places = self.table_rows
+        leaf_starts = np.sort(self.nodes["start"][self.nodes["attribute"] == NO_ATTRIBUTE])
+        leaves = np.searchsorted(leaf_starts, places, side="right") - 1
+        labels = rows if self.problem.target is None else self.problem.target.codes[rows]
+        _, first, groups = np.unique(leaves + len(leaf_starts) * labels.astype(np.int64), True, True)
+        weights = self.problem.weights_of(rows)
+        leaf_masses = np.bincount(leaves, weights)[leaves[first]]
+        return abs(float(leaf_masses @ entropy_terms(np.bincount(groups, weights) / leaf_masses) / weights.sum()))
+
+    def subtrees_by_size(self) -> Iterator[list[Array]]:
+        """Yield the rows of the largest subtrees of at most 16 rows, then 32, 64 and so on, up to the whole tree."""
+        sizes = self.nodes["end"] - self.nodes["start"]
+        parent_sizes = np.concatenate([[np.inf], np.repeat(sizes, self.nodes["children"])])
+        for bits in range(4, max(4, int(sizes[0]).bit_length()) + 1):
+            chosen = self.nodes[(sizes <= 2**bits) & (parent_sizes > 2**bits) & (self.nodes["children"] > 0)]
+            yield [self.merged_rows[start:end] for start, end in zip(chosen["start"], chosen["end"], strict=True)]
+
+
+class Node:
+    """One place in a tree: the rows that are still possible there, and what to ask next."""
+
+    def __init__(self, tree: Tree, index: int) -> None:
+        self._tree, self._index = tree, index
+        self._start, self._end, self._attribute, self._first_child, self._children, self._mass = tree.nodes.item(index)
+
+    def __repr__(self) -> str:
+        return f"Node(attribute={self.attribute!r}, rows={len(self.rows)})"
+
+    @property
+    def attribute(self) -> str | None:
+        """The attribute to ask, or None at a leaf."""
+        return None if self._attribute == NO_ATTRIBUTE else self._tree.problem.attributes[self._attribute].name
+
+    @property
+    def children(self) -> dict[str, "Node"]:
+        """The node that each answer leads to. A blank cell's answer is the empty string."""
+        if not self._children:
+            return {}
+        tree, column = self._tree, self._tree.problem.attributes[self._attribute]
+        nodes = [Node(tree, self._first_child + index) for index in range(self._children)]
+        by_code = {int(column.codes[tree.merged_rows[node._start]]): node for node in nodes}
+        return {column.values[code]: by_code[code] for code in sorted(by_code)}
+
+    @property
+    def rows(self) -> Rows:
+        """The indices of the rows that are still possible."""
+        rows, places = self._tree.table_rows
+        return np.sort(rows[places.searchsorted(self._start) : places.searchsorted(self._end)])
+
+    @property
+    def items(self) -> list[str]:
+        return [self._tree.problem.table.items[row] for row in self.rows.tolist()]
+
+    @property
+    def values(self) -> list[str]:
+        """The values of the target column that are still possible, or with no target the items."""
+        if (target := self._tree.problem.target) is None:
+            return self.items
+        return [target.values[code] for code in np.unique(target.codes[self.rows]).tolist()]
+
+    @property
+    def probability(self) -> float:
+        """The chance that a game passes through here."""
+        return float(self._mass / self._tree.nodes[0]["mass"])
+
+    @property
+    def caption(self) -> str:
+        """The question to ask, or at a leaf what has been found."""
+        if self.attribute is not None:
+            return f"{self.attribute}?"
+        values = self.values
+        more = f" or {len(values) - _NAMES_SHOWN:,} more" if len(values) > _NAMES_SHOWN else ""
+        return " or ".join(value or "(blank)" for value in values[:_NAMES_SHOWN]) + more
+
+    def walk(self, max_depth: int | None = None) -> Iterator[tuple[int, str | None, "Node"]]:
+        """Yield each node from here down, depth first, with its depth and the answer that leads to it."""
+        stack: list[tuple[int, str | None, Node]] = [(0, None, self)]
+        while stack:
+            depth, _, node = entry = stack.pop()
+            yield entry
+            if depth != max_depth:
+                stack.extend((depth + 1, answer, child) for answer, child in reversed(node.children.items()))
+
+
+@dataclass
+class Solution:
+    """The best tree found.
+
+    Attributes:
+        expected_questions: the tree's mean number of questions, over the prior.
+        expected_cost: its mean cost, which is what the search minimises. With no costs the two are equal.
+        lower_bound: no tree has a lower expected cost than this.
+        optimal: whether the tree is proved to be the best.
+        stopped_by: what cut the search short, or None.
+    """
+
+    expected_questions: float
+    expected_cost: float
+    lower_bound: float
+    optimal: bool
+    stopped_by: Stop | None
+    _tree: Tree = field(repr=False, compare=False)
+
+    @property
+    def tree(self) -> Node:
+        return Node(self._tree, 0)
+
+    @cached_property
+    def residual_bits(self) -> float:
+        """The expected entropy of the row, or of the target column, that identical rows leave when the game ends."""
+        return self._tree.residual_bits()
+
+    def to_text(self, max_depth: int | None = None) -> str:
+        """Return the tree as an indented outline, down to `max_depth` questions."""
+        lines = []
+        for depth, answer, node in self.tree.walk(max_depth):
+            cut = depth == max_depth and node.attribute is not None
+            line = ("" if answer is None else f"{answer or '(blank)'}: ") + node.caption
+            lines.append("  " * depth + " ".join(line.split()) + (f" … ({len(node.rows):,} rows)" if cut else ""))
+        return "\n".join(lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures and the tree, ready for JSON. The tree is a flat list, so any parser can take any depth."""
+        problem = self._tree.problem
+        nodes = []
+        for index in range(len(self._tree.nodes)):
+            node = Node(self._tree, index)
+            entry: dict[str, Any] = {"probability": node.probability, "attribute": node.attribute}
+            if node.attribute is not None:
+                entry["children"] = {answer: child._index for answer, child in node.children.items()}
+            else:
+                entry |= {"items": node.items} | ({} if problem.target is None else {"values": node.values})
+            nodes.append(entry)
+        return {
+            "version": JSON_VERSION,
+            "expected_questions": self.expected_questions,
+            "expected_cost": self.expected_cost,
+            "lower_bound": self.lower_bound,
+            "optimal": self.optimal,
+            "stopped_by": self.stopped_by,
+            "residual_bits": self.residual_bits,
+            "rows": len(problem.table),
+            "distinct_rows": len(self._tree.merged_rows),
+            "attributes": len(problem.attributes),
+            "target": problem.target and problem.target.name,
+            "tree": nodes,
+        }
+
+    def figure(self) -> "Figure":
+        """Return a picture of the tree, or of as many levels as can be read."""
+        from worthasking.oqa.pictures import tree_figure
+
+        return tree_figure(self)
