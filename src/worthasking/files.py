@@ -26,12 +26,20 @@ def read_bytes(path: StrPath, *, max_bytes: int = MAX_FILE_BYTES) -> bytes:
 
 
 def read_text(path: StrPath, *, max_bytes: int = MAX_FILE_BYTES) -> str:
-    """Return a file's text, whatever its encoding."""
+    """Return the text of a file in UTF-8, UTF-16 or Windows-1252."""
+    return decode_text(read_bytes(path, max_bytes=max_bytes), path)
+
+
+def decode_text(content: bytes, path: StrPath) -> str:
+    """Return the text of bytes that came from `path`."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(read_bytes(path, max_bytes=max_bytes)).best()
-    if match is None:
-        raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
+    # An empty sample turns off the statistics, which misread short files ("£5" in UTF-8 as Japanese).
+    # What is left is the first of these encodings in which the whole content is valid.
+    encodings = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+    match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match)[:4]:
+        raise InputError(f"{path} is not a text file in a known encoding. Save it as UTF-8 text.")
     return str(match)
 
 

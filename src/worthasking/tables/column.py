@@ -1,3 +1,6 @@
+"""A column of categories, with its spelling evened out."""
+
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -6,27 +9,91 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worthasking.tables.cells import cell_text, spelling_key
+from worthasking.tables.dates import date_keys
+from worthasking.tables.numbers import plain_number, read_numbers
+from worthasking.tables.raw import Codes, RawColumn, Spellings, compact, raw_column
+from worthasking.tables.sequences import texts
+
+_TRUTH = dict.fromkeys(("yes", "y", "true", "1"), "yes") | dict.fromkeys(("no", "n", "false", "0"), "no")
+_DIGITS = re.compile(r"([0-9]{1,30})")
+_VERSION_NAME = re.compile(r"version|release|firmware", re.IGNORECASE)  # where 3.10 is not 3.1
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
+    """One attribute of a table: row `i` holds `values[codes[i]]`.
+
+    `values` are distinct and in natural order, with the blank "" last. In a numeric column `numbers` gives the
+    number of each value, ascending, with nan for the blank; otherwise it is None.
+    """
+
     name: str
     values: Sequence[str]
-    codes: NDArray[np.unsignedinteger[Any]]
+    codes: Codes
     numbers: NDArray[np.float64] | None = None
 
     @classmethod
     def from_cells(cls, name: str, cells: Iterable[object]) -> "Column":
-        texts = [cell_text(cell) for cell in cells]
-        shown = {spelling_key(text): text for text in reversed(texts)}
-        try:
-            keys = sorted(shown, key=lambda key: (not key, float(key or 0)))
-            numbers = np.array([float(key or "nan") for key in keys])
-        except ValueError:
-            keys, numbers = sorted(shown, key=lambda key: (not key, key)), None
-        index = {key: code for code, key in enumerate(keys)}
-        codes = np.array([index[spelling_key(text)] for text in texts], np.min_scalar_type(max(len(keys) - 1, 0)))
-        return cls(name, tuple(shown[key] for key in keys), codes, numbers)
+        """Return the column of these cells, one a row, with their spelling evened out."""
+        return even_out(name, raw_column(cells))
 
     def cell(self, row: int) -> str:
+        """Return the value in a row."""
         return self.values[self.codes[row]]
+
+
+def even_out(name: str, raw: RawColumn, decimal_mark: str | None = ".") -> Column:
+    """Return the column in which all spellings of one thing are one value."""
+    if not isinstance(raw, Spellings):
+        return _from_floats(name, raw)
+    tidy = [cell_text(text) for text in raw.texts]
+    keys = [spelling_key(text) for text in tidy]
+    is_version = bool(_VERSION_NAME.search(name))
+    numbers = None if is_version else read_numbers(name, keys, decimal_mark)
+    if numbers is None:
+        meanings = keys if is_version else _meanings(keys)
+        ranks = {meaning: rank for rank, meaning in enumerate(sorted(set(meanings), key=_natural_order))}
+        merged = np.array([ranks[meaning] for meaning in meanings], np.intp)
+        distinct_numbers, value_count = None, len(ranks)
+    else:
+        distinct_numbers, merged = np.unique(numbers, return_inverse=True)
+        tidy = ["" if number != number else text for text, number in zip(tidy, numbers, strict=True)]
+        value_count = len(distinct_numbers)
+    values = _commonest_spellings(tidy, merged, raw.codes, value_count)
+    return Column(name, values, compact(merged, value_count).take(raw.codes), distinct_numbers)
+
+
+def _from_floats(name: str, floats: NDArray[np.float64]) -> Column:
+    numbers, codes = np.unique(floats, return_inverse=True)
+    values = texts(len(numbers), lambda code: cell_text(float(numbers[code])))
+    return Column(name, values, compact(codes, len(numbers)), None if values[:1] == ("",) else numbers)
+
+
+def _meanings(keys: list[str]) -> Sequence[str | float]:
+    """Return, for each key of a column that is not numeric, something equal for keys that mean the same."""
+    keys = [key[:-1] if key[-1:] == "." and key[-2:-1].isalpha() else key for key in keys]
+    if all(key in _TRUTH for key in keys if key):
+        return [_TRUTH.get(key, key) for key in keys]
+    dates = date_keys(keys)
+    return [dates.get(key, key) if (number := plain_number(key)) is None else number for key in keys]
+
+
+def _natural_order(meaning: str | float) -> tuple[Any, ...]:
+    """Numbers first, then text with "size 9" before "size 10", then the blank."""
+    if isinstance(meaning, float):
+        return 0, meaning
+    parts: list[Any] = _DIGITS.split(meaning)
+    parts[1::2] = map(int, parts[1::2])
+    return 1 if meaning else 2, parts, meaning
+
+
+def _commonest_spellings(tidy: list[str], merged: NDArray[np.intp], codes: Codes, value_count: int) -> tuple[str, ...]:
+    if len(tidy) == value_count:
+        return tuple(tidy[position] for position in np.argsort(merged).tolist())
+    counts = dict.fromkeys(tidy, 0)
+    for text, rows in zip(tidy, np.bincount(codes, minlength=len(tidy)).tolist(), strict=True):
+        counts[text] += rows
+    # A tie goes to the shorter, then to lower case, so that the order of the rows does not matter.
+    best_last = sorted(zip(tidy, merged.tolist(), strict=True), key=lambda p: (counts[p[0]], -len(p[0]), p[0]))
+    shown = {code: text for text, code in best_last}
+    return tuple(shown[code] for code in range(value_count))

@@ -1,21 +1,30 @@
-import csv
-import io
-import json
-import os
+"""A table's rows as they were written, for readers of other things than categories."""
+
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from worthasking.errors import unknown_name
-from worthasking.files import read_text
+from worthasking.errors import InputError, unknown_name
 from worthasking.tables.cells import find_name
+from worthasking.tables.formats import read_grid
+from worthasking.tables.grid import ABSENT
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class Record(Mapping[str, Any]):
+    """One row's cells, looked up by column name in any letter case or spacing.
+
+    `line` is its line in a text file and its row in a sheet; otherwise it counts the records from 1.
+    """
+
     cells: dict[str, Any]
     line: int
-    place: str
+    _place_prefix: str
+
+    @property
+    def place(self) -> str:
+        """Where the row stands, to begin an error message: "games.jsonl, line 7"."""
+        return f"{self._place_prefix} {self.line}"
 
     def __getitem__(self, name: str) -> Any:
         return self.cells[name if name in self.cells else find_name(name, self.cells) or name]
@@ -40,30 +49,25 @@ class Records:
         return len(self.rows)
 
     def find(self, *names: str) -> str | None:
+        """Return the header's spelling of the first of `names` that it has."""
         return next(filter(None, (find_name(name, self.header) for name in names)), None)
 
     def require(self, *names: str) -> str:
+        """Like `find`, but a header with none of the names is an error."""
         if found := self.find(*names):
             return found
-        raise unknown_name("column", names[0], self.header)
+        raise InputError(f"{self.source}: {unknown_name('column', names[0], self.header)}")
 
 
-def read_records(source: Any, *, expect: Sequence[str] = (), sheet: str | None = None) -> Records:
-    label, first = "the table", 1
-    if isinstance(source, str | os.PathLike):
-        label, text = str(source), read_text(source)
-        if label.endswith(".json"):
-            source = json.loads(text)
-        elif label.endswith(".jsonl"):
-            source = [json.loads(line) for line in text.split("\n") if line.strip()]
-        else:
-            source, first = list(csv.DictReader(io.StringIO(text))), 2
-    if hasattr(source, "columns"):
-        source = {name: list(source[name]) for name in source.columns}
-    if isinstance(source, Mapping):
-        if all(isinstance(value, Mapping) for value in source.values()):
-            source = [{"item": name, **cells} for name, cells in source.items()]
-        else:
-            source = [dict(zip(source, cells)) for cells in zip(*source.values())]
-    rows = [Record(dict(row), line, f"{label}, line {line}") for line, row in enumerate(source, first)]
-    return Records(label, tuple({name: None for row in rows for name in row}), rows)
+def read_records(source: object, *, expect: Sequence[str] = (), sheet: str | None = None) -> Records:
+    """Read anything that `Table.read` reads, leaving text untouched and JSON values as they are.
+
+    Column names in `expect` help to find the header under a title, and the sheet among several.
+    """
+    grid = read_grid(source, expect, sheet)
+    prefix = f"{grid.source}, {grid.unit}"
+    rows = [
+        Record({name: cell for name, cell in zip(grid.header, cells, strict=False) if cell is not ABSENT}, line, prefix)
+        for line, cells in grid.rows
+    ]
+    return Records(grid.source, tuple(grid.header), rows)

@@ -1,30 +1,53 @@
-from collections.abc import Iterable, Sequence
+"""A table of categories."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from worthasking.errors import unknown_name
-from worthasking.tables.cells import cell_text, find_name, name_key
-from worthasking.tables.column import Column
-from worthasking.tables.records import read_records
+from worthasking.errors import InputError, unknown_name
+from worthasking.tables.cells import find_name, spelling_key
+from worthasking.tables.column import Column, even_out
+from worthasking.tables.formats import read_columns
+from worthasking.tables.numbers import check_no_stray_word, decimal_mark, written_number
+from worthasking.tables.raw import RawColumn, RawTable, Spellings, raw_text, row_count
+from worthasking.tables.roles import assign_roles
+from worthasking.tables.sequences import texts
 
-TableSource = Any
+
+class _Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+TableSource: TypeAlias = "str | os.PathLike[str] | Table | Mapping[Any, Any] | Iterable[Any] | _Frame"
 
 
 class Table:
+    """Rows described by categories.
+
+    `items` has a name for each row, and names may repeat; without them the rows are numbered from 1. `columns` holds
+    the attributes. `id_columns` names the further columns of ids or free text that were set aside in reading.
+    """
+
     def __init__(
         self,
         columns: Iterable[Column],
         items: Sequence[str] | None = None,
         item_column: str = "item",
-        id_columns: Sequence[str] = (),
+        id_columns: Iterable[str] = (),
     ) -> None:
-        self.columns = {column.name: column for column in columns}
-        self.items = (
-            items if items is not None else [str(n + 1) for n in range(len(next(iter(self.columns.values())).codes))]
-        )
-        self.item_column, self.id_columns = item_column, tuple(id_columns)
+        columns = list(columns)
+        lengths = {len(column.codes) for column in columns} | (set() if items is None else {len(items)})
+        self.columns: Mapping[str, Column] = {column.name: column for column in columns}
+        if len(lengths) != 1 or len(self.columns) < len(columns):
+            raise InputError("A table's columns need distinct names, and one value for each item.")
+        self.items = texts(lengths.pop(), lambda row: str(row + 1)) if items is None else items
+        self.item_column = item_column
+        self.id_columns = tuple(id_columns)
 
     @classmethod
     def read(
@@ -36,38 +59,113 @@ class Table:
         item: str | None = None,
         sheet: str | None = None,
     ) -> "Table":
-        if not isinstance(source, Table):
-            records = read_records(source)
-            columns = [Column.from_cells(name, [row.cells.get(name) for row in records]) for name in records.header]
-            if (
-                item
-                or (len(columns[0].values) > 0.9 * len(records) and columns[0].name != target)
-                or columns[0].name in ("name", "item")
-            ):
-                item = records.require(item or columns[0].name)
-                source = cls([c for c in columns if c.name != item], [cell_text(row[item]) for row in records], item)
-            else:
-                source = cls(columns, None, "row")
-        if target and not source.is_item_column(target):
-            source.column(target)
-        dropped = {source.column(name).name for name in ignore}
-        return cls([c for c in source.columns.values() if c.name not in dropped], source.items, source.item_column)
+        """Read a CSV, TSV, workbook, JSON or JSON Lines file, a data frame, or the same shapes in lists and dicts.
+
+        `ignore` drops columns. `item` names the column that names the rows, which is otherwise found.
+        `target` is a column that must exist and is never set aside as an id, though it may be the item column.
+        """
+        ignore = [ignore] if isinstance(ignore, str) else list(ignore)
+        if isinstance(source, Table):
+            table = source._narrowed(ignore, target, item)
+        else:
+            expect = [str(name) for name in (target, item, *ignore) if name is not None]
+            table = _from_raw(read_columns(source, expect, sheet), ignore, target, item)
+        if target is not None and not table.is_item_column(target) and table.column(target).values == ("",):
+            raise InputError(f"The target column {target!r} is empty. Fill it in, or choose another.")
+        return table
 
     def __len__(self) -> int:
         return len(self.items)
 
+    def __repr__(self) -> str:
+        return f"<Table of {len(self):,} rows named by {self.item_column!r}, with {len(self.columns):,} attributes>"
+
     def is_item_column(self, name: str) -> bool:
-        return name_key(name) == name_key(self.item_column)
+        """Tell whether `name` spells the item column's name."""
+        return find_name(name, [*self.columns, self.item_column]) == self.item_column
 
     def column(self, name: str) -> Column:
-        if found := find_name(name, self.columns):
-            return self.columns[found]
-        raise unknown_name("column", name, self.columns)
+        """Return the attribute of this name, in any letter case or spacing."""
+        if name in self.columns:
+            return self.columns[name]
+        found = _resolve(name, [*self.columns, self.item_column, *self.id_columns])
+        if found not in self.columns:
+            raise InputError(f"Column {found!r} holds names, ids or free text, so it is no attribute. Choose another.")
+        return self.columns[found]
 
-    def take(self, rows: Any) -> "Table":
-        rows = np.asarray(rows)
-        return Table(
-            [replace(c, codes=c.codes[rows]) for c in self.columns.values()],
-            [self.items[r] for r in rows],
-            self.item_column,
+    def take(self, rows: ArrayLike) -> "Table":
+        """Return the table of these rows. Its columns keep all their values, so codes mean the same in both."""
+        chosen = np.asarray(rows)
+        chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
+        columns = [replace(column, codes=column.codes[chosen]) for column in self.columns.values()]
+        items = self.items
+        return Table(columns, texts(len(chosen), lambda row: items[chosen[row]]), self.item_column, self.id_columns)
+
+    def _narrowed(self, ignore: list[str], target: str | None, item: str | None) -> "Table":
+        ignored, _, item = _resolve_names([self.item_column, *self.columns, *self.id_columns], ignore, target, item)
+        items, item_column, id_columns = self.items, self.item_column, self.id_columns
+        if item is not None and item != item_column:
+            items, item_column = texts(len(self), self.column(item).cell), item
+            id_columns = (self.item_column, *id_columns)
+        elif not ignored:
+            return self
+        columns = [column for name, column in self.columns.items() if name not in ignored and name != item]
+        return Table(columns, items, item_column, (name for name in id_columns if name not in ignored))
+
+
+def _resolve(name: str, known: Collection[str]) -> str:
+    if (found := find_name(name, known)) is None:
+        raise unknown_name("column", name, filter(None, known))
+    return found
+
+
+def _resolve_names(
+    known: Collection[str], ignore: list[str], target: str | None, item: str | None
+) -> tuple[set[str], str | None, str | None]:
+    ignored = {name if name in known else _resolve(name, known) for name in ignore}
+    target, item = (None if name is None else _resolve(name, known) for name in (target, item))
+    for name in ignored & {target, item}:
+        raise InputError(f"Column {name!r} is both used and ignored. Take it out of the ignored columns.")
+    return ignored, target, item
+
+
+def _from_raw(raw: RawTable, ignore: list[str], target: str | None, item: str | None) -> Table:
+    columns = raw.columns
+    if not columns or not (rows := row_count(next(iter(columns.values())))):
+        raise InputError(f"{raw.source} has no rows. It needs a header and at least one row under it.")
+    width = len(columns)
+    ignored, target, item = _resolve_names(columns, ignore, target, item)
+    for name in ignored:
+        del columns[name]
+    if item is None and raw.key_column in columns:
+        item = raw.key_column
+    item, set_aside = assign_roles(columns, target, item) if columns else (None, set())
+    attributes = [name for name in columns if name != item and name not in set_aside]
+    if not attributes:
+        remedy = "Separate its columns with commas, semicolons or tabs" if width == 1 else "Add a column of categories"
+        left = ", ".join(repr(name)[:60] for name in list(columns)[:10]) or "none"
+        raise InputError(
+            f"{raw.source} has no attribute to ask about, only names, ids or free text ({left}). {remedy}."
         )
+    item_column = "row" if item is None else item or "item"
+    while not item and find_name(item_column, columns):
+        item_column += " number"
+    items = None if item is None else _item_names(columns[item], rows)
+    id_columns = [name for name in columns if name in set_aside and name]
+    mark = _table_decimal_mark(columns[name] for name in attributes) or raw.decimal_mark
+    # Each raw column is let go as soon as it is evened out, so that a large table is never held twice.
+    evened = [even_out(name, columns.pop(name), mark) for name in attributes]
+    for column in evened:
+        if column.numbers is None and column.name != target:
+            check_no_stray_word(column.name, column.values)
+    return Table(evened, items, item_column, id_columns)
+
+
+def _item_names(column: RawColumn, rows: int) -> Sequence[str]:
+    return texts(rows, lambda row: raw_text(column, row) or f"row {row + 1}")
+
+
+def _table_decimal_mark(columns: Iterable[RawColumn]) -> str | None:
+    samples = (column.texts[:50] for column in columns if isinstance(column, Spellings))
+    marked = (text for sample in samples for text in sample if "," in text or "." in text)
+    return decimal_mark(written_number(spelling_key(text.strip())) for text in marked)

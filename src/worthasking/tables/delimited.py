@@ -1,0 +1,105 @@
+"""CSV and its kin: finding the separator, and splitting text into numbered rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from io import StringIO
+from itertools import islice
+
+from worthasking.errors import InputError
+from worthasking.tables.grid import Grid, Row
+from worthasking.tables.layout import Layout, find_table
+from worthasking.tables.limits import MAX_COLUMNS, check_size
+
+_SEPARATORS = "\t;,|"
+_SEPARATOR_LINE = re.compile(r'"?sep=(?P<separator>[^\w"\r\n])"?[^\w\r\n]*(?=[\r\n])', re.IGNORECASE)
+_LINE_END = re.compile(r"\r\n?|\n")
+_BLOCK_CHARACTERS = 1_000_000
+_SAMPLE_CHARACTERS = 1_000_000
+_SAMPLE_LINES = 50
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    space_follows: bool
+
+    @property
+    def decimal_mark(self) -> str | None:
+        """Spreadsheets write semicolons where the comma is the decimal mark, but so do some people elsewhere."""
+        return None if self.separator == ";" else "."
+
+
+def delimited_layout(source: str, text: str, expect: Sequence[str]) -> tuple[Layout, Dialect]:
+    declared = _SEPARATOR_LINE.match(text)
+    sample = list(islice(filter(str.strip, _lines(text[:_SAMPLE_CHARACTERS])), _SAMPLE_LINES))
+    separator = declared["separator"] if declared else max(_SEPARATORS, key=lambda each: _fit(sample, each))
+    if not declared and not _fit(sample, separator)[0]:
+        separator = ","
+    unquoted = re.sub(r'"[^"]*"', '""', "".join(sample))
+    dialect = Dialect(separator, 2 * unquoted.count(f"{separator} ") > unquoted.count(separator))
+    rows = _rows(source, text, dialect, skip_lines=1 if declared else 0)
+    return find_table(source, rows, expect), dialect
+
+
+def delimited_grid(source: str, text: str, expect: Sequence[str]) -> Grid:
+    layout, dialect = delimited_layout(source, text, expect)
+    grid = layout.grid()
+    grid.decimal_mark = dialect.decimal_mark
+    return grid
+
+
+def _fit(sample: list[str], separator: str) -> tuple[int, int]:
+    """Score a separator by the lines that it splits, and splits alike; then by the number of columns."""
+    if not any(separator in line for line in sample):
+        return 0, 0
+    widths: Counter[int] = Counter()
+    try:
+        for row in csv.reader(sample, delimiter=separator, skipinitialspace=True):
+            if len(row) > 1:
+                widths[len(row)] += 1
+    except csv.Error:
+        pass  # reading the rows names the line
+    width, alike = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+    return widths.total() + alike, width
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Yield lines with their ends, a block at a time: `io.StringIO` takes four bytes a character."""
+    start = 0
+    while start < len(text):
+        line_end = _LINE_END.search(text, start + _BLOCK_CHARACTERS)
+        end = line_end.end() if line_end else len(text)
+        yield from StringIO(text[start:end], newline="")
+        start = end
+
+
+def _rows(source: str, text: str, dialect: Dialect, skip_lines: int) -> Iterator[Row]:
+    lines = _of_bounded_width(source, islice(_lines(text), skip_lines, None), dialect.separator)
+    reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=dialect.space_follows, strict=True)
+    number = skip_lines + 1
+    try:
+        for cells in reader:
+            if len(cells) > MAX_COLUMNS:
+                check_size(source, 0, len(cells))
+            yield number, cells
+            number = skip_lines + reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise InputError(
+                f"{source}, line {number}: a cell is longer than the limit of {csv.field_size_limit():,} characters. "
+                "Close its opening quote, or shorten it."
+            ) from None
+        raise InputError(
+            f"{source}, line {number}: a cell starts with a quote and does not end with one. "
+            'Put quotes around the whole cell, and double each quote inside it, as in "a 12"" pipe".'
+        ) from None
+
+
+def _of_bounded_width(source: str, lines: Iterator[str], separator: str) -> Iterator[str]:
+    for line in lines:
+        if len(line) > _BLOCK_CHARACTERS:  # refused before it is split into millions of cells
+            check_size(source, 0, line.count(separator) if '"' not in line else line.count(separator) // 100)
+        yield line

@@ -1,0 +1,187 @@
+"""JSON, JSON Lines and Python's lists and dicts, in each of the shapes that a table takes in them."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from worthasking.errors import InputError
+from worthasking.tables.cells import find_name, name_key, spelling_key
+from worthasking.tables.grid import ABSENT, Grid, Row, header_names
+from worthasking.tables.layout import find_table
+from worthasking.tables.limits import MAX_NESTING, check_nesting, check_size, too_deep
+
+# Between values: space, comment lines, a code fence, and the comma of lines copied out of a list.
+_BETWEEN = re.compile(r"(?:[\s,\ufeff]+|(?:#|//|```)[^\r\n]*)*+")
+_JSON_START = re.compile(r"""\{\s*["}]|\[\s*[\[{\]"]""")
+
+
+def looks_like_json(text: str) -> bool:
+    return bool(_JSON_START.match(text, _skip(text, 0)))
+
+
+def json_grid(source: str, text: str, expect: Sequence[str], *, is_lines: bool) -> Grid:
+    """Read one JSON value as a table, or several as its rows."""
+    values = _json_values(source, text if "\n" in text else text.replace("\r", "\n"))
+    first = list(islice(values, 2))
+    if not first:
+        raise InputError(f"{source} is empty. It needs at least one record.")
+    if len(first) == 1 and not (is_lines and isinstance(first[0][1], dict)):
+        return document_grid(source, first[0][1], expect)
+    return _records_grid(source, chain(first, values), "line")
+
+
+def _skip(text: str, position: int) -> int:
+    between = _BETWEEN.match(text, position)
+    return between.end() if between else position
+
+
+class _RepeatedKey(Exception):
+    pass
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """json keeps the last of two equal keys, which would lose a row or a cell unseen."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        raise _RepeatedKey(next(key for key, _ in pairs if found.pop(key, ABSENT) is ABSENT))
+    return found
+
+
+def _json_values(source: str, text: str) -> Iterator[tuple[int, Any]]:
+    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
+    line, previous, end = 1, 0, 0
+    while (start := _skip(text, end)) < len(text):
+        line += text.count("\n", previous, start)
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            # A record that is cut short is found out only where the next one begins.
+            is_cut_short = error.colno == 1 and error.lineno > line and text[error.pos : error.pos + 1] in "{"
+            place = f"line {line}" if is_cut_short else f"line {error.lineno}, column {error.colno}"
+            cause = "the value that starts here is not closed" if is_cut_short else error.msg.removesuffix(" at")
+            raise InputError(f"{source}, {place} is not valid JSON: {cause}. Correct or delete it.") from None
+        except _RepeatedKey as error:
+            raise InputError(
+                f"{source}: the key {error.args[0]!r:.80} is repeated in the value that starts on line {line}. "
+                "Rename or delete one."
+            ) from None
+        except RecursionError:
+            raise too_deep(f"{source}, line {line}") from None
+        except ValueError:
+            raise InputError(f"{source}, line {line}: a number has too many digits. Put it in quotes.") from None
+        if text.count("{", start, end) + text.count("[", start, end) > MAX_NESTING:
+            check_nesting(value, f"{source}, line {line}")
+        yield line, value
+        previous = start
+
+
+def document_grid(source: str, document: object, expect: Sequence[str]) -> Grid:
+    if isinstance(document, Mapping):
+        return _mapping_grid(source, document, expect)
+    if not _is_list(document) or not isinstance(document, Iterable):
+        raise InputError(
+            f"{source} is of type {type(document).__name__}, which is no table. Give a file's path, a data frame, "
+            "a list of dicts, a dict of columns or {item: {attribute: value}}."
+        )
+    rows = list(document)
+    if rows and all(map(_is_list, rows)):
+        return find_table(source, enumerate(map(list, rows), 1), expect, "row").grid()
+    return _records_grid(source, enumerate(rows, 1), "record")
+
+
+def _is_list(value: object) -> bool:
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) and getattr(value, "ndim", 1) > 0
+    )
+
+
+def _mapping_grid(source: str, document: Mapping[Any, Any], expect: Sequence[str]) -> Grid:
+    values = list(document.values())
+    lists = [value for value in values if isinstance(value, list)]
+    record_lists = [value for value in lists if value and all(isinstance(each, Mapping) for each in value)]
+    is_expected = bool(set(map(name_key, expect)) & {name_key(str(key)) for key in document})
+    if not values:
+        return _records_grid(source, iter(()), "record")
+    if all(isinstance(value, Mapping) for value in values):
+        return _keyed_grid(source, document)
+    if document.keys() - {"index"} == {"columns", "data"} and len(lists) == len(values):  # pandas' "split" form
+        return document_grid(source, [document["columns"], *document["data"]], expect)
+    if len(record_lists) == 1 and not is_expected:  # {"rows": [...]}, perhaps with details beside it
+        return _records_grid(source, enumerate(record_lists[0], 1), "record")
+    if all(map(_is_list, values)):
+        return _columns_grid(source, document)
+    tables = [value for value in values if isinstance(value, Mapping) and len(value) > 1]
+    if tables and not is_expected and 2 * len(tables) >= len(values):
+        odd = next(key for key, value in document.items() if not isinstance(value, Mapping))
+        raise InputError(f"{source}: {odd!r:.80} has no attributes. Give each item as {{attribute: value}}.")
+    return _records_grid(source, iter([(1, document)]), "record")
+
+
+def _columns_grid(source: str, document: Mapping[Any, Any]) -> Grid:
+    header = header_names(document, source)
+    columns = [list(cells) for cells in document.values()]
+    for name, cells in zip(header, columns, strict=True):
+        if len(cells) != len(columns[0]):
+            raise InputError(
+                f"{source}: column {name!r} has {len(cells)} values and {header[0]!r} has {len(columns[0])}. "
+                "Give each column one value a row."
+            )
+    check_size(source, len(columns[0]), len(columns))
+    return Grid(source, header, enumerate(zip(*columns, strict=True), 1), "row")
+
+
+def _keyed_grid(source: str, document: Mapping[Any, Mapping[Any, Any]]) -> Grid:
+    """Read {item: {attribute: value}}, or pandas' {column: {row number: value}}."""
+    first = next(iter(document.values()))
+    inner_are_rows = first and all(str(key).isdigit() for key in first) and not all(str(k).isdigit() for k in document)
+    if inner_are_rows and all(cells.keys() == first.keys() for cells in document.values()):
+        kinds = {frozenset(map(type, cells.values())) for cells in document.values()}
+        if len(first) >= len(document) or len(kinds) > 1:
+            return _columns_grid(source, {name: [cells[row] for row in first] for name, cells in document.items()})
+    attributes = {str(key) for cells in document.values() for key in cells}
+    key_column = "item"
+    while find_name(key_column, attributes):
+        key_column += " name"
+    records = ({key_column: item, **cells} for item, cells in document.items())
+    grid = _records_grid(source, enumerate(records, 1), "item")
+    grid.key_column = key_column
+    return grid
+
+
+def _records_grid(source: str, records: Iterator[tuple[int, Any]], unit: str) -> Grid:
+    header: list[str] = []
+    positions: dict[str, int] = {}
+
+    def position(name: str) -> int:
+        if (found := positions.setdefault(spelling_key(name), len(header))) == len(header):
+            header.append(name)
+        return found
+
+    def rows() -> Iterator[Row]:
+        keys: list[Any] = []
+        places: list[int] = []
+        for count, (number, record) in enumerate(records, 1):
+            if record is None or (isinstance(record, Mapping) and not record):
+                continue
+            if not isinstance(record, Mapping):
+                raise InputError(
+                    f"{source}, {unit} {number} is not a record: {type(record).__name__} values have no column names. "
+                    'Write it as {"name": value, …}.'
+                )
+            if list(record) != keys:
+                keys = list(record)
+                check_size(source, count, len(keys))
+                places = list(map(position, header_names(keys, f"{source}, {unit} {number}")))
+                is_in_order = places == list(range(len(places)))
+            check_size(source, count, len(header))
+            if is_in_order:
+                yield number, tuple(record.values())
+            else:
+                cells = [ABSENT] * (max(places) + 1)
+                for place, value in zip(places, record.values(), strict=True):
+                    cells[place] = value
+                yield number, cells
+
+    return Grid(source, header, rows(), unit)

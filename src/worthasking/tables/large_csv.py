@@ -1,0 +1,136 @@
+"""The fast way through a large CSV file whose body is regular. Anything odd is left to the row-by-row reader."""
+
+from collections.abc import Sequence
+from itertools import islice, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from worthasking.errors import InputError
+from worthasking.files import decode_text
+from worthasking.tables.delimited import Dialect, delimited_layout
+from worthasking.tables.layout import Layout, may_be_note
+from worthasking.tables.limits import check_size
+from worthasking.tables.numbers import MISSING
+from worthasking.tables.raw import (
+    SAMPLE_ROWS,
+    RawColumn,
+    RawTable,
+    Spellings,
+    compact,
+    holds_exactly,
+    measurement_mark,
+    raw_text,
+    row_count,
+)
+
+LARGE_BYTES = 1_000_000  # about where pyarrow repays its import
+_HEAD_BYTES = 2_000_000
+_BLOCK_BYTES = 2_000_000
+
+
+def read_large_csv(path: Path, expect: Sequence[str]) -> RawTable | None:
+    """Return the file's columns, or None if it needs the row-by-row reader."""
+    import pyarrow
+
+    try:
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+        text = decode_text(head[: head.rfind(b"\n") + 1], path)
+        if text.lstrip()[:1] in "[{" or b"\0" in head:
+            return None
+        layout, dialect = delimited_layout(str(path), text, expect)
+        sample = [cells for _, cells in islice(layout.rows, SAMPLE_ROWS) if cells]
+    except (OSError, InputError):
+        return None
+    if len(layout.kept) < 2 or {len(cells) for cells in sample} != {len(layout.names)}:
+        return None
+    try:
+        columns = _read_columns(path, layout, dialect, [measurement_mark(cells) for cells in zip(*sample, strict=True)])
+    except (pyarrow.ArrowException, OSError):
+        return None
+    finally:
+        pyarrow.default_memory_pool().release_unused()
+    return _regular_table(columns, layout, dialect)
+
+
+def _read_columns(path: Path, layout: Layout, dialect: Dialect, marks: list[str | None]) -> list[RawColumn]:
+    import pyarrow
+    from pyarrow import csv
+
+    mark = "," if "," in marks else "."
+    category = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
+    # One decimal mark serves the whole file; whole numbers read the same under either.
+    types = {str(at): pyarrow.float64() if each in (mark, ".") else category for at, each in enumerate(marks)}
+    missing = {case(word) for word, case in product(MISSING, (str.lower, str.upper, str.title))}
+    with path.open("rb") as file:
+        batches = csv.open_csv(
+            file,
+            csv.ReadOptions(column_names=list(types), skip_rows=layout.first_line - 1, block_size=_BLOCK_BYTES),
+            csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
+            csv.ConvertOptions(column_types=types, null_values=sorted(missing), decimal_point=mark),
+        )
+        chunks: list[list[Any]] = [[] for _ in types]
+        rows = 0
+        for batch in batches:
+            rows += batch.num_rows
+            check_size(layout.source, rows, len(layout.kept))
+            for column, chunk in zip(chunks, batch.columns, strict=True):
+                column.append(chunk)
+    return [_from_arrow(pyarrow.chunked_array(chunks.pop(0), kind)) for kind in types.values()]
+
+
+def _from_arrow(column: Any) -> RawColumn:
+    """Return the raw form of a pyarrow chunked array of floats, or of dictionary-encoded text without nulls."""
+    if not hasattr(column.type, "index_type"):
+        return np.asarray(column.to_numpy(), np.float64)
+    joined = column.combine_chunks()
+    return Spellings(joined.dictionary.to_pylist(), compact(joined.indices.to_numpy(), len(joined.dictionary)))
+
+
+def _regular_table(columns: list[RawColumn], layout: Layout, dialect: Dialect) -> RawTable | None:
+    kept = [columns[position] for position in layout.kept]
+    rows = row_count(kept[0])
+    if not rows or may_be_note([raw_text(column, rows - 1) for column in kept]):
+        return None
+    is_empty = np.ones(rows, bool)
+    for position, column in enumerate(columns):
+        if isinstance(column, Spellings):
+            if _may_be_misquoted(column.texts, dialect.separator, len(columns)):
+                return None
+        elif not holds_exactly(column):
+            return None
+        if position not in layout.kept:
+            if not _blank(column).all():
+                return None
+        elif is_empty.any():
+            is_empty &= _blank(column)
+    if is_empty.any() or _repeats_header(kept, layout):
+        return None
+    names = (layout.names[position] for position in layout.kept)
+    return RawTable(layout.source, dict(zip(names, kept, strict=True)), decimal_mark=dialect.decimal_mark)
+
+
+def _blank(column: RawColumn) -> Any:
+    if isinstance(column, Spellings):
+        return np.array([not text.strip() for text in column.texts]).take(column.codes)
+    return np.isnan(column)
+
+
+def _may_be_misquoted(texts: Sequence[str], separator: str, width: int) -> bool:
+    """pyarrow forgives an unclosed quote, swallowing the rows after it, and keeps a quote that follows a space."""
+    joined = "\0".join(("", *texts))
+    if '\0 "' in joined:
+        return True
+    has_breaks = "\n" in joined or "\r" in joined
+    return has_breaks and any(text.count(separator) >= width - 1 and len(text.splitlines()) > 1 for text in texts)
+
+
+def _repeats_header(kept: list[RawColumn], layout: Layout) -> bool:
+    last, name = kept[-1], layout.names[layout.kept[-1]].lower()
+    if not isinstance(last, Spellings):
+        return False
+    codes = [code for code, text in enumerate(last.texts) if text.strip().lower() == name]
+    rows = np.flatnonzero(np.isin(last.codes, codes)) if codes else ()
+    return any(layout.is_header([raw_text(column, row) for column in kept]) for row in rows)

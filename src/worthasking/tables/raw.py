@@ -1,0 +1,151 @@
+"""Columns as they were written, held compactly, before spelling is evened out."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import count, islice, zip_longest
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worthasking.tables.cells import cell_text, spelling_key
+from worthasking.tables.grid import ABSENT, Grid
+from worthasking.tables.limits import check_nesting
+from worthasking.tables.numbers import MISSING, decimal_mark, plain_number, written_number
+
+Codes = NDArray[np.unsignedinteger[Any]]
+
+SAMPLE_ROWS = 1_000
+_CHUNK_CELLS = 100_000
+
+
+def compact(codes: NDArray[np.integer[Any]], value_count: int) -> Codes:
+    """Return `codes` in the smallest unsigned type that holds `value_count` values."""
+    return codes.astype(np.min_scalar_type(max(value_count - 1, 0)), copy=False)
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """A column as its distinct texts, not yet tidied, and the position among them of each row's."""
+
+    texts: Sequence[str]
+    codes: Codes
+
+
+# Measurements are held as one float a row, nan where there is none.
+RawColumn = Spellings | NDArray[np.float64]
+
+
+@dataclass
+class RawTable:
+    source: str
+    columns: dict[str, RawColumn]
+    key_column: str | None = None  # the column that the source itself marks as naming the rows
+    decimal_mark: str | None = "."  # None: a file that may use either
+
+
+def raw_text(column: RawColumn, row: int) -> str:
+    return cell_text(column.texts[column.codes[row]] if isinstance(column, Spellings) else float(column[row]))
+
+
+def row_count(column: RawColumn) -> int:
+    return len(column.codes if isinstance(column, Spellings) else column)
+
+
+def measurement_mark(sample: Sequence[Any]) -> str | None:
+    """Return the decimal mark of a long column's first cells if they are plain numbers that seldom repeat."""
+    if len(sample) < SAMPLE_ROWS:
+        return None
+    sample = sample[:SAMPLE_ROWS]
+    if len(set(map(str, sample))) < SAMPLE_ROWS / 2:
+        return None
+    keys = [key for cell in sample if (key := _text(cell).strip().lower()) not in MISSING]
+    if any(plain_number(key.replace(",", ".")) is None for key in keys):
+        return None
+    if all(key.lstrip("-").isdigit() for key in keys):
+        return "."
+    mark = decimal_mark(map(written_number, keys))
+    return mark or ("." if all("." in key for key in keys) else None)
+
+
+def _text(cell: Any) -> str:
+    if type(cell) is str:
+        return cell
+    if isinstance(cell, dict | list | tuple):
+        check_nesting(cell, "A cell")
+    return "" if cell is ABSENT else cell_text(cell)
+
+
+@dataclass
+class ColumnBuilder:
+    """Gathers a column's cells a chunk at a time."""
+
+    _positions: defaultdict[str, int] = field(default_factory=lambda: defaultdict(count().__next__))
+    _chunks: list[NDArray[Any]] = field(default_factory=list)
+    _measurement_mark: str | None = None
+
+    def add(self, cells: Sequence[Any]) -> None:
+        if not self._chunks:
+            self._measurement_mark = measurement_mark(cells)
+        if set(map(type, cells)) != {str}:
+            cells = list(map(_text, cells))
+        if self._measurement_mark:
+            try:
+                self._chunks.append(_floats(cells, self._measurement_mark))
+                return
+            except ValueError:  # not only numbers after all
+                earlier, self._chunks = self._chunks, []
+                mark, self._measurement_mark = self._measurement_mark, None
+                for floats in earlier:
+                    self._add_texts([cell_text(number).replace(".", mark) for number in floats.tolist()])
+        self._add_texts(cells)
+
+    def _add_texts(self, cells: Sequence[str]) -> None:
+        codes = np.fromiter(map(self._positions.__getitem__, cells), np.uint32, len(cells))
+        self._chunks.append(compact(codes, len(self._positions)))
+
+    def finish(self) -> RawColumn:
+        joined = np.concatenate(self._chunks)
+        self._chunks.clear()
+        return joined if self._measurement_mark else Spellings(list(self._positions), joined)
+
+
+def _floats(cells: Sequence[str], mark: str) -> NDArray[np.float64]:
+    if mark == ",":
+        cells = [cell.replace(".", "_.").replace(",", ".") for cell in cells]  # a point here is no plain number
+    try:
+        floats = np.fromiter(map(float, cells), np.float64, len(cells))
+    except ValueError:
+        floats = np.array([np.nan if spelling_key(cell.strip()) in MISSING else float(cell) for cell in cells])
+    if not holds_exactly(floats):
+        raise ValueError
+    return floats
+
+
+def holds_exactly(floats: NDArray[np.float64]) -> bool:
+    """Tell whether no whole number can have lost digits in becoming one of these floats."""
+    return not ((np.abs(floats) >= 1e15) & np.isfinite(floats)).any()
+
+
+def raw_column(cells: Iterable[Any]) -> RawColumn:
+    builder = ColumnBuilder()
+    builder.add(list(cells))
+    return builder.finish()
+
+
+def raw_table(grid: Grid) -> RawTable:
+    """Read a grid's rows into columns."""
+    builders: list[ColumnBuilder] = []
+    rows = (cells for _, cells in grid.rows)
+    rows_read = 0
+    while chunk := list(islice(rows, max(SAMPLE_ROWS, _CHUNK_CELLS // max(len(grid.header), 1)))):
+        while len(builders) < len(grid.header):  # a JSON key may first appear on any line
+            builders.append(ColumnBuilder())
+            if rows_read:
+                builders[-1].add([""] * rows_read)
+        for builder, cells in zip_longest(builders, zip_longest(*chunk, fillvalue="")):
+            builder.add(cells or [""] * len(chunk))
+        rows_read += len(chunk)
+    columns = {name: builder.finish() for name, builder in zip(grid.header, builders, strict=False)}
+    return RawTable(grid.source, columns, grid.key_column, grid.decimal_mark)
