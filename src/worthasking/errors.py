@@ -3,6 +3,10 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 _NAMES_SHOWN = 12
 
@@ -19,3 +23,10 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError
     hint = f"Did you mean {near[0]!r}? " if near else ""
     remedy = f"Choose from {shown}." if names else "There are none to choose from."
     return InputError(f"There is no {kind} {name!r:.200}. {hint}{remedy}")
+
+
+def describe_invalid(error: "ValidationError") -> str:
+    """Return the first fault that pydantic found, with its place."""
+    fault = error.errors(include_url=False)[0]
+    place = ".".join(str(part) for part in fault["loc"])
+    return f"{place:.200}: {fault['msg']}" if place else fault["msg"]

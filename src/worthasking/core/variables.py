@@ -11,10 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from worthasking.errors import InputError
+from worthasking.errors import InputError, unknown_name
 
 NOT_APPLICABLE = "not applicable"
 """The answer that a blank cell gives."""
+
+SOMETHING_ELSE = "(something else)"
+"""How receipts show the unlisted values of an open variable."""
 
 _TRUTH_WORDS = {True: ("true", "yes", "y", "1"), False: ("false", "no", "n", "0")}
 
@@ -45,6 +48,7 @@ class Variable:
         bits, counts as wrong and is never committed.
     cuts: for ranges of a number. `values[i]` holds from `cuts[i - 1]` up to but not including `cuts[i]`.
     schema: the JSON Schema of an answer (`type`, `format`, `minimum` and so on), for forms and for reading replies.
+    ordered: offer the values in the order given, rather than likeliest first.
     """
 
     name: str
@@ -53,6 +57,7 @@ class Variable:
     open_bits: float = 0.0
     cuts: Sequence[float] = ()
     schema: Mapping[str, Any] = field(default_factory=dict)
+    ordered: bool = False
 
     def __post_init__(self) -> None:
         if not self.size:
@@ -66,6 +71,14 @@ class Variable:
     def size(self) -> int:
         """The number of codes: one a value and, last, one for "something else" if the variable is open."""
         return len(self.values) + self.is_open
+
+    @property
+    def unlisted_share(self) -> float:
+        """The part of "something else" that one particular unlisted value holds."""
+        return float(2.0 ** -min(self.open_bits, 100))
+
+    def value(self, code: int) -> Any:
+        return self.values[code] if code < len(self.values) else SOMETHING_ELSE
 
     def code(self, value: Any) -> int | None:
         """Return the position of `value`, or `None` if it is not listed.
@@ -87,6 +100,12 @@ class Variable:
         if {"true", "false", "yes", "no"}.isdisjoint(self._code_by_spelling) and not isinstance(value, bool):
             return None
         return next((self._code_by_spelling[word] for word in synonyms if word in self._code_by_spelling), None)
+
+    def known_code(self, value: Any) -> int:
+        code = self.code(value)
+        if code is None:
+            raise unknown_name(f"{self.name!r} value", value, self.values)
+        return code
 
     def _range_code(self, spelling: str) -> int | None:
         try:

@@ -1,0 +1,48 @@
+"""The stored form of an inquiry."""
+
+from datetime import date
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from worthasking.core.machine import Event, Turn
+from worthasking.core.situation import Settings
+from worthasking.errors import InputError, describe_invalid
+
+FORMAT = "worthasking.inquiry"
+VERSION = 1
+MAX_SAVED_CHARACTERS = 50_000_000
+
+
+class SavedInquiry(BaseModel):
+    """`task` is the fingerprint of the task's structure, `origin` is `Task.origin`, and `context` is the caller's."""
+
+    model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
+
+    format: Literal["worthasking.inquiry"]
+    version: Literal[1]
+    task: str
+    policy: str
+    settings: Settings
+    today: date
+    events: list[Event]
+    pending: Turn | None = None
+    origin: dict[str, Any] = {}
+    context: dict[str, Any] = {}
+
+    @classmethod
+    def parse(cls, text: str | bytes) -> "SavedInquiry":
+        if len(text) > MAX_SAVED_CHARACTERS:
+            raise InputError(f"A saved inquiry has at most {MAX_SAVED_CHARACTERS:,} characters. This is not one.")
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            versions = [each["input"] for each in error.errors() if each["loc"] == ("version",)]
+            if versions and isinstance(versions[0], int) and versions[0] > VERSION:
+                raise InputError(
+                    f"This inquiry was saved in format {versions[0]}, and this release reads up to {VERSION}. "
+                    "Upgrade worthasking."
+                ) from None
+            raise InputError(
+                f"This is not a saved inquiry ({describe_invalid(error)}). Pass the text that `to_json()` returned."
+            ) from None

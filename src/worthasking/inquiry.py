@@ -1,0 +1,248 @@
+"""The public inquiry: the state machine, with words in and out and a stored form."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Any, Self
+
+from worthasking.core.actions import checked_amount
+from worthasking.core.belief import Belief
+from worthasking.core.decisions import leading_candidates
+from worthasking.core.evidence import Reading
+from worthasking.core.machine import Machine, Turn
+from worthasking.core.policies import POLICIES, Policy
+from worthasking.core.receipts import Receipt
+from worthasking.core.situation import Settings
+from worthasking.core.steps import Ask, Candidates, Fetch, Step
+from worthasking.core.variables import Variable
+from worthasking.errors import InputError, unknown_name
+from worthasking.questions import is_numbered, phrase
+from worthasking.task import Task
+
+if TYPE_CHECKING:
+    from worthasking.core.saved import SavedInquiry
+
+_CUSTOM_POLICY = "custom"
+
+
+class Inquiry:
+    """One attempt to settle a task. It performs no I/O: call `next()`, do what it says, and report back.
+
+    policy: "information"; a baseline ("never_ask", "ask_all", "fixed_order", "random", or the paper's "entropy");
+        "optimal", for a table with `noise=0`; or a function from a `Situation` to a `Choice` or `None`.
+    min_bits_per_token: λ. An action is worth doing when its information passes λ times its cost.
+    min_confidence: below it the inquiry abstains, unless the task has `if_wrong`.
+    budget: the most that all actions together may cost.
+    lookahead: before stopping, check whether a sequence pays where no single action does.
+    today: the date that "tomorrow" is counted from; by default the day the inquiry starts.
+    context: JSON data of your own, saved with the inquiry.
+    """
+
+    fetcher: Callable[[Fetch], Any] | None = None
+    """Runs this inquiry's `Fetch` steps when a driver is given no `fetch`. A gate sets it to its look-ups."""
+
+    def __init__(
+        self,
+        task: Task,
+        *,
+        policy: str | Policy = "information",
+        min_bits_per_token: float = Settings.min_bits_per_token,
+        min_confidence: float = Settings.min_confidence,
+        budget: float | None = None,
+        lookahead: bool = True,
+        seed: int = 0,
+        today: date | str | None = None,
+        context: Mapping[str, Any] | None = None,
+    ) -> None:
+        if not isinstance(task, Task):
+            raise InputError(f"An inquiry takes a Task, not {type(task).__name__}. Make one with Task.from_table.")
+        settings = Settings(
+            checked_amount(min_bits_per_token, "min_bits_per_token"),
+            checked_amount(min_confidence, "min_confidence", most=1),
+            None if budget is None else checked_amount(budget, "budget"),
+            lookahead,
+            seed,
+        )
+        self.task, self.today, self.context = task, _as_date(today), dict(context or {})
+        self._policy_name = policy if isinstance(policy, str) else _CUSTOM_POLICY
+        self._machine = Machine(task, settings, _named_policy(policy, task) if isinstance(policy, str) else policy)
+        self._step: Step | None = None
+
+    def next(self) -> Step:
+        """Return what to do now: the same step until it is answered."""
+        if self._step is None:
+            move = self._machine.next()
+            if not isinstance(move, Turn):
+                self._step = move
+            elif self.task.menu.is_question[self.task.menu.index(move.actions[0])]:
+                self._step = phrase(self._machine, move)
+            else:
+                self._step = Fetch(move.id, move.actions[0], tuple(self._machine.probes(move)))
+        return self._step
+
+    def observe(self, step_id: str, answers: Mapping[str, Any]) -> None:
+        """Answer a step with a value, `None` ("don't know") or a `Reading` for each variable.
+
+        A variable that a question's answer leaves out is asked once more. A step already answered is left as it is.
+        """
+        if turn := self._open_turn(step_id):
+            self._record(turn, answers)
+
+    def reply(self, step_id: str, text: str) -> dict[str, Reading]:
+        """Answer a question with a person's own words, and return how they were read."""
+        readings = self.read(step_id, text)
+        self.observe(step_id, readings)
+        return readings
+
+    def read(self, step_id: str, text: str) -> dict[str, Reading]:
+        """Return how `reply` would read these words, and change nothing."""
+        from worthasking.replies import read_answers
+
+        if not self._open_turn(step_id):
+            return {}
+        step = Inquiry.next(self)
+        if not isinstance(step, Ask):
+            raise InputError(f"Step {step_id!r} is a Fetch, not a question. Report its result with `observe`.")
+        asked = [self.variable(name) for name in step.variables]
+        others = [self.variable(name) for name in self._correctable() if name not in step.variables]
+        numbered = is_numbered(asked)
+        return read_answers(
+            text, asked, others=others, question=step.text, shown=step.options, numbered=numbered, today=self.today
+        )
+
+    def tell(self, answers: Mapping[str, Any]) -> None:
+        """Record what a person volunteers or corrects outside a step. It costs nothing, and is not asked again."""
+        self._record(None, answers)
+
+    def cancel(self, reason: str = "The person cancelled.") -> None:
+        """End the open step with no answer, as on a time-out. The inquiry abstains for `reason`."""
+        turn = self._machine.next()
+        if isinstance(turn, Turn):
+            self._record(turn, dict.fromkeys(self._machine.probes(turn), Reading("cancel", reason)))
+
+    def undo(self) -> None:
+        """Take back the last answer, and return to its step."""
+        if not self._machine.events:
+            raise InputError("Nothing has been answered yet, so there is nothing to undo.")
+        self._machine.undo()
+        self._step = None
+
+    def variable(self, name: str) -> Variable:
+        """Return the values that an answer reported under `name` can take."""
+        menu, pending = self.task.menu, self._machine.pending
+        sources = {**menu.question_about, **(self._machine.probes(pending) if isinstance(pending, Turn) else {})}
+        return self._machine.situation.answer(sources[name][1]) if name in sources else self.belief.variable(name)
+
+    @property
+    def belief(self) -> Belief:
+        return self._machine.situation.belief
+
+    @property
+    def candidates(self) -> Candidates:
+        """The leading values of each target now, with their calibrated probabilities."""
+        return leading_candidates(self._machine.situation)
+
+    @property
+    def spent(self) -> float:
+        """The cost of the steps answered so far."""
+        return self._machine.situation.spent
+
+    @property
+    def receipts(self) -> list[Receipt]:
+        """One for each decision so far, the step that `next()` last returned included."""
+        states, pending = self._machine.states, self._machine.pending
+        answered = zip(states, self._machine.events, states[1:], strict=False)
+        receipts = [Receipt(before, event.turn, event, after) for before, event, after in answered]
+        return [*receipts, Receipt(states[-1], pending)] if pending else receipts
+
+    def to_json(self) -> str:
+        """Return the settings and events as text, without the task."""
+        from worthasking.core.saved import FORMAT, VERSION, SavedInquiry
+
+        pending = self._machine.pending
+        return SavedInquiry(
+            format=FORMAT,
+            version=VERSION,
+            task=self.task.fingerprint,
+            policy=self._policy_name,
+            settings=self._machine.situation.settings,
+            today=self.today,
+            events=self._machine.events,
+            pending=pending if isinstance(pending, Turn) else None,
+            origin=dict(self.task.origin),
+            context=self.context,
+        ).model_dump_json()
+
+    @classmethod
+    def from_json(cls, text: str, task: Task, *, policy: Policy | None = None) -> Self:
+        """Resume a saved inquiry. `policy` is needed only if it ran on a function of your own."""
+        from worthasking.core.saved import SavedInquiry
+
+        saved = SavedInquiry.parse(text)
+        if saved.task != task.fingerprint:
+            raise InputError(
+                "The task's variables, values or actions have changed since this inquiry was saved. Resume it with the "
+                "task it started on, or try its answers on this one with `wa.replay(text, task)`."
+            )
+        inquiry = cls._started_as(saved, task, policy)
+        for event in saved.events:
+            inquiry._machine.record(event.turn, event.readings)
+        if saved.pending:
+            inquiry._machine.probes(saved.pending)
+            inquiry._machine.pending = saved.pending
+        return inquiry
+
+    @classmethod
+    def _started_as(cls, saved: "SavedInquiry", task: Task, policy: Policy | None) -> Self:
+        if policy is None and saved.policy == _CUSTOM_POLICY:
+            raise InputError("This inquiry ran on a policy of your own. Pass the same one as `policy=`.")
+        inquiry = cls.__new__(cls)
+        settings = {**asdict(saved.settings), "today": saved.today, "context": saved.context}
+        Inquiry.__init__(inquiry, task, policy=policy or saved.policy, **settings)
+        return inquiry
+
+    def _open_turn(self, step_id: str) -> Turn | None:
+        """Return the turn that `step_id` names, or `None` if it has been answered."""
+        turn = self._machine.pending
+        if isinstance(turn, Turn) and turn.id == step_id:
+            return turn
+        if any(event.turn and event.turn.id == step_id for event in self._machine.events):
+            return None
+        turn = self._machine.next()
+        if not isinstance(turn, Turn) or turn.id != step_id:
+            state = f"The open one is {turn.id!r}" if isinstance(turn, Turn) else "The inquiry has ended"
+            raise InputError(f"There is no step {step_id!r:.100}. {state}; answer with the id that `next()` gave.")
+        return turn
+
+    def _record(self, turn: Turn | None, answers: Mapping[str, Any]) -> None:
+        if not isinstance(answers, Mapping):
+            raise InputError(
+                f"Answers are a mapping from variable to value, not {answers!r:.60}. For words, use `reply`."
+            )
+        self._machine.record(turn, answers)
+        self._step = None
+
+    def _correctable(self) -> list[str]:
+        """Return what a reply may speak of unasked: earlier answers, and targets that a question covers."""
+        earlier = [name for event in self._machine.events for name in event.readings]
+        names = dict.fromkeys([*earlier, *self.task.target_names])
+        return [name for name in names if name in self.task.menu.question_about]
+
+
+def _as_date(today: date | str | None) -> date:
+    if isinstance(today, date):
+        return today.date() if isinstance(today, datetime) else today
+    try:
+        return date.today() if today is None else date.fromisoformat(today)
+    except (TypeError, ValueError):
+        raise InputError(f"today is {today!r:.60}. Give a date, or text such as '2027-03-01'.") from None
+
+
+def _named_policy(name: str, task: Task) -> Policy:
+    if name == "optimal":
+        from worthasking.oqa.policy import optimal_policy
+
+        return optimal_policy(task)
+    if name not in POLICIES:
+        raise unknown_name("policy", name, [*POLICIES, "optimal"])
+    return POLICIES[name]

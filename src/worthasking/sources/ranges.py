@@ -1,0 +1,76 @@
+"""Cutting a numeric column into a few ranges."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from worthasking.core.information import Codes, Floats, entropy_bits
+
+_MOST_RANGES = 6
+_RANGES_WITHOUT_SIGNAL = 4
+_CUTS_TRIED = 128
+
+
+def even_cuts(numbers: Floats, counts: Codes, ranges: int) -> list[float]:
+    """Return cuts that give each range about as many rows. `numbers` are distinct and ascending."""
+    return _round_cuts(numbers, _even_boundaries(counts, ranges))
+
+
+def telling_cuts(numbers: Floats, number_of_row: Codes, class_of_row: Codes) -> list[float]:
+    """Return the cuts that tell most about the class and pass Fayyad and Irani's description-length test."""
+    counts = np.bincount(number_of_row, minlength=len(numbers))
+    boundaries = _even_boundaries(counts, _CUTS_TRIED) if len(numbers) > _CUTS_TRIED else np.arange(1, len(numbers))
+    slice_of_row = boundaries.searchsorted(np.arange(len(numbers)), "right")[number_of_row]
+    classes = int(class_of_row.max()) + 1
+    cells = np.bincount(slice_of_row * classes + class_of_row, minlength=(len(boundaries) + 1) * classes)
+    below = np.vstack([np.zeros(classes), cells.reshape(-1, classes).cumsum(axis=0)])
+    edges = [0, len(boundaries) + 1]
+    while len(edges) <= _MOST_RANGES:
+        saved_bits, edge = max(_best_split(below, start, stop) for start, stop in pairwise(edges))
+        if saved_bits <= 0:
+            break
+        edges = sorted([*edges, edge])
+    if len(edges) == 2:
+        # A column that says nothing alone may still matter together with another.
+        return even_cuts(numbers, counts, _RANGES_WITHOUT_SIGNAL)
+    return _round_cuts(numbers, boundaries[np.array(edges[1:-1]) - 1])
+
+
+def range_labels(cuts: Sequence[float]) -> list[str]:
+    texts = [np.format_float_positional(cut, trim="-") for cut in cuts]
+    return [f"under {texts[0]}", *(f"{low} to under {high}" for low, high in pairwise(texts)), f"{texts[-1]} or more"]
+
+
+def _even_boundaries(counts: Codes, ranges: int) -> Codes:
+    """Return positions `i` for cuts between numbers `i − 1` and `i`."""
+    running = counts.cumsum()
+    wanted = running.searchsorted(np.arange(1, ranges) * running[-1] / ranges) + 1
+    return np.unique(wanted.clip(1, len(counts) - 1))
+
+
+def _best_split(below: Floats, start: int, stop: int) -> tuple[float, int]:
+    """Return the bits saved by the best cut of slices `start` to `stop`, net of describing it, and that cut."""
+    whole, left = below[stop] - below[start], below[start + 1 : stop] - below[start]
+    if not len(left) or whole.sum() < 2:
+        return 0.0, 0
+    parts = np.stack([np.broadcast_to(whole, left.shape), left, whole - left])
+    rows, classes = parts.sum(axis=2), (parts > 0).sum(axis=2)
+    entropies = entropy_bits(parts / np.maximum(rows, 1)[..., None])
+    signs = np.array([[1], [-1], [-1]])
+    gains = (signs * rows * entropies).sum(axis=0)
+    best = int(gains.argmax())
+    class_bits = math.log2(3 ** int(classes[0, 0]) - 2) - (signs * classes * entropies).sum(axis=0)[best]
+    return float(gains[best] - math.log2(whole.sum() - 1) - class_bits), start + 1 + best
+
+
+def _round_cuts(numbers: Floats, boundaries: Codes) -> list[float]:
+    """Return, for each boundary, a short decimal above the number before it and at most the number after it."""
+    cuts = []
+    for low, high in zip(numbers[boundaries - 1].tolist(), numbers[boundaries].tolist(), strict=True):
+        middle, coarsest = low / 2 + high / 2, -math.floor(math.log10(high / 2 - low / 2 or 1e-300) + 0.3)
+        rounded = (round(middle, digits) for digits in range(coarsest, coarsest + 3))
+        is_whole = low.is_integer() and high == low + 1
+        cuts.append(high if is_whole else next((cut for cut in rounded if low < cut <= high), high))
+    return cuts
