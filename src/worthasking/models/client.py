@@ -1,0 +1,269 @@
+"""The one client, with the one retry layer."""
+
+import asyncio
+import hashlib
+import json
+import logging
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import date
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from worthasking.errors import InputError
+from worthasking.models.catalog import Rules, rules_for
+from worthasking.models.endpoint import find_endpoint
+from worthasking.models.failures import AttemptFailed, ModelError, error_message, failure_kind, server_delay_seconds
+from worthasking.models.messages import Reply, Request, Usage
+from worthasking.models.prices import list_price_dollars
+from worthasking.models.wire import DIALECTS, Json, dig
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+    import httpx
+
+T = TypeVar("T")
+Attempt = Callable[[], Awaitable[Reply]]
+
+MAX_REPLY_BYTES = 10_000_000
+MAX_SERVER_DELAY_SECONDS = 300
+MAX_TIMEOUTS = 4
+"""A call that timed out may be billed, and may be a healthy long one, so it is repeated sparingly."""
+
+_CONNECT_SECONDS = 10
+_FIRST_CONTACT_ATTEMPTS = 3
+_PROVIDER_PROMPT_TOKENS = 400
+"""Room for what a provider adds to the input: a chat template, instructions about the schema."""
+
+_REFUSABLE: dict[str, dict[str, Any]] = {
+    "temperature": {"takes_temperature": False},
+    "max_completion_tokens": {"cap_field": "max_completion_tokens"},
+    "response_format|json_?schema|output_config|response_?mime|json mode": {"takes_schema": False},
+}
+"""What a 400 may name, and the rule that avoids it."""
+
+logging.getLogger("stamina").addHandler(logging.NullHandler())
+
+
+class Model:
+    """A model named as `PROVIDER:NAME`, such as `anthropic:claude-haiku-5-5`.
+
+    base_url: another server that speaks the provider's API.
+    api_key: by default the provider's usual variable, which goes only to the provider's own host and to loopback.
+    max_output_tokens: the cap on a reply, hidden reasoning included; by default from the catalog.
+    timeout_seconds: how long one attempt may take.
+    attempts: how often a call is tried before its outcome is `failed`.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        max_output_tokens: int | None = None,
+        timeout_seconds: float = 600.0,
+        attempts: int = 10,
+    ) -> None:
+        provider, _, name = (part.strip() for part in model.partition(":"))
+        if not (name and name.isprintable()):
+            raise InputError(f"Cannot tell which model {model!r} is. Write PROVIDER:NAME, such as openai:gpt-5.5.")
+        if not (timeout_seconds > 0 and attempts > 0 and (max_output_tokens is None or max_output_tokens > 0)):
+            raise InputError("The time-out, the attempts and the output cap must each be above 0.")
+        self.name, self.label = name, f"{provider.lower()}:{name}"
+        rules = rules_for(provider.lower(), name)
+        self.rules = rules.model_copy(update={"max_output_tokens": max_output_tokens or rules.max_output_tokens})
+        self.endpoint = find_endpoint(rules, base_url, api_key)
+        self.timeout_seconds, self.attempts = timeout_seconds, attempts
+        self._dialect = DIALECTS[rules.api]
+        self.url = self._dialect.url(self.endpoint.base_url, name, rules)
+        self._accepted_rules = self.rules
+        self._was_reached = False
+
+    def __repr__(self) -> str:
+        return f"Model({self.label!r}, base_url={self.endpoint.base_url!r})"
+
+    def end_notice(self) -> str | None:
+        return self.rules.end_notice(self.label, date.today())
+
+    def check_key(self) -> None:
+        if self.endpoint.needs_key and not self.endpoint.key:
+            raise ModelError(f"There is no key for {self.label}. {self.endpoint.key_remedy}", "key")
+
+    def complete(self, request: Request | str) -> Reply:
+        """Make one call. Raise `ModelError` if no call can succeed; every other ending is an outcome of the reply."""
+        return wait_for(self.acomplete(request))
+
+    async def acomplete(self, request: Request | str) -> Reply:
+        async with self.connect() as http:
+            return await self.send(http, Request(request) if isinstance(request, str) else request)
+
+    def connect(self) -> "httpx.AsyncClient":
+        import httpx
+
+        return httpx.AsyncClient(
+            verify=_ssl_context(),
+            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
+            trust_env=not self.endpoint.is_loopback,  # a proxy would be handed the key in clear text
+        )
+
+    async def send(
+        self,
+        http: "httpx.AsyncClient",
+        request: Request,
+        around_attempt: Callable[[Attempt], Awaitable[Reply]] = lambda attempt: attempt(),
+    ) -> Reply:
+        """Make one call over `http`. Each attempt passes through `around_attempt`, which may pace and meter it."""
+        import stamina
+
+        self.check_key()
+        failures: Counter[str] = Counter()
+
+        def retry_after(error: BaseException) -> bool | float:
+            if not isinstance(error, AttemptFailed):
+                return False
+            failures[error.kind] += 1
+            allowed = {
+                "passing": self.attempts,
+                "timeout": MAX_TIMEOUTS,
+                "unreachable": self.attempts if self._was_reached else _FIRST_CONTACT_ATTEMPTS,
+            }
+            return failures[error.kind] < allowed.get(error.kind, 0) and (error.delay_seconds or True)
+
+        retrying = stamina.AsyncRetryingCaller(
+            attempts=self.attempts, timeout=None, wait_initial=0.25, wait_max=20, wait_jitter=0.25
+        )
+        try:
+            return await retrying(retry_after, lambda: around_attempt(partial(self._attempt, http, request)))
+        except AttemptFailed as failure:
+            remedy = {
+                "key": f"The key was refused. {self.endpoint.key_remedy}",
+                "quota": "The quota is exhausted. Add credit, or wait for the limit to reset.",
+                "not_found": f"Check the model's name, and the base URL: the call went to {self.url}.",
+                "unreachable": f"Check that a server is running at {self.endpoint.base_url}.",
+            }.get(failure.kind)
+            if remedy:
+                raise ModelError(f"{self.label}: {str(failure).rstrip('.')}. {remedy}", failure.kind) from None
+            return Reply("failed", detail=str(failure), sent=self._body(request, self._accepted_rules))
+
+    def fingerprint(self, request: Request) -> str:
+        """Return a digest of the endpoint, the model, the API version and the whole request."""
+        parts = [self.url, self.name, self.rules.api_version, self._body(request, self.rules)]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+    def most_usage(self, request: Request) -> Usage:
+        """Return the most that a call can use: no token is shorter than a byte."""
+        text = json.dumps(self._body(request, self.rules), ensure_ascii=False)
+        return Usage(len(text.encode(errors="replace")) + _PROVIDER_PROMPT_TOKENS, self.rules.max_output_tokens)
+
+    def dollars(self, usage: Usage, answered_by: str | None = None) -> float | None:
+        """Return the price of `usage`, or `None` if it is unknown."""
+        if price := self.rules.price:
+            return (usage.input_tokens * price.input + usage.output_tokens * price.output) / 1e6
+        # A server on loopback that answers to a hosted model's name is a gateway to that model.
+        seller = self.rules.base_url if self.endpoint.is_loopback else self.endpoint.base_url
+        names = dict.fromkeys(filter(None, (self.rules.answered_by, answered_by, self.name)))
+        prices = (list_price_dollars(usage, name, seller) for name in names)
+        return next((dollars for dollars in prices if dollars is not None), None)
+
+    @property
+    def is_priced(self) -> bool:
+        return self.dollars(Usage(1, 1)) is not None
+
+    def _body(self, request: Request, rules: Rules) -> Json:
+        request = request if rules.takes_schema else replace(request, schema=None)
+        return _merged(self._dialect.body(self.name, request, rules), rules.extra_body)
+
+    async def _attempt(self, http: "httpx.AsyncClient", request: Request) -> Reply:
+        sent = self._body(request, self._accepted_rules)
+        response, text = await self._post(http, sent)
+        try:
+            received = json.loads(text)
+        except (ValueError, RecursionError):
+            received = None
+        status = response.status_code
+        if response.is_success:
+            if isinstance(received, dict) and (reply := self._dialect.read(received)):
+                if reply.dollars is None and reply.usage:
+                    reply = replace(reply, dollars=self.dollars(reply.usage, reply.model))
+                return replace(reply, sent=sent, received=received)
+            if not isinstance(status := dig(received, "error", "code"), int):  # gateways put an error inside a 200
+                raise AttemptFailed("passing", "the reply could not be read", may_be_billed=True)
+
+        said = " ".join(self.endpoint.redact(error_message(received) or text).split())[:500]
+        message, kind = (
+            f"HTTP {status}: {said or response.reason_phrase}",
+            failure_kind(status, response.headers, received),
+        )
+        if kind == "rejected" and self._avoid_refused(said, request, sent):
+            raise AttemptFailed("passing", message, delay_seconds=0.001)
+        delay_seconds = server_delay_seconds(response.headers, received)
+        if kind == "passing" and delay_seconds and delay_seconds > MAX_SERVER_DELAY_SECONDS:
+            raise AttemptFailed("quota", f"{message} (the server asks for a wait of {delay_seconds:.6g} s)")
+        raise AttemptFailed(kind, message, delay_seconds=delay_seconds)
+
+    def _avoid_refused(self, said: str, request: Request, sent: Json) -> bool:
+        """Stop sending an optional parameter that the server names. Return whether the request is now different."""
+        for pattern, change in _REFUSABLE.items():
+            if re.search(pattern, said, re.IGNORECASE):
+                self._accepted_rules = self._accepted_rules.model_copy(update=change)
+        return self._body(request, self._accepted_rules) != sent
+
+    async def _post(self, http: "httpx.AsyncClient", body: Json) -> tuple["httpx.Response", str]:
+        import httpx
+
+        headers = {"content-type": "application/json"} | self._dialect.headers(self.endpoint.key, self.rules)
+        content = bytearray()
+        try:
+            async with (
+                asyncio.timeout(self.timeout_seconds),
+                http.stream("POST", self.url, content=json.dumps(body), headers=headers) as response,
+            ):
+                self._was_reached = True
+                async for chunk in response.aiter_bytes():
+                    content += chunk
+                    if len(content) > MAX_REPLY_BYTES:
+                        limit = f"the reply is larger than the limit of {MAX_REPLY_BYTES / 1e6:.0f} MB"
+                        raise AttemptFailed("rejected", limit, may_be_billed=True)
+        except TimeoutError:
+            message = f"no reply within the time-out of {self.timeout_seconds:g} s"
+            raise AttemptFailed("timeout", message, may_be_billed=True) from None
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            raise AttemptFailed("unreachable", self.endpoint.redact(f"cannot connect ({error!r})")) from None
+        except httpx.RequestError as error:
+            message = self.endpoint.redact(f"the connection broke ({error!r})")
+            raise AttemptFailed("passing", message, may_be_billed=True) from None
+        text = content.decode(errors="replace")
+        # A server may echo a real key anywhere. A short placeholder could be a word of the answer.
+        return response, self.endpoint.redact(text) if len(self.endpoint.key) >= 16 else text
+
+
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    """Run `work` from synchronous code, also where an event loop is running, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, work).result()
+    return asyncio.run(work)
+
+
+def _merged(base: Json, extra: Json) -> Json:
+    return base | {
+        name: _merged(base[name], value) if isinstance(value, dict) and isinstance(base.get(name), dict) else value
+        for name, value in extra.items()
+    }
+
+
+@cache
+def _ssl_context() -> "SSLContext":
+    import httpx
+
+    return httpx.create_ssl_context()

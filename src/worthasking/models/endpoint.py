@@ -1,0 +1,71 @@
+"""Where a model is, and which key may go there."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from urllib.parse import SplitResult, urlsplit
+
+from worthasking.errors import InputError
+from worthasking.models.catalog import Rules
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """key_remedy: what to do when the key is missing or refused."""
+
+    base_url: str
+    is_loopback: bool
+    needs_key: bool
+    key_remedy: str
+    key: str = field(repr=False)
+
+    def redact(self, text: str) -> str:
+        """A short placeholder key, such as "test", is hidden only where it is a whole word."""
+        pattern = re.escape(self.key) if len(self.key) >= 8 else rf"\b{re.escape(self.key)}\b"
+        return re.sub(pattern, "[key]", text) if self.key else text
+
+
+def find_endpoint(rules: Rules, base_url: str | None, api_key: str | None) -> Endpoint:
+    """Unless a key is given, the provider's own goes to the provider's own host and to loopback, and nowhere else."""
+    address = _split(base_url or rules.base_url)
+    is_loopback = _is_loopback(address.hostname or "")
+    is_providers = address[:2] == _split(rules.base_url)[:2]
+    variables = rules.key_variables if is_providers or is_loopback else ()
+    if api_key is not None:
+        remedy = "Check the key that you gave."
+    elif variables:
+        remedy = f"Set {' or '.join(variables)} to its key, or name another variable with --api-key-env."
+    else:
+        remedy = "Name the variable that holds this server's key with --api-key-env (in Python, pass api_key=)."
+        if rules.key_variables:
+            remedy += f" {rules.key_variables[0]} goes only to its own provider and to loopback."
+    if api_key is None:
+        api_key = next(filter(None, (os.environ.get(name, "").strip() for name in variables)), "")
+    if not re.fullmatch(r"[!-~]*", key := api_key.strip()):
+        raise InputError(f"The key for {address.netloc} holds a space, a line break or a non-ASCII sign. {remedy}")
+    needs_key = is_providers and bool(variables)
+    return Endpoint(address.geturl().rstrip("/"), is_loopback, needs_key, remedy, key)
+
+
+def _split(base_url: str) -> SplitResult:
+    """The messages leave the address out, since a wrong one may hold a key."""
+    import httpx
+
+    try:
+        address = urlsplit(base_url.strip())
+        is_usable = address.scheme in ("http", "https") and address.port != 0 and httpx.URL(base_url.strip()).host
+    except (ValueError, httpx.InvalidURL):
+        is_usable = False
+    if not is_usable:
+        raise InputError("The base URL is not a web address. Write it like http://127.0.0.1:8000/v1.")
+    if "@" in address.netloc or address.query or address.fragment:
+        raise InputError("The base URL holds a login or a query. Take that out, and give a key with --api-key-env.")
+    return address
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,97 @@
+"""What goes to a model and what comes back, the same for every provider."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Outcome = Literal["answered", "cut_off", "refused", "empty", "unusable", "failed", "not_sent"]
+
+_OBJECT_START = re.compile(r'\{\s*"')
+_MAX_OBJECT_STARTS = 200
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call.
+
+    turns: the user's message, or a conversation that alternates user, model, user and ends with the user.
+    schema: the JSON Schema of the reply, enforced where the provider can. Every provider takes an object whose
+        properties are all required, with `"additionalProperties": false`.
+    temperature: sent only to a model that takes one.
+    typical_output_tokens: what a dry run expects of the reply. It is not sent.
+    """
+
+    turns: str | Sequence[str]
+    system: str = ""
+    schema: Mapping[str, Any] | None = None
+    temperature: float = 0.0
+    typical_output_tokens: int = 200
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Billed tokens. The cached ones are part of the input, and reasoning is part of the output."""
+
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class Reply:
+    """How a call ended. Only `answered` has text, so nothing else can reach a scorer.
+
+    | outcome | means | billed |
+    | --- | --- | --- |
+    | `answered` | the model finished its text | yes |
+    | `cut_off` | it reached the output cap | yes |
+    | `refused` | the model or a filter declined | yes |
+    | `empty` | it finished with no text | yes |
+    | `unusable` | the provider ended it for another reason | yes |
+    | `failed` | no reply came, after any retries | perhaps |
+    | `not_sent` | the run had stopped, or is a dry run | no |
+
+    detail: the provider's stop reason, or the error.
+    model: the name in the reply, which need not be the one asked for.
+    usage, dollars: `None` where unknown.
+    sent, received: the bodies as they crossed the wire.
+    """
+
+    outcome: Outcome
+    text: str = ""
+    detail: str = ""
+    model: str | None = None
+    usage: Usage | None = None
+    dollars: float | None = None
+    sent: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    received: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def answered(self) -> bool:
+        return self.outcome == "answered"
+
+    @property
+    def arrived(self) -> bool:
+        return self.outcome not in ("failed", "not_sent")
+
+
+def json_objects(text: str) -> Iterator[dict[str, Any]]:
+    """Yield the outermost JSON objects in a model's text, whatever fences or sentences surround them."""
+    decoder, position = json.JSONDecoder(), 0
+    for _ in range(_MAX_OBJECT_STARTS):
+        if not (start := _OBJECT_START.search(text, position)):
+            return
+        try:
+            found, position = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            position = start.start() + 1
+        else:
+            yield found

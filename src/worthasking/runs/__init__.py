@@ -1,0 +1,7 @@
+"""Model calls that are stored, budgeted and resumable, and the pages that report them."""
+
+from worthasking.runs.budget import Limits
+from worthasking.runs.run import Run
+from worthasking.runs.tally import Tally
+
+__all__ = ["Limits", "Run", "Tally"]

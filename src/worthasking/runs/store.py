@@ -1,0 +1,189 @@
+"""The SQLite file that holds every reply paid for. Replies are only ever added, and processes may share it."""
+
+import json
+import secrets
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from worthasking.errors import InputError, unknown_name
+from worthasking.files import StrPath
+from worthasking.models import Reply, Usage
+
+DEFAULT_STORE = Path("worthasking-runs.sqlite")
+FORMAT_VERSION = 1
+
+_APPLICATION_ID = int.from_bytes(b"WAsk")
+_BUSY_SECONDS = 60
+_TABLES = (
+    """replies (fingerprint TEXT, repeat INTEGER, url TEXT NOT NULL, model TEXT NOT NULL, api_version TEXT NOT NULL,
+        arrived_at TEXT NOT NULL, reply TEXT NOT NULL, PRIMARY KEY (fingerprint, repeat))""",
+    # A run's tokens and dollars count each call in flight, or lost in flight, at the most it can cost.
+    """runs (id TEXT PRIMARY KEY, tokens INTEGER NOT NULL DEFAULT 0, dollars REAL NOT NULL DEFAULT 0)""",
+    """results (run TEXT PRIMARY KEY, saved_at TEXT NOT NULL, document TEXT NOT NULL)""",
+    """workers (id TEXT PRIMARY KEY)""",
+    """claims (fingerprint TEXT, repeat INTEGER, worker TEXT NOT NULL, PRIMARY KEY (fingerprint, repeat))""",
+)
+
+CallKey = tuple[str, int]
+"""A request's fingerprint, and its repeat index."""
+
+
+class Store:
+    """With `create=False`, a missing file reads as an empty store and none is made."""
+
+    def __init__(self, path: StrPath, *, create: bool = True) -> None:
+        self.path = Path(path).resolve()
+        self._worker = secrets.token_hex(8)
+        self._presence: sqlite3.Connection | None = None
+        with self._errors():
+            place = self.path if create or self.path.exists() else ":memory:"
+            self._db = sqlite3.connect(place, timeout=_BUSY_SECONDS, isolation_level=None)
+        try:
+            self._prepare()
+        except InputError:
+            self._db.close()
+            raise
+
+    def close(self) -> None:
+        try:
+            if self._presence:
+                self._presence.close()
+                self._forget(self._worker)
+        finally:
+            self._db.close()
+
+    def reply(self, key: CallKey) -> Reply | None:
+        if not (rows := self._execute("SELECT reply FROM replies WHERE fingerprint = ? AND repeat = ?", *key)):
+            return None
+        fields = json.loads(rows[0][0])
+        return Reply(**fields | {"usage": fields["usage"] and Usage(**fields["usage"])})
+
+    def add_reply(self, key: CallKey, url: str, model: str, api_version: str, reply: Reply) -> None:
+        fields = vars(reply) | {"usage": reply.usage and asdict(reply.usage)}
+        row = (*key, url, model, api_version, _now(), json.dumps(fields))
+        # Only what was paid for waits for the disk, so that it outlasts a power cut as well as a kill.
+        self._execute("PRAGMA synchronous = FULL")
+        self._execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+        self._execute("PRAGMA synchronous = NORMAL")
+
+    def claim(self, key: CallKey) -> bool:
+        """Take the right to make a call, unless a living process has it."""
+        self._join()
+        holders = self._execute(
+            "INSERT INTO claims VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET worker = worker RETURNING worker",
+            *key,
+            self._worker,
+        )
+        if (holder := holders[0][0]) == self._worker:
+            return True
+        return not self._is_alive(holder) and self.claim(key)
+
+    def release(self, key: CallKey) -> None:
+        self._execute("DELETE FROM claims WHERE fingerprint = ? AND repeat = ? AND worker = ?", *key, self._worker)
+
+    def charge(
+        self, run: str, tokens: int, dollars: float, max_tokens: int | None = None, max_dollars: float | None = None
+    ) -> bool:
+        """Add to what a run has spent, unless that would pass a limit. Return whether it was added."""
+        self._execute("INSERT OR IGNORE INTO runs (id) VALUES (?)", run)
+        statement = """UPDATE runs SET tokens = tokens + ?, dollars = dollars + ?
+            WHERE id = ? AND coalesce(tokens + ? <= ?, TRUE) AND coalesce(dollars + ? <= ?, TRUE) RETURNING id"""
+        return bool(self._execute(statement, tokens, dollars, run, tokens, max_tokens, dollars, max_dollars))
+
+    def charged(self, run: str) -> tuple[int, float]:
+        """Return the tokens and dollars that count against a run's limits."""
+        rows = self._execute("SELECT tokens, dollars FROM runs WHERE id = ?", run)
+        return rows[0] if rows else (0, 0.0)
+
+    def save_result(self, run: str, document: Mapping[str, Any]) -> None:
+        self._execute("REPLACE INTO results VALUES (?, ?, ?)", run, _now(), json.dumps(document, allow_nan=False))
+
+    def result(self, run: str | None = None) -> dict[str, Any]:
+        """Return the result of a run, by default of the latest."""
+        runs = [row[0] for row in self._execute("SELECT run FROM results ORDER BY saved_at DESC")]
+        if not runs:
+            raise InputError(f"{self.path} holds no result yet. Run the benchmark again: it resumes where it stopped.")
+        if run is not None and run not in runs:
+            raise unknown_name("run", run, runs)
+        document: dict[str, Any] = json.loads(
+            self._execute("SELECT document FROM results WHERE run = ?", run or runs[0])[0][0]
+        )
+        return document
+
+    def _prepare(self) -> None:
+        self._execute("BEGIN IMMEDIATE")
+        if not self._execute("SELECT name FROM sqlite_master"):
+            for table in _TABLES:
+                self._execute(f"CREATE TABLE {table}")
+            self._execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            self._execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self._execute("COMMIT")
+        if self._execute("PRAGMA application_id") != [(_APPLICATION_ID,)]:
+            raise InputError(f"{self.path} is another program's database, not a run store. Choose another file.")
+        if (version := self._execute("PRAGMA user_version")[0][0]) != FORMAT_VERSION:
+            raise InputError(f"{self.path} is a run store of version {version}. Upgrade worthasking to open it.")
+        # The switch does not wait for a busy file. A store works in either mode, and the next opening tries again.
+        with suppress(sqlite3.OperationalError):
+            self._db.execute("PRAGMA journal_mode = WAL")
+        self._execute("PRAGMA synchronous = NORMAL")
+
+    def _join(self) -> None:
+        """Hold a lock on a file of our own. The system lets go of it when we die, which frees our claims at once."""
+        if self._presence:
+            return
+        with self._errors():
+            self._presence = _lock(self._presence_path(self._worker))
+        for (worker,) in self._execute("SELECT id FROM workers"):
+            self._is_alive(worker)
+        self._execute("INSERT INTO workers VALUES (?)", self._worker)
+
+    def _is_alive(self, worker: str) -> bool:
+        """Also clears away what a dead worker left."""
+        try:
+            _lock(self._presence_path(worker)).close()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                return True
+        self._forget(worker)
+        return False
+
+    def _forget(self, worker: str) -> None:
+        self._presence_path(worker).unlink(missing_ok=True)
+        self._execute("DELETE FROM claims WHERE worker = ?", worker)
+        self._execute("DELETE FROM workers WHERE id = ?", worker)
+
+    def _presence_path(self, worker: str) -> Path:
+        return self.path.with_name(f".{self.path.name}.{worker}.lock")
+
+    def _execute(self, statement: str, *values: object) -> list[Any]:
+        with self._errors(), closing(self._db.execute(statement, values)) as cursor:
+            return cursor.fetchall()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise InputError(
+                f"Cannot use {self.path} as a run store: {error}. Check the path and the free space, or choose "
+                "another file with --store."
+            ) from None
+
+
+def _lock(path: Path) -> sqlite3.Connection:
+    lock = sqlite3.connect(path, timeout=0, isolation_level=None)
+    try:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error:
+        lock.close()
+        raise
+    return lock
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")

@@ -1,0 +1,94 @@
+"""Finds what `worthasking report` was given, and the module that draws it."""
+
+import json
+from contextlib import closing
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from worthasking.errors import InputError, unknown_name
+from worthasking.files import StrPath, read_text
+from worthasking.runs.pages import csv_text
+from worthasking.runs.run import RESULT_FORMAT, RESULT_VERSION
+from worthasking.runs.store import DEFAULT_STORE, Store
+
+_MODULE_OF_KIND = {
+    "oqa": "oqa_report",
+}
+"""Each module, in this package, has `page(document) -> str` and `rows(document) -> list[dict]` for the CSV."""
+
+_SQLITE_START = b"SQLite format 3\0"
+_MAX_JSON_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Report:
+    kind: str
+    document: dict[str, Any]
+
+    def html(self) -> str:
+        return str(self._draw("page"))
+
+    def csv(self) -> str:
+        return csv_text(self._draw("rows"))
+
+    def json(self) -> str:
+        return json.dumps(self.document, indent=2)
+
+    def _draw(self, part: str) -> Any:
+        module = import_module(f"{__package__}.{_MODULE_OF_KIND[self.kind]}")
+        from jinja2 import UndefinedError
+
+        try:
+            return getattr(module, part)(self.document)
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError, UndefinedError) as error:
+            raise InputError(
+                f"This {self.kind} result is incomplete or was edited ({error!r}). Save it again."
+            ) from error
+
+
+def load_report(source: StrPath | None = None, store: StrPath = DEFAULT_STORE) -> Report:
+    """Open a saved JSON file, the latest run of a store file, or the run in `store` that `source` names."""
+    if source is not None and Path(source).exists():
+        document = _stored(source, None) if _is_store(Path(source)) else _saved_json(source)
+    elif Path(store).exists():
+        document = _stored(store, None if source is None else str(source))
+    else:
+        missing = f"There is no run store {store}" if source is None else f"There is no file {source} and no run store"
+        raise InputError(f"{missing}. Give the path of a run store or a saved result, or run a benchmark first.")
+    return Report(_kind(document, source or store), document)
+
+
+def _kind(document: dict[str, Any], source: StrPath) -> str:
+    if document.get("format") == RESULT_FORMAT:
+        if document.get("version") != RESULT_VERSION:
+            raise InputError(f"{source} is of version {document.get('version')!r:.20}. Upgrade worthasking to open it.")
+        if (kind := str(document.get("kind"))) not in _MODULE_OF_KIND:
+            raise unknown_name("kind of run", kind, _MODULE_OF_KIND)
+        return kind
+    raise InputError(f"{source} is neither a run nor a saved inquiry. Give a run store, or what --json printed.")
+
+
+def _is_store(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return path.is_file() and file.read(len(_SQLITE_START)) == _SQLITE_START
+    except OSError:
+        return False  # reading it as JSON names the cause
+
+
+def _stored(store: StrPath, run: str | None) -> dict[str, Any]:
+    with closing(Store(store, create=False)) as opened:
+        return opened.result(run)
+
+
+def _saved_json(path: StrPath) -> dict[str, Any]:
+    text = read_text(path, max_bytes=_MAX_JSON_BYTES)
+    try:
+        document = json.loads(text, parse_constant=lambda _: None)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON ({error}). Give a run store, or what --json printed.") from None
+    return document if isinstance(document, dict) else {}

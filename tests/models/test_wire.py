@@ -1,0 +1,254 @@
+"""Requests against the official SDKs' own, and replies and usage by each provider's convention."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from model_stub import Raw, Text
+
+from worthasking.models import Model, Request, Usage
+from worthasking.models.failures import failure_kind, server_delay_seconds
+from worthasking.models.messages import json_objects
+from worthasking.models.wire import DIALECTS
+
+SCHEMA = {"type": "object", "properties": {"a": {"type": "string"}}, "required": ["a"], "additionalProperties": False}
+REQUEST = Request(["one", "two", "three"], system="Be brief.", schema=SCHEMA)
+TURNS = [
+    {"role": role, "content": text} for role, text in zip(("user", "assistant", "user"), REQUEST.turns, strict=True)
+]
+CHAT = {
+    "messages": [{"role": "system", "content": "Be brief."}, *TURNS],
+    "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": SCHEMA}},
+}
+MODELS = ["openai:gpt-5.5", "anthropic:claude-haiku-5-5", "gemini:gemini-3.8-flash", "xai:grok-4.3"]
+
+
+def assert_same_as_sdk(stub, name, *headers):
+    assert Model(name, base_url=stub.url, max_output_tokens=50).complete(REQUEST).text == "ok"
+    theirs, ours = stub.calls
+    assert (ours.path, ours.body) == (theirs.path, theirs.body)
+    assert all(ours.headers[header] == theirs.headers[header] for header in ("content-type", *headers))
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("openai:gpt-5.5", {"max_completion_tokens": 50}),
+        ("openai:gpt-4.1", {"max_completion_tokens": 50, "temperature": 0}),
+        ("xai:grok-4.3", {"max_tokens": 50, "temperature": 0}),
+    ],
+)
+def test_chat_request_equals_the_openai_sdks(stub, name, parameters):
+    provider, model = name.split(":")
+    sdk = pytest.importorskip("openai").OpenAI(base_url=stub.url, api_key=f"sk-{provider}-0123456789abcdef")
+    assert sdk.chat.completions.create(model=model, **CHAT, **parameters).choices[0].message.content == "ok"
+    assert_same_as_sdk(stub, name, "authorization")
+
+
+def test_request_equals_the_anthropic_sdks(stub):
+    message = (
+        pytest.importorskip("anthropic")
+        .Anthropic(base_url=stub.url.removesuffix("/v1"))
+        .messages.create(
+            model="claude-haiku-5-5",
+            system="Be brief.",
+            messages=TURNS,
+            max_tokens=50,
+            output_config={"format": {"type": "json_schema", "schema": SCHEMA}},
+        )
+    )
+    assert message.content[0].text == "ok"
+    assert_same_as_sdk(stub, "anthropic:claude-haiku-5-5", "authorization", "anthropic-version")
+
+
+def test_request_equals_the_google_sdks(stub):
+    sdk = pytest.importorskip("google.genai").Client(http_options={"base_url": stub.url.removesuffix("/v1")})
+    roles = ("user", "model", "user")
+    response = sdk.models.generate_content(
+        model="gemini-3.8-flash",
+        contents=[{"role": role, "parts": [{"text": text}]} for role, text in zip(roles, REQUEST.turns, strict=True)],
+        config={
+            "system_instruction": "Be brief.",
+            "temperature": 0,
+            "max_output_tokens": 50,
+            "response_mime_type": "application/json",
+            "response_json_schema": SCHEMA,
+        },
+    )
+    assert response.text == "ok"
+    assert_same_as_sdk(stub, "gemini:gemini-3.8-flash", "x-goog-api-key")
+
+
+def test_haiku_4_5_gets_temperature_0_under_the_version_that_takes_it(stub):
+    Model("anthropic:claude-haiku-4-5", base_url=stub.url).complete("hi")
+    assert (stub.calls[0].body["temperature"], stub.calls[0].headers["anthropic-version"]) == (0, "2023-06-01")
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("response", "outcome"),
+    [
+        (Text("half a", "cut_off"), "cut_off"),
+        (Text(None, "cut_off"), "cut_off"),
+        (Text("I cannot", "refused"), "refused"),
+        (Text(None), "empty"),
+        (Text(" \n"), "empty"),
+    ],
+)
+def test_a_200_that_is_no_answer_has_its_own_outcome_its_usage_and_no_text(stub, name, response, outcome):
+    stub.script = [response]
+    reply = Model(name, base_url=stub.url).complete("hi")
+    assert (reply.outcome, reply.text, reply.usage, len(stub.calls)) == (outcome, "", Usage(100, 10), 1)
+
+
+@pytest.mark.parametrize(
+    ("api", "received", "outcome", "text"),
+    [
+        (
+            "chat",
+            {"choices": [{"message": {"content": None, "refusal": "No."}, "finish_reason": "stop"}]},
+            "refused",
+            "",
+        ),
+        ("chat", {"choices": [{"message": {"content": "hi"}, "finish_reason": ""}]}, "answered", "hi"),
+        ("gemini", {"promptFeedback": {"blockReason": "OTHER"}}, "refused", ""),
+        ("gemini", {"candidates": [{"finishReason": "MALFORMED_RESPONSE"}]}, "unusable", ""),
+        (
+            "gemini",
+            {"candidates": [{"content": {"parts": [{"text": "hm", "thought": True}, {"text": "hi"}]}}]},
+            "answered",
+            "hi",
+        ),
+        (
+            "anthropic",
+            {"content": [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "hi"}]},
+            "answered",
+            "hi",
+        ),
+        (
+            "anthropic",
+            {"content": [{"type": "text", "text": "{"}], "stop_reason": "schema_enforcement_failed"},
+            "unusable",
+            "",
+        ),
+        ("anthropic", {"content": [], "stop_reason": "model_context_window_exceeded"}, "cut_off", ""),
+    ],
+)
+def test_endings_particular_to_one_provider(api, received, outcome, text):
+    reply = DIALECTS[api].read(received)
+    assert (reply.outcome, reply.text) == (outcome, text)
+
+
+def chat_reply(usage):
+    return {"choices": [{"message": {"content": "ok"}, "finish_reason": "stop"}], "usage": usage}
+
+
+def chat_usage(completion_tokens):
+    return {
+        "prompt_tokens": 1000,
+        "prompt_tokens_details": {"cached_tokens": 600},
+        "completion_tokens": completion_tokens,
+        "completion_tokens_details": {"reasoning_tokens": 480},
+        "total_tokens": 1500,
+    }
+
+
+ANTHROPIC_REPLY = {
+    "content": [{"type": "text", "text": "ok"}],
+    "usage": {
+        "input_tokens": 300,
+        "cache_read_input_tokens": 600,
+        "cache_creation_input_tokens": 100,
+        "output_tokens": 500,
+        "output_tokens_details": {"thinking_tokens": 480},
+    },
+}
+GEMINI_REPLY = {
+    "candidates": [{"content": {"parts": [{"text": "ok"}]}}],
+    "usageMetadata": {
+        "promptTokenCount": 900,
+        "toolUsePromptTokenCount": 100,
+        "cachedContentTokenCount": 600,
+        "candidatesTokenCount": 20,
+        "thoughtsTokenCount": 480,
+        "totalTokenCount": 1500,
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "received", "millionths"),
+    [
+        ("openai:gpt-4.1", chat_reply(chat_usage(500)), 400 * 2 + 600 * 0.5 + 500 * 8),
+        ("xai:grok-4.3", chat_reply(chat_usage(20)), 400 * 1.25 + 600 * 0.2 + 500 * 2.5),
+        ("xai:grok-4", chat_reply(chat_usage(20)), 400 * 1.25 + 600 * 0.2 + 500 * 2.5),  # rerouted to grok-4.3
+        ("xai:grok-4.3", chat_reply(chat_usage(20) | {"cost_in_usd_ticks": 12_340_000}), 1234),
+        ("anthropic:claude-haiku-4-5", ANTHROPIC_REPLY, 300 * 1 + 600 * 0.1 + 100 * 1.25 + 500 * 5),
+        ("gemini:gemini-2.0-flash", GEMINI_REPLY, 400 * 0.1 + 600 * 0.025 + 500 * 0.4),
+    ],
+)
+def test_wrong_cost_the_parts_add_up_to_the_total_under_each_convention(stub, name, received, millionths):
+    stub.script = [Raw(200, received)]
+    reply = Model(name, base_url=stub.url).complete("hi")
+    usage = reply.usage
+    assert (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.reasoning_tokens) == (
+        1000,
+        500,
+        600,
+        480,
+    )
+    assert reply.dollars == pytest.approx(millionths / 1e6)
+    assert reply.received == received
+
+
+@pytest.mark.parametrize(
+    ("api", "received", "module", "type_name"),
+    [
+        ("chat", chat_usage(500), "openai.types", "CompletionUsage"),
+        ("anthropic", ANTHROPIC_REPLY["usage"], "anthropic.types", "Usage"),
+        ("gemini", GEMINI_REPLY["usageMetadata"], "google.genai.types", "GenerateContentResponseUsageMetadata"),
+    ],
+)
+def test_wrong_cost_the_usage_fixtures_hold_only_fields_that_the_sdks_declare(api, received, module, type_name):
+    parsed = getattr(pytest.importorskip(module), type_name).model_validate(received)
+    assert not any(getattr(part, "model_extra", None) for part in (parsed, *vars(parsed).values()))
+
+
+def test_wrong_cost_xai_usage_agrees_with_an_independent_extractor():
+    import genai_prices
+
+    received = chat_reply(chat_usage(20)) | {"model": "grok-4.3"}
+    theirs = genai_prices.extract_usage(received, provider_id="x-ai", api_flavor="chat").usage
+    assert DIALECTS["chat"].read(received).usage.output_tokens == theirs.output_tokens == 500
+
+
+@pytest.mark.parametrize("usage", [None, {}, {"prompt_tokens": 0, "completion_tokens": 0}, {"prompt_tokens": "9"}])
+def test_absent_usage_is_unknown_not_zero(stub, usage):
+    stub.script = [Raw(200, chat_reply(usage))]
+    reply = Model("openai:gpt-5.5", base_url=stub.url).complete("hi")
+    assert (reply.text, reply.usage, reply.dollars) == ("ok", None, None)
+
+
+FIELDS = (
+    "choices message content text type usage prompt_tokens completion_tokens total_tokens input_tokens output_tokens "
+    "candidates parts usageMetadata promptTokenCount finish_reason stop_reason error details violations code retryDelay"
+)
+ANY_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(FIELDS.split()), inner, max_size=6),
+)
+
+
+@given(st.dictionaries(st.sampled_from(FIELDS.split()), ANY_JSON), st.integers(200, 599), st.text(max_size=30))
+def test_a_body_of_any_shape_is_read_or_refused_without_a_crash(body, status, header):
+    for dialect in DIALECTS.values():
+        assert (reply := dialect.read(body)) is None or reply.answered == bool(reply.text)
+    assert failure_kind(status, {}, body)
+    assert (server_delay_seconds({"retry-after": header}, body) or 0) >= 0
+
+
+def test_json_is_found_inside_fences_and_sentences_and_deep_nesting_is_passed_over():
+    assert list(json_objects('Not {"this}, but\n```json\n{"a": {"b": 1}}\n``` or { "c": 2}.')) == [
+        {"a": {"b": 1}},
+        {"c": 2},
+    ]
+    assert list(json_objects('{"a":' * 100_000)) == []
