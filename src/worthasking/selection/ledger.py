@@ -1,0 +1,107 @@
+"""What has been tried, what came of it and what is left of the budget. Policies read nothing else."""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from worthasking.core.information import Floats
+
+# The states of one prompt on one question.
+UNTRIED, PENDING, FAILED, WRONG, RIGHT = range(5)
+
+_NEWEST_COST_WEIGHT = 0.1
+
+
+class Cell(NamedTuple):
+    prompt: int
+    question: int
+
+
+class Ledger:
+    def __init__(self, prompts: int, questions: int, max_trials: int | None, max_tokens: int | None) -> None:
+        self.prompts, self.questions = prompts, questions
+        self.max_trials, self.max_tokens = max_trials, max_tokens
+        self.states = np.zeros((questions, prompts), dtype=np.int8)
+        self.counts = np.zeros((RIGHT + 1, prompts), dtype=np.int64)  # by state, then by prompt
+        self.counts[UNTRIED] = questions
+        self.tokens_of: dict[Cell, int | None] = {}  # every cell handed out, in the order of its last change
+        self.opened: set[int] = set()  # the questions that some prompt has been given
+        self.trials = 0  # answered or pending; a failed call is no trial
+        self.tokens = [0] * prompts
+        self._moving_cost = np.zeros(prompts)
+        self._highest_cost = np.zeros(prompts)
+
+    def issue(self, cell: Cell) -> None:
+        self._move(cell, UNTRIED, PENDING)
+        self.tokens_of[cell] = None
+        self.opened.add(cell.question)
+        self.trials += 1
+
+    def settle(self, cell: Cell, state: int, tokens: int | None) -> None:
+        self._move(cell, PENDING, state)
+        del self.tokens_of[cell]
+        self.tokens_of[cell] = tokens
+        self.trials -= state == FAILED
+        if tokens:
+            prompt = cell.prompt
+            self.tokens[prompt] += tokens
+            average = self._moving_cost[prompt] or tokens
+            self._moving_cost[prompt] = average + _NEWEST_COST_WEIGHT * (tokens - average)
+            self._highest_cost[prompt] = max(self._highest_cost[prompt], tokens)
+
+    def _move(self, cell: Cell, before: int, after: int) -> None:
+        self.states[cell.question, cell.prompt] = after
+        self.counts[before, cell.prompt] -= 1
+        self.counts[after, cell.prompt] += 1
+
+    def expected_tokens(self) -> Floats:
+        """Return each prompt's moving average cost. One with no known cost is taken to cost what the others do."""
+        costs = self._moving_cost
+        known = np.count_nonzero(costs)
+        if known == self.prompts:
+            return costs
+        return np.where(costs > 0, costs, costs.sum() / known) if known else np.ones(self.prompts)
+
+    def can_pay_for(self, prompt: int) -> bool:
+        """Return whether one more trial fits the tokens, if it and each pending one cost the most seen so far."""
+        if self.max_tokens is None:
+            return True
+        pending, highest = self.counts[PENDING], self._highest_cost
+        if not highest.any():
+            return not pending[prompt]
+        reserve = np.where(highest > 0, highest, highest.max())
+        return bool(sum(self.tokens) + reserve @ pending + reserve[prompt] <= self.max_tokens)
+
+    def trials_left(self) -> tuple[float, float]:
+        """Return how many more trials `max_trials` allows, and how many `max_tokens` is expected to."""
+        by_trials = math.inf if self.max_trials is None else self.max_trials - self.trials
+        if self.max_tokens is None:
+            return by_trials, math.inf
+        costs = self.expected_tokens()
+        return by_trials, float((self.max_tokens - sum(self.tokens) - costs @ self.counts[PENDING]) / costs.mean())
+
+
+class Estimate(NamedTuple):
+    """A belief about each prompt's accuracy."""
+
+    accuracy: Floats
+    covariance: Floats
+
+    def gap_variance(self, leader: int) -> Floats:
+        """Return the variance of the leader's accuracy minus each prompt's."""
+        variance = self.covariance.diagonal()
+        spread: Floats = np.maximum(variance[leader] + variance - 2 * self.covariance[leader], 1e-14)
+        return spread
+
+
+class Policy(Protocol):
+    def plan(self) -> list[Cell] | int:
+        """Return the cells to try next, in order, or the prompt that is proven good enough to stop at."""
+
+    def could_have_made(self, cells: list[Cell]) -> bool:
+        """Return whether these cells follow the policy's order of questions, on which `plan` relies."""
+
+    def estimate(self) -> Estimate: ...
+
+    def probability_best(self, estimate: Estimate) -> Floats: ...

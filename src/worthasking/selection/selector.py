@@ -1,0 +1,255 @@
+"""The selector: hands out trials, takes their outcomes and names the best prompt. It performs no I/O."""
+
+from collections import Counter, deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from worthasking.errors import InputError, unknown_name
+from worthasking.selection import independent
+from worthasking.selection.ledger import FAILED, PENDING, RIGHT, WRONG, Cell, Ledger, Policy
+from worthasking.selection.paired import Paired
+from worthasking.selection.saved import MAX_CELLS, Saved, Settings, checked
+
+POLICIES = ("paired", *independent.NAMES)
+DEFAULT_TOLERANCE = 0.01
+
+Ending = Literal["confident", "max_trials", "max_tokens", "exhausted"]
+
+_STATE_NAMES = ("untried", "pending", "failed", "wrong", "right")
+_DEVIATIONS_95 = 1.96
+_DAMAGED = "This is not a saved selector that this version can open ({}). Pass the text from to_json() unchanged."
+
+
+class Trial(NamedTuple):
+    """Run the prompt of this name on the question at this index."""
+
+    prompt: str
+    question: int
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One prompt's record. Compare prompts by `accuracy`: `right / trials` depends on which questions each met."""
+
+    prompt: str
+    accuracy: float  # estimated, over the whole question set
+    behind: float  # the chosen prompt's accuracy minus this one's
+    margin: float  # half the width of the 95% credible interval of `behind`
+    probability_best: float
+    trials: int
+    right: int
+    failed_calls: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The best prompt so far, and how sure that is."""
+
+    prompt: str
+    accuracy: float
+    probability_best: float
+    confident: bool  # with 95% confidence, no prompt is more than `tolerance` better over the whole question set
+    tolerance: float
+    tied: tuple[str, ...]  # the other prompts that cannot be told apart from it
+    ended: Ending | None  # None while trials remain or are pending
+    reason: str
+    trials: int
+    tokens: int
+    standings: tuple[Standing, ...]  # best first
+
+
+class Selector:
+    """Finds the prompt that is right on most of `questions` questions, without running every prompt on every one.
+
+    It ends when the leader is within `tolerance` of the best accuracy with 95% confidence (the `paired` policy only),
+    when `max_trials` or `max_tokens` is spent, or when nothing is left to try. The same seed and the same calls give
+    the same trials.
+    """
+
+    def __init__(
+        self,
+        prompts: Iterable[str],
+        questions: int,
+        *,
+        max_trials: int | None = None,
+        max_tokens: int | None = None,
+        policy: str = "paired",
+        tolerance: float = DEFAULT_TOLERANCE,
+        seed: int = 0,
+    ) -> None:
+        given = {"prompts": prompts, "questions": questions, "max_trials": max_trials, "max_tokens": max_tokens}
+        given |= {"policy": policy, "tolerance": tolerance, "seed": seed}
+        self.settings = settings = checked(Settings, given, "Cannot select with these settings ({}). Correct that one.")
+        self._index_of = {name: index for index, name in enumerate(settings.prompts)}
+        if len(self._index_of) < len(settings.prompts):
+            repeated = Counter(settings.prompts).most_common(1)[0][0]
+            raise InputError(f"Two prompts are named {repeated!r:.200}. Give each its own name.")
+        if len(settings.prompts) * settings.questions > MAX_CELLS:
+            raise InputError(f"Prompts times questions passes the limit of {MAX_CELLS:,}. Use a sample of questions.")
+        if policy not in POLICIES:
+            raise unknown_name("policy", policy, POLICIES)
+        self._ledger = ledger = Ledger(len(self._index_of), settings.questions, settings.max_trials, settings.max_tokens)
+        self._policy: Policy = (
+            Paired(ledger, settings.seed, settings.tolerance)
+            if policy == "paired"
+            else independent.IndependentArms(policy, ledger, settings.seed)
+        )
+        self._planned: deque[Cell] = deque()
+        self._proven: int | None = None
+
+    def next(self) -> Trial | None:
+        """Return a new trial, or None if there is none to make. Several may be pending at once.
+
+        While some are pending, None may mean "not yet": a failed or cheap call leaves room for another.
+        """
+        if self._obstacle():
+            return None
+        if not self._planned:
+            plan = self._policy.plan()
+            if isinstance(plan, int):
+                self._proven = plan
+                return None
+            self._planned.extend(plan)
+        if not self._ledger.can_pay_for(self._planned[0].prompt):
+            return None
+        cell = self._planned.popleft()
+        self._ledger.issue(cell)
+        return Trial(self.settings.prompts[cell.prompt], cell.question)
+
+    def _obstacle(self) -> Ending | None:
+        ledger = self._ledger
+        if self._proven is not None:
+            return "confident"
+        if len(ledger.tokens_of) == ledger.states.size:
+            return "exhausted"
+        if ledger.max_trials is not None and ledger.trials >= ledger.max_trials:
+            return "max_trials"
+        if self._planned and not ledger.can_pay_for(self._planned[0].prompt):
+            return "max_tokens"
+        return None
+
+    def observe(self, trial: Trial, correct: bool | None, tokens: int | None = None) -> None:
+        """Record how a trial came out and the tokens it used. Recording the same outcome again counts once.
+
+        `correct=None` is a call that failed: its tokens are spent, but it is no trial and no evidence.
+        """
+        ledger = self._ledger
+        cell = Cell(self._index_of.get(trial.prompt, -1), trial.question)
+        if cell not in ledger.tokens_of:
+            raise InputError(f"{trial!r:.200} did not come from this selector. Pass a trial that next() returned.")
+        if correct not in (True, False, None):
+            raise InputError(f"correct is {correct!r:.200}. Pass True, False, or None for a call that failed.")
+        if tokens is not None and not (isinstance(tokens, Real) and 0 <= tokens <= 10**15):
+            raise InputError(f"tokens is {tokens!r:.200}. Pass the number of tokens that the call used.")
+        if tokens is None and correct is not None and ledger.max_tokens is not None:
+            raise InputError("max_tokens cannot be kept without each trial's cost. Pass tokens= to observe().")
+        state = FAILED if correct is None else RIGHT if correct else WRONG
+        before = ledger.states[cell.question, cell.prompt]
+        if before == PENDING:
+            ledger.settle(cell, state, None if tokens is None else round(tokens))
+        elif before != state:
+            raise InputError(f"{trial!r:.200} is already recorded as {_STATE_NAMES[before]}. Observe each trial once.")
+
+    @property
+    def pending(self) -> list[Trial]:
+        """The trials handed out and not yet observed, oldest first. After resuming, run these again."""
+        names, states = self.settings.prompts, self._ledger.states
+        cells = self._ledger.tokens_of
+        return [Trial(names[prompt], question) for prompt, question in cells if states[question, prompt] == PENDING]
+
+    def best(self) -> Choice:
+        """Return the best prompt on the outcomes so far."""
+        ledger, counts = self._ledger, self._ledger.counts
+        answered = counts[RIGHT] + counts[WRONG]
+        if not answered.any():
+            raise InputError("No trial has an outcome yet, so no prompt is best. Observe some trials first.")
+        estimate = self._policy.estimate()
+        complete = answered.sum() == ledger.states.size
+        if complete:  # counting needs no prior, whatever the policy
+            estimate = estimate._replace(accuracy=counts[RIGHT] / ledger.questions, covariance=0 * estimate.covariance)
+        # The sort is stable, so the prompt listed first wins a tie. One with no outcome never wins.
+        ranking = np.lexsort((-estimate.accuracy, answered == 0, np.arange(ledger.prompts) != self._proven)).tolist()
+        leader = ranking[0]
+        behind = estimate.accuracy[leader] - estimate.accuracy
+        margin = (_DEVIATIONS_95 * np.sqrt(estimate.gap_variance(leader))).round(6)
+        probability = (behind == 0) / (behind == 0).sum() if complete else self._policy.probability_best(estimate)
+        standings = tuple(
+            Standing(
+                prompt=self.settings.prompts[index],
+                accuracy=float(np.clip(estimate.accuracy[index], 0, 1)),
+                behind=float(behind[index]),
+                margin=float(margin[index]),
+                probability_best=float(probability[index]),
+                trials=int(answered[index]),
+                right=int(counts[RIGHT, index]),
+                failed_calls=int(counts[FAILED, index]),
+                tokens=ledger.tokens[index],
+            )
+            for index in ranking
+        )
+        first, tolerance = standings[0], self.settings.tolerance
+        tied = tuple(other.prompt for other in standings[1:] if other.behind <= other.margin or not other.trials)
+        ended = None if counts[PENDING].any() and self._proven is None else self._obstacle()
+        return Choice(
+            prompt=first.prompt,
+            accuracy=first.accuracy,
+            probability_best=first.probability_best,
+            confident=bool(complete) or ended == "confident",
+            tolerance=tolerance,
+            tied=tied,
+            ended=ended,
+            reason=_reason(first.prompt, tied, ended, tolerance),
+            trials=int(answered.sum()),
+            tokens=sum(ledger.tokens),
+            standings=standings,
+        )
+
+    def to_json(self) -> str:
+        """Return the whole state, pending trials included, as versioned JSON."""
+        states = self._ledger.states
+        trials = [
+            (*cell, _STATE_NAMES[states[cell.question, cell.prompt]], tokens)
+            for cell, tokens in self._ledger.tokens_of.items()
+        ]
+        state = {"settings": self.settings, "trials": trials, "planned": list(self._planned), "proven": self._proven}
+        return Saved.model_validate({"format": "worthasking.selector", "version": 1, **state}).model_dump_json()
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """Return the selector that `to_json` saved. It goes on exactly as the original would have."""
+        saved = checked(Saved, text, _DAMAGED)
+        selector = cls(**saved.settings.model_dump())
+        ledger = selector._ledger
+        cells = [Cell(*entry[:2]) for entry in (*saved.trials, *saved.planned)]
+        in_range = all(prompt < ledger.prompts and question < ledger.questions for prompt, question in cells)
+        if not in_range or len(set(cells)) < len(cells) or (saved.proven or 0) >= ledger.prompts:
+            raise InputError(_DAMAGED.format("its trials do not fit its settings"))
+        for cell, (_, _, state, tokens) in zip(cells, saved.trials, strict=False):
+            ledger.issue(cell)
+            if state != "pending":
+                ledger.settle(cell, _STATE_NAMES.index(state), tokens)
+        selector._planned.extend(cells[len(saved.trials) :])
+        selector._proven = saved.proven
+        if not selector._policy.could_have_made(cells):
+            raise InputError(_DAMAGED.format("its trials do not fit its seed"))
+        return selector
+
+
+def _reason(prompt: str, tied: tuple[str, ...], ended: Ending | None, tolerance: float) -> str:
+    if ended == "confident":
+        return f"Stopped early: with 95% confidence, no prompt's accuracy is over {tolerance:g} above that of {prompt!r}."
+    opening = {
+        None: "Trials remain.",
+        "max_trials": "The budget of trials ran out.",
+        "max_tokens": "The budget of tokens ran out.",
+        "exhausted": "Every prompt was run on every question.",
+    }[ended]
+    if not tied:
+        return f"{opening} {prompt!r} is ahead of every other prompt."
+    named = ", ".join(map(repr, tied[:5])) + (f" and {len(tied) - 5} more" if len(tied) > 5 else "")
+    return f"{opening} {prompt!r} cannot be told apart from {named}."
