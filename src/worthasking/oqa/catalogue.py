@@ -10,7 +10,7 @@ from worthasking.errors import InputError, unknown_name
 from worthasking.tables import Column, Table, TableSource
 
 _ABOUT = {
-    "places": "real cities, yes/no attributes, model-labelled",
+    "places": "real countries, yes/no attributes, model-labelled",
     "cars": "real cars, yes/no attributes, model-labelled",
     "animals": "real animals, yes/no attributes, model-labelled, some rows identical",
     "multiway": "generated objects, up to five values an attribute",

@@ -19,9 +19,10 @@ class Progress(NamedTuple):
     """How a long search stands. `best` and `lower_bound` are expected costs, or None before the first tree."""
 
     seconds: float
-    sets: int
-    best: float | None
-    lower_bound: float | None
+    sets: int = 0
+    best: float | None = None
+    lower_bound: float | None = None
+    compiling: bool = False  # the search is being compiled, once after installing
 
 
 class Limits:
@@ -39,7 +40,7 @@ class Limits:
             raise InputError(f"The time limit is {time_limit}. Give a number of seconds, 0 or more.")
         if not self.memory_bytes > 0:
             raise InputError(f"The memory limit is {memory_limit_mb}. Give a number of megabytes above 0.")
-        self.progress = progress
+        self.report = progress or (lambda _: None)
         self.started = monotonic()
         self.stopped_by: Stop | None = None
         self._catching = False

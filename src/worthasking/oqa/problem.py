@@ -37,12 +37,14 @@ class Problem:
         costs: Mapping[str, float] | None = None,
         ignore: Iterable[str] = (),
     ) -> "Problem":
-        whole = load_table(source, target=target)
-        table = load_table(whole, ignore=[ignore] if isinstance(ignore, str) else ignore) if ignore else whole
+        ignored = [ignore] if isinstance(ignore, str) else list(ignore)
+        # These columns cannot be asked anyway, and must stay in the table to be read.
+        special = [name_key(name) for name in (target, prior) if isinstance(name, str)]
+        table = load_table(source, ignore=[name for name in ignored if name_key(name) not in special], target=target)
+        target_column = None if target is None or table.is_item_column(target) else table.column(target)
         columns = table.columns
-        target_column = None if target is None or whole.is_item_column(target) else whole.column(target)
-        if target_column is not None or isinstance(prior, str):
-            hidden = {target_column and target_column.name, isinstance(prior, str) and whole.column(prior).name}
+        if special:
+            hidden = {target_column and target_column.name, isinstance(prior, str) and table.column(prior).name}
             columns = {name: column for name, column in columns.items() if name not in hidden}
         if len(columns) > MAX_ATTRIBUTES or len(columns) * len(table) > MAX_CELLS:
             raise InputError(
@@ -51,8 +53,9 @@ class Problem:
             )
         if not len(table):
             raise InputError("The table has no rows. Give it at least one.")
-        weights = None if prior is None else _read_prior(whole, prior)
-        return cls(table, list(columns.values()), target_column, weights, _read_costs(whole, columns, costs))
+        weights = None if prior is None else _read_prior(table, prior)
+        prices = _read_costs(table, columns, costs, ignored) if costs else None
+        return cls(table, list(columns.values()), target_column, weights, prices)
 
     def possible_rows(self) -> Rows:
         return np.arange(len(self.table)) if self.weights is None else np.flatnonzero(self.weights)
@@ -111,7 +114,9 @@ def _read_prior(table: Table, prior: Prior) -> NDArray[np.float64]:
     else:
         given = np.asarray(prior)
         if given.shape != (len(table),) or given.dtype.kind not in "biuf":
-            raise InputError(f"The prior must be a column's name, a weight by item, or {len(table):,} numbers in a list.")
+            raise InputError(
+                f"The prior must be a column's name, a weight by item, or {len(table):,} numbers in a list."
+            )
         weights = given.astype(float)
         for row in np.flatnonzero(~((weights >= 0) & (weights < 1e100)))[:1]:
             _amount(float(weights[row]), f"The weight of {table.items[row]!r}")
@@ -121,9 +126,12 @@ def _read_prior(table: Table, prior: Prior) -> NDArray[np.float64]:
 
 
 def _read_costs(
-    table: Table, attributes: Mapping[str, Column], costs: Mapping[str, float] | None
-) -> NDArray[np.float64] | None:
-    if not costs:
-        return None
-    by_name = {table.column(name).name: _amount(cost, f"The cost of {name!r}") for name, cost in costs.items()}
+    table: Table, attributes: Iterable[str], costs: Mapping[str, float], ignored: list[str]
+) -> NDArray[np.float64]:
+    ignored_keys = set(map(name_key, ignored))
+    by_name = {
+        name if name in table.columns else table.column(name).name: _amount(cost, f"The cost of {name!r}")
+        for name, cost in costs.items()
+        if name in table.columns or name_key(name) not in ignored_keys
+    }
     return np.array([by_name.get(name, 1.0) for name in attributes])

@@ -152,6 +152,16 @@ class Solution:
         """The expected entropy of the row, or of the target column, that identical rows leave when the game ends."""
         return self._tree.residual_bits()
 
+    def depth_within(self, nodes: int) -> int | None:
+        """Return the most levels of the tree that hold no more than this many nodes, or None if all of it fits."""
+        children, start, end, depth = self._tree.nodes["children"], 0, 1, 0
+        while len(children) > nodes:
+            start, end = end, end + int(children[start:end].sum())
+            if end > nodes:
+                return depth
+            depth += 1
+        return None
+
     def to_text(self, max_depth: int | None = None) -> str:
         """Return the tree as an indented outline, down to `max_depth` questions."""
         lines = []
@@ -162,7 +172,7 @@ class Solution:
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the figures and the tree, ready for JSON. The tree is a flat list, so any parser can take any depth."""
+        """Return the figures and the tree, ready for JSON. The tree is a flat list, so depth troubles no parser."""
         problem = self._tree.problem
         nodes = []
         for index in range(len(self._tree.nodes)):

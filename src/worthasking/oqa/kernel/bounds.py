@@ -20,6 +20,8 @@ def counting_bound(space: Workspace, level: int, groups: int, mass: float, spent
     """
     if groups < 2:
         return 0.0
+    if groups <= space.widths[level, 1]:
+        return mass * price(space, level, 0)
     reach, depth, paid, width = 1, 0, 0.0, 2
     for rank in range(MAX_WIDTHS):
         width = space.widths[level, rank]

@@ -1,4 +1,4 @@
-"""Runs the kernel: compiled by numba and cached on disk, or interpreted while that is the quicker way to an answer."""
+"""Compiles the kernel with numba, or reads it from numba's cache."""
 
 import inspect
 import threading
@@ -6,87 +6,71 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from time import process_time
 from typing import Any
 
 import numpy as np
 
-from worthasking.oqa.kernel import bounds, memo, search, survey, workspace
+from worthasking.oqa.kernel import bounds, memo, search, survey, tree, workspace
 
-_MODULES = (workspace, memo, bounds, survey, search)
-_ENTRY_POINTS = (memo.merge_rows, memo.move_memo, search.advance, search.grow_tree)
-_MAX_INTERPRETED_CELLS = 10_000
-# Each is some 20 ms of search: the longest that a limit or Ctrl-C goes unnoticed.
-_COMPILED_SLICE = 3_000_000
-_INTERPRETED_SLICE = 8_000
+_MODULES = (workspace, memo, bounds, survey, search, tree)
+# The kernel allocates nothing, so it can do without reference counts, which would take most of its time.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-
-class Engine:
-    def __init__(self) -> None:
-        self.compiled: dict[Callable[..., Any], Callable[..., Any]] = {}
-        self._interpreted_seconds_left = 0.0
-        self._lock = threading.Lock()
-
-    def interpret_first(self, seconds: float = 0.5) -> None:
-        """Put off loading numba until the kernel has run this long. For a process that solves one table and exits.
-
-        Loading takes about a second, and a table of a hundred rows is solved sooner by the interpreter.
-        """
-        self._interpreted_seconds_left = seconds
-
-    def must_load(self, cells: int) -> bool:
-        return not self.compiled and (self._interpreted_seconds_left <= 0 or cells > _MAX_INTERPRETED_CELLS)
-
-    @property
-    def slice_work(self) -> int:
-        return _COMPILED_SLICE if self.compiled else _INTERPRETED_SLICE
-
-    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        if self.compiled:
-            return self.compiled[function](*arguments)
-        started = process_time()
-        with np.errstate(over="ignore"):  # hashing overflows on purpose
-            result = function(*arguments)
-        self._interpreted_seconds_left -= process_time() - started
-        return result
-
-    def load(self) -> None:
-        """Compile the kernel, or read it from numba's cache."""
-        with self._lock:
-            self.compiled = self.compiled or _compile()
+_lock = threading.Lock()
+# Each entry point's compiled form. It is empty until `load` has run.
+compiled: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 
-def _compile() -> dict[Callable[..., Any], Callable[..., Any]]:
+def load(on_compile: Callable[[], None]) -> None:
+    """Fill `compiled`. `on_compile` is called if the cache has no copy, which makes this take several seconds."""
+    with _lock:
+        if not compiled:
+            compiled.update(_compile(on_compile))
+
+
+def _compile(on_compile: Callable[[], None]) -> dict[Callable[..., Any], Callable[..., Any]]:
     import numba
+    from numba.core.caching import FunctionCache
     from numba.extending import register_jitable
 
-    # The kernel allocates nothing, so it can do without reference counts, which would take most of its time.
-    options: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    class QuickCache(FunctionCache):
+        """Reads machine code without importing the rest of the compiler and scipy, which is most of the wait."""
+
+        def load_overload(self, signature: Any, context: Any) -> Any:
+            context.refresh = lambda: None
+            try:
+                overload = super().load_overload(signature, context)  # type: ignore[no-untyped-call]
+            finally:
+                del context.refresh
+            if overload is None:
+                on_compile()
+            return overload
+
     for module in _MODULES:
-        for _, function in inspect.getmembers(module, inspect.isfunction):
-            if function.__module__ == module.__name__:
-                register_jitable(forceinline=True, **options)(function)
+        for _, helper in inspect.getmembers(module, inspect.isfunction):
+            if helper.__module__ == module.__name__:
+                register_jitable(forceinline=True, **_OPTIONS)(helper)
 
-    # numba checks only the file of the function it caches, so the name carries a digest of the files it calls.
+    # numba checks only the file of the function it caches, so the name carries a digest of the files that it calls.
     digest = zlib.crc32(b"".join(Path(inspect.getfile(module)).read_bytes() for module in _MODULES))
-    empty, rows = np.empty(0), np.empty(0, np.uint32)
-    answers, words = np.empty((0, 0), np.uint32), np.empty((0, 0), np.int64)
-    space = workspace.allocate(answers, words, empty, np.empty(0, np.int64), empty, 0)
-    examples = (
-        (answers, np.empty(0, np.int64), words, rows, rows),
-        (space.memo, words, space.memo, words),
-        (space, rows, 0.0, 0),
-        (space, rows, np.empty(0, workspace.NODE)),
-    )
-    compiled = {}
-    for function, example in zip(_ENTRY_POINTS, examples, strict=True):
+    dispatchers = {}
+    for function, arguments in _example_calls().items():
         function.__qualname__ = f"{function.__name__}_{digest:08x}"
-        dispatcher = numba.njit(nogil=True, **options)(function)
-        with suppress(RuntimeError):  # no folder can be written to
-            dispatcher.enable_caching()
-        dispatcher.compile(tuple(map(numba.typeof, example)))
-        compiled[function] = dispatcher
-    return compiled
+        dispatchers[function] = dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+        with suppress(RuntimeError):  # there is no folder to keep a cache in
+            dispatcher._cache = QuickCache(function)  # type: ignore[no-untyped-call]
+        dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        dispatcher.disable_compile()
+    return dispatchers
 
 
-ENGINE = Engine()
+def _example_calls() -> dict[Callable[..., Any], tuple[Any, ...]]:
+    floats, integers, rows = np.empty(0), np.empty(0, np.int64), np.empty(0, np.uint32)
+    answers, words = np.empty((0, 0), np.uint32), np.empty((0, 0), np.int64)
+    space = workspace.allocate(answers, words, floats, integers, floats, 0)
+    return {
+        memo.merge_rows: (answers, integers, words, rows, rows),
+        memo.move_memo: (space.memo, words, space.memo, words),
+        search.advance: (space, rows, 0.0, 0),
+        tree.grow_tree: (space, rows, np.empty(0, workspace.NODE)),
+    }

@@ -4,7 +4,7 @@ from math import inf
 
 from worthasking.oqa.kernel.bounds import counting_bound, huffman_bound
 from worthasking.oqa.kernel.memo import recall, remember, write_key
-from worthasking.oqa.kernel.survey import clear_tallies, survey, take_option, tally_answers
+from worthasking.oqa.kernel.survey import clear_tallies, mass_of, survey, take_option, tally_answers
 from worthasking.oqa.kernel.workspace import NO_ATTRIBUTE, Array, Workspace
 
 # A tree must be cheaper by more than rounding error to count as better.
@@ -13,16 +13,16 @@ _BETTER = 1 - 1e-12
 
 def split(space: Workspace, rows: Array, attribute: int, rows_end: int, parts_end: int) -> int:
     """Push one part for each answer, keeping the order of the rows, and return the new end of `space.parts`."""
-    width, _ = tally_answers(space, rows, attribute, 0)
+    width = tally_answers(space, rows, attribute, 0)
     for index in range(width):
         tally, part = space.tallies[space.seen[index]], space.parts[parts_end + index]
-        part["start"], part["end"], part["mass"] = rows_end, rows_end + tally["rows"], tally["mass"]
-        tally["label"] = rows_end  # borrowed as the place for this answer's next row
+        part["start"], part["end"], part["mass"] = rows_end, rows_end + tally["rows"], mass_of(space, space.seen[index])
+        tally["last"] = rows_end  # borrowed as the place for this answer's next row
         rows_end = part["end"]
     for row in rows:
         tally = space.tallies[space.answers[attribute, row]]
-        space.rows[tally["label"]] = row
-        tally["label"] += 1
+        space.rows[tally["last"]] = row
+        tally["last"] += 1
     clear_tallies(space, 0, width)
     space.state[0]["work"] += 4 * len(rows)
     return parts_end + width
@@ -160,49 +160,3 @@ def advance(space: Workspace, rows: Array, budget: float, work: int) -> tuple[bo
         level = step(space, level)
     state["level"] = level
     return not level, bool(part["exact"]), proven_bound(space, min(level, 1)) if level else float(part["bound"])
-
-
-def abandon(space: Workspace) -> None:
-    """Drop the paused search, keeping the best attribute that each open frame had found."""
-    for level in range(1, space.state[0]["level"] + 1):
-        frame = space.frames[level]
-        if frame["best"] != NO_ATTRIBUTE and space.state[0]["remembered"] + 1 < len(space.memo):
-            space.parts[frame["part"]]["bound"] = proven_bound(space, level)
-            remember(space, frame["part"], frame["best"])
-    space.state[0]["level"] = 0
-
-
-def grow_tree(space: Workspace, rows: Array, nodes: Array) -> tuple[int, float, float]:
-    """Write the best tree known into `nodes`, breadth first, and reorder `rows` so that each node's are a slice.
-
-    Where the memo has no attribute, the most promising one is asked. Return the number of nodes, the total
-    number of questions and the total cost.
-    """
-    abandon(space)
-    nodes[0]["start"], nodes[0]["end"] = 0, len(rows)
-    index, count, questions, cost = 0, 1, 0.0, 0.0
-    while index < count:
-        node = nodes[index]
-        index += 1
-        own = rows[node["start"] : node["end"]]
-        begin(space, own)
-        node["mass"], node["attribute"], node["children"] = space.parts[0]["mass"], NO_ATTRIBUTE, 0
-        if is_settled(space, own):
-            continue
-        if len(own) == 2:
-            attribute = cheapest_to_part(space, 0, own)
-        else:
-            entry = space.memo[recall(space, 0)]
-            attribute = int(entry["attribute"]) if entry["first"] else NO_ATTRIBUTE
-        if attribute == NO_ATTRIBUTE:
-            survey(space, 1, own, node["mass"])
-            attribute = take_option(space, 1, inf)
-        node["attribute"], node["first_child"], node["children"] = attribute, count, split(space, own, attribute, 0, 0)
-        for part in space.parts[: node["children"]]:
-            nodes[count]["start"], nodes[count]["end"] = node["start"] + part["start"], node["start"] + part["end"]
-            count += 1
-        for place in range(len(own)):
-            own[place] = space.rows[place]
-        questions += node["mass"]
-        cost += node["mass"] * space.costs[attribute]
-    return count, questions, cost

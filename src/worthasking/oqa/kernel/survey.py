@@ -4,14 +4,18 @@ from math import inf, log2
 
 import numpy as np
 
+from worthasking.core.information import entropy_terms
 from worthasking.oqa.kernel.bounds import counting_bound, peeling_bound, price
 from worthasking.oqa.kernel.workspace import MAX_WIDTHS, NO_ATTRIBUTE, Array, Workspace
 
 _WORK_PER_OPTION = 8
+_WHOLE_X_LOG_X = -entropy_terms(np.arange(256.0))
 
 
 def x_log_x(mass: float) -> float:
-    return 0.0 if mass == 1.0 else mass * log2(mass)
+    """Return mass · log2(mass), the compiled counterpart of `entropy_terms` for masses that need not sum to 1."""
+    whole = int(mass)
+    return float(_WHOLE_X_LOG_X[whole]) if whole == mass and whole < len(_WHOLE_X_LOG_X) else mass * log2(mass)
 
 
 def label_term(space: Workspace, rows: Array) -> float:
@@ -19,28 +23,41 @@ def label_term(space: Workspace, rows: Array) -> float:
     total = mass = 0.0
     for index in range(len(rows)):
         mass += space.weights[rows[index]]
-        if not len(space.labels) or index + 1 == len(rows) or space.labels[rows[index + 1]] != space.labels[rows[index]]:
+        if (
+            not len(space.labels)
+            or index + 1 == len(rows)
+            or space.labels[rows[index + 1]] != space.labels[rows[index]]
+        ):
             total += x_log_x(mass)
             mass = 0.0
     return total
 
 
-def tally_answers(space: Workspace, rows: Array, attribute: int, seen: int) -> tuple[int, int]:
-    """Count the rows behind each answer, and add those answers to `space.seen`.
-
-    Return the new end of `space.seen`, and a number that is equal for attributes that split the rows alike.
-    """
-    answers, signature = space.answers[attribute], 0
-    first = answers[rows[0]]
+def tally_answers(space: Workspace, rows: Array, attribute: int, start: int) -> int:
+    """Count the rows behind each answer, list those answers in `space.seen` from `start`, and return where they end."""
+    answers, uniform, end = space.answers[attribute], space.state[0]["uniform"], np.uint32(start)
     for row in rows:
         answer = answers[row]
         tally = space.tallies[answer]
-        space.seen[seen] = answer
-        seen += int(tally["rows"] == 0)
+        space.seen[end] = answer
+        end += np.uint32(tally["rows"] == 0)
         tally["rows"] += 1
-        tally["mass"] += space.weights[row]
-        signature += (answer == first) * (np.int64(row) ** 2 & 0xFFFFFFFF)
-    return seen, signature
+        tally["last"] = row
+        if not uniform:
+            tally["mass"] += space.weights[row]
+    return int(np.int64(end))
+
+
+def sign_split(space: Workspace, start: int, end: int) -> int:
+    """Return a number that is equal for tallied attributes that split the rows alike."""
+    signature = 0
+    for answer in space.seen[start:end]:
+        signature = (signature * 8191 + space.tallies[answer]["last"]) * 127 + space.tallies[answer]["rows"]
+    return signature
+
+
+def mass_of(space: Workspace, answer: int) -> float:
+    return float(space.tallies[answer]["rows"] if space.state[0]["uniform"] else space.tallies[answer]["mass"])
 
 
 def tally_labels(space: Workspace, rows: Array, attribute: int, start: int, end: int) -> float:
@@ -66,11 +83,11 @@ def clear_tallies(space: Workspace, start: int, end: int) -> None:
 
 def splits_alike(space: Workspace, rows: Array, attribute: int, other: int) -> bool:
     """Return whether `other` parts no rows that `attribute`, which is tallied, keeps together."""
-    for row in rows:
-        space.tallies[space.answers[attribute, row]]["label"] = space.answers[other, row]
     parted = False
     for row in rows:
-        parted |= space.tallies[space.answers[attribute, row]]["label"] != space.answers[other, row]
+        parted |= (
+            space.answers[other, space.tallies[space.answers[attribute, row]]["last"]] != space.answers[other, row]
+        )
     return not parted
 
 
@@ -81,8 +98,8 @@ def list_options(space: Workspace, level: int, rows: Array) -> None:
     count = seen = 0
     for inherited in space.options[level - 1, : space.frames[level - 1]["options"]]:
         attribute = int(inherited["attribute"])
-        end, signature = tally_answers(space, rows, attribute, seen)
-        width = end - seen
+        end = tally_answers(space, rows, attribute, seen)
+        width, signature = end - seen, sign_split(space, seen, end)
         useless = width == 1
         for kept in options[: 0 if useless else count]:
             if kept["signature"] == signature and kept["width"] == width:
@@ -91,7 +108,7 @@ def list_options(space: Workspace, level: int, rows: Array) -> None:
             clear_tallies(space, seen, end)
             continue
         option = options[count]
-        option["attribute"], option["width"], option["signature"], option["tried"] = attribute, width, signature, False
+        option["attribute"], option["width"], option["signature"] = attribute, width, signature
         rank = min(count, MAX_WIDTHS - 1)
         while rank and widths[rank - 1] < width:
             widths[rank] = widths[rank - 1]
@@ -104,15 +121,41 @@ def list_options(space: Workspace, level: int, rows: Array) -> None:
     space.state[0]["work"] += (len(rows) + _WORK_PER_OPTION) * space.frames[level - 1]["options"]
 
 
+def apply_needs(space: Workspace, level: int, rows: Array, mass: float) -> int:
+    """Raise the options' bounds by the questions that each row needs in any tree.
+
+    Return an option that is free or that every row needs, or -1. Asking it first costs no row more, so the other
+    options need no trying.
+    """
+    options = space.options[level, : space.frames[level]["options"]]
+    if price(space, level, 0) == 0:
+        return 0
+    if not len(space.needs):
+        return -1
+    needed_cost, unavoidable = 0.0, -1
+    for index in range(len(options)):
+        needs, needing_mass, needing = space.needs[options[index]["attribute"]], 0.0, 0
+        for row in rows:
+            needing += needs[row]
+            needing_mass += needs[row] * space.weights[row]
+        unavoidable = index if needing == len(rows) else unavoidable
+        space.masses[index] = needing_mass
+        needed_cost += needing_mass * space.costs[options[index]["attribute"]]
+    for index in range(len(options)):
+        wasted_cost = (mass - space.masses[index]) * space.costs[options[index]["attribute"]]
+        options[index]["bound"] = max(options[index]["bound"], needed_cost + wasted_cost)
+    return unavoidable
+
+
 def survey(space: Workspace, level: int, rows: Array, mass: float) -> float:
     """Fill in the options of the frame at `level`, and return a lower bound on its cost.
 
     An option's promise is its information gain per cost, so always taking the most promising makes the greedy tree.
     """
     list_options(space, level, rows)
-    labelled, cheapest = len(space.labels) > 0, price(space, level, 0)
-    cost_per_bit = cheapest / log2(space.widths[level, 0])
-    whole_term = len(rows) * x_log_x(space.weights[rows[0]]) if space.state[0]["uniform"] else label_term(space, rows)
+    labelled, widest = len(space.labels) > 0, float(space.widths[level, 0])
+    cost_per_bit = price(space, level, 0) * widest / x_log_x(widest)
+    whole_term = 0.0 if space.state[0]["uniform"] else label_term(space, rows)
     whole_bits = x_log_x(mass) - whole_term
     floor, most_peeled, seen = inf, 1, 0
     for index in range(space.frames[level]["options"]):
@@ -123,8 +166,8 @@ def survey(space: Workspace, level: int, rows: Array, mass: float) -> float:
         for answer in space.seen[seen : seen + width]:
             tally = space.tallies[answer]
             groups = int(tally["groups"] if labelled else tally["rows"])
-            left_bits += x_log_x(tally["mass"])
-            rest += counting_bound(space, level, groups, tally["mass"], width)
+            left_bits += x_log_x(mass_of(space, answer))
+            rest += counting_bound(space, level, groups, mass_of(space, answer), width)
             commonest = max(commonest, int(tally["rows"]))
         clear_tallies(space, seen, seen + width)
         seen += width
@@ -132,9 +175,11 @@ def survey(space: Workspace, level: int, rows: Array, mass: float) -> float:
         cost = space.costs[attribute]
         option["bound"] = cost * mass + max(rest, left_bits * cost_per_bit)
         option["promise"] = (whole_bits - left_bits) / cost if cost else inf
-        # Asking a free question first never costs more, so the others need no trying.
-        option["tried"] = index > 0 and cheapest == 0
-        floor = min(floor, option["bound"])
+    unavoidable = apply_needs(space, level, rows, mass)
+    for index in range(space.frames[level]["options"]):
+        option = space.options[level, index]
+        option["tried"] = unavoidable >= 0 and index != unavoidable
+        floor = min(floor, inf if option["tried"] else option["bound"])
     return floor if labelled else max(floor, peeling_bound(space, level, rows, most_peeled))
 
 
@@ -143,9 +188,9 @@ def take_option(space: Workspace, level: int, budget: float) -> int:
     options, best = space.options[level], -1
     for index in range(space.frames[level]["options"]):
         option = options[index]
-        if not option["tried"] and option["bound"] < budget:
-            if best < 0 or option["promise"] > options[best]["promise"]:
-                best = index
+        in_play = not option["tried"] and option["bound"] < budget
+        if in_play and (best < 0 or option["promise"] > options[best]["promise"]):
+            best = index
     if best < 0:
         return NO_ATTRIBUTE
     options[best]["tried"] = True

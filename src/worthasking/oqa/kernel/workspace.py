@@ -10,6 +10,7 @@ Array = NDArray[Any]
 NO_ATTRIBUTE = -1
 # No table has 2**32 rows, so no lower bound looks deeper than this many questions.
 MAX_WIDTHS = 32
+_NO_NEEDS = np.empty((0, 0), np.uint8)
 
 
 def _record(**fields: type) -> np.dtype[Any]:
@@ -21,7 +22,7 @@ STATE = _record(
     work=np.int64,  # roughly, cells read so far
     remembered=np.int64,  # entries in the memo
     lightest=np.float64,  # the least weight of a row
-    uniform=np.bool_,  # all rows weigh the same, and each is an answer of its own
+    uniform=np.bool_,  # every row weighs 1, and each is an answer of its own
 )
 # A set of rows, `rows[start:end]`, and what is known of its least total cost.
 PART = _record(start=np.int64, end=np.int64, mass=np.float64, bound=np.float64, exact=np.bool_)
@@ -44,7 +45,7 @@ OPTION = _record(
     attribute=np.int32, width=np.int32, signature=np.int64, bound=np.float64, promise=np.float64, tried=np.bool_
 )
 # The rows of a set that give one answer. A group is a row, or with a target column the rows of one label.
-TALLY = _record(rows=np.int32, groups=np.int32, label=np.int64, mass=np.float64, label_mass=np.float64)
+TALLY = _record(rows=np.int32, groups=np.int32, last=np.uint32, label=np.int32, mass=np.float64, label_mass=np.float64)
 # `first` is the set's first row plus one, and 0 in an empty entry.
 MEMO = _record(first=np.int32, attribute=np.int16, exact=np.bool_, bound=np.float64)
 NODE = _record(
@@ -59,6 +60,7 @@ class Workspace(NamedTuple):
     weights: Array  # [row]: summed over the rows identical to it
     labels: Array  # [row], or empty with no target column
     costs: Array  # [attribute]
+    needs: Array  # [attribute, row]: 1 where no other attribute parts the row from some rival; or empty
     rows: Array  # a stack of sets, each in order of label, or else of weight
     parts: Array
     part_keys: Array  # [part, word]
@@ -84,6 +86,7 @@ def allocate(answers: Array, packed: Array, weights: Array, labels: Array, costs
         weights,
         labels,
         costs,
+        _NO_NEEDS,
         np.empty(rows * levels, np.uint32),
         np.empty(values + 1, PART),
         np.empty((values + 1, words), np.int64),
@@ -92,7 +95,7 @@ def allocate(answers: Array, packed: Array, weights: Array, labels: Array, costs
         np.empty((levels, MAX_WIDTHS), np.int64),
         np.zeros(values, TALLY),
         np.empty(values + 1, np.uint32),
-        np.empty(2 * rows, np.float64),
+        np.empty(2 * rows + attributes, np.float64),
         np.zeros(entries, MEMO),
         np.empty((entries, words), np.int64),
     )

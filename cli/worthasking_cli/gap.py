@@ -1,0 +1,133 @@
+"""`worthasking gap`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from worthasking.errors import InputError
+from worthasking.oqa import PLAYERS, GapReport, planning_gap
+from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS
+from worthasking.oqa.players import find_player
+from worthasking.plots import picture_format, save_figure
+from worthasking_cli import oracle
+from worthasking_cli.console import JsonFlag, print_json, print_table, say
+
+_MAX_CURVE_ROWS = 25
+_MISTAKES_SHOWN = 8
+_METHODS = {
+    "every target": "over every target",
+    "regret": "the mean regret of a game",
+    "mean": "the mean excess over the oracle on the same targets",
+}
+
+
+def command(
+    table: oracle.TableArgument,
+    transcripts: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[TRANSCRIPTS]", help='Games, one a line: {"target": ITEM, "questions": [ATTRIBUTE, …]}.'
+        ),
+    ] = None,
+    player: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"Score a built-in player instead: {', '.join(PLAYERS)}.")
+    ] = None,
+    sample: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Targets for --player. By default every row, or 1,000 past 10,000 rows."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Seeds the sample and the random player.")] = 0,
+    target: oracle.TargetOption = None,
+    ignore: oracle.IgnoreOption = None,
+    prior: oracle.PriorOption = None,
+    cost: oracle.CostOption = None,
+    time_limit: oracle.TimeLimitOption = TIME_LIMIT_SECONDS,
+    memory_limit: oracle.MemoryLimitOption = MEMORY_LIMIT_MB,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Plot the entropy curves: .png, .svg or .pdf.")
+    ] = None,
+    json_output: JsonFlag = False,
+) -> None:
+    """Score games against the oracle: how many more questions they took, and which questions were to blame."""
+    if (transcripts is None) == (player is None):
+        raise InputError(f"Give either a file of transcripts or --player, which is one of {', '.join(PLAYERS)}.")
+    if plot:
+        picture_format(plot)
+    games = transcripts or find_player(str(player))
+    with oracle.search_progress(time_limit) as progress:
+        report = planning_gap(
+            table,
+            games,
+            target=target,
+            prior=prior,
+            costs=oracle.parse_costs(cost),
+            ignore=ignore or (),
+            sample=sample,
+            seed=seed,
+            time_limit=time_limit,
+            memory_limit_mb=memory_limit,
+            progress=progress,
+        )
+    if json_output:
+        print_json(report.to_dict())
+    else:
+        print_report(report)
+    if plot:
+        save_figure(report.figure(Path(games).stem), plot)
+
+
+def print_report(report: GapReport) -> None:
+    low, high = report.interval or (report.gap, report.gap)
+    interval = f", 95% interval {low:.3f} to {high:.3f}" if low != high else ""
+    say(f"Planning gap: {report.gap:.3f} ({_METHODS[report.method]}{interval})", bold=True)
+    charged = f", charged as {report.mean_cost:.3f}" if report.mean_cost != report.mean_questions else ""
+    say(f"Games: {len(report.games):,}. Mean questions: {report.mean_questions:.3f}{charged}.")
+    say(f"{'Optimum' if report.optimal else 'Best tree found'}: {report.optimum:.3f}")
+    wasted = "Questions repeated: {repeated:,}, useless: {useless:,}, unknown: {unknown:,}.".format(**report.counts)
+    say(f"{wasted} Games unfinished: {report.counts['unfinished']:,}.")
+    unknown = Counter(each.question for game in report.games for each in game.questions if each.kind == "unknown")
+    if unknown:
+        say("Not attributes of the table: " + ", ".join(f"{text!r:.60}" for text, _ in unknown.most_common(5)))
+    for note in report.notes:
+        say(note)
+
+    say()
+    curves = list(enumerate(zip(report.entropy_curve, report.oracle_entropy_curve, strict=True)))
+    stride = -(-len(curves) // _MAX_CURVE_ROWS)
+    rows = [(turn, f"{bits:.3f}", f"{best:.3f}") for turn, (bits, best) in [*curves[:-1:stride], curves[-1]]]
+    print_table(("questions", "bits left", "oracle"), rows, text_columns=())
+    _print_mistakes(report)
+
+
+def _print_mistakes(report: GapReport) -> None:
+    """Print the questions that added the most regret, over all the games they were asked in."""
+    regrets: dict[tuple[int, int, str, str, str], list[float]] = {}
+    for game in report.games:
+        for turn, each in enumerate(game.questions, 1):
+            if each.regret:
+                key = (
+                    turn,
+                    each.candidates,
+                    each.attribute or each.question[:60],
+                    each.kind,
+                    each.oracle_question or "(stop)",
+                )
+                regrets.setdefault(key, []).append(each.regret)
+    worst = sorted(regrets.items(), key=lambda entry: -sum(entry[1]))[:_MISTAKES_SHOWN]
+    if worst:
+        say()
+        say("The costliest questions", bold=True)
+        rows = [
+            (
+                turn,
+                left,
+                asked if kind == "useful" else f"{asked} ({kind})",
+                best,
+                len(each),
+                f"{sum(each) / len(each):.3f}",
+            )
+            for (turn, left, asked, kind, best), each in worst
+        ]
+        print_table(("turn", "rows left", "asked", "oracle asks", "games", "regret"), rows, text_columns=(2, 3))

@@ -1,0 +1,145 @@
+"""`worthasking oracle`, and the options that `gap` shares with it."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from worthasking.errors import InputError
+from worthasking.oqa import Solution, solve
+from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Progress
+from worthasking.plots import picture_format, save_figure
+from worthasking_cli.console import JsonFlag, print_json, progress_bar, say, warn
+
+TableArgument = Annotated[
+    str, typer.Argument(metavar="TABLE", help="A table file, or a name from `worthasking tables`.")
+]
+TargetOption = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Stop once this column is known, instead of the row.")
+]
+IgnoreOption = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="A column that cannot be asked. Can be repeated.")
+]
+PriorOption = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="A column of weights: how likely each row is, in any scale.")
+]
+CostOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN=COST", help="The cost of asking a column; the others cost 1. Can be repeated."),
+]
+TimeLimitOption = Annotated[
+    float, typer.Option(metavar="SECONDS", help="Stop searching after this long; inf for never.")
+]
+MemoryLimitOption = Annotated[
+    float, typer.Option(metavar="MB", help="Stop before the search remembers more than this.")
+]
+
+_MAX_TREE_LINES = 250
+_QUIET_SECONDS = 0.5
+_LOG_EVERY_SECONDS = 5.0
+
+
+def parse_costs(entries: list[str] | None) -> dict[str, float]:
+    costs = {}
+    for entry in entries or ():
+        name, _, cost = entry.rpartition("=")
+        try:
+            costs[name] = float(cost if name else "")
+        except ValueError:
+            raise InputError(f"Cannot read --cost {entry!r}. Write it as COLUMN=NUMBER, such as colour=2.5.") from None
+    return costs
+
+
+@contextmanager
+def search_progress(time_limit: float) -> Iterator[Callable[[Progress], None]]:
+    """Yield a callback that shows a long search on standard error: as a bar in a terminal, else a line now and then."""
+    with ExitStack() as stack:
+        bar = cache(lambda: stack.enter_context(progress_bar("Searching")))
+        announce = cache(warn)
+        next_line_seconds = _LOG_EVERY_SECONDS
+
+        def show(progress: Progress) -> None:
+            nonlocal next_line_seconds
+            if progress.compiling:
+                announce("Compiling the search. This takes a few seconds, the first time only.")
+            if progress.seconds < _QUIET_SECONDS:
+                return
+            note = f"{progress.sets:,} sets"
+            if progress.best is not None:
+                note = f"best {progress.best:.4f}, lower bound {progress.lower_bound:.4f}, {note}"
+            if sys.stderr.isatty():
+                bar()(int(progress.seconds), int(time_limit) if time_limit < 1e9 else None, f"{note}; Ctrl-C stops")
+            elif progress.seconds >= next_line_seconds:
+                warn(f"Searching, {progress.seconds:.0f} s: {note}")
+                next_line_seconds += _LOG_EVERY_SECONDS
+
+        yield show
+
+
+def command(
+    table: TableArgument,
+    target: TargetOption = None,
+    ignore: IgnoreOption = None,
+    prior: PriorOption = None,
+    cost: CostOption = None,
+    time_limit: TimeLimitOption = TIME_LIMIT_SECONDS,
+    memory_limit: MemoryLimitOption = MEMORY_LIMIT_MB,
+    depth: Annotated[
+        int | None,
+        typer.Option(
+            min=0, metavar="N", help="Print the tree down to N questions. By default, what fits in 250 lines."
+        ),
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the tree: .png, .svg or .pdf.")] = None,
+    json_output: JsonFlag = False,
+) -> None:
+    """Find the tree that needs the fewest questions on average, and prove that none needs fewer.
+
+    At a limit, or on Ctrl-C, it gives the best tree so far and a proven lower bound.
+    """
+    if plot:
+        picture_format(plot)
+    with search_progress(time_limit) as progress:
+        solution = solve(
+            table,
+            target=target,
+            prior=prior,
+            costs=parse_costs(cost),
+            ignore=ignore or (),
+            time_limit=time_limit,
+            memory_limit_mb=memory_limit,
+            progress=progress,
+        )
+    if json_output:
+        print_json(solution.to_dict())
+    else:
+        _print_solution(solution, depth, priced=bool(cost))
+    if plot:
+        save_figure(solution.figure(), plot)
+
+
+def _print_solution(solution: Solution, depth: int | None, *, priced: bool) -> None:
+    shown_depth = solution.depth_within(_MAX_TREE_LINES) if depth is None else depth
+    say(solution.to_text(shown_depth))
+    if depth is None and shown_depth is not None:
+        say(f"The tree is cut at depth {shown_depth}. --depth prints more, and --json all of it.", dim=True)
+    say()
+    claim = "optimal" if solution.optimal else "not proved optimal"
+    if priced:
+        say(f"Expected cost: {solution.expected_cost:.4f} ({claim})", bold=True)
+        say(f"Expected questions: {solution.expected_questions:.4f}")
+    else:
+        say(f"Expected questions: {solution.expected_questions:.4f} ({claim})", bold=True)
+    if not solution.optimal:
+        remedy = {
+            "time limit": " Raise --time-limit to search on.",
+            "memory limit": " Raise --memory-limit to search on.",
+        }
+        stop = f"Stopped by the {solution.stopped_by}.{remedy.get(str(solution.stopped_by), '')}"
+        say(f"Lower bound: {solution.lower_bound:.4f}. {stop}")
+    if solution.residual_bits:
+        say(f"Residual: {solution.residual_bits:.4f} bits, in rows that no attribute tells apart")

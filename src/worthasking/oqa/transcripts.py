@@ -1,0 +1,92 @@
+"""Games played elsewhere, read and replayed against the table."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from worthasking.errors import InputError
+from worthasking.files import StrPath
+from worthasking.oqa.game import MAX_GAMES, Game, Play, Transcript
+from worthasking.oqa.problem import ItemIndex
+from worthasking.tables import cell_text, read_records
+
+Transcripts = StrPath | Iterable[Transcript | Mapping[str, Any]]
+
+MAX_QUESTIONS = 100_000
+_FORM = 'Write each game as {"target": ITEM, "questions": [ATTRIBUTE, …]}.'
+
+
+def replay(game: Game, transcripts: Transcripts) -> list[Play]:
+    """Return each game as it went. One that cannot be read is an error that names its line."""
+    items, turns_taken, plays = ItemIndex(game.table), Counter[int](), list[Play]()
+    for place, entry in _entries(transcripts):
+        try:
+            if len(plays) == MAX_GAMES:
+                raise InputError(f"The limit is {MAX_GAMES:,} games. Score them in parts.")
+            transcript = entry if isinstance(entry, Transcript) else _read_game(game, entry)
+            play = game.start(_find_row(game, items, transcript, turns_taken))
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        for question in transcript.questions:
+            play.ask(question)
+        plays.append(play)
+    if not plays:
+        raise InputError(f"There are no games to score. {_FORM}")
+    return plays
+
+
+def _entries(transcripts: Transcripts) -> Iterator[tuple[str, object]]:
+    if isinstance(transcripts, str | os.PathLike) or hasattr(transcripts, "columns"):
+        return ((record.place, record) for record in read_records(transcripts, expect=("target", "questions")))
+    entries = [transcripts] if isinstance(transcripts, Transcript | Mapping) else transcripts
+    return ((f"Game {number}", entry) for number, entry in enumerate(entries, 1))
+
+
+def _read_game(game: Game, entry: object) -> Transcript:
+    if not isinstance(entry, Mapping):
+        raise InputError(f"This is not a game. {_FORM}")
+    target, questions, row = entry.get("target"), entry.get("questions"), cell_text(entry.get("row"))
+    if isinstance(target, list | dict) or not cell_text(target):
+        raise InputError(f"The game has no target. {_FORM}")
+    if isinstance(questions, str):
+        questions = _split_cell(game, questions.strip())
+    if not isinstance(questions, list | tuple) or any(isinstance(each, list | tuple | dict) for each in questions):
+        raise InputError(f"The game has no list of questions. {_FORM}")
+    if len(questions) > MAX_QUESTIONS:
+        raise InputError(f"The game has {len(questions):,} questions, and the limit is {MAX_QUESTIONS:,}. Shorten it.")
+    number = int(row) if row.isdecimal() and len(row) < 10 else None
+    return Transcript(cell_text(target), tuple(map(cell_text, questions)), number)
+
+
+def _split_cell(game: Game, cell: str) -> Any:
+    """Return the questions in a spreadsheet's cell: a JSON list, or names between semicolons, bars, lines or commas."""
+    if game.find_attribute(cell):
+        return [cell]
+    if cell.startswith("["):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+        cell = cell.removeprefix("[").removesuffix("]")
+    separator = next((mark for mark in ";|\n" if mark in cell), ",")
+    return [name for part in cell.split(separator) if (name := part.strip().strip("'\""))]
+
+
+def _find_row(game: Game, items: ItemIndex, transcript: Transcript, turns_taken: Counter[int]) -> int:
+    rows = items.rows(transcript.target)
+    if len(rows) == 1:
+        return rows[0]
+    if transcript.row in rows:
+        return transcript.row
+    target = game.problem.target
+    if np.ptp(game.codes[:, rows], axis=1).any() or (target is not None and np.ptp(target.codes[rows])):
+        raise InputError(
+            f"{len(rows)} different rows are named {transcript.target!r}. Rename them, or add "
+            f'"row" to the game, with one of the indices {", ".join(map(str, rows[:10]))}.'
+        )
+    # Nothing tells these rows apart, so games take them in turn and can cover them all.
+    turns_taken[rows[0]] += 1
+    return rows[(turns_taken[rows[0]] - 1) % len(rows)]

@@ -1,0 +1,126 @@
+import json
+from math import log2
+
+import numpy as np
+import pytest
+from oqa.brute_force import Case, table_of
+from pytest import approx
+
+from worthasking.errors import InputError
+from worthasking.oqa import PLAYERS, Game, planning_gap, solve
+
+# `a0` and `a1` halve the rows, so two questions are enough. `a2` picks out one row, and `a3` is constant.
+SQUARE = table_of([[0, 0, 1, 0], [0, 1, 0, 0], [1, 0, 0, 0], [1, 1, 0, 0]])
+
+
+def games(*questions):
+    return [{"target": f"item {row}", "questions": asked.split()} for row, asked in enumerate(questions)]
+
+
+def test_every_target_once_gives_the_mean_minus_the_optimum():
+    report = planning_gap(SQUARE, games("a2", "a2 a0", "a2 a0 a1", "a2 a0 a1"))
+    assert (report.gap, report.interval, report.method, report.notes) == (0.25, (0.25, 0.25), "every target", [])
+    assert report.entropy_curve == approx([2, 0.75 * log2(3), 0.5, 0])
+    assert report.oracle_entropy_curve == [2, 1, 0, 0]
+    first, second, _ = report.games[3].questions
+    assert (first.regret, first.oracle_question, first.candidates) == (approx(0.25), "a0", 4)
+    assert (second.regret, second.oracle_question) == (0, "a0")
+
+
+def test_a_player_that_varies_gets_an_interval_even_over_every_target():
+    report = planning_gap(SQUARE, games("a2", "a0 a1", "a2 a0 a1", "a1 a0"))
+    assert report.interval[0] < report.gap == 0 < report.interval[1]
+
+
+def test_wasted_questions_and_unfinished_games_are_counted_and_charged():
+    report = planning_gap(SQUARE, games("a0 A0 a1", "a3 wings a0 a1?", "a0 a1 a2", "a0"))
+    assert report.counts == {"repeated": 1, "useless": 2, "unknown": 1, "unfinished": 1}
+    assert [game.cost for game in report.games] == [3, 4, 3, 2]
+    assert [game.regret for game in report.games] == [1, 2, 1, 0]
+    assert (report.gap, report.mean_questions) == (1, 2.75)
+    assert "Unfinished games: 1 of 4" in report.notes[0]
+
+
+def test_giving_up_at_once_does_not_beat_the_oracle():
+    report = planning_gap(SQUARE, lambda position, turns: None)
+    assert (report.gap, report.counts["unfinished"]) == (0, 4)
+    assert "at least" in report.notes[0]
+
+
+def test_a_player_that_never_finishes_is_stopped():
+    assert planning_gap(SQUARE, lambda position, turns: "a3").counts["unfinished"] == 4
+
+
+def test_regrets_agree_with_brute_force_and_add_up_to_the_gap():
+    for seed in range(96):
+        case = Case(seed)
+        game = Game(case.table, **case.options)
+        assert planning_gap(game, "optimal").gap == approx(0, abs=1e-9)
+        for player in ("greedy", "column-order"):
+            report = planning_gap(game, player)
+            mean_regret = sum(case.weights[each.row] * each.regret for each in report.games) / case.mass(case.rows)
+            assert mean_regret == approx(report.gap, abs=1e-9)
+        for played in planning_gap(game, "random", seed=seed).games:
+            rows = case.rows
+            for question in played.questions:
+                asked, best = int(question.attribute[1:]), int(question.oracle_question[1:])
+                assert question.regret == approx(case.question_value(rows, asked) - case.value(rows), abs=1e-9)
+                assert case.question_value(rows, best) == approx(case.value(rows))
+                rows = next(part for part in case.parts(rows, asked) if played.row in part)
+
+
+def test_sampled_targets_use_regret_and_the_interval_covers_the_gap():
+    game = Game("multiway-100")
+    gap = planning_gap(game, "column-order").gap
+    reports = [planning_gap(game, "column-order", sample=20, seed=seed) for seed in range(100)]
+    assert {report.method for report in reports} == {"regret"}
+    assert np.mean([report.gap for report in reports]) == approx(gap, abs=0.02)
+    assert sum(report.interval[0] <= gap <= report.interval[1] for report in reports) >= 90
+    assert not any("do not follow" in note for report in reports for note in report.notes)
+
+
+def test_targets_that_do_not_follow_the_prior_are_pointed_out():
+    game = Game("cars-100")
+    oldest = [{"target": item, "questions": []} for item in game.table.items[:25]]
+    assert "do not follow the prior" in planning_gap(game, oldest).notes[-1]
+    assert "do not follow the prior" in planning_gap(game, oldest[:1] * 10).notes[-1]
+
+
+def test_one_game_has_no_interval():
+    assert planning_gap(SQUARE, games("a2")).interval is None
+
+
+@pytest.mark.parametrize("player", PLAYERS)
+def test_built_in_players_finish_and_leave_the_residual_entropy(player):
+    report = planning_gap("animals-25", player)
+    assert not any(report.counts.values())
+    assert report.entropy_curve[-1] == approx(solve("animals-25").residual_bits)
+
+
+@pytest.mark.parametrize("cell", ["a0;a1", '"a0, a1"', '"[""a0"", ""a1""]"', "\"['a0', 'a1']\""])
+def test_questions_in_a_spreadsheet_cell(tmp_path, cell):
+    path = tmp_path / "games.csv"
+    path.write_text("Target,Questions\n" + "".join(f"ITEM {row},{cell}\n" for row in range(4)))
+    report = planning_gap(SQUARE, path)
+    assert (report.mean_questions, report.gap, sum(report.counts.values())) == (2, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['{"target": "item 9", "questions": []}', '{"target": "item 1"}', '{"questions": []}', '{"target": "item 1", "qu']
+    + ['{"target": "item 1", "questions": [{"name": "a0"}]}', '{"target": "item 1", "questions": 2}', "[1]"],
+)
+def test_a_line_that_cannot_be_read_is_named(tmp_path, line):
+    good = json.dumps(games("a0 a1")[0])
+    (path := tmp_path / "games.jsonl").write_text(f"{good}\n\n{line}\n{good}\n")
+    with pytest.raises(InputError, match="line 3"):
+        planning_gap(SQUARE, path)
+
+
+def test_items_that_share_a_name_are_never_guessed_between():
+    game = Game(SQUARE.take([0, 0, 1]))
+    assert planning_gap(game, games("a1") * 2 + games("", "a1")[1:]).method == "every target"
+    different = Game(type(SQUARE)(SQUARE.columns.values(), ["x", "x", "y", "z"]))
+    with pytest.raises(InputError, match="2 different rows are named 'x'"):
+        planning_gap(different, [{"target": "x", "questions": ["a2"]}])
+    assert planning_gap(different, [{"target": "x", "row": 0, "questions": ["a2"]}]).games[0].finished
