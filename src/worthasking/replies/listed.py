@@ -1,0 +1,168 @@
+"""Find listed values in a reply: by name, despite a typo, by part of the name, or by position."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from worthasking.replies.lexicon import CLOSERS, COMMON, FRAME, INTRODUCERS
+from worthasking.replies.reply import Reply
+from worthasking.replies.slot import UNREADABLE, Hit, Slot, Strength
+from worthasking.replies.text import word_set
+
+_KEY_AT = {
+    key: (row, column)
+    for row, keys in enumerate(("qwertyuiop", "asdfghjkl", "zxcvbnm"))
+    for column, key in enumerate(keys)
+}
+_VOWELS = re.compile("[aeiouy]")
+_DOUBLED = re.compile(r"(.)\1+")
+_LIST_NOUNS = word_set("one option choice item answer")
+_MOST_TYPO_WORDS = 200
+
+
+def named(reply: Reply, slot: Slot) -> Iterator[Hit]:
+    """Yield the longest listed phrase at each place."""
+    options, taken = slot.options, 0
+    for first, word in enumerate(reply.words):
+        if first < taken:
+            continue
+        for length in options.lengths_by_first_word.get(word, ()):
+            phrase, stop = tuple(reply.words[first : first + length]), first + length
+            codes = options.by_phrase.get(phrase)
+            if not codes or len(phrase) < length or not _stands_as_a_value(reply, slot, first, stop):
+                continue
+            if len(codes) > 1:  # "A-" and "A", or "Polish" and "polish"
+                typed = reply.quote(first, stop) + reply.gaps[stop].split(" ")[0].rstrip(".,!?")
+                codes = [code for code in codes if options.labels[code] == typed]
+            if codes and length == 1 and codes[0] in options.quantity_codes:
+                continue  # numbers have rules of their own
+            yield Hit(first, stop, _only(slot, codes), Strength.LISTED)
+            taken = stop
+            break
+
+
+def _only(slot: Slot, codes: Collection[int]) -> Any:
+    return slot.options.values[next(iter(codes))] if len(codes) == 1 else UNREADABLE
+
+
+def _stands_as_a_value(reply: Reply, slot: Slot, first: int, stop: int) -> bool:
+    """Turn down "norm" in "gt-norm", and everyday words such as "may" or "none" in their everyday sense."""
+    if first and reply.gaps[first] in ("-", "_") and reply.words[first - 1] != "non":
+        return False
+    if reply.gaps[stop] in ("-", "_") and (reply.at(stop) == "free" or not reply.at(stop).isalpha()):
+        return not reply.at(stop)
+    if any(word not in COMMON for word in reply.words[first:stop]):
+        return True
+    if first in reply.in_set_phrase or (reply.words[first:stop] == ["one"] and reply.before(first) == "the"):
+        return False
+    if reply.is_capitalised(first) or stop - first > 1:
+        return True
+    before, after = reply.before(first), reply.joined(stop)
+    if reply.words[first] in FRAME and after not in ("", "please", "thanks", "is"):
+        return slot.is_about(after) and after not in COMMON and len(reply.words[first]) > 1
+    return (not before or before in INTRODUCERS or slot.is_about(before)) and (
+        not after or after in CLOSERS or (slot.is_about(after) and after not in COMMON)
+    )
+
+
+def misspelt(reply: Reply, slot: Slot, taken: set[int]) -> Iterator[Hit]:
+    """Yield the values that one to four free words spell but for a slip of the finger, a space or an ending."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    free = [i for i, word in enumerate(reply.words) if word not in COMMON and word.isalpha() and i not in taken]
+    reached = 0
+    for first in free[:_MOST_TYPO_WORDS]:
+        known = slot.options.by_letters.get(reply.words[first][0])
+        if not known or first < reached or (reply.gaps[first] == "-" and reply.at(first - 1) not in ("", "non")):
+            continue
+        for stop in range(min(first + 4, len(reply.words)), first, -1):
+            if not all(reply.joined(index) for index in range(first + 1, stop)):
+                continue
+            typed = "".join(reply.words[first:stop])
+            near = process.extract(typed, known.keys(), scorer=OSA.distance, score_cutoff=2, limit=8)
+            meant = [each for each, edits, _ in near if _is_slip(typed, each, edits, is_alone=len(free) == 1)]
+            if meant and (stop - first == 1 or reply.words[stop - 1] not in COMMON):
+                codes = known.get(typed) or {code for each in meant for code in known[each]}
+                yield Hit(first, stop, _only(slot, codes), Strength.NEAR)
+                reached = stop
+                break
+
+
+def _is_slip(typed: str, meant: str, edits: float, is_alone: bool) -> bool:
+    """Tell a typo from another word: "Irelnad" is Ireland, and "Iceland" is not."""
+    if typed in (meant, meant + "s", meant + "es", meant + "ly") or (typed + "s" == meant and len(typed) > 3):
+        return True
+    if edits == 2:
+        return len(meant) >= 9 and _skeleton(typed) == _skeleton(meant)
+    if len(meant) < 4:
+        return False
+    if sorted(typed) == sorted(meant):
+        return True
+    if min(len(typed), len(meant)) < 5 and not is_alone:
+        return False
+    if len(typed) != len(meant):
+        return True
+    a, b = next(pair for pair in zip(typed, meant, strict=True) if pair[0] != pair[1])
+    if a not in _KEY_AT or b not in _KEY_AT:
+        return False
+    are_neighbours = all(abs(x - y) <= 1 for x, y in zip(_KEY_AT[a], _KEY_AT[b], strict=True))
+    sound_alike = {a, b} <= {*"aeiouy"} or {a, b} in ({*"sz"}, {*"ck"}, {*"cq"}, {*"cs"})
+    return (len(meant) > 5 and (are_neighbours or sound_alike)) or {typed, meant} == {"grey", "gray"}
+
+
+def _skeleton(word: str) -> str:
+    return _VOWELS.sub("", _DOUBLED.sub(r"\1", word))
+
+
+def shortened(reply: Reply, slot: Slot, taken: set[int]) -> Iterator[Hit]:
+    """Yield the values that the reply gives by words no other value has: "Delta" for "Delta Airlines"."""
+    options, stop = slot.options, 0
+    for first, word in enumerate(reply.words):
+        if first < stop or first in taken or word not in options.by_word or len(word) < 3 or not word.isalpha():
+            continue
+        codes, stop = options.by_word[word], first + 1
+        while reply.joined(stop) in options.by_word:
+            codes, stop = codes & options.by_word[reply.words[stop]], stop + 1
+        before, after = reply.before(first), reply.joined(stop)
+        if len(codes) != 1 or (before and before not in INTRODUCERS) or (after and after not in CLOSERS):
+            continue
+        name = Reply(options.labels[next(iter(codes))])
+        if word not in name.words or any(name.negated) or not {"lt", "gt"}.isdisjoint(name.words):
+            continue  # "halos" does not mean "no halos"
+        is_head = word == next(each for each in name.words if each in options.by_word or each == word)
+        is_all_it_says = all(each in FRAME for each in (*reply.words[: min(first, 9)], *reply.words[stop : stop + 9]))
+        if is_head or (is_all_it_says and not slot.is_about(word) and name.is_capitalised(name.words.index(word))):
+            yield Hit(first, stop, _only(slot, codes), Strength.NEAR)
+
+
+def order_shown(slot: Slot) -> Sequence[Any]:
+    """Return the values in the order in which the person saw them."""
+    if slot.shown is not None:
+        return slot.shown
+    offered = [hit.value for hit in named(slot.last_question, slot)]
+    return offered if len(offered) > 1 else () if slot.variable.is_open else slot.variable.values
+
+
+def pointed_at(reply: Reply, slot: Slot) -> Iterator[Hit]:
+    """Yield the values given by position: "the second", "the last one", "option 3"."""
+    places: list[tuple[int, int, float]] = []
+    for number in reply.numbers:
+        before = reply.before(number.first)
+        is_labelled = before in ("option", "choice", "item") or (
+            (before == "number" or reply.gaps[number.first].endswith("#")) and float not in slot.options.quantity_types
+        )
+        if number.unit == "ordinal" or (is_labelled and not (slot.variable.is_open and before == "number")):
+            places.append((number.first - bool(is_labelled and before), number.stop, number.values[0]))
+    for word, place in (("last", -1), ("latter", -1), ("final", -1), ("former", 1), ("middle", 0.5)):
+        places += [(first, first + 1, place) for first in reply.positions.get(word, ())]
+    shown = order_shown(slot) if places else ()
+    for first, stop, place in places if len(shown) else ():
+        before, after = reply.before(first), reply.joined(stop)
+        is_pointing = before == "the" or not reply.words[first].isalpha() or stop - first > 1 or len(reply.words) < 3
+        if before in ("a", "one") or not (after in _LIST_NOUNS or (is_pointing and (not after or after in CLOSERS))):
+            continue
+        index = len(shown) - 1 if place == -1 else (len(shown) - 1) / 2 if place == 0.5 else place - 1
+        is_relative = after in ("to", "from") or before in ("to", "from", "next", "second")  # "second to last"
+        value = shown[int(index)] if index in range(len(shown)) and not is_relative else UNREADABLE
+        yield Hit(first, stop + (after in _LIST_NOUNS), value, Strength.NEAR)

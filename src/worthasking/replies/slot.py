@@ -1,0 +1,151 @@
+"""A variable as it was put to a person, and the places in a reply that may answer it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from worthasking.core.variables import Variable
+from worthasking.replies.lexicon import COMMON, stem
+from worthasking.replies.options import Options, name_words
+from worthasking.replies.reply import Reply
+from worthasking.replies.text import unit_named, word_set
+
+UNREADABLE = object()
+"""The value of words that do answer, but with nothing that can be taken: 7 where 1 to 4 are offered."""
+
+_OPTIONS: WeakKeyDictionary[Variable, Options] = WeakKeyDictionary()
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
+_ROLES = (
+    (word_set("origin from source departure depart start pickup sender leaving"), "from leaving departing starting"),
+    (word_set("destination to dest target recipient receiver dropoff arrival"), "to into arriving visiting"),
+    (word_set("end return checkout until"), "to until till returning back"),
+    (word_set("city location area where place town"), "in near around"),
+)
+_VAGUE = word_set("number many name value choice option preference prefer specific particular user")
+_KIND_BY_LAST_WORD = {
+    "email": word_set("email mail"),
+    "date": word_set("date day birthday"),
+    "time": word_set("time"),
+    "code": word_set("id number no code ref reference sku zip postcode pin isbn phone"),
+    "number": word_set("amount count quantity price"),
+    "prose": word_set(
+        "message body subject title note notes query comment description text reason summary content prompt feedback"
+    ),
+}
+
+
+class Strength(IntEnum):
+    LOOSE = 0
+    """Any stretch of unknown words."""
+    NEAR = 1
+    """A typo, part of a name, or a position in the list."""
+    TYPED = 2
+    """A number, date or the like."""
+    LISTED = 3
+
+
+@dataclass(frozen=True)
+class Hit:
+    """`words[first:stop]` may give `value`."""
+
+    first: int
+    stop: int
+    value: Any
+    strength: Strength
+    is_number: bool = False
+
+
+@dataclass(eq=False)
+class Slot:
+    """question: "" unless it was about this variable alone."""
+
+    variable: Variable
+    question: str = ""
+    shown: Sequence[Any] | None = None
+    numbered: bool = False
+    context: frozenset[str] = field(default_factory=frozenset)
+    """The stems of the whole question, even if it was about several variables."""
+
+    @cached_property
+    def options(self) -> Options:
+        if self.variable not in _OPTIONS:
+            _OPTIONS[self.variable] = Options(self.variable.values)
+        return _OPTIONS[self.variable]
+
+    @cached_property
+    def schema(self) -> Mapping[str, Any]:
+        """The variable's schema, without the null of an optional one."""
+        schema = self.variable.schema
+        branches = [
+            each for each in schema.get("anyOf", ()) if isinstance(each, Mapping) and each.get("type") != "null"
+        ]
+        return {**schema, **branches[0]} if len(branches) == 1 else schema
+
+    @cached_property
+    def type(self) -> str:
+        declared = self.schema.get("type")
+        types = [declared] if isinstance(declared, str) else [each for each in declared or () if each != "null"]
+        if types:
+            return str(types[0])
+        values = self.variable.values
+        if len(values) and all(isinstance(value, list) for value in values):
+            return "array"
+        is_numeric = len(values) and all(type(value) in (int, float) for value in values)
+        return "number" if is_numeric or self.variable.cuts else "string"
+
+    @cached_property
+    def kind(self) -> str:
+        """What a new value looks like: a JSON type, a format, "code", "prose", or "name" for any other string."""
+        if self.type != "string":
+            return self.type
+        if (declared := self.schema.get("format")) in ("date", "time", "date-time", "email", "uri"):
+            return str(declared)
+        words = name_words(self.variable.name)
+        if words[:2] == ("number", "of"):
+            return "number"
+        head = words[words.index("of") - 1] if "of" in words else words[-1] if words else ""
+        if "email" in words and head == "address":
+            return "email"
+        return next((kind for kind, names in _KIND_BY_LAST_WORD.items() if head in names), "name")
+
+    @cached_property
+    def last_question(self) -> Reply:
+        """The sentence of the question that asks."""
+        sentences = _SENTENCE_END.split(self.question.strip())
+        return Reply(next((each for each in reversed(sentences) if "?" in each), sentences[-1]))
+
+    @cached_property
+    def name_cues(self) -> frozenset[str]:
+        return topic_stems(name_words(self.variable.name))
+
+    @cached_property
+    def cues(self) -> frozenset[str]:
+        """The stems of the words that say a value is meant for this variable."""
+        return self.name_cues | topic_stems((*name_words(self.variable.description), *self.last_question.words))
+
+    @cached_property
+    def prepositions(self) -> frozenset[str]:
+        """The words that lead up to this variable's value, such as "from" for an origin."""
+        words = {*name_words(self.variable.name)}
+        if not words:
+            words = {"where", "city", "from", "destination"} & {*self.last_question.words}
+            words |= {"to"} & {*self.last_question.words[-1:]}
+        return next((word_set(leads) for names, leads in _ROLES if names & words), frozenset())
+
+    @cached_property
+    def units(self) -> set[str]:
+        words = (*name_words(self.variable.name), *name_words(self.variable.description), *self.last_question.words)
+        return {unit_named(word) for word in words if len(word) > 1} - {""}
+
+    def is_about(self, word: str) -> bool:
+        """Whether the question or the variable's name uses `word`."""
+        return stem(word) in self.context or stem(word) in self.cues or word in _VAGUE
+
+
+def topic_stems(words: Sequence[str]) -> frozenset[str]:
+    kept = ("time", "day", "night", "return", "returning", "start", "depart", "departing", "arrive", "check")
+    return frozenset(stem(word) for word in words if word in kept or (word not in COMMON and word not in _VAGUE))

@@ -1,0 +1,101 @@
+"""Read yes and no, in the light of the question."""
+
+from worthasking.replies.lexicon import FRAME, stem
+from worthasking.replies.reply import Reply, Span, phrases
+from worthasking.replies.slot import Slot
+from worthasking.replies.text import word_set
+
+_LEAD = "<(?:(?:oh|well|um|uh|hmm|ah|actually|and|but) )?"
+_YES = phrases(f"""
+    {_LEAD}(?:yes|yeah|yea|yep|yup|yah|ya|aye|affirmative|y>|true>|uh huh)
+    {_LEAD}(?:sure|absolutely|definitely|certainly|of course|indeed|exactly|correct|right>|please do)(?! not)
+    <(?:i|we|it|they|there|he|she) (?:do|does|did|am|is|are|was|have|has|would|will)(?: indeed| too)?>
+    <(?:thats|that is|you're|you are) (?:right|correct|true)|<i (?:think|guess|believe|suppose) so>
+""")
+_NO = phrases(f"""
+    {_LEAD}(?:no|nope|nah|negative|n>|false>|never>|wrong>|incorrect>)(?! (?:problem|problems|worries|doubt|objection))
+    (?:absolutely|definitely|certainly|of course|rather|better|probably|afraid|guess|prefer) not>
+    <not (?:really|at all|now|today|this time|for me|quite)>|dont think so|do not think so
+    <(?:i|we|it|they|there|he|she) (?:(?:do|does|did|am|is|are|was|have|has|would|will) not|dont|doesnt|didnt)>
+    <(?:i|we|it|they|there|he|she) (?:isnt|arent|wasnt|havent|hasnt|wouldnt|wont)>|<(?:im|i'm|its) not>
+    <(?:thats|that is) (?:wrong|incorrect|not (?:right|correct|true))
+""")
+_APPROVES = phrases("""
+    fine|ok|okay|alright|all right|good|great|perfect|works?|acceptable|cool|happy|go ahead|go for it|do it|why not
+    (?:no|not a) (?:problem|problems|worries|objection)|(?:dont|do not|wouldnt|would not) mind|<please>|love to
+""")
+_DECLINES = phrases("<(?:im|i'm|i am|we're) (?:good|fine|ok|okay)>|<(?:ok|okay) (?:so|but|wait)")
+_WANTS = word_set("want like need with add include take prefer love has have is are its please do use enable on")
+_HARMLESS = word_set(
+    "them they mind problem problems worries cool happy acceptable ahead why doing totally sure either"
+)
+_UNSETTLED = word_set("maybe perhaps might depends sometimes possibly")
+_POLAR_OPENERS = word_set("do does did is are was were would will can could should shall have has may want any so")
+
+
+def truth(reply: Reply, slot: Slot) -> bool | None:
+    """Return what the reply says of the question's subject, or `None` if it says nothing or both."""
+    if reply.doubts or not _UNSETTLED.isdisjoint(reply.words):
+        return None
+    said = {
+        answer
+        for answer, words in ((True, _YES), (False, _NO))
+        if any(_plain(reply, slot, s) for s in reply.matches(words))
+    }
+    meant = _stances(reply, slot)
+    if not {"mind", "object", "opposed"}.isdisjoint(slot.last_question.words):
+        # To "do you mind?", "no" agrees, and a bare "yes" is as often agreement as refusal.
+        if "mind" in reply.positions and reply.before(reply.positions["mind"][0]) in ("i", "do", "would"):
+            return False
+        sure = {True} if "sure" in reply.positions else set()
+        answers = meant or sure or ({True} if said == {False} and "thanks" not in reply.positions else set())
+    else:
+        # "No, that's fine" declines, while "yes, but not shared" is at odds with itself.
+        answers = said | (meant - {True} if said == {False} and not _names_subject(reply, slot) else meant)
+    return next(iter(answers)) if len(answers) == 1 else None
+
+
+def _plain(reply: Reply, slot: Slot, span: Span) -> bool:
+    """Turn down "no" before an unrelated noun ("no rush"), and a yes inside a question."""
+    following = reply.joined(span[1])
+    is_determiner = reply.words[span[1] - 1] == "no" and following and following not in FRAME
+    is_stock = following in ("way", "need", "they", "he", "she", "thank")
+    return not (is_determiner and not is_stock and not slot.is_about(following)) and not reply.asks(span[0])
+
+
+def _names_subject(reply: Reply, slot: Slot) -> bool:
+    return any(stem(word) in slot.cues for word in reply.words)
+
+
+def _stances(reply: Reply, slot: Slot) -> set[bool]:
+    """Return the stance of each clause that speaks of nothing but the question's subject."""
+    approvals = {reply.clauses[first]: first for first, _ in reply.matches(_APPROVES)}
+    declines = {reply.clauses[first] for first, _ in reply.matches(_DECLINES)}
+    stances = set()
+    for first, stop in reply.pieces:
+        words, clause = reply.words[first:stop], reply.clauses[first]
+        subject = [index for index in range(first, stop) if stem(reply.words[index]) in slot.cues]
+        strange = [word for word in words if word not in FRAME and word not in _HARMLESS and not slot.is_about(word)]
+        if reply.idle[first] or clause in declines or (reply.asks(first) and not subject):
+            continue
+        is_negated = any(reply.negated[first:stop])
+        if subject and is_negated and set(strange) <= {"non", "no", "skip", "wouldnt", "cant"}:
+            if reply.negated[subject[0]]:
+                stances.add(False)
+        elif strange or {"other", "off", "else", "instead", "rather"} & {*words}:
+            continue
+        elif first <= approvals.get(clause, -1) < stop:
+            stances.add(not is_negated)
+        elif subject and (not _WANTS.isdisjoint(words) or len(subject) == len(words)):
+            stances.add(True)
+        elif is_negated and not {"want", "need", "like"}.isdisjoint(words):
+            stances.add(False)
+    return stances
+
+
+def is_polar(question: Reply) -> bool:
+    """Whether a yes or a no answers `question`."""
+    has_wh = not {"what", "which", "where", "when", "who", "many", "much"}.isdisjoint(question.words)
+    is_suggestion = question.words[:2] in (["how", "about"], ["what", "about"])
+    is_asked = "?" in question.raw or question.at(0) in _POLAR_OPENERS
+    return is_asked and "or" not in question.positions and (is_suggestion or not has_wh)
