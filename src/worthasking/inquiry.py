@@ -98,12 +98,12 @@ class Inquiry:
         """Return how `reply` would read these words, and change nothing."""
         from worthasking.replies import read_answers
 
-        if not self._open_turn(step_id):
+        step = Inquiry.next(self) if self._open_turn(step_id) else None
+        if not isinstance(step, Ask | Fetch):
             return {}
-        step = Inquiry.next(self)
-        if not isinstance(step, Ask):
-            raise InputError(f"Step {step_id!r} is a Fetch, not a question. Report its result with `observe`.")
         asked = [self.variable(name) for name in step.variables]
+        if isinstance(step, Fetch):
+            return read_answers(text, asked, today=self.today)
         others = [self.variable(name) for name in self._correctable() if name not in step.variables]
         numbered = is_numbered(asked)
         return read_answers(

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import product
-from numbers import Real
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -26,7 +25,11 @@ Distribution = Mapping[Any, float]
 
 def checked_amount(amount: Any, what: str, *, most: float = math.inf) -> float:
     """Return `amount` if it is a finite number from 0 to `most`."""
-    if isinstance(amount, bool) or not isinstance(amount, float | int | Real) or not 0 <= amount <= min(most, 1e300):
+    if (
+        isinstance(amount, bool)
+        or not isinstance(amount, float | int | np.number)
+        or not 0 <= amount <= min(most, 1e300)
+    ):
         limits = "0 or more" if most == math.inf else f"from 0 to {most:g}"
         raise InputError(f"{what} is {amount!r:.60}. Give a number, {limits}.")
     return float(amount)

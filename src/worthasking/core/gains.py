@@ -124,7 +124,7 @@ class _ValuePanel:
             given_class = lift / np.maximum(class_masses, TINY) + self._even
             ambiguity = class_masses * (entropy_terms(given_class) - self._even_terms) - faithful * self._new_value_bits
             entropy = np.add.reduceat(entropy_terms(outcomes), self._outcome_starts)
-            return entropy - np.add.reduceat(ambiguity, self._cell_starts) - self._floor_bits
+            return np.subtract(entropy, np.add.reduceat(ambiguity, self._cell_starts) + self._floor_bits)
         assert self._classes is not None
         right_now = (factor.group_masses(self._classes) * self._guessable).max()
         right_if_guessed = (lift + self._even * class_masses) * self._guessable.take(self._class_of_cell)
@@ -157,9 +157,8 @@ class _MatrixPanel:
     def gains(self, factor: Factor) -> Floats:
         masses = factor.group_masses(self._cells)
         if not self._classes:
-            return (
-                np.add.reduceat(entropy_terms(masses @ self._matrix), self._outcome_starts) - masses @ self._ambiguity
-            )
+            entropy = np.add.reduceat(entropy_terms(masses @ self._matrix), self._outcome_starts)
+            return np.subtract(entropy, masses @ self._ambiguity)
         counted = slice(None) if self._loss.in_bits else self._guessable
         joint = np.add.reduceat(masses[:, None] * self._matrix, self._class_starts)[counted]
         if not len(joint):

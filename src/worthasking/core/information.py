@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.floating[Any]]
-Codes = NDArray[np.integer[Any]]
+# The element types are left open, since numpy's stubs take every `bincount` for whole numbers.
+Floats = NDArray[Any]
+Codes = NDArray[Any]
 
 # Small enough to change no sum, and still above zero in single precision.
 TINY = 1e-37

@@ -91,7 +91,7 @@ class _Node:
         while node is not None and change:
             before = max(node.surplus, 0)
             node.surplus += change
-            node, change = node.parent, max(node.surplus, 0) - before
+            change, node = max(node.surplus, 0) - before, node.parent
 
 
 def _search(situation: Situation, index: int, first: int, nodes: int) -> float:

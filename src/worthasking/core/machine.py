@@ -158,11 +158,12 @@ class Machine:
                 halted = halted or _contradiction(update)
         if state.halted_because and not halted and len(kept) == len(updates):
             halted = state.halted_because
-        situation = replace(situation, uses_left=uses_left)
+        evidence = tuple((update.probe.likelihood.answer_name, update.reading) for update in (*kept, *fresh))
+        situation = replace(situation, uses_left=uses_left, evidence=evidence)
         return self._with_loss(State(situation, (*kept, *fresh), frozenset(waived), times_asked, halted))
 
     def _with_loss(self, state: State) -> State:
-        """Waived variables stop counting. A required one with no support would force an abstention, so it counts more."""
+        """Waived variables stop counting. An unsupported required one would force an abstention, so it counts more."""
         if not (state.waived or self.problem.required) and state.situation.loss is self.problem.loss:
             return state
         loss = self.problem.loss.without(state.waived)

@@ -68,7 +68,7 @@ class Preferences:
     def shares(self, answer: Variable) -> Floats:
         """Return C(o) for each outcome of one observation."""
         weights = [self._weights.get(value_key(answer.value(code)), 1.0) for code in range(answer.size)]
-        return np.array(weights) / math.fsum(self._all_weights)
+        return np.divide(weights, math.fsum(self._all_weights))
 
     def bonus_bits(self, answer: Variable, predicted: Floats) -> float:
         """Return how much more an observation's outcomes are preferred than doing nothing."""

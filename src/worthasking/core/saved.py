@@ -1,7 +1,7 @@
 """The stored form of an inquiry."""
 
 from datetime import date
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -9,8 +9,8 @@ from worthasking.core.machine import Event, Turn
 from worthasking.core.situation import Settings
 from worthasking.errors import InputError, describe_invalid
 
-FORMAT = "worthasking.inquiry"
-VERSION = 1
+FORMAT: Final = "worthasking.inquiry"
+VERSION: Final = 1
 MAX_SAVED_CHARACTERS = 50_000_000
 
 

@@ -1,12 +1,13 @@
 """Where an inquiry stands: all that a policy may look at."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from worthasking.core.belief import Belief, Factor
+from worthasking.core.evidence import Reading
 from worthasking.core.information import Codes, Floats
 from worthasking.core.likelihoods import Likelihood
 from worthasking.core.losses import Loss
@@ -41,6 +42,8 @@ class Situation:
     uses_left: Codes
     taken_by_kind: Codes
     spent: float = 0.0
+    evidence: tuple[tuple[str, Reading], ...] = ()
+    """The answers that the belief rests on, each under the name it was reported by."""
 
     @property
     def exchange_rate(self) -> float:
@@ -95,8 +98,7 @@ class Situation:
         return [(self.answer(probe), probe.likelihood.predict(self.belief.factors[probe.factor])) for probe in probes]
 
     def believing(self, index: int, factor: Factor) -> "Situation":
-        belief = self.belief.replacing(index, factor)
-        return Situation(self.problem, self.settings, belief, self.loss, self.uses_left, self.taken_by_kind, self.spent)
+        return replace(self, belief=self.belief.replacing(index, factor))
 
     def having_taken(self, actions: Sequence[int], cost: float) -> "Situation":
         """Return the situation with one turn paid for and its actions used, before anything is observed."""
@@ -104,7 +106,7 @@ class Situation:
         for action in actions:
             uses_left[action] -= 1
         taken[self.problem.menu.kinds[actions[0]]] += 1
-        return Situation(self.problem, self.settings, self.belief, self.loss, uses_left, taken, self.spent + cost)
+        return replace(self, uses_left=uses_left, taken_by_kind=taken, spent=self.spent + cost)
 
 
 class Foresight:

@@ -6,7 +6,6 @@ from bisect import bisect_right
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,7 @@ def value_key(value: Any) -> Hashable:
         return value
     if isinstance(value, bool | np.bool_):
         return ("bool", bool(value))
-    if isinstance(value, Real):
+    if isinstance(value, int | float | np.number):
         return value
     return ("json", json.dumps(value, sort_keys=True, default=str))
 

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from worthasking.core.likelihoods import NoisyValue
-from worthasking.core.policies import Choice, Policy
+from worthasking.core.policies import Choice, Policy, most_gain_per_cost
 from worthasking.core.problem import Problem
 from worthasking.core.situation import Situation
 from worthasking.errors import InputError
@@ -27,7 +27,8 @@ def _following_the_oracle(problem: Problem) -> Policy:
     menu = problem.menu
     likelihoods = [probe.likelihood for probes in menu.probes for probe in probes]
     is_exact = all(isinstance(each, NoisyValue) and not each.error_rate for each in likelihoods)
-    if len(menu.belief.factors) > 1 or menu.compound or menu.schedules.shape[1] > 1 or not is_exact:
+    is_open = any(answer.is_open for answer in menu.answers())
+    if len(menu.belief.factors) > 1 or menu.compound or is_open or menu.schedules.shape[1] > 1 or not is_exact:
         raise InputError(
             'policy="optimal" needs a table whose answers are never wrong, at fixed costs. '
             "Load it with Task.from_table(table, noise=0)."
@@ -42,7 +43,7 @@ def _following_the_oracle(problem: Problem) -> Policy:
     @cache
     def best_action(is_consistent: bytes, unavailable: tuple[str, ...]) -> Choice | None:
         rows = np.unpackbits(np.frombuffer(is_consistent, np.uint8), count=len(prior)).nonzero()[0]
-        if not len(rows) or len(unavailable) == len(columns):
+        if len(unavailable) == len(columns):
             return None
         solution = solve(table.take(rows), target="class", prior=prior[rows], costs=costs, ignore=unavailable)
         if solution.stopped_by == "interrupt":
@@ -55,10 +56,15 @@ def _following_the_oracle(problem: Problem) -> Policy:
         return None if attribute is None else Choice((int(attribute),), "it is the next question of the optimal tree")
 
     def choose(situation: Situation) -> Choice | None:
-        # Any row that contradicts an answer is outweighed by one that does not, even where cases may differ.
-        ratios = situation.belief.factors[0].weights / np.maximum(prior, 1e-300)
+        is_consistent = prior > 0
+        for name, reading in situation.evidence:
+            named = reading.value if reading.kind == "excludes" else [reading.value]
+            has_value = np.isin(hypotheses.codes[name], [hypotheses.variables[name].known_code(each) for each in named])
+            is_consistent &= has_value == (reading.kind == "value")
+        if not is_consistent.any():
+            return most_gain_per_cost(situation)  # a new case, on which the tree is silent
         unavailable = tuple(map(str, np.flatnonzero(~situation.is_available)))
-        return best_action(np.packbits(ratios > ratios.max() * 1e-9).tobytes(), unavailable)
+        return best_action(np.packbits(is_consistent).tobytes(), unavailable)
 
     return choose
 

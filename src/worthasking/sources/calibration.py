@@ -10,6 +10,7 @@ from worthasking.core.belief import Factor
 from worthasking.core.decisions import tempered
 from worthasking.core.hypotheses import Hypotheses
 from worthasking.core.information import Codes, Floats
+from worthasking.core.likelihoods import NoisyValue
 from worthasking.core.machine import Machine, Turn
 from worthasking.core.policies import most_gain_per_cost
 from worthasking.core.problem import Problem
@@ -70,14 +71,17 @@ def _left_out_inquiry(problem: Problem, sample: Hypotheses, case: int, rng: np.r
     while isinstance(turn := machine.next(), Turn):
         ((name, (_, probe)),) = machine.probes(turn).items()
         values = sample.variables[name].values
-        code = noisy_code(int(sample.codes[name][case]), len(values), getattr(probe.likelihood, "error_rate", 0), rng)
+        assert isinstance(probe.likelihood, NoisyValue)
+        (code,) = noisy_codes(sample.codes[name][[case]], len(values), probe.likelihood.error_rate, rng)
         machine.record(turn, {name: values[code]})
     return machine
 
 
-def noisy_code(code: int, size: int, error_rate: float, rng: np.random.Generator) -> int:
-    """Return `code` or, with probability `error_rate`, one of the others."""
-    return int(code + rng.integers(1, size)) % size if size > 1 and rng.random() < error_rate else code
+def noisy_codes(codes: Codes, size: int, error_rate: float, rng: np.random.Generator) -> Codes:
+    """Return `codes` with each changed, with probability `error_rate`, for any other below `size`."""
+    if size == 1 or not error_rate:
+        return codes
+    return (codes + rng.integers(1, size, len(codes)) * (rng.random(len(codes)) < error_rate)) % size
 
 
 def _best_temperature(posteriors: Floats, truths: Codes) -> float:

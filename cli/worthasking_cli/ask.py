@@ -1,0 +1,137 @@
+"""`worthasking ask`"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from worthasking.errors import InputError
+from worthasking_cli.console import JsonFlag, print_json, printable, say, warn
+from worthasking_cli.inquiries import IgnoreOption, LambdaOption, ending_as_json
+
+if TYPE_CHECKING:
+    from worthasking.core.steps import Abstain, Ask, Commit, Fetch
+    from worthasking.inquiry import Inquiry
+    from worthasking.task import Task
+
+_HINT = 'Type an option or its number. Also: "don\'t know" or ?, undo, why, quit.'
+_LEADERS_SHOWN = 3
+
+
+def command(
+    source: Annotated[
+        Path, typer.Argument(metavar="TABLE|TASK", help="A table of cases, or a TOML or JSON task file.")
+    ],
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column to find out. Without it: which row is meant.")
+    ] = None,
+    noise: Annotated[
+        float | None, typer.Option(help="How often an answer is wrong. By default 0.02, or 0 with --target.")
+    ] = None,
+    ignore: IgnoreOption = None,
+    min_bits_per_token: LambdaOption = 0.001,
+    min_confidence: Annotated[float, typer.Option(help="Below this, abstain rather than answer.")] = 0.8,
+    budget: Annotated[float | None, typer.Option(help="The most tokens to spend.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the inquiry after each answer. If FILE exists, resume it.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Answer a few questions in the terminal, and get the answer with how sure it is."""
+    from worthasking.core.steps import Ask, Commit, Fetch
+    from worthasking.files import read_text, write_file
+    from worthasking.inquiry import Inquiry
+
+    task = _load(source, target, noise, ignore or [])
+    if save and save.exists():
+        inquiry = Inquiry.from_json(read_text(save), task)
+    else:
+        inquiry = Inquiry(task, min_bits_per_token=min_bits_per_token, min_confidence=min_confidence, budget=budget)
+    show = warn if as_json else say
+    show(_HINT)
+    while isinstance(step := inquiry.next(), Ask | Fetch):
+        if save:
+            write_file(save, inquiry.to_json())
+        _take_turn(inquiry, step, show)
+    has_quit = any(answer["kind"] == "cancel" for each in inquiry.receipts[-2:] for answer in each.answers.values())
+    if save and not has_quit:
+        write_file(save, inquiry.to_json())
+    if as_json:
+        print_json(ending_as_json(inquiry, step))
+    else:
+        _print_ending(inquiry, step, isinstance(step, Commit))
+
+
+def _load(source: Path, target: str | None, noise: float | None, ignore: list[str]) -> "Task":
+    from worthasking.sources.task_files import is_task_file
+    from worthasking.task import Task
+
+    if not is_task_file(source):
+        return Task.from_table(source, target, noise=noise, ignore=ignore)
+    if target or ignore or noise is not None:
+        raise InputError(
+            f"{source} is a task file, which sets its own targets and noise. Drop --target, --noise, --ignore."
+        )
+    return Task.from_file(source)
+
+
+def _take_turn(inquiry: "Inquiry", step: "Ask | Fetch", show: Callable[[str], None]) -> None:
+    """Put one step until it is answered, undone or given up. A reply that cannot be read costs nothing here."""
+    answered = len(inquiry.receipts) - 1
+    options = {name: inquiry.variable(name) for name in step.variables}
+    if answered:
+        show("  " + _leaders(inquiry))
+    if hasattr(step, "text"):
+        show(f"\n[{answered + 1}] {step.text.rstrip()}")
+    else:
+        listed = [f"{name} ({', '.join(map(str, each.values[:12]))})" for name, each in options.items()]
+        show(f"\n[{answered + 1}] Run {step.action}, and type what it reports: {'; '.join(listed)}")
+    while (line := _read_line(show is warn)) is not None:
+        is_option = any(not each.is_open and each.code(line) is not None for each in options.values())
+        word = "" if is_option else line.casefold()
+        if word == "undo" and answered:
+            return inquiry.undo()
+        if word in ("quit", "exit", "q"):
+            return inquiry.cancel("Stopped before the end.")
+        if word == "?":
+            return inquiry.observe(step.id, dict.fromkeys(step.variables))
+        if word in ("why", "undo"):
+            show(str(inquiry.receipts[-1]) if word == "why" else "There is nothing to undo.")
+            continue
+        readings = inquiry.read(step.id, line)
+        if any(reading.kind != "unclear" for reading in readings.values()):
+            for name, reading in readings.items():
+                if reading.kind == "value" and str(reading.value) != line:
+                    show(f"  {name}: {reading.value}")
+            return inquiry.observe(step.id, readings)
+        show(f"I could not read that. {_HINT}")
+    return inquiry.cancel("The input ended before the questions did.")
+
+
+def _read_line(on_stderr: bool) -> str | None:
+    typer.echo("> ", nl=False, err=on_stderr)
+    line = sys.stdin.readline()
+    if not (line and sys.stdin.isatty()):
+        typer.echo(printable(line.strip()), err=on_stderr)
+    return line.strip() if line else None
+
+
+def _leaders(inquiry: "Inquiry") -> str:
+    def listed(leading: list[tuple[object, float]]) -> str:
+        return ", ".join(f"{value} {_percent(chance)}" for value, chance in leading[:_LEADERS_SHOWN])
+
+    return "; ".join(f"leading {name}: {listed(leading)}" for name, leading in inquiry.candidates.items())
+
+
+def _percent(chance: float) -> str:
+    return ">99%" if 0.99 < chance < 1 else "<1%" if chance < 0.01 else f"{chance:.0%}"
+
+
+def _print_ending(inquiry: "Inquiry", end: "Commit | Abstain", committed: bool) -> None:
+    values = ", ".join(f"{name}: {value}" for name, value in end.values.items())
+    say(f"\n{values}" if committed else "\nNo answer to rely on.", bold=True)
+    say(end.reason)
+    if not committed:
+        say(_leaders(inquiry).replace("leading", "Leading", 1))
