@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from worthasking.core.actions import checked_amount
-from worthasking.core.information import Floats, divergence_bits, entropy_bits
+from worthasking.core.information import Floats
 from worthasking.core.variables import Variable, value_key
 from worthasking.errors import InputError, unknown_name
 
@@ -36,10 +36,12 @@ class Preferences:
     """C(o): a distribution over the outcomes of all actions, in proportion to the weights given.
 
     An outcome that is left out has weight 1, and so has doing nothing. If none is left out, doing nothing has the
-    mean weight. Either way, flat preferences add nothing to any gain.
+    mean weight. Either way, flat preferences add nothing to any gain. "Something else" is 2^open_bits outcomes.
     """
 
     def __init__(self, weights: Mapping[Any, float], answers: Callable[[], Sequence[Variable]]) -> None:
+        if not isinstance(weights, Mapping):
+            raise InputError(f"`preferences` is {weights!r:.60}. Give a mapping from each outcome to a weight.")
         self._answers = answers
         self._weights = {}
         for outcome, weight in weights.items():
@@ -55,31 +57,40 @@ class Preferences:
         return bool(self._weights)
 
     @cached_property
-    def _all_weights(self) -> list[float]:
-        keys = {value_key(answer.value(code)) for answer in self._answers() for code in range(answer.size)}
-        return [self._weights.get(key, 1.0) for key in keys] or [1.0]
+    def _listed_weights(self) -> list[float]:
+        keys = {value_key(value) for answer in self._answers() for value in answer.values}
+        return [self._weights.get(key, 1.0) for key in keys]
+
+    @cached_property
+    def _unlisted_count(self) -> float:
+        return sum({each.name: 1 / each.unlisted_share for each in self._answers() if each.is_open}.values())
+
+    @cached_property
+    def _total_bits(self) -> float:
+        return math.log2(math.fsum(self._listed_weights) + self._unlisted_count or 1)
 
     @cached_property
     def idle_bits(self) -> float:
-        """G of doing nothing."""
-        total, count = math.fsum(self._all_weights), len(self._all_weights)
-        return math.log2(count if len(self._weights) == count else total)
+        """G of doing nothing in place of one observation."""
+        names_all = self and len(self._weights) == len(self._listed_weights) and not self._unlisted_count
+        return math.log2(len(self._weights)) if names_all else self._total_bits
 
-    def shares(self, answer: Variable) -> Floats:
-        """Return C(o) for each outcome of one observation."""
+    def _pragmatic_bits(self, answer: Variable, predicted: Floats) -> float:
         weights = [self._weights.get(value_key(answer.value(code)), 1.0) for code in range(answer.size)]
-        return np.divide(weights, math.fsum(self._all_weights))
+        return float(predicted @ np.log2(weights)) - self._total_bits
 
     def bonus_bits(self, answer: Variable, predicted: Floats) -> float:
         """Return how much more an observation's outcomes are preferred than doing nothing."""
-        return round(float(predicted @ np.log2(self.shares(answer))) + self.idle_bits, 12)
+        return round(self._pragmatic_bits(answer, predicted) + self.idle_bits, 12)
 
-    def free_energy(self, observations: Sequence[tuple[Variable, Floats]], information_bits: float) -> FreeEnergy:
-        """Return G for an action, given each of its observations' predicted outcomes and its information."""
-        pairs = [(predicted, self.shares(answer)) for answer, predicted in observations]
+    def free_energy(
+        self, observations: Sequence[tuple[Variable, Floats]], outcome_bits: float, information_bits: float
+    ) -> FreeEnergy:
+        """Return G for an action, given its observations' predicted outcomes, their joint entropy and information."""
+        pragmatic_bits = sum(self._pragmatic_bits(*each) for each in observations)
         return FreeEnergy(
-            risk_bits=float(sum(divergence_bits(predicted, shares) for predicted, shares in pairs)),
-            ambiguity_bits=float(sum(entropy_bits(predicted) for predicted, _ in pairs)) - information_bits,
-            pragmatic_bits=float(sum(predicted @ np.log2(shares) for predicted, shares in pairs)),
+            risk_bits=max(-pragmatic_bits - outcome_bits, 0.0),
+            ambiguity_bits=max(outcome_bits - information_bits, 0.0),
+            pragmatic_bits=pragmatic_bits,
             epistemic_bits=information_bits,
         )

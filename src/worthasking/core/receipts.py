@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from worthasking.core.actions import checked_amount
 from worthasking.core.belief import Contradiction
 from worthasking.core.decisions import best_guess, conclude, leading_candidates
-from worthasking.core.information import TINY, divergence_bits
+from worthasking.core.information import TINY, divergence_bits, entropy_bits
 from worthasking.core.losses import Loss
 from worthasking.core.machine import Event, State, Turn, explain
 from worthasking.core.preferences import FreeEnergy
-from worthasking.core.situation import Situation
+from worthasking.core.situation import Branches, Situation, branch
 from worthasking.core.steps import Abstain, Candidates, Commit
+from worthasking.errors import InputError
 
 _OUTCOMES_SHOWN = 12
 _ACTIONS_PRINTED = 6
@@ -131,7 +133,9 @@ class Receipt:
                 price=float(situation.exchange_rate * costs[index]),
                 worth_doing=bool(situation.pays(gains[index], costs[index])),
                 chosen=problem.actions[index].name in self.actions,
-                free_energy=problem.preferred.free_energy(situation.predictions(index), float(information[index])),
+                free_energy=problem.preferred.free_energy(
+                    situation.predictions(index), _outcome_bits(situation, index), float(information[index])
+                ),
             )
             for index in situation.available
         ]
@@ -209,10 +213,20 @@ class Receipt:
 
         Costs play no part. An action that `habit` leaves out has weight 1.
         """
-        energies: dict[str | None, float] = {each.action: each.free_energy.total_bits for each in self.candidates}
-        energies[None] = self._situation.problem.preferred.idle_bits
-        habits = np.array([(habit or {}).get(name, 1.0) for name in energies])
-        exponents = np.where(habits > 0, -precision * np.array([*energies.values()]), -np.inf)
+        problem, habit = self._situation.problem, habit or {}
+        for name in habit.keys() - {None}:
+            problem.menu.index(str(name))
+        # Each G is taken against doing nothing for as many observations, so that long and short actions compare.
+        energies: dict[str | None, float] = {}
+        for each in self.candidates:
+            observations = len(problem.menu.probes[problem.menu.index(each.action)])
+            energies[each.action] = each.free_energy.total_bits - observations * problem.preferred.idle_bits
+        energies[None] = 0.0
+        habits = np.array([checked_amount(habit.get(name, 1.0), f"The habit of {name!r}") for name in energies])
+        if not habits.any():
+            raise InputError("Every habit is 0. Give a weight above 0 to an open action, or to None for doing nothing.")
+        exponents = -checked_amount(precision, "precision") * np.array([*energies.values()])
+        exponents[habits == 0] = -np.inf
         weights = habits * np.exp2(exponents - exponents.max())
         return dict(zip(energies, (weights / weights.sum()).tolist(), strict=True))
 
@@ -241,3 +255,17 @@ class Receipt:
         return "\n".join(lines)
 
     __repr__ = __str__
+
+
+def _outcome_bits(situation: Situation, action: int) -> float:
+    """Return the joint entropy of all that an action reports, by the chain rule."""
+    probes, total = situation.problem.menu.probes[action], 0.0
+    by_factor: dict[int, Branches] = {}
+    for probe in probes:
+        branches = by_factor.get(probe.factor) or [(1.0, situation.belief.factors[probe.factor])]
+        for share, factor in branches:
+            predicted = probe.likelihood.predict(factor)
+            total += share * float(entropy_bits(predicted) + situation.answer(probe).open_bits * predicted[-1])
+        if probe is not probes[-1]:
+            by_factor[probe.factor] = branch(branches, probe.likelihood)
+    return total
