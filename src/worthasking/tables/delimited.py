@@ -15,9 +15,10 @@ from worthasking.tables.limits import MAX_COLUMNS, check_size
 
 _SEPARATORS = "\t;,|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(?P<separator>[^\w"\r\n])"?[^\w\r\n]*(?=[\r\n])', re.IGNORECASE)
+_QUOTED = re.compile(r'(?<![^\t;,|\r\n])( ?)"[^"]*(?:""[^"]*)*+(?:"|$)')
 _LINE_END = re.compile(r"\r\n?|\n")
 _BLOCK_CHARACTERS = 1_000_000
-_SAMPLE_CHARACTERS = 1_000_000
+_SAMPLE_CHARACTERS = 200_000
 _SAMPLE_LINES = 50
 
 
@@ -34,11 +35,11 @@ class Dialect:
 
 def delimited_layout(source: str, text: str, expect: Sequence[str]) -> tuple[Layout, Dialect]:
     declared = _SEPARATOR_LINE.match(text)
-    sample = list(islice(filter(str.strip, _lines(text[:_SAMPLE_CHARACTERS])), _SAMPLE_LINES))
-    separator = declared["separator"] if declared else max(_SEPARATORS, key=lambda each: _fit(sample, each))
-    if not declared and not _fit(sample, separator)[0]:
-        separator = ","
-    unquoted = re.sub(r'"[^"]*"', '""', "".join(sample))
+    unquoted = _QUOTED.sub(r'\1""', text[:_SAMPLE_CHARACTERS])
+    sample = list(islice(filter(str.strip, _lines(unquoted)), _SAMPLE_LINES))
+    present = [each for each in _SEPARATORS if any(each in line for line in sample)]
+    separator = declared["separator"] if declared else max(present, key=lambda each: _fit(sample, each), default=",")
+    unquoted = "".join(sample)
     dialect = Dialect(separator, 2 * unquoted.count(f"{separator} ") > unquoted.count(separator))
     rows = _rows(source, text, dialect, skip_lines=1 if declared else 0)
     return find_table(source, rows, expect), dialect
@@ -53,15 +54,7 @@ def delimited_grid(source: str, text: str, expect: Sequence[str]) -> Grid:
 
 def _fit(sample: list[str], separator: str) -> tuple[int, int]:
     """Score a separator by the lines that it splits, and splits alike; then by the number of columns."""
-    if not any(separator in line for line in sample):
-        return 0, 0
-    widths: Counter[int] = Counter()
-    try:
-        for row in csv.reader(sample, delimiter=separator, skipinitialspace=True):
-            if len(row) > 1:
-                widths[len(row)] += 1
-    except csv.Error:
-        pass  # reading the rows names the line
+    widths = Counter(line.count(separator) for line in sample if separator in line)
     width, alike = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
     return widths.total() + alike, width
 

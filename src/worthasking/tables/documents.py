@@ -10,7 +10,7 @@ from worthasking.errors import InputError
 from worthasking.tables.cells import find_name, name_key, spelling_key
 from worthasking.tables.grid import ABSENT, Grid, Row, header_names
 from worthasking.tables.layout import find_table
-from worthasking.tables.limits import MAX_NESTING, check_nesting, check_size, too_deep
+from worthasking.tables.limits import MAX_NESTING, MAX_ROWS, check_nesting, check_size, too_deep
 
 # Between values: space, comment lines, a code fence, and the comma of lines copied out of a list.
 _BETWEEN = re.compile(r"(?:[\s,\ufeff]+|(?:#|//|```)[^\r\n]*)*+")
@@ -85,10 +85,13 @@ def document_grid(source: str, document: object, expect: Sequence[str]) -> Grid:
             f"{source} is of type {type(document).__name__}, which is no table. Give a file's path, a data frame, "
             "a list of dicts, a dict of columns or {item: {attribute: value}}."
         )
-    rows = list(document)
-    if rows and all(map(_is_list, rows)):
-        return find_table(source, enumerate(map(list, rows), 1), expect, "row").grid()
-    return _records_grid(source, enumerate(rows, 1), "record")
+    rest = iter(document)
+    first = list(islice(rest, 1))
+    rows = enumerate(chain(first, rest), 1)
+    if first and _is_list(first[0]):
+        cells = ((number, list(row) if _is_list(row) else [row]) for number, row in rows)
+        return find_table(source, cells, expect, "row").grid()
+    return _records_grid(source, rows, "record")
 
 
 def _is_list(value: object) -> bool:
@@ -121,7 +124,7 @@ def _mapping_grid(source: str, document: Mapping[Any, Any], expect: Sequence[str
 
 def _columns_grid(source: str, document: Mapping[Any, Any]) -> Grid:
     header = header_names(document, source)
-    columns = [list(cells) for cells in document.values()]
+    columns = [list(islice(cells, MAX_ROWS + 1)) for cells in document.values()]
     for name, cells in zip(header, columns, strict=True):
         if len(cells) != len(columns[0]):
             raise InputError(
@@ -164,6 +167,7 @@ def _records_grid(source: str, records: Iterator[tuple[int, Any]], unit: str) ->
         places: list[int] = []
         for count, (number, record) in enumerate(records, 1):
             if record is None or (isinstance(record, Mapping) and not record):
+                check_size(source, count, 0)
                 continue
             if not isinstance(record, Mapping):
                 raise InputError(

@@ -73,7 +73,7 @@ def _raw_series(series: Any) -> RawColumn:
     spelt = raw_column([*distinct, None] if (codes < 0).any() else distinct)
     if isinstance(spelt, Spellings):
         return Spellings(spelt.texts, compact(spelt.codes, len(spelt.texts)).take(codes))
-    return spelt.take(codes)
+    return np.asarray(spelt.take(codes))
 
 
 def _factorize(series: Any) -> tuple[Any, list[Any]]:
@@ -81,5 +81,8 @@ def _factorize(series: Any) -> tuple[Any, list[Any]]:
     if hasattr(series, "factorize"):
         codes, distinct = series.factorize()
         return codes, distinct.to_list()
-    encoded = series.rechunk().to_arrow().dictionary_encode()
+    cells = series.rechunk().to_arrow()
+    if hasattr(cells, "dictionary"):  # its own dictionary may hold values that no row has
+        cells = cells.dictionary.cast("large_string").take(cells.indices)
+    encoded = cells.dictionary_encode()
     return encoded.indices.cast("int32").fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from worthasking.errors import InputError
 from worthasking.files import decode_text
@@ -71,22 +72,35 @@ def _read_columns(path: Path, layout: Layout, dialect: Dialect, marks: list[str 
             csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
             csv.ConvertOptions(column_types=types, null_values=sorted(missing), decimal_point=mark),
         )
-        chunks: list[list[Any]] = [[] for _ in types]
+        # Floats go straight into one growing buffer a column, as pyarrow's pool is slow to give memory back.
+        gathered: list[Any] = [[] if kind == category else bytearray() for kind in types.values()]
         rows = 0
         for batch in batches:
             rows += batch.num_rows
             check_size(layout.source, rows, len(layout.kept))
-            for column, chunk in zip(chunks, batch.columns, strict=True):
-                column.append(chunk)
-    return [_from_arrow(pyarrow.chunked_array(chunks.pop(0), kind)) for kind in types.values()]
+            for column, chunk in zip(gathered, batch.columns, strict=True):
+                column.extend([chunk] if isinstance(column, list) else _as_numpy(chunk, np.float64).data.cast("B"))
+    columns: list[RawColumn] = []
+    for column in gathered:
+        if isinstance(column, list):
+            joined = pyarrow.chunked_array(column, category).combine_chunks()
+            column.clear()
+            codes = compact(_as_numpy(joined.indices, np.int32), len(joined.dictionary))
+            columns.append(Spellings(joined.dictionary.to_pylist(), codes))
+        else:
+            columns.append(np.frombuffer(column))
+    return columns
 
 
-def _from_arrow(column: Any) -> RawColumn:
-    """Return the raw form of a pyarrow chunked array of floats, or of dictionary-encoded text without nulls."""
-    if not hasattr(column.type, "index_type"):
-        return np.asarray(column.to_numpy(), np.float64)
-    joined = column.combine_chunks()
-    return Spellings(joined.dictionary.to_pylist(), compact(joined.indices.to_numpy(), len(joined.dictionary)))
+def _as_numpy(array: Any, dtype: type[np.number[Any]]) -> NDArray[Any]:
+    """Return a fresh array's values, nan for nulls. pyarrow's own conversion imports pandas wherever it is installed."""
+    validity, content = array.buffers()
+    values = np.frombuffer(content or b"", dtype, len(array))
+    if not array.null_count:
+        return values
+    return np.where(
+        np.unpackbits(np.frombuffer(validity, np.uint8), count=len(array), bitorder="little"), values, np.nan
+    )
 
 
 def _regular_table(columns: list[RawColumn], layout: Layout, dialect: Dialect) -> RawTable | None:
@@ -94,8 +108,8 @@ def _regular_table(columns: list[RawColumn], layout: Layout, dialect: Dialect) -
     rows = row_count(kept[0])
     if not rows or may_be_note([raw_text(column, rows - 1) for column in kept]):
         return None
-    is_empty = np.ones(rows, bool)
-    for position, column in enumerate(columns):
+    is_empty = np.ones(rows, bool)  # soon settled by the columns with few texts, so they go first
+    for position, column in sorted(enumerate(columns), key=lambda pair: len(getattr(pair[1], "texts", ()))):
         if isinstance(column, Spellings):
             if _may_be_misquoted(column.texts, dialect.separator, len(columns)):
                 return None
@@ -112,7 +126,7 @@ def _regular_table(columns: list[RawColumn], layout: Layout, dialect: Dialect) -
     return RawTable(layout.source, dict(zip(names, kept, strict=True)), decimal_mark=dialect.decimal_mark)
 
 
-def _blank(column: RawColumn) -> Any:
+def _blank(column: RawColumn) -> NDArray[np.bool_]:
     if isinstance(column, Spellings):
         return np.array([not text.strip() for text in column.texts]).take(column.codes)
     return np.isnan(column)
@@ -132,5 +146,5 @@ def _repeats_header(kept: list[RawColumn], layout: Layout) -> bool:
     if not isinstance(last, Spellings):
         return False
     codes = [code for code, text in enumerate(last.texts) if text.strip().lower() == name]
-    rows = np.flatnonzero(np.isin(last.codes, codes)) if codes else ()
+    rows = np.flatnonzero(np.isin(last.codes, codes)).tolist() if codes else ()
     return any(layout.is_header([raw_text(column, row) for column in kept]) for row in rows)

@@ -56,7 +56,7 @@ def find_table(source: str, rows: Iterator[Row], expect: Sequence[str], unit: st
 
 def _without_empty(source: str, rows: Iterator[Row]) -> Iterator[Row]:
     """Yield the rows, with one `_GAP` for each run of empty ones between them."""
-    after_gap = False
+    after_gap, empty_rows = False, 0
     for row in rows:
         if any(map(cell_text, row[1])):
             if after_gap:
@@ -65,6 +65,7 @@ def _without_empty(source: str, rows: Iterator[Row]) -> Iterator[Row]:
             yield row
         else:
             after_gap = True
+            check_size(source, empty_rows := empty_rows + 1, 0)
 
 
 def _lines(rows: Sequence[Row]) -> list[_Line]:

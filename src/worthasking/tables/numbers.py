@@ -39,6 +39,8 @@ class Written(NamedTuple):
 
 def written_number(key: str) -> Written | None:
     """Return the readings of a spelling key, or None if it is no number. "007" is a label."""
+    if (plain := plain_number(key)) is not None and key[-4:-3] != ".":  # 1.234 alone has another reading
+        return Written(plain, None if "." in key else plain, "")
     match = _WRITTEN.fullmatch(key)
     if not match or (len(match["digits"]) > _MAX_EXACT_DIGITS and match["digits"].isdigit()):
         return None

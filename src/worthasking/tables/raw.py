@@ -17,6 +17,7 @@ from worthasking.tables.numbers import MISSING, decimal_mark, plain_number, writ
 Codes = NDArray[np.unsignedinteger[Any]]
 
 SAMPLE_ROWS = 1_000
+_MEASUREMENT_VALUES = 150  # distinct ones in the sample
 _CHUNK_CELLS = 100_000
 
 
@@ -54,13 +55,13 @@ def row_count(column: RawColumn) -> int:
 
 
 def measurement_mark(sample: Sequence[Any]) -> str | None:
-    """Return the decimal mark of a long column's first cells if they are plain numbers that seldom repeat."""
+    """Return the decimal mark of a long column's first cells if they are plain numbers of many values."""
     if len(sample) < SAMPLE_ROWS:
         return None
-    sample = sample[:SAMPLE_ROWS]
-    if len(set(map(str, sample))) < SAMPLE_ROWS / 2:
+    distinct = dict.fromkeys(map(_text, sample[:SAMPLE_ROWS]))
+    if len(distinct) < _MEASUREMENT_VALUES:
         return None
-    keys = [key for cell in sample if (key := _text(cell).strip().lower()) not in MISSING]
+    keys = [key for text in distinct if (key := text.strip().lower()) not in MISSING][:_MEASUREMENT_VALUES]
     if any(plain_number(key.replace(",", ".")) is None for key in keys):
         return None
     if all(key.lstrip("-").isdigit() for key in keys):

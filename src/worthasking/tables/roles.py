@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worthasking.tables.cells import cell_text, spelling_key
+from worthasking.tables.dates import is_date
 from worthasking.tables.numbers import MISSING, written_number
 from worthasking.tables.raw import RawColumn, Spellings, row_count
 
@@ -132,7 +133,7 @@ def _role(column: _Profile) -> Role:
     last, only = column.words[-1], column.words[0] if len(column.words) == 1 else None
     if _SAVED_INDEX.fullmatch(column.name.lower()) and (column.is_first or column.share > 0.5):
         return Role.ROW_NUMBER if column.is_numeric or not column.distinct else Role.NAME
-    if not column.distinct:
+    if not column.keys:
         return Role.ATTRIBUTE
     if only == "name" or (last in _NAME_WORDS and column.share > 0.5):
         return Role.NAME
@@ -141,11 +142,11 @@ def _role(column: _Profile) -> Role:
     says_id = last in _ID_WORDS or (column.words[0] in _ID_WORDS and last in _NUMBERING_WORDS)
     if says_id and (only or column.share > 0.5 or column.distinct > 50):  # a few repeated "store id"s are categories
         return Role.ID
-    if column.distinct <= 2 and column.rows > 2:
+    if len(column.keys) <= 2 < column.rows and column.distinct <= 2:
         return Role.ATTRIBUTE
     if only in _INDEX_WORDS and column.hardly_repeats and column.whole_numbers() is not None:
         return Role.ROW_NUMBER
-    if column.share > 0.5 and _is_headed_as_id(column):
+    if _is_headed_as_id(column):
         return Role.ID
     if column.is_numeric:
         return Role.ID if _is_numbering(column) else Role.ATTRIBUTE
@@ -188,11 +189,13 @@ def _text_role(column: _Profile) -> Role:
     is_varied = column.share > 0.5 or column.distinct > 1_000
     if is_varied and all(len(key) < 2_000 and _OPAQUE.fullmatch(key) for key in keys):
         return Role.ID
+    if is_small and all(map(is_date, keys)):
+        return Role.ATTRIBUTE
     prefixes = {serial[1] if (serial := _SERIAL.fullmatch(key)) else None for key in keys}
     if column.hardly_repeats and len(prefixes) == 1 and None not in prefixes:
-        # In a small table "E101" may be an error code and "2024-01-31" a date, and either can be asked for.
-        may_be_asked = is_small and not column.is_first and (column.words[-1] == "code" or "-" in keys[0][4:])
-        if not may_be_asked and not (is_small and column.is_known_attribute):
+        # In a small table "E101" may be an error code, which can be asked for.
+        may_be_asked = column.is_known_attribute or (column.words[-1] == "code" and not column.is_first)
+        if not (is_small and may_be_asked):
             return Role.ID
     is_wordy = sum(key.count(" ") for key in keys) >= 5 * len(keys)
     if (is_wordy and not is_small) or column.words[-1] in _PROSE_WORDS:
@@ -201,6 +204,8 @@ def _text_role(column: _Profile) -> Role:
         if 2 * column.distinct > column.rows - np.isin(column.raw.codes, blanks).sum():
             return Role.PROSE
     if not is_small and (column.hardly_repeats or (column.share > 0.5 and (column.is_first or column.distinct > 100))):
+        if not column.hardly_repeats and not column.is_first:
+            return Role.PROSE
         return Role.ID if 2 * sum(key[-1].isdigit() for key in keys) > len(keys) else Role.LABEL
     return Role.ATTRIBUTE
 
@@ -209,9 +214,13 @@ def _small_table_label(profiles: list[_Profile], roles: dict[str, Role], target:
     """Return the column that most likely names the rows of a small table, where not repeating proves little."""
     attributes = [each for each in profiles if roles[each.name] == Role.ATTRIBUTE]
     others = [each for each in attributes if each.name != target]
-    for each in attributes:
-        is_text = not each.is_numeric and not set(each.keys) <= {"yes", "no", "true", "false"}
-        if each.rows >= SMALL_ROWS or not (each.hardly_repeats and is_text) or each.is_known_attribute:
+    for each in attributes if profiles[0].rows < SMALL_ROWS else ():
+        is_text = (
+            not each.is_numeric
+            and not all(map(is_date, each.keys))
+            and not set(each.keys) <= {"yes", "no", "true", "false"}
+        )
+        if not (each.hardly_repeats and is_text) or each.is_known_attribute:
             continue
         if each.name == target:
             if each.is_first and each.share == 1:
