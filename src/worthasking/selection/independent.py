@@ -22,14 +22,14 @@ class IndependentArms:
         self._orders = [shuffler.permutation(ledger.questions).astype(np.int32) for _ in range(ledger.prompts)]
 
     def plan(self) -> list[Cell]:
-        untried = self._ledger.counts[UNTRIED]
+        untried = self._ledger.questions_left()
         prompt = int(np.where(untried > 0, self._scores(), -np.inf).argmax())
         return [Cell(prompt, int(self._orders[prompt][-untried[prompt]]))]
 
     def _scores(self) -> Floats:
         ledger = self._ledger
         if self._name == "round_robin":
-            return ledger.counts[UNTRIED].astype(float)
+            return np.asarray(ledger.counts[UNTRIED], dtype=float)
         right, wrong = self._posterior()
         if self._name == "thompson":
             return np.random.default_rng((self._seed, len(ledger.tokens_of))).beta(right, wrong)
@@ -86,5 +86,4 @@ def knowledge_gradient(right: Floats, wrong: Floats) -> Floats:
     move = np.sqrt(mean * (1 - mean) / (total + 1) * _RUN_LENGTHS / (_RUN_LENGTHS + total))
     distance = np.minimum(np.abs(mean - to_beat) / move, 30)
     run_rise = move * (np.exp(-0.5 * distance**2) / math.sqrt(2 * math.pi) - distance * ndtr(-distance))
-    rise = (run_rise / _RUN_LENGTHS).max(axis=0)
-    return rise
+    return np.asarray((run_rise / _RUN_LENGTHS).max(axis=0))

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from worthasking.core.information import Floats
 
@@ -11,6 +12,10 @@ from worthasking.core.information import Floats
 UNTRIED, PENDING, FAILED, WRONG, RIGHT = range(5)
 
 _NEWEST_COST_WEIGHT = 0.1
+
+# A failed call is no trial, so without this allowance a prompt whose calls keep failing could spend without end.
+_FAILURES_ALLOWED = 10
+_MORE_FAILURES_PER_ANSWER = 3
 
 
 class Cell(NamedTuple):
@@ -29,6 +34,7 @@ class Ledger:
         self.opened: set[int] = set()  # the questions that some prompt has been given
         self.trials = 0  # answered or pending; a failed call is no trial
         self.tokens = [0] * prompts
+        self.abandoned = np.zeros(prompts, dtype=bool)
         self._moving_cost = np.zeros(prompts)
         self._highest_cost = np.zeros(prompts)
 
@@ -43,8 +49,10 @@ class Ledger:
         del self.tokens_of[cell]
         self.tokens_of[cell] = tokens
         self.trials -= state == FAILED
+        prompt = cell.prompt
+        failed, wrong, right = self.counts[FAILED:, prompt].tolist()
+        self.abandoned[prompt] = failed >= _FAILURES_ALLOWED + _MORE_FAILURES_PER_ANSWER * (wrong + right)
         if tokens:
-            prompt = cell.prompt
             self.tokens[prompt] += tokens
             average = self._moving_cost[prompt] or tokens
             self._moving_cost[prompt] = average + _NEWEST_COST_WEIGHT * (tokens - average)
@@ -54,6 +62,10 @@ class Ledger:
         self.states[cell.question, cell.prompt] = after
         self.counts[before, cell.prompt] -= 1
         self.counts[after, cell.prompt] += 1
+
+    def questions_left(self) -> NDArray[np.int64]:
+        """Return how many more questions each prompt can be given."""
+        return np.where(self.abandoned, 0, self.counts[UNTRIED])
 
     def expected_tokens(self) -> Floats:
         """Return each prompt's moving average cost. One with no known cost is taken to cost what the others do."""

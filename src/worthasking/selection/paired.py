@@ -41,7 +41,7 @@ class Paired:
         fit = self._fit(states)
         size = max(2, int(ledger.trials * _ROUND_SHARE))
         accuracy = fit.estimate.accuracy
-        leader = int(accuracy.argmax())
+        leader = int(np.where(ledger.abandoned, -np.inf, accuracy).argmax())
         clear = (accuracy[leader] - accuracy + self._tolerance) / np.sqrt(fit.estimate.gap_variance(leader))
         clear[leader] = np.inf
         places: list[tuple[int, int]] = []
@@ -49,7 +49,7 @@ class Paired:
             rivals = unbeaten_rivals(states, leader, ledger.questions, self._tolerance)
             if not rivals:
                 return leader
-            if clear.min() >= _CLEAR_TO_PROVE:
+            if clear.min() >= _CLEAR_TO_PROVE and not ledger.abandoned[rivals].any():
                 places = self._first_untried([leader, *rivals], size)
         places = places or self._most_telling(states, fit, leader, size)
         return [Cell(prompt, int(self._order[place])) for place, prompt in places]
@@ -80,11 +80,11 @@ class Paired:
 
         put_off = (fit.openness < _MAX_OPENNESS_TO_PUT_OFF) & ((states >= WRONG).sum(axis=1) >= _MIN_ANSWERS_TO_PUT_OFF)
         queues: dict[int, Iterator[int]] = {}
-        left = ledger.counts[UNTRIED].tolist()
-        scores = np.where(ledger.counts[UNTRIED] > 0, worth / information**2, -1.0)
+        left = ledger.questions_left()
+        scores = np.where(left > 0, worth / information**2, -1.0)
         newest, on_newest = len(states) - 1, np.flatnonzero(~untried[-1]).tolist()
         places = []
-        for _ in range(min(size, sum(left))):
+        for _ in range(min(size, left.sum())):
             prompt = int(scores.argmax())
             if on_newest == [prompt] and newest + 1 < ledger.questions:
                 # An answer that no other prompt shares says little, so no prompt runs ahead alone.
@@ -113,6 +113,7 @@ class Paired:
         fall = now - (missing - more) * (1 + (missing - more) / (information + more))
         swing = estimate.gap_variance(leader) * (fall + fall[leader] + 1e-9) / (now + now[leader] + 1e-9)
         log_slopes = -0.5 * ((estimate.accuracy[leader] - estimate.accuracy) ** 2 / swing + np.log(swing))
+        log_slopes[self._ledger.abandoned] = log_slopes.min()
         log_slopes[leader] = -np.inf
         slopes: Floats = np.exp(np.maximum(log_slopes - log_slopes.max(), -300))
         slopes[leader] = slopes.sum()

@@ -82,7 +82,7 @@ def _grid(lows: Floats, highs: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 
 @cache
 def _rule(size: int) -> tuple[Floats, Floats, Floats]:
-    """Return nodes on [0, 1], their weights, and the matrix that takes values there to integrals from each node to 1."""
+    """Return nodes on [0, 1], their weights, and the matrix from values there to integrals from each node to 1."""
     from numpy.polynomial import legendre
 
     nodes, weights = legendre.leggauss(size)

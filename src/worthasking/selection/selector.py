@@ -1,7 +1,7 @@
 """The selector: hands out trials, takes their outcomes and names the best prompt. It performs no I/O."""
 
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Literal, NamedTuple, Self
@@ -21,6 +21,7 @@ Ending = Literal["confident", "max_trials", "max_tokens", "exhausted"]
 
 _STATE_NAMES = ("untried", "pending", "failed", "wrong", "right")
 _DEVIATIONS_95 = 1.96
+_NAMES_SHOWN = 5
 _DAMAGED = "This is not a saved selector that this version can open ({}). Pass the text from to_json() unchanged."
 
 
@@ -43,6 +44,7 @@ class Standing:
     trials: int
     right: int
     failed_calls: int
+    abandoned: bool  # given no more trials, because most of its calls failed
     tokens: int
 
 
@@ -93,7 +95,9 @@ class Selector:
             raise InputError(f"Prompts times questions passes the limit of {MAX_CELLS:,}. Use a sample of questions.")
         if policy not in POLICIES:
             raise unknown_name("policy", policy, POLICIES)
-        self._ledger = ledger = Ledger(len(self._index_of), settings.questions, settings.max_trials, settings.max_tokens)
+        self._ledger = ledger = Ledger(
+            len(self._index_of), settings.questions, settings.max_trials, settings.max_tokens
+        )
         self._policy: Policy = (
             Paired(ledger, settings.seed, settings.tolerance)
             if policy == "paired"
@@ -125,7 +129,7 @@ class Selector:
         ledger = self._ledger
         if self._proven is not None:
             return "confident"
-        if len(ledger.tokens_of) == ledger.states.size:
+        if not self._planned and not ledger.questions_left().any():
             return "exhausted"
         if ledger.max_trials is not None and ledger.trials >= ledger.max_trials:
             return "max_trials"
@@ -172,8 +176,9 @@ class Selector:
         complete = answered.sum() == ledger.states.size
         if complete:  # counting needs no prior, whatever the policy
             estimate = estimate._replace(accuracy=counts[RIGHT] / ledger.questions, covariance=0 * estimate.covariance)
-        # The sort is stable, so the prompt listed first wins a tie. One with no outcome never wins.
-        ranking = np.lexsort((-estimate.accuracy, answered == 0, np.arange(ledger.prompts) != self._proven)).tolist()
+        # The sort is stable, so the prompt listed first wins a tie. One that gives no answers never wins.
+        order = (-estimate.accuracy, ledger.abandoned, answered == 0)
+        ranking = np.lexsort((*order, np.arange(ledger.prompts) != self._proven)).tolist()
         leader = ranking[0]
         behind = estimate.accuracy[leader] - estimate.accuracy
         margin = (_DEVIATIONS_95 * np.sqrt(estimate.gap_variance(leader))).round(6)
@@ -188,6 +193,7 @@ class Selector:
                 trials=int(answered[index]),
                 right=int(counts[RIGHT, index]),
                 failed_calls=int(counts[FAILED, index]),
+                abandoned=bool(ledger.abandoned[index]),
                 tokens=ledger.tokens[index],
             )
             for index in ranking
@@ -203,7 +209,7 @@ class Selector:
             tolerance=tolerance,
             tied=tied,
             ended=ended,
-            reason=_reason(first.prompt, tied, ended, tolerance),
+            reason=_reason(standings, tied, ended, tolerance),
             trials=int(answered.sum()),
             tokens=sum(ledger.tokens),
             standings=standings,
@@ -225,7 +231,7 @@ class Selector:
         saved = checked(Saved, text, _DAMAGED)
         selector = cls(**saved.settings.model_dump())
         ledger = selector._ledger
-        cells = [Cell(*entry[:2]) for entry in (*saved.trials, *saved.planned)]
+        cells = [Cell(entry[0], entry[1]) for entry in (*saved.trials, *saved.planned)]
         in_range = all(prompt < ledger.prompts and question < ledger.questions for prompt, question in cells)
         if not in_range or len(set(cells)) < len(cells) or (saved.proven or 0) >= ledger.prompts:
             raise InputError(_DAMAGED.format("its trials do not fit its settings"))
@@ -240,16 +246,22 @@ class Selector:
         return selector
 
 
-def _reason(prompt: str, tied: tuple[str, ...], ended: Ending | None, tolerance: float) -> str:
+def _reason(standings: Sequence[Standing], tied: Sequence[str], ended: Ending | None, tolerance: float) -> str:
+    prompt = standings[0].prompt
     if ended == "confident":
-        return f"Stopped early: with 95% confidence, no prompt's accuracy is over {tolerance:g} above that of {prompt!r}."
+        return f"Stopped early: with 95% confidence, the accuracy of {prompt!r} is within {tolerance:g} of the best."
     opening = {
-        None: "Trials remain.",
+        None: "The search is not finished.",
         "max_trials": "The budget of trials ran out.",
         "max_tokens": "The budget of tokens ran out.",
-        "exhausted": "Every prompt was run on every question.",
+        "exhausted": "No question is left to try.",
     }[ended]
-    if not tied:
-        return f"{opening} {prompt!r} is ahead of every other prompt."
-    named = ", ".join(map(repr, tied[:5])) + (f" and {len(tied) - 5} more" if len(tied) > 5 else "")
-    return f"{opening} {prompt!r} cannot be told apart from {named}."
+    verdict = f"cannot be told apart from {_listed(tied)}" if tied else "is ahead of every other prompt"
+    abandoned = [each.prompt for each in standings if each.abandoned]
+    closing = f" Gave up on {_listed(abandoned)}, for which most calls brought no answer." if abandoned else ""
+    return f"{opening} {prompt!r} {verdict}.{closing}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(map(repr, names[:_NAMES_SHOWN])) + (f" and {more} more" if more > 0 else "")

@@ -29,7 +29,7 @@ def unbeaten_rivals(states: NDArray[np.int8], leader: int, questions: int, toler
 
 
 def _log_wealth(pair: NDArray[np.int8], questions: int, tolerance: float) -> float:
-    """Return the log of the highest wealth reached, over the questions before the first that either has yet to answer."""
+    """Return the log of the highest wealth reached, up to the first question that either has yet to answer."""
     pair = pair[np.logical_and.accumulate((pair >= FAILED).all(axis=1))]
     # A failed call might have gone either way, so it is never evidence for the leader.
     lead = (pair[:, 0] == RIGHT).astype(float) - (pair[:, 1] != WRONG)

@@ -15,6 +15,8 @@ from worthasking.runs.store import DEFAULT_STORE, Store
 
 _MODULE_OF_KIND = {
     "oqa": "oqa_report",
+    "select": "selecting.live_report",
+    "select-replay": "selecting.replay_report",
 }
 """Each module, in this package, has `page(document) -> str` and `rows(document) -> list[dict]` for the CSV."""
 

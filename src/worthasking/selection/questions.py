@@ -1,0 +1,205 @@
+"""Labelled question sets: ARC's JSONL, Hugging Face's form, or any table with a question and an answer column."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count, takewhile
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from worthasking.errors import InputError
+from worthasking.files import StrPath
+from worthasking.tables import Record, Records, cell_text, read_records
+from worthasking.tables.cells import name_key, spelling_key
+
+LETTERS = ascii_uppercase
+
+_QUESTION_NAMES = ("question", "question_stem", "stem", "input", "query", "problem", "prompt", "text")
+_ANSWER_NAMES = ("answerKey", "answer", "answers", "correct_answer", "expected", "target", "gold", "label", "output")
+_CHOICE_COLUMN = re.compile(r"(?:option|choice|answer|op)?([a-z])|(?:option|choice|answer)(\d\d?)")
+_SEARCH_FILE = re.compile("train", re.IGNORECASE)
+_HELD_OUT_FILE = re.compile("valid|dev|test|held", re.IGNORECASE)
+_MAX_DEFAULT_HELD_OUT = 200
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    choices: tuple[str, ...]  # shown as A, B, C…, whatever the file calls them; empty for an open question
+    answers: tuple[str, ...]  # each answer that counts as right; with choices, its letter
+    row: Record = field(compare=False, repr=False)
+
+    @property
+    def listed_choices(self) -> str:
+        return "\n".join(f"{letter}. {choice}" for letter, choice in zip(LETTERS, self.choices, strict=False))
+
+
+class Split(NamedTuple):
+    search: list[Question]
+    held_out: list[Question]
+
+
+def split_questions(source: StrPath, *, held_out: int | None = None, seed: int = 0) -> Split:
+    """Return questions to search on and `held_out` others: by default a fifth of them, up to 200.
+
+    From a folder, the file with "train" in its name is searched on and its validation or test file is held out.
+    """
+    if Path(source).is_dir():
+        search, spare = (read_questions(path) for path in _folder_files(Path(source)))
+        size = min(len(spare), _MAX_DEFAULT_HELD_OUT) if held_out is None else held_out
+    else:
+        search = spare = read_questions(source)
+        size = min(len(spare) // 5, _MAX_DEFAULT_HELD_OUT) if held_out is None else held_out
+    kept = [spare[index] for index in np.random.RandomState(seed).permutation(len(spare))[:size]]
+    seen = {(question.text, question.choices) for question in kept}
+    search = [question for question in search if (question.text, question.choices) not in seen]
+    if size > len(spare) or not search:
+        raise InputError(f"{source} has {len(spare):,} questions to hold {size:,} out from. Lower --held-out.")
+    return Split(search, kept)
+
+
+def _folder_files(folder: Path) -> tuple[Path, Path]:
+    files = sorted(path for path in folder.glob("[!.]*") if path.is_file())
+    search = [path for path in files if _SEARCH_FILE.search(path.stem)]
+    held_out = [path for path in files if _HELD_OUT_FILE.search(path.stem) and path not in search]
+    if len(search) != 1 or not held_out:
+        raise InputError(
+            f"{folder} must hold one file with 'train' in its name, and one with 'validation', 'dev' or 'test'. "
+            "Otherwise give the path of one file of questions."
+        )
+    return search[0], min(held_out, key=lambda path: "test" in path.stem.lower())
+
+
+def read_questions(source: StrPath) -> list[Question]:
+    """Return a file's questions. One that is repeated is kept once."""
+    records = read_records(source, expect=(*_QUESTION_NAMES, *_ANSWER_NAMES))
+    question_column, answer_column = records.require(*_QUESTION_NAMES), records.find(*_ANSWER_NAMES)
+    choices_column, lettered = records.find("choices", "options"), _choice_columns(records)
+    texts, choices = [], []
+    for row in records:
+        cell: Any = row.get(question_column)
+        listed = row.get(choices_column) if choices_column else {label: row.get(name) for label, name in lettered}
+        if isinstance(cell, dict):  # ARC's own form
+            cell, listed = cell.get("stem"), cell.get("choices", listed)
+        if not cell_text(cell):
+            raise InputError(f"{row.place}: the question is empty. Fill it in, or remove the row.")
+        texts.append(_plain(cell))
+        choices.append(_labelled_choices(listed, row))
+    if not texts:
+        raise InputError(f"{records.source} has no questions. Add a row for each.")
+    answers = _answers(records, answer_column, choices) if answer_column else [()] * len(texts)
+
+    questions: dict[object, Question] = {}
+    for row, text, labelled, right in zip(records, texts, choices, answers, strict=True):
+        question = Question(text, tuple(labelled.values()), right, row)
+        first = questions.setdefault((text, question.choices), question)
+        if first != question:
+            raise InputError(f"{row.place} repeats the question of {first.row.place} with another answer. Keep one.")
+    return list(questions.values())
+
+
+def _plain(cell: object) -> str:
+    """Return a cell's text with its line breaks, which are part of a question."""
+    return "\n".join(cell.strip().splitlines()) if isinstance(cell, str) else cell_text(cell)
+
+
+def _choice_columns(records: Records) -> list[tuple[str, str]]:
+    """Return the label and name of each column such as "A", "option_b" or "choice 3", in order, if they make a run."""
+    matches = ((_CHOICE_COLUMN.fullmatch(name_key(name)), name) for name in records.header)
+    name_of = {match[1] or match[2]: name for match, name in matches if match}
+    for labels in (LETTERS.lower(), map(str, count(0)), map(str, count(1))):
+        if len(run := list(takewhile(name_of.__contains__, labels))) >= 2:
+            return [(label, name_of[label]) for label in run]
+    return []
+
+
+def _label(cell: object) -> str:
+    return spelling_key(cell_text(cell)).strip("(). ")
+
+
+def _labelled_choices(cell: Any, row: Record) -> dict[str, str]:
+    """Return each choice's text by its label in the file, which is its letter if the file gives none."""
+    try:
+        if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
+            cell = json.loads(cell)
+        elif isinstance(cell, str):
+            cell = re.split(r"[|\n]", cell.strip()) if cell.strip() else None
+        if isinstance(cell, Mapping) and isinstance(cell.get("text"), list):  # Hugging Face's form
+            pairs = list(zip(cell["label"], cell["text"], strict=True))
+        elif isinstance(cell, Mapping):
+            pairs = list(cell.items())
+        else:
+            pairs = [
+                (each["label"], each["text"]) if isinstance(each, Mapping) else (LETTERS[place], each)
+                for place, each in enumerate(cell or ())
+            ]
+        given = [(_label(label), _plain(text)) for label, text in pairs if cell_text(text)]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        given = [("", "")]
+    if len(given) == 1 or len(given) > len(LETTERS) or len(dict(given)) < len(given):
+        raise InputError(
+            f"{row.place}: the choices cannot be read. Give 2 to {len(LETTERS)} of them as a JSON list, with | between "
+            "them, or in columns named A, B, C…"
+        )
+    return dict(given)
+
+
+def _answers(records: Records, column: str, choices: Sequence[dict[str, str]]) -> list[tuple[str, ...]]:
+    """Return each row's right answers. Whether "2" is a label, a text or a position is settled over the whole file."""
+    given = []
+    for row in records:
+        cell = row.get(column)
+        given.append([text for each in (cell if isinstance(cell, list) else [cell]) if (text := cell_text(each))])
+        if not given[-1]:
+            raise InputError(f"{row.place}: {column!r} is empty. Give the right answer, or remove the row.")
+
+    def read(place_of: Callable[[str, dict[str, str]], int]) -> list[tuple[str, ...] | None]:
+        rows: list[tuple[str, ...] | None] = []
+        for texts, listed in zip(given, choices, strict=True):
+            places = [place_of(text, listed) for text in texts] if listed else []
+            fits = all(0 <= place < len(listed) for place in places)
+            rows.append((tuple(LETTERS[place] for place in places) or tuple(texts)) if fits else None)
+        return rows
+
+    readings = [read(way) for way in (_by_label, _by_label_or_text, _from_zero, _from_one)]
+    fitting = [[row for row in reading if row] for reading in readings if all(reading)]
+    if fitting and (all(readings[0]) or all(reading == fitting[0] for reading in fitting)):
+        return fitting[0]
+    if fitting:
+        raise InputError(
+            f"{records.source}: the numbers in {column!r} could be read in more than one way, such as counting the "
+            "choices from 0 or from 1. Give each right answer as a letter."
+        )
+    wrong = min(readings, key=lambda reading: reading.count(None)).index(None)
+    raise InputError(
+        f"{records.rows[wrong].place}: the answer {given[wrong][0]!r:.80} is none of that question's choices. "
+        "Give the right choice's letter or its text."
+    )
+
+
+def _by_label(answer: str, choices: dict[str, str]) -> int:
+    label = _label(answer)
+    for labels in (list(choices), list(LETTERS.lower()) if all(map(str.isdecimal, choices)) else []):
+        if label in labels:
+            return labels.index(label)
+    return -1
+
+
+def _by_label_or_text(answer: str, choices: dict[str, str]) -> int:
+    for key in (cell_text, lambda text: spelling_key(cell_text(text))):  # "Bb" and "bb" may be two choices
+        texts = [key(text) for text in choices.values()]
+        if key(answer) in texts:
+            return texts.index(key(answer))
+    return _by_label(answer, choices)
+
+
+def _from_zero(answer: str, choices: dict[str, str]) -> int:
+    return int(answer) if answer.isdecimal() and len(answer) <= 2 else -1
+
+
+def _from_one(answer: str, choices: dict[str, str]) -> int:
+    return _from_zero(answer, choices) - 1
