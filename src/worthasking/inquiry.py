@@ -5,6 +5,8 @@ from dataclasses import asdict
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from worthasking.core.actions import checked_amount
 from worthasking.core.belief import Belief
 from worthasking.core.decisions import leading_candidates
@@ -63,10 +65,11 @@ class Inquiry:
             lookahead,
             seed,
         )
-        self.task, self.today, self.context = task, _as_date(today), dict(context or {})
+        self.task, self.today, self.context = task, as_date(today), dict(context or {})
         self._policy_name = policy if isinstance(policy, str) else _CUSTOM_POLICY
         self._machine = Machine(task, settings, _named_policy(policy, task) if isinstance(policy, str) else policy)
         self._step: Step | None = None
+        self._truth: dict[str, Any] = {}
 
     def next(self) -> Step:
         """Return what to do now: the same step until it is answered."""
@@ -127,6 +130,15 @@ class Inquiry:
         self._machine.undo()
         self._step = None
 
+    def confirm(self, truth: Mapping[str, Any]) -> None:
+        """Record the true values, once you know them from elsewhere. They are saved, and change no decision.
+
+        Learning and the health report use them. Never confirm the inquiry's own guess.
+        """
+        if not isinstance(truth, Mapping):
+            raise InputError(f"The truth is a mapping from variable to value, not {truth!r:.60}.")
+        self._truth |= {name: each.item() if isinstance(each, np.generic) else each for name, each in truth.items()}
+
     def variable(self, name: str) -> Variable:
         """Return the values that an answer reported under `name` can take."""
         menu, pending = self.task.menu, self._machine.pending
@@ -157,7 +169,8 @@ class Inquiry:
 
     def to_json(self) -> str:
         """Return the settings and events as text, without the task."""
-        from worthasking.core.saved import FORMAT, VERSION, SavedInquiry
+        from worthasking.core.saved import FORMAT, VERSION, Ending, SavedInquiry
+        from worthasking.core.versions import versions_of
 
         pending = self._machine.pending
         return SavedInquiry(
@@ -169,6 +182,9 @@ class Inquiry:
             today=self.today,
             events=self._machine.events,
             pending=pending if isinstance(pending, Turn) else None,
+            ending=None if pending is None or isinstance(pending, Turn) else Ending.of(pending),
+            truth=self._truth,
+            versions=versions_of(self.task),
             origin=dict(self.task.origin),
             context=self.context,
         ).model_dump_json()
@@ -190,6 +206,8 @@ class Inquiry:
         if saved.pending:
             inquiry._machine.probes(saved.pending)
             inquiry._machine.pending = saved.pending
+        elif saved.ending:
+            inquiry._machine.next()
         return inquiry
 
     @classmethod
@@ -199,6 +217,7 @@ class Inquiry:
         inquiry = cls.__new__(cls)
         settings = {**asdict(saved.settings), "today": saved.today, "context": saved.context}
         Inquiry.__init__(inquiry, task, policy=policy or saved.policy, **settings)
+        inquiry.confirm(saved.truth)
         return inquiry
 
     def _open_turn(self, step_id: str) -> Turn | None:
@@ -229,7 +248,7 @@ class Inquiry:
         return [name for name in names if name in self.task.menu.question_about]
 
 
-def _as_date(today: date | str | None) -> date:
+def as_date(today: date | str | None) -> date:
     if isinstance(today, date):
         return today.date() if isinstance(today, datetime) else today
     try:

@@ -1,0 +1,155 @@
+"""The task that a proposed call poses, and the order in which to work on it."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import pydantic
+
+from worthasking.agents.gate.lookups import BoundLookup
+from worthasking.core.actions import QUESTION_TOKENS, Action
+from worthasking.core.policies import Choice, best_single_turn
+from worthasking.core.situation import Situation
+from worthasking.replies.text import word_set
+from worthasking.sources.call_priors import CHANCE_WRONG, Joint, call_belief
+from worthasking.sources.support import Support
+from worthasking.sources.support.profile import profile_of
+from worthasking.sources.tools.arguments import Argument
+from worthasking.sources.tools.records import RecordTable
+from worthasking.task import Task
+
+FURTHER_QUESTION_TOKENS = 4.0
+
+_MOST_DEFAULTS_JOINING = 6
+_PLUMBING = word_set("token cursor offset page timeout retries verbose debug key secret password headers metadata url")
+
+
+class SavedCall(pydantic.BaseModel):
+    """All that is particular to one call. With the gate's own settings, it gives the same task in any process."""
+
+    version: Literal[1] = 1
+    id: str
+    tool: str
+    schema_digest: str
+    proposed: dict[str, Any]
+    supports: dict[str, Support]
+    hints: dict[str, list[tuple[Any, float]]] = {}
+    joints: list[Joint] = []
+    uses_records: bool = False
+    stopped_because: str = ""
+    """Why no question may be put, such as that the user has just said to stop."""
+
+
+@dataclass(frozen=True)
+class Prices:
+    """by_name: what `if_wrong` gave for an argument, or for an object around it."""
+
+    usual: float
+    by_name: Mapping[str, float]
+
+    def named(self, argument: Argument) -> float | None:
+        names = (".".join(argument.path[:length]) for length in range(len(argument.path), 0, -1))
+        return next((self.by_name[name] for name in names if name in self.by_name), None) if self.by_name else None
+
+    def of(self, argument: Argument) -> float:
+        named = self.named(argument)
+        return self.usual if named is None else named
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    call: SavedCall
+    supports: Mapping[Argument, Support]
+    prices: Prices
+    lookups: Mapping[str, BoundLookup]
+    records: RecordTable | None
+
+    @cached_property
+    def arguments(self) -> dict[str, Argument]:
+        return {argument.name: argument for argument in self.supports}
+
+    @cached_property
+    def task(self) -> Task:
+        records = self.records if self.call.uses_records else None
+        belief = call_belief(self.supports, self.call.hints, self.call.joints, records)
+        actions = [
+            Action(each.name, opens_turn=support.standing != "default" or self.prices.named(each) is not None)
+            for each, support in self.supports.items()
+        ]
+        for name, bound in self.lookups.items():
+            known = (self.arguments[each] for each in bound.finds if each in self.arguments)
+            if finds := [each.name for each in known if not self.supports[each].is_supported]:
+                # Even a sure look-up leaves room for the user to correct it, and none is worse than a guess.
+                worst = min(1 - 1 / max(belief.variable(each).size, 2) for each in finds)
+                noise = min(
+                    max(1 - bound.lookup.reliability, 1e-6),
+                    worst if all(self.arguments[each].choices for each in finds) else 1 - 1e-6,
+                )
+                actions.append(Action(name, bound.lookup.kind, variables=finds, cost=bound.lookup.cost, noise=noise))
+        stakes = {name: self.prices.of(argument) for name, argument in self.arguments.items()}
+        # A guess at an option that costs little to get wrong is dropped for the default. Others must be settled.
+        required = [
+            each.name
+            for each, support in self.supports.items()
+            if each.is_needed or (support.standing == "doubted" and stakes[each.name] > 3 * QUESTION_TOKENS)
+        ]
+        return Task(
+            belief,
+            actions,
+            if_wrong=stakes,
+            required=required,
+            abstain_cost=math.inf,
+            extra_question_cost=FURTHER_QUESTION_TOKENS,
+            notes={argument.name: support.note for argument, support in self.supports.items()},
+        )
+
+    @cached_property
+    def _never_asked(self) -> list[int]:
+        """What was said is not asked again unless that alone pays for a turn, and only a few defaults tag along."""
+        quiet, joining = [], 0
+        for index, (argument, support) in enumerate(self.supports.items()):
+            if support.is_supported and CHANCE_WRONG[support.standing] * self.prices.of(argument) <= QUESTION_TOKENS:
+                quiet.append(index)
+            elif support.standing == "default" and self.prices.named(argument) is None:
+                is_for_people = argument.schema.get("type") != "object" and _PLUMBING.isdisjoint(
+                    profile_of(argument).words
+                )
+                joining += is_for_people
+                if not is_for_people or joining > _MOST_DEFAULTS_JOINING:
+                    quiet.append(index)
+        return quiet
+
+    def settled(self, situation: Situation) -> dict[str, Any]:
+        """Return the arguments whose values are sure enough to act on."""
+        values = {}
+        for name in self.arguments:
+            chances = situation.belief.factor_of(name).marginal(name)
+            listed, code = situation.belief.variable(name).values, int(chances.argmax())
+            if code < len(listed) and chances[code] >= situation.settings.min_confidence:
+                values[name] = listed[code]
+        return values
+
+    def choose(self, situation: Situation, unreadable: Collection[str]) -> Choice | None:
+        """Take the best turn, holding back each look-up, and the question it would save, until it has what it needs.
+
+        unreadable: arguments that got an answer which could not be used.
+        """
+        menu, uses_left = self.task.menu, situation.uses_left.copy()
+        uses_left[self._never_asked] = 0
+        held = []
+        waiting = [(index, action) for index, action in enumerate(self.task.actions) if action.name in self.lookups]
+        settled = self.settled(situation) if any(self.lookups[action.name].needs for _, action in waiting) else {}
+        for index, action in waiting:
+            if uses_left[index] and any(name not in settled for name in self.lookups[action.name].needs):
+                uses_left[index] = 0
+                held += [menu.index(name) for name in action.reads]
+        choice = None
+        if held:
+            fewer = uses_left.copy()
+            fewer[held] = 0
+            choice = best_single_turn(replace(situation, uses_left=fewer))
+        choice = choice or best_single_turn(replace(situation, uses_left=uses_left))
+        again = tuple(index for index in map(menu.index, unreadable) if situation.uses_left[index])
+        return choice or (Choice(again, "the answer could not be used") if again else None)

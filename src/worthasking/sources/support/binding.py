@@ -1,0 +1,254 @@
+"""Bind each span of a conversation to the one argument that the words around it point to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, time
+from functools import lru_cache
+from typing import Any
+
+from worthasking.core.variables import value_key
+from worthasking.replies.text import split_words, word_set
+from worthasking.sources.support import codes
+from worthasking.sources.support.claims import Claim
+from worthasking.sources.support.profile import END, FUNCTION_WORDS, START, Kind, Profile, stem
+from worthasking.sources.support.quantities import as_number
+from worthasking.sources.support.spans import Span, surroundings, words_after, words_before
+from worthasking.sources.tools.arguments import Unfit
+
+CUE = 0.3
+"""The least affinity that counts as a cue."""
+CLEAR_CUE = 0.55
+
+_MOST_SPANS = 12
+_MOST_SHARERS = 16
+_SMALL_NUMBER, _EVERYDAY_NUMBER = 12, 100
+_ID_LABELS = word_set("id number no code")
+_NAMES_ANY_ID = frozenset(
+    map(stem, word_set("confirmation reference unique result data item record row hit match entry use using with"))
+)
+_INTRODUCES_EXAMPLE = re.compile(r"(?:e\.g\.|for example|such as|\blike|\bformat|\bexamples?)\W{0,4}$", re.IGNORECASE)
+
+
+class Binder:
+    """Scores spans against the arguments of one call."""
+
+    def __init__(self, profiles: Sequence[Profile], claims: Sequence[Claim]) -> None:
+        self.claims = claims
+        self._by_cue = _index(tuple(dict.fromkeys([*profiles, *(claim.profile for claim in claims)])))
+        self._claims_by_profile = defaultdict(list)
+        for claim in claims:
+            self._claims_by_profile[claim.profile].append(claim)
+            claim.spans = _still_standing(claim)[-_MOST_SPANS:]
+        names = (claim for claim in claims if not claim.profile.is_prose and claim.kind != "flag")
+        self._taken = {place for claim in names for span in claim.spans if not span.needs_cue for place in span.places}
+        self._near: dict[Span, dict[str, float]] = {}
+
+    def near(self, span: Span) -> dict[str, float]:
+        if span not in self._near:
+            self._near[span] = surroundings(span, self._taken)
+        return self._near[span]
+
+    def affinity(self, profile: Profile, span: Span) -> float:
+        """Return how strongly the words around a span point to an argument; below 0, to its opposite."""
+        near, cues = self.near(span), profile.cues
+        return sum(weight * cues[root] for root, weight in near.items() if root in cues)
+
+    def rivals(self, profile: Profile, kind: Kind, value: Any, span: Span) -> list[Profile]:
+        """Return the other arguments that could take this value and that the span has a cue for."""
+        cued = dict.fromkeys(other for root in self.near(span) for other in self._by_cue.get(root, ()))
+        return [other for other in cued if other is not profile and self.could_take(other, kind, value)]
+
+    def could_take(self, profile: Profile, kind: Kind, value: Any) -> bool:
+        own = self._claims_by_profile.get(profile, ())
+        if kind == "flag" or (kind != profile.kind and not any(claim.kind == kind for claim in own[:2])):
+            return False
+        return isinstance(value, date | time) or spelt_for(profile, value) is not None
+
+    def admits(self, profile: Profile, kind: Kind, value: Any, span: Span) -> bool:
+        """Return whether a span can be about an argument at all."""
+        if kind == "flag":
+            return True
+        affinity, speaker = self.affinity(profile, span), span.passage.speaker
+        if affinity <= -CLEAR_CUE or (profile.is_id and _is_another_id(profile, span)):
+            return False
+        if affinity >= CUE:
+            return not (span.needs_cue and kind == "number" and not self._is_counted(profile, span))
+        if span.needs_cue:  # "a pizza" is a quantity of 1 when the pizza is another argument
+            return profile.is_plain_quantity and (id(span.passage), span.stop) in self._taken
+        number = as_number(value) if kind == "number" and span.unit != "label" else None
+        if speaker != "user":
+            return kind in ("text", "date", "time") or (number is not None and abs(number) >= _EVERYDAY_NUMBER)
+        if number is None or profile.is_plain_quantity or not (span.unit or words_after(span)):
+            return True
+        return not profile.counts_things and (bool(span.unit) or abs(number) > _SMALL_NUMBER or number % 1 != 0)
+
+    def _is_counted(self, profile: Profile, span: Span) -> bool:
+        """Return whether "a" or "third" stands before the very thing that the argument is named for."""
+        following = [] if profile.is_id else words_after(span)[:2]
+        return any(stem(word) in map(stem, profile.words) for word in following) or span.unit == profile.unit != ""
+
+    def bind(self) -> None:
+        """Leave each claim with only the spans that are its own, the best last."""
+        inside_names = {
+            place: claim
+            for claim in self.claims
+            if claim.kind == "text" and not claim.profile.is_prose
+            for span in claim.spans
+            if span.stop - span.first > 1
+            for place in span.places
+        }
+        for claim in self.claims:
+            self._keep(
+                claim, [span for span in claim.spans if self.admits(claim.profile, claim.kind, claim.value, span)]
+            )
+            if claim.kind != "text":  # the 12 of "12 Oak Street" is no party size
+                free = [
+                    span
+                    for span in claim.spans
+                    if span.place not in inside_names or inside_names[span.place].owner is claim.owner
+                ]
+                self._keep(claim, free)
+            claim.spans.sort(key=lambda span: (round(self._fit(claim.profile, claim, span), 3), span.exact, span.order))
+        best = {claim: claim.spans[-1] for claim in self.claims if claim.spans}
+        for claim in best:
+            self._keep(claim, [span for span in claim.spans if not self._belongs_elsewhere(claim, span, best)])
+        self._settle_shared_spans()
+        self._check_order()
+
+    def _keep(self, claim: Claim, spans: list[Span]) -> None:
+        if claim.spans and not spans:
+            claim.doubt = f'"{claim.spans[-1].quote()}" seems to be about something else'
+        claim.spans = spans
+
+    def _fit(self, profile: Profile, claim: Claim, span: Span) -> float:
+        return self.affinity(profile, span) + (_resemblance(profile, claim.value) if claim.kind == "text" else 0)
+
+    def _belongs_elsewhere(self, claim: Claim, span: Span, best: dict[Claim, Span]) -> bool:
+        own = self._fit(claim.profile, claim, span)
+        rivals = self.rivals(claim.profile, claim.kind, claim.value, span)
+        if len(best) <= _MOST_SHARERS:  # a swap can show in the values' shapes alone
+            rivals += [other.profile for other in best if other.kind == claim.kind and other.profile not in rivals]
+        for rival in rivals:
+            theirs = [other for other in self._claims_by_profile.get(rival, ())[:_MOST_SHARERS] if other in best]
+            lead = self._fit(rival, claim, span) - own
+            if not theirs and lead >= CLEAR_CUE and not rival.is_prose and not claim.profile.is_prose:
+                return True
+            for other in theirs if rival is not claim.profile else ():
+                is_swappable = other.kind == claim.kind and self.could_take(rival, claim.kind, claim.value)
+                if is_swappable and self.could_take(claim.profile, other.kind, other.value):
+                    at = best[other]
+                    if (
+                        at.place != span.place
+                        and lead + self._fit(claim.profile, other, at) - self._fit(rival, other, at) > 0.15
+                    ):
+                        return True
+        return False
+
+    def _settle_shared_spans(self) -> None:
+        """Give a span that several values lean on to the one it fits best."""
+        holders: dict[tuple[Any, ...], Claim] = {}
+        contenders = [claim for claim in self.claims if claim.spans and not claim.profile.is_prose]
+        for claim in sorted(contenders, key=lambda claim: (len(claim.spans), -self._strength(claim, claim.spans[-1]))):
+            for span in reversed(claim.spans):
+                holder = holders.setdefault((*span.place, span.stop, claim.kind, value_key(claim.value)), claim)
+                least, most = sorted(self.affinity(each.profile, span) for each in (claim, holder))
+                is_joint = least >= CLEAR_CUE or (
+                    claim.kind == "text" and most - least < 0.1 and not claim.profile.role
+                )
+                if holder.owner is claim.owner or span.unit == "label" or span.passage.speaker != "user" or is_joint:
+                    claim.spans = [span]
+                    break
+            else:
+                if claim.profile.argument.is_needed and self._strength(claim, span) == self._strength(holder, span):
+                    self._keep(holder, [])
+                self._keep(claim, [])
+
+    def _strength(self, claim: Claim, span: Span) -> float:
+        """With no cue, a lone day or place is more likely the start than the end, and a needed value than an option."""
+        argument = claim.profile.argument
+        return self._fit(claim.profile, claim, span) + 0.02 * (claim.profile.role == START) + 0.01 * argument.is_needed
+
+    def _check_order(self) -> None:
+        """Doubt a start that comes after its end, in the calendar or, with no cues, in the sentence."""
+        ends = [claim for claim in self.claims if claim.spans and claim.profile.role == END][:_MOST_SHARERS]
+        for start in [claim for claim in self.claims if claim.profile.role == START]:
+            for end in (end for end in ends if end.kind == start.kind and end.spans and start.spans):
+                first, last = start.spans[-1], end.spans[-1]
+                is_cued = max(self.affinity(start.profile, first), self.affinity(end.profile, last)) >= CUE
+                is_reversed = first.passage is last.passage and first.first > last.first and not is_cued
+                if start.value > end.value if start.kind == "date" else is_reversed:
+                    self._keep(start, [])
+                    self._keep(end, [])
+
+
+def spelt_for(profile: Profile, value: Any) -> Any:
+    """Return a value as an argument would take it, or `None` if it would not."""
+    try:
+        return profile.argument.fit(
+            value.isoformat()[: 10 if isinstance(value, date) else 5] if isinstance(value, date | time) else value
+        )
+    except Unfit:
+        return None
+
+
+def _still_standing(claim: Claim) -> list[Span]:
+    """Drop the spans that only repeat the model or give an example, and those turned down then or later."""
+    standing: list[Span] = []
+    refused_in = None
+    for span in sorted(claim.spans, key=lambda span: span.order):
+        passage, text = span.passage, span.passage.text
+        if passage.verdict is False and claim.kind != "flag":
+            continue
+        if claim.kind != "flag" and not claim.profile.is_prose and span.is_negated:
+            standing = [each for each in standing if each.passage is passage]
+            claim.doubt, refused_in = f'it was turned down: "{span.quote()}"', span
+        elif passage.call and passage.call_text.find(text.words[span.first : span.stop]):
+            claim.doubt = claim.doubt or "a tool only repeated it from the model's own call"
+        elif passage.speaker == "system" and _INTRODUCES_EXAMPLE.search(
+            text.raw[: text.offsets(span.first, span.stop)[0]][-24:]
+        ):
+            claim.doubt = claim.doubt or "the system prompt gives it only as an example"
+        elif refused_in is None or passage.speaker == "user":
+            standing.append(span)
+    return standing
+
+
+def _is_another_id(profile: Profile, span: Span) -> bool:
+    """Return whether a span is labelled as the id of another kind of thing, as in "my customer number is 5512"."""
+    before = [word for word in words_before(span) if word not in ("is", "was")]
+    if len(before) < 2 or before[0] not in _ID_LABELS or before[1] in FUNCTION_WORDS:
+        return False
+    root = stem(before[1])
+    return root not in profile.cues and root not in profile.tool_stems and root not in _NAMES_ANY_ID
+
+
+def _resemblance(profile: Profile, value: Any) -> float:
+    """Return how much a text looks like what an argument takes, going by its name and examples."""
+    if not isinstance(value, str):
+        return 0.0
+    score = 0.0
+    if profile.examples:
+        score += 0.5 * (value in profile.examples) + 0.3 * (_shape(value) in map(_shape, profile.examples))
+    last = profile.words[-1] if profile.words else ""
+    if last in ("email", "url"):
+        score += 1.0 if ("@" if last == "email" else "/") in value else -1.0
+    elif last in ("country", "state"):
+        score += 0.5 * (codes.is_country if last == "country" else codes.is_region)(split_words(value))
+    elif profile.is_id or last == "id":
+        score += 0.3 * any(character.isdigit() for character in value) - 0.3 * (" " in value)
+    return score
+
+
+def _shape(value: str) -> str:
+    return re.sub(r"\d+", "0", re.sub(r"(?!\b[A-Z]{2,3}\b)\b[^\W\d]+(?: [^\W\d]+)*", "a", value[:80]))
+
+
+@lru_cache(maxsize=256)
+def _index(profiles: tuple[Profile, ...]) -> dict[str, list[Profile]]:
+    by_cue = defaultdict(list)
+    for profile in profiles:
+        for root, weight in profile.cues.items():
+            if weight > 0:
+                by_cue[root].append(profile)
+    return {root: sharers for root, sharers in by_cue.items() if len(sharers) <= _MOST_SHARERS}

@@ -1,0 +1,201 @@
+"""Find which of an argument's listed values a passage names, and what it says about a yes-or-no argument."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from worthasking.replies.options import name_words
+from worthasking.replies.text import split_words, word_set
+from worthasking.sources.support import codes
+from worthasking.sources.support.codes import Phrase
+from worthasking.sources.support.conversation import Passage
+from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, relatives, stem
+from worthasking.sources.support.spans import Span, words_before
+
+_MOST_LABELLED = 300
+_LABEL_AFTER = re.compile(
+    r"""['"`]?\s*(?:[=:(]|-\s|(?:is\s+)?for\b|to\b|(?:represents?|means?|indicates?|denotes?|stands\s+for)\b)\s*
+    ['"`]?([^,;.()\n'"`=:]{2,80})""",
+    re.VERBOSE,
+)
+_SAME = (
+    *("asc ascending", "desc descending", "min minimum", "max maximum", "avg average mean", "mid medium middle"),
+    *("add create", "delete remove erase", "update change edit modify", "complete completed done finished"),
+    *(
+        "cheap inexpensive budget",
+        "expensive pricey costly",
+        "moderate moderately",
+        "compact small",
+        "large big spacious fullsize",
+    ),
+    *("celsius centigrade metric", "fahrenheit imperial", "male man", "female woman", "tv television", "stop halt"),
+    *("open unresolved", "start begin", "user me my", "economy coach", "daily day", "weekly week", "monthly month"),
+)
+_SYNONYMS = {word: [other for other in group.split() if other != word] for group in _SAME for word in group.split()}
+_SWITCHES = word_set("turn turned switch switched set power")
+_GENERIC_IN_FLAGS = word_set(
+    """is has have include includes including enable enabled allow allowed use with flag should need needs required
+    require mode option options service services offers serves welcome good want wants add show apply do auto"""
+)
+_REVERSING = word_set("no not disable disabled skip exclude without hide ignore non")
+_TURNS_OFF = word_set("disable disabled deactivate off stop false hide ignore omit")
+_DESTROYS = word_set("delete remove overwrite drop clear erase replace")
+
+
+@dataclass(frozen=True)
+class _Name:
+    """One way to speak of a choice. `others` are words that must stand near its first."""
+
+    choice: Any
+    phrase: Phrase
+    exact: bool
+    others: Phrase = ()
+
+
+def choices_in(passage: Passage, profile: Profile) -> list[tuple[Any, Span]]:
+    """Return each choice that a passage names. "Premium economy" does not name "economy" too."""
+    text, names = passage.text, _names_by_first_word(profile)
+    found = []
+    for word in names.keys() & text.positions.keys():
+        for name in names[word]:
+            for first in text.positions[word]:
+                stop = first + len(name.phrase)
+                near = text.words[max(first - 4, 0) : stop + 4]
+                if tuple(text.words[first:stop]) == name.phrase and all(other in near for other in name.others):
+                    is_everyday = len(name.phrase) == 1 and word in FUNCTION_WORDS and not text.typed[first].isupper()
+                    is_switch = word in ("on", "off") and not _SWITCHES.isdisjoint(near)
+                    needs_cue = (is_everyday and not is_switch and word not in ("all", "me", "my")) or text.typed[
+                        first
+                    ] in ("I", "A")
+                    found.append(
+                        (
+                            name,
+                            Span(
+                                passage,
+                                first,
+                                stop,
+                                name.exact,
+                                needs_cue,
+                                unit="label" * (not isinstance(name.choice, str) or name.choice.isdigit()),
+                            ),
+                        )
+                    )
+    found.sort(key=lambda each: (each[1].first - each[1].stop - len(each[0].others), not each[0].exact, each[1].first))
+    kept, taken = [], set[int]()
+    for name, span in found:
+        if taken.isdisjoint(range(span.first, span.stop)):
+            taken.update(range(span.first, span.stop))
+            kept.append((name.choice, span))
+    return sorted(kept, key=lambda each: each[1].first)
+
+
+@lru_cache(maxsize=8_192)
+def _names_by_first_word(profile: Profile) -> dict[str, list[_Name]]:
+    choices = profile.argument.choices
+    spelt = [name_words(choice) if isinstance(choice, str) else () for choice in choices]
+    names = [_Name(choice, words, exact=True) for choice, words in zip(choices, spelt, strict=True)]
+    own = {*map(stem, profile.words), *profile.tool_stems}
+    for phrases in (spelt, _labels(profile)):
+        shared = Counter(word for phrase in phrases for word in set(phrase))
+        for choice, phrase in zip(choices, phrases, strict=True):
+            telling = [word for word in phrase if stem(word) not in own and word not in FUNCTION_WORDS]
+            unique = [word for word in telling if shared[word] == 1]
+            names += _looser_names(choice, phrase, telling, unique)
+    for choice, words in zip(choices, spelt, strict=True):
+        if isinstance(choice, str):
+            names.append(_Name(choice, split_words(choice), exact=True))
+            if words[-1:] in (("on",), ("off",)):
+                names.append(_Name(choice, words[-1:], exact=False))
+            standing_for = [*codes.code_names(choice, profile.topic), split_words(choice.partition("/")[2])]
+            if profile.topic == "place" and choice.isupper() and {"country", "state", "region"} & {*profile.words}:
+                standing_for += [name for name in codes.region_spellings(words) if len("".join(name)) > 3]
+            names += [_Name(choice, phrase, exact=False) for phrase in standing_for]
+    by_first_word = defaultdict(list)
+    for name in names:
+        if name.phrase:
+            by_first_word[name.phrase[0]].append(name)
+    return dict(by_first_word)
+
+
+def _looser_names(choice: Any, phrase: Phrase, telling: list[str], unique: list[str]) -> Iterator[_Name]:
+    """Yield "Delta" for "Delta Airlines", "the speaker in the kitchen", a plural, and everyday synonyms."""
+    phrases = [phrase, tuple(telling)] if telling else [phrase]
+    if len(unique) == 1 and len(unique[0]) > 2 and unique[0] not in ("first", "second", "new", "one", "full", "air"):
+        phrases.append((unique[0],))
+    if len(phrase) > 1:
+        phrases.append(("".join(phrase),))
+    for each in dict.fromkeys(filter(None, phrases)):
+        yield _Name(choice, each, exact=False)
+        if len(each[-1]) > 3:
+            yield _Name(choice, (*each[:-1], each[-1] + "s"), exact=False)
+        if len(each) > 1:
+            yield _Name(choice, each[:1], exact=False, others=each[1:])
+    for synonym in _SYNONYMS.get("".join(phrase), ()):
+        yield _Name(choice, (synonym,), exact=False)
+
+
+def _labels(profile: Profile) -> list[Phrase]:
+    """Return what the schema calls each choice, as in "1 for Bangkok", "Bangkok (1)" or a list of `enumNames`."""
+    schema, choices, description = profile.argument.schema, profile.argument.choices, profile.argument.description
+    titles = schema.get("enumNames") or schema.get("x-enum-varnames") or ()
+    if len(titles) == len(choices) and any(titles):
+        return [name_words(str(title)) for title in titles]
+    labels: list[Phrase] = [()] * len(choices)
+    for index, choice in enumerate(choices[:_MOST_LABELLED]):
+        for match in (
+            re.finditer(rf"(?<![\w.-]){re.escape(str(choice))}(?!\w)", description)
+            if str(choice) in description
+            else ()
+        ):
+            if label := _LABEL_AFTER.match(description, match.end()):
+                labels[index] = split_words(re.split(r" (?:and|or) ", label[1] + " ")[0])
+            elif label := re.search(r"(?:^|[,;:.]|\bor|\band) *([\w ]{2,40}) \(['\"]?$", description[: match.start()]):
+                labels[index] = split_words(label[1])
+    return labels
+
+
+def flags_in(passage: Passage, profile: Profile) -> Iterator[tuple[Any, Span]]:
+    """Yield the answer that each mention of a yes-or-no argument's name gives: "no pets", "with subtitles"."""
+    text = passage.text
+    topics, is_reversed = _topics(profile)
+    if not topics:
+        return
+    for word in [word for word in text.positions if word[:2] in topics[-1][1] and stem(word) in topics[-1][0]]:
+        for index in text.positions[word]:
+            window = range(max(index - 4, 0), min(index + 5, len(text.words)))
+            near = [[each for each in window if stem(text.words[each]) in roots] for roots, _ in topics[:-1]]
+            if not all(near) or (passage.speaker == "user" and passage.verdict is None and _is_asking(passage, index)):
+                continue
+            span = Span(passage, min([index, *(each[0] for each in near)]), index + 1, exact=False)
+            after = [each for each in text.words[index + 1 : index + 4] if each not in ("is", "to", "mode", "be")][:1]
+            before = words_before(span)[:3]
+            is_off = (
+                passage.verdict is False
+                or (passage.speaker != "tool" and text.negated[index])
+                or not _TURNS_OFF.isdisjoint(before + after)
+                or (after == ["no"] and text.gaps[index + 1].strip() in (":", "=", "?"))
+                or (after == ["free"] and text.gaps[index + 1] == "-")
+                or (not _DESTROYS.isdisjoint(profile.words) and not {"keep", "preserve", "leave"}.isdisjoint(before))
+            )
+            yield profile.truth.get(is_off == is_reversed, is_off == is_reversed), span
+
+
+def _is_asking(passage: Passage, index: int) -> bool:
+    """Tell "how much is insurance?" and "what does express mean?" from a request."""
+    text, start = passage.text, index
+    while start > max(index - 8, 0) and text.clauses[start - 1] == text.clauses[index]:
+        start -= 1
+    return text.words[start : start + 2] in (["how", "much"], ["what", "does"], ["why", "is"], ["do", "i"])
+
+
+@lru_cache(maxsize=8_192)
+def _topics(profile: Profile) -> tuple[list[tuple[set[str], set[str]]], bool]:
+    """Return, for each telling word of a flag's name, the stems that mean it; and whether the name is a negative."""
+    words = [word for word in profile.words if word not in FUNCTION_WORDS and word not in _REVERSING]
+    words = [word for word in words if word not in _GENERIC_IN_FLAGS] or words
+    words = [word for word in words if stem(word) not in profile.tool_stems] or words
+    roots = [{stem(word), *relatives(stem(word))} - FUNCTION_WORDS for word in words]
+    return [(each, {root[:2] for root in each}) for each in roots], not _REVERSING.isdisjoint(profile.words)

@@ -1,0 +1,122 @@
+"""Each single value of a call, with every place in the conversation that could be its source."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from worthasking.core.variables import value_key
+from worthasking.replies.text import split_words
+from worthasking.sources.support.choices import choices_in, flags_in
+from worthasking.sources.support.conversation import Passage
+from worthasking.sources.support.profile import Kind, Profile, profile_of
+from worthasking.sources.support.quantities import (
+    Moment,
+    as_moment,
+    as_number,
+    days_in,
+    numbers_in,
+    same_number,
+    times_in,
+)
+from worthasking.sources.support.spans import Span
+from worthasking.sources.support.strings import find_string
+from worthasking.sources.tools.arguments import Argument
+
+_LONG_NUMBER = 100
+
+
+@dataclass(eq=False)
+class Claim:
+    """That the conversation gave `value` for `owner`, or for one item or field of it."""
+
+    owner: Argument
+    profile: Profile
+    kind: Kind
+    value: Any
+    spans: list[Span] = field(default_factory=list)
+    doubt: str = ""
+
+
+def claims_of(owner: Argument, part: Argument, value: Any, passages: Sequence[Passage]) -> Iterator[Claim]:
+    """Yield a claim for each scalar in a value. A timestamp makes one for its day and one for its time."""
+    profile = profile_of(part)
+    if isinstance(value, list) and value:
+        for item in value:
+            yield from claims_of(owner, part.item, item, passages)
+    elif isinstance(value, dict) and value:
+        for key, item in value.items():
+            if key not in part.schema.get("properties", ()) and not isinstance(item, str | int | float):
+                yield Claim(owner, profile, "text", key, find_string(key, profile, passages))
+            if item is not None and not part.field(key).is_default(item) and len(part.field(key).choices) != 1:
+                yield from claims_of(owner, part.field(key), item, passages)
+    elif value is None or isinstance(value, list | dict):
+        yield Claim(owner, profile, "text", value)
+    elif isinstance(value, str) and not part.choices and (moment := _moment(value, passages)):
+        yield from _moment_claims(owner, profile, value, moment, passages)
+    else:
+        yield _scalar_claim(owner, profile, value, passages)
+
+
+def _moment(value: str, passages: Sequence[Passage]) -> Moment | None:
+    return as_moment(value, passages[0].text.today if passages else None)
+
+
+def _moment_claims(
+    owner: Argument, profile: Profile, value: str, moment: Moment, passages: Sequence[Passage]
+) -> Iterator[Claim]:
+    words = split_words(value)
+    copied = [Span(each, first, first + len(words)) for each in passages for first in each.text.find(words)]
+    if copied and moment.day and moment.clock:
+        yield Claim(owner, profile, "date", moment.day, copied)
+        return
+    if moment.day:
+        days = [span for passage in passages for day, span in days_in(passage) if day == moment.day]
+        yield Claim(owner, profile, "date", moment.day, days or copied)
+    if moment.clock:
+        times = [span for passage in passages for clock, span in times_in(passage) if clock == moment.clock]
+        yield Claim(owner, profile, "time", moment.clock, times or copied)
+
+
+def _scalar_claim(owner: Argument, profile: Profile, value: Any, passages: Sequence[Passage]) -> Claim:
+    number = as_number(value)
+    if profile.kind == "flag" or isinstance(value, bool):
+        kind: Kind = "flag"
+    else:
+        kind = "number" if number is not None else "choice" if profile.argument.choices else "text"
+    if kind == "text":
+        return Claim(owner, profile, kind, value, find_string(value, profile, passages))
+    claim = Claim(owner, profile, kind, value)
+    for passage in passages:
+        said = list(mentions(passage, profile, kind))
+        # A tool's list of fares, or a system prompt's list of options, does not say which is wanted.
+        if passage.speaker == "user" or kind == "number" or len({value_key(each) for each, _ in said}) == 1:
+            claim.spans += [span for each, span in said if is_same(each, value)]
+    if not claim.spans and number is not None and number >= _LONG_NUMBER:  # the digits of "A-10442"
+        for passage in passages:
+            text = passage.text
+            claim.spans += [
+                Span(passage, first, first + 1, exact=False)
+                for first in text.positions.get(str(value), ())
+                if text.gaps[first] in ("-", "_", "/") and text.at(first - 1).isalpha()
+            ]
+    return claim
+
+
+def is_same(said: Any, proposed: Any) -> bool:
+    first, second = as_number(said), as_number(proposed)
+    return value_key(said) == value_key(proposed) if first is None or second is None else same_number(first, second)
+
+
+def mentions(passage: Passage, profile: Profile, kind: Kind) -> Iterator[tuple[Any, Span]]:
+    """Yield every value of this kind that a passage holds. Names and other text cannot be listed."""
+    if kind == "flag":
+        yield from flags_in(passage, profile)
+    elif kind == "date":
+        yield from days_in(passage)
+    elif kind == "time":
+        yield from times_in(passage)
+    elif kind == "number":
+        yield from numbers_in(passage, profile)
+    if kind in ("choice", "number") and profile.argument.choices:
+        named = choices_in(passage, profile)
+        yield from (each for each in named if kind == "choice" or not passage.text.words[each[1].first].isdigit())

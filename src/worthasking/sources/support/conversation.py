@@ -1,0 +1,183 @@
+"""The parts of a conversation that can support an argument."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any, Literal
+
+from worthasking.errors import InputError
+from worthasking.replies.text import Text, split_words, word_set
+
+MAX_CONVERSATION_CHARACTERS = 20_000_000
+
+ANSWERS_HEADING = "Settled with the user or by a look-up:"
+"""Opens the gate's note in a tool result. What follows it came from the user or a lookup, not from the model."""
+REFUSAL_HEADING = "The tool was not run."
+DO_NOT_RETRY = "Do not call {tool} again until the user has said more."
+
+UNSPACED_SCRIPT = r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+
+Speaker = Literal["user", "system", "tool"]
+
+_ROLES = {"human": "user", "developer": "system", "function": "tool", "ai": "assistant", "model": "assistant"}
+_BLOCK_KINDS = ("text", "input_text", "output_text", "image", "image_url", "input_image", "document")
+_AGREES = word_set("yes yeah yep yup sure ok okay correct right exactly confirm confirmed absolutely definitely")
+_DECLINES = word_set("no nope nah")
+_COURTESY = word_set("please thanks thank you do it go ahead that thats is its one fine good great sounds perfect book")
+_NOT_A_PROPOSAL = word_set("or else other more what which where when who how")
+_SCRIPT_CHANGE = re.compile(rf"(?<={UNSPACED_SCRIPT})(?=[0-9A-Za-z])|(?<=[0-9A-Za-z])(?={UNSPACED_SCRIPT})")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+_ERROR = re.compile(r"\s*(?:error|traceback)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    """Something the user or the system prompt said, or a tool returned.
+
+    question: what the assistant had just asked. It hints at what a bare "Boston" means, and supports nothing.
+    verdict: set when the text is the assistant's proposal, to the user's plain yes or no to it.
+    call: the arguments that the model gave the tool. A result that only repeats them supports nothing.
+    """
+
+    speaker: Speaker
+    text: Text
+    turn: int
+    question: str = ""
+    verdict: bool | None = None
+    call: str = ""
+
+    @cached_property
+    def question_text(self) -> Text:
+        return Text(self.question)
+
+    @cached_property
+    def call_text(self) -> Text:
+        return Text(self.call)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """refusals: what the gate has told the model, in place of a result, since the user last spoke."""
+
+    passages: list[Passage]
+    refusals: list[str]
+
+
+def read_conversation(messages: Iterable[Any] | str, today: date) -> Conversation:
+    """Read messages in the form of OpenAI's Chat Completions or Responses, or of Anthropic's Messages."""
+    if isinstance(messages, Mapping) or not isinstance(messages, Iterable):
+        raise InputError(f"`messages` is a {type(messages).__name__}. Give a list of messages.")
+    if isinstance(messages, str):
+        messages = [{"role": "user", "content": messages}]
+    passages: list[Passage] = []
+    refusals: list[str] = []
+    calls: dict[Any, str] = {}
+    proposal, characters = "", 0
+    for turn, message in enumerate(messages):
+        for role, content, call_id in _parts(message, turn):
+            characters += len(content)
+            if characters > MAX_CONVERSATION_CHARACTERS:
+                limit = f"{MAX_CONVERSATION_CHARACTERS:,} characters"
+                raise InputError(f"The conversation is longer than {limit}. Pass its most recent messages.")
+            content = content if content.isascii() else _SCRIPT_CHANGE.sub(" ", content)
+            if role == "call":
+                calls[call_id] = _readable(content)
+            elif role == "assistant":
+                proposal = content
+            elif role in ("tool", "error"):
+                result, _, answers = content.partition(ANSWERS_HEADING)
+                if result.startswith(REFUSAL_HEADING):
+                    refusals.append(result)
+                elif role == "tool" and not _ERROR.match(result):
+                    passages.append(Passage("tool", Text(_readable(result), today), turn, call=calls.get(call_id, "")))
+                passages.append(Passage("tool", Text(answers, today), turn))
+            elif role == "system":
+                passages.append(Passage("system", Text(content, today), turn))
+            else:
+                passages += _from_user(Text(content, today), proposal, turn)
+                proposal, refusals = "", []
+    return Conversation([passage for passage in passages if passage.text.raw], refusals)
+
+
+def _from_user(text: Text, proposal: str, turn: int) -> Iterator[Passage]:
+    asked, mark, _ = proposal.rpartition("?")
+    question = _SENTENCE_END.split(asked[-400:])[-1]
+    is_plain = all(word in _AGREES or word in _DECLINES or word in _COURTESY for word in text.words)
+    verdicts = {word in _AGREES for word in text.words if word not in _COURTESY} if is_plain else set()
+    if mark and len(verdicts) == 1 and _NOT_A_PROPOSAL.isdisjoint(split_words(question)):
+        agreed = verdicts.pop()
+        yield Passage("user", Text(asked if agreed else question, text.today), turn, verdict=agreed)
+    yield Passage("user", text, turn, question=question)
+
+
+def _parts(message: Any, turn: int) -> Iterator[tuple[str, str, Any]]:
+    """Yield the role, text and call id of each part of a message. Two more roles are "call" and "error"."""
+    kind = str(_get(message, "type") or "")
+    role = str(_get(message, "role") or kind).lower()
+    role = _ROLES.get(role, role)
+    if kind.endswith("_call_output"):
+        yield "tool", _text_of(_get(message, "output")), _get(message, "call_id")
+    elif kind.endswith("_call"):
+        yield "call", _text_of(_get(message, "arguments")), _get(message, "call_id")
+    elif role == "tool":
+        role = "error" if _get(message, "status") == "error" else role
+        yield role, _text_of(_get(message, "content")), _get(message, "tool_call_id")
+    elif role in ("user", "system", "assistant"):
+        content = _get(message, "content")
+        said = []
+        for block in content if isinstance(content, list | tuple) else [content]:
+            block_kind = str(_get(block, "type") or "")
+            if block_kind.endswith("tool_use"):
+                yield "call", _text_of(_get(block, "input")), _get(block, "id")
+            elif block_kind.endswith("tool_result"):
+                outcome = "error" if _get(block, "is_error") else "tool"
+                yield outcome, _text_of(_get(block, "content")), _get(block, "tool_use_id")
+            elif isinstance(words := block if isinstance(block, str) else _get(block, "text"), str):
+                said.append(words)
+        if said:
+            yield role, "\n".join(said), None
+        for call in _get(message, "tool_calls") or ():
+            yield "call", _text_of(_get(_get(call, "function"), "arguments") or _get(call, "args")), _get(call, "id")
+    elif not kind or _get(message, "role"):  # other typed items, such as reasoning, are the model's own
+        raise InputError(
+            f"Message {turn} has the role {role!r:.40}. Give messages such as {{'role': 'user', 'content': '...'}}, "
+            "with the role user, assistant, system, developer or tool."
+        )
+
+
+def _get(holder: Any, key: str) -> Any:
+    return holder.get(key) if isinstance(holder, Mapping) else getattr(holder, key, None)
+
+
+def _text_of(content: Any) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, list) and all(_get(block, "type") in _BLOCK_KINDS for block in content):
+        return "\n".join(_get(block, "text") or "" for block in content)
+    return json.dumps(content, default=str)
+
+
+def _readable(content: str) -> str:
+    """Return JSON as lines of `outer key: value`, so that keys are cues and escapes are undone."""
+    try:
+        data = json.loads(content, parse_float=str, parse_int=str)
+        return "\n".join(_lines(data, "", ""))
+    except (ValueError, RecursionError):
+        return content
+
+
+def _lines(data: Any, outer: str, key: str) -> Iterator[str]:
+    if isinstance(data, dict):
+        for inner, value in data.items():
+            if not inner.isidentifier():
+                yield f"{key}: {inner}"  # a key that is itself a value
+            if inner != "error":
+                yield from _lines(value, key, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", inner))
+    elif isinstance(data, list):
+        for item in data:
+            yield from _lines(item, outer, key)
+    elif data is not None:
+        yield f"{outer} {key}: {data}".lstrip(" :")

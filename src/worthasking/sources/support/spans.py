@@ -1,0 +1,154 @@
+"""Where a value was said, and what the words around it suggest it was meant for."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+from itertools import takewhile
+
+from worthasking.replies.text import Text, word_set
+from worthasking.sources.support.conversation import Passage
+from worthasking.sources.support.profile import END, FUNCTION_WORDS, START, stem
+
+_WORDS_BEFORE, _WORDS_AFTER = 6, 4
+_PAUSE = re.compile(r"[,;!?\n]|\.\s")
+_LINKS = word_set(
+    """a an the my our your his her its their this that it one of is are was be as should will named called name id
+    number no code someone someones somebodys around about only just"""
+)
+_PREPOSITIONS = word_set("in on at by for with near around to from into until till")
+_ROLE_OF = {"from": START, "since": START, "between": START, "leaving": START, "leave": START, "departing": START}
+_ROLE_OF |= dict.fromkeys(word_set("to into until till through thru towards reach reaching visit visiting"), END)
+_ROLE_OF_VERB = dict.fromkeys(("start", "begin", "pickup", "checkin"), START)
+_ROLE_OF_VERB |= dict.fromkeys(("return", "back", "end", "dropoff", "checkout"), END)
+_SETTING_VERBS = frozenset(map(stem, word_set("change set switch update reschedule adjust push rename up equal")))
+_GOING_VERBS = frozenset(map(stem, word_set("leave depart head bound arrive land")))
+_PARTICLE_OF = {"check": ("in", "out"), "pick": ("up",), "drop": ("off",)}
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The words `first` up to `stop` of a passage.
+
+    exact: the value is there as it stands, rather than as an abbreviation, a label or scattered words.
+    needs_cue: the words may mean something else, as "a" does, so only a cue nearby makes them count.
+    """
+
+    passage: Passage
+    first: int
+    stop: int
+    exact: bool = True
+    needs_cue: bool = False
+    unit: str = ""
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return id(self.passage), self.first
+
+    @property
+    def places(self) -> list[tuple[int, int]]:
+        return [(id(self.passage), index) for index in range(self.first, self.stop)]
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.passage.turn, self.first
+
+    @property
+    def is_negated(self) -> bool:
+        """Whether it is turned down. The "not" of "a not very costly restaurant in Napa" is too far from Napa."""
+        text = self.passage.text
+        if self.passage.speaker == "tool" or not text.negated[self.first]:
+            return False
+        if text.before(self.first) not in ("in", "near", "around", "on", "at", "for", "out"):
+            return True
+        leading = takewhile(text.negated.__getitem__, range(self.first - 1, max(self.first - 12, -1), -1))
+        return sum(text.words[index] not in FUNCTION_WORDS for index in leading) < 3
+
+    def quote(self) -> str:
+        """Return the span with a few words of its phrase on each side."""
+        text, first, stop = self.passage.text, self.first, self.stop
+        while first > max(self.first - 3, 0) and not _PAUSE.search(text.gaps[first]):
+            first -= 1
+        while stop < min(self.stop + 2, len(text.words)) and not _PAUSE.search(text.gaps[stop]):
+            stop += 1
+        return text.quote(first, stop)[:200]
+
+
+def words_before(span: Span, taken: Container[tuple[int, int]] = ()) -> list[str]:
+    """Return the words that lead up to a span, nearest first, back to a pause or to another value."""
+    text, words = span.passage.text, []
+    for index in range(span.first - 1, max(span.first - _WORDS_BEFORE, 0) - 1, -1):
+        if _PAUSE.search(text.gaps[index + 1]) or (id(span.passage), index) in taken or text.words[index] == "and":
+            break
+        words.append(_with_particle(text, index))
+    return words
+
+
+def words_after(span: Span) -> list[str]:
+    """Return the rest of the noun phrase that a span opens: "hotel rooms" of "three hotel rooms"."""
+    text, words = span.passage.text, []
+    start = span.stop
+    if text.joined(start) in ("as", "is", "of"):  # "Denver as the destination", "three of us"
+        start += 1 + (text.joined(start + 1) in ("the", "my", "our"))
+    for index in range(start, span.stop + _WORDS_AFTER):
+        word = text.joined(index)
+        if not word.isalpha() or (word in FUNCTION_WORDS and (word, text.words[index - 1]) != ("us", "of")):
+            break
+        words.append(word)
+    return words
+
+
+def surroundings(span: Span, taken: Container[tuple[int, int]]) -> dict[str, float]:
+    """Return the stems and roles near a span, each weighted by how surely it is about the span."""
+    near: dict[str, float] = {}
+    before = words_before(span, taken)
+    weight = 1.0
+    for word in before:
+        if word in _PREPOSITIONS:
+            near.setdefault(word, weight)
+            weight *= 0.4
+        else:
+            # "Directed by X" labels X. "Restaurant in X" does not.
+            is_verb = word.endswith(("ed", "ing")) or word in _ROLE_OF_VERB
+            near.setdefault(stem(word), min(weight * 2.5, 1.0) if is_verb else weight)
+            weight *= 0.95 if word in _LINKS else 0.6
+    after = words_after(span)
+    for distance, word in enumerate([span.unit, *after] if span.unit else after):
+        near[stem(word)] = max(near.get(stem(word), 0), 0.9 - 0.1 * distance)
+    if before[:1] == ["for"] and not after and not span.unit and span.stop == span.first + 1:
+        near.setdefault(stem("people"), 0.6)  # "a table for three"
+    if role := _role(span, before):
+        near[role] = 1.0
+    elif len(span.passage.text.words) <= span.stop - span.first + 6:  # a bare answer to the assistant's question
+        asked = span.passage.question_text
+        for index in range(len(asked.words)):
+            near.setdefault(stem(_with_particle(asked, index)), 0.7)
+        roles = {_ROLE_OF[word] for word in asked.words[-1:] + asked.words[:1] if word in _ROLE_OF}
+        near |= dict.fromkeys(roles, 0.7)
+    return near
+
+
+def _role(span: Span, before: list[str]) -> str:
+    stems = [stem(word) for word in before]
+    nearest = next((index for index, word in enumerate(before) if word not in _LINKS), len(before))
+    word = before[nearest] if nearest < len(before) else ""
+    if word == "to" and not _SETTING_VERBS.isdisjoint(stems):
+        return ""
+    if word in _ROLE_OF:
+        return _ROLE_OF[word]
+    if word == "out" and "of" in before[:nearest]:
+        return START
+    if word in ("for", "in") and not _GOING_VERBS.isdisjoint(stems[nearest + 1 : nearest + 2]):
+        return END
+    if role := next((_ROLE_OF_VERB[root] for root in stems[:5] if root in _ROLE_OF_VERB), ""):
+        return role
+    text = span.passage.text
+    is_range = text.joined(span.stop) in ("to", "until", "till") and span.stop + 1 < len(text.words)
+    return START if is_range and not text.typed[span.stop + 1].islower() else ""  # "Boston to Denver"
+
+
+def _with_particle(text: Text, index: int) -> str:
+    """Return a word, with "pick it up" as "pickup"."""
+    word = text.words[index]
+    following = (text.at(index + step) for step in range(1, 4))
+    particle = next((each for each in following if each in _PARTICLE_OF.get(stem(word), ())), "")
+    return stem(word) + particle if particle else word

@@ -1,0 +1,1 @@
+"""A tool's arguments, and what past calls, records and samples say about them."""
