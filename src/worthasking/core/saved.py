@@ -1,5 +1,6 @@
 """The stored form of an inquiry."""
 
+from dataclasses import dataclass
 from datetime import date
 from typing import Any, Final, Literal
 
@@ -7,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from worthasking.core.machine import Event, Turn
 from worthasking.core.situation import Settings
+from worthasking.core.steps import Abstain, Commit
+from worthasking.core.versions import Versions
 from worthasking.errors import InputError, describe_invalid
 
 FORMAT: Final = "worthasking.inquiry"
@@ -14,8 +17,24 @@ VERSION: Final = 1
 MAX_SAVED_CHARACTERS = 50_000_000
 
 
+@dataclass(frozen=True)
+class Ending:
+    """How an inquiry ended. It is a record: resuming works the decision out again."""
+
+    kind: Literal["commit", "abstain"]
+    values: dict[str, Any]
+    confidence: float
+
+    @classmethod
+    def of(cls, step: Commit | Abstain) -> "Ending":
+        return cls("commit" if isinstance(step, Commit) else "abstain", step.values, step.confidence)
+
+
 class SavedInquiry(BaseModel):
-    """`task` is the fingerprint of the task's structure, `origin` is `Task.origin`, and `context` is the caller's."""
+    """`task` is the fingerprint of the task's structure, `origin` is `Task.origin`, and `context` is the caller's.
+
+    `truth` holds the true values, where they became known afterwards.
+    """
 
     model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
 
@@ -27,6 +46,9 @@ class SavedInquiry(BaseModel):
     today: date
     events: list[Event]
     pending: Turn | None = None
+    ending: Ending | None = None
+    truth: dict[str, Any] = {}
+    versions: Versions | None = None
     origin: dict[str, Any] = {}
     context: dict[str, Any] = {}
 

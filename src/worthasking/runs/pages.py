@@ -15,10 +15,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_PARTS_WITH_TEMPLATES = ("runs", "monitoring", "studies")
 
 
 def render_page(template: str, /, **fields: object) -> str:
-    """Return `studies/templates/<template>`, which extends `base.html`, with every field escaped."""
+    """Return a template of this package, which extends `base.html`, with every field escaped."""
     return _environment().get_template(template).render(fields)
 
 
@@ -45,7 +46,7 @@ def _environment() -> "Environment":
     from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
-        loader=ChoiceLoader([PackageLoader("worthasking", f"{part}/templates") for part in ("runs", "studies")]),
+        loader=ChoiceLoader([PackageLoader("worthasking", f"{part}/templates") for part in _PARTS_WITH_TEMPLATES]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -1,0 +1,1 @@
+"""Looking back over saved inquiries: receipts as a page, replay, learning and health."""
