@@ -20,6 +20,8 @@ def read_bytes(path: StrPath, *, max_bytes: int = MAX_FILE_BYTES) -> bytes:
             content = file.read(size_bytes or max_bytes + 1) if size_bytes <= max_bytes else b""
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except ValueError:
+        raise InputError(f"Cannot read {path!r}: no file can have this name. Check the path.") from None
     if max(size_bytes, len(content)) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes / 1e6:,.0f} MB. Use a smaller file.")
     return content

@@ -142,7 +142,7 @@ def test_named_columns(prepare):
     assert list(Table.read(source, ignore=[" P"]).columns) == ["q"]
     assert Table.read(source, item="Q").items == ("u", "u", "v") * 2
     for options in ({"target": "nmae"}, {"item": "nmae"}, {"ignore": "nmae"}):
-        with pytest.raises(InputError, match="no column 'nmae'. Did you mean 'name'"):
+        with pytest.raises(InputError, match=r"no column 'nmae'\. Did you mean 'name'"):
             Table.read(source, **options)
     with pytest.raises(InputError, match="both used and ignored"):
         Table.read(source, target="p", ignore=["P"])

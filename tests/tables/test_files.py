@@ -79,6 +79,9 @@ SPELLINGS = {
     "title": "Garden visitors\n\n" + CLEAN,
     "padded title": "Garden visitors,,,\n,,,\n" + CLEAN,
     "title with a comma": "Garden visitors, March\n" + CLEAN,
+    "title as wide as the table": "Visitors, by size, price, habit\n\n" + CLEAN,
+    "comments": "# seen in March, April, May, June\n# by day\n" + CLEAN,
+    "gap under the header": CLEAN.replace("\n", "\n\n", 1),
     "export details": "Exported:,2024-01-31\nBy,Sam\n\n" + CLEAN,
     "group names": ",looks,,habits\n" + CLEAN,
     "units": CLEAN.replace("flies\n", "flies\n,,(EUR),\n"),
@@ -193,8 +196,17 @@ def test_a_fault_is_named(saved, text, message):
         Table.read(saved(text))
 
 
-def test_a_row_with_only_a_name_is_kept(saved):
-    assert Table.read(saved(CLEAN + "eel,,,\n")).items[-1] == "eel"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,a,b\ncat,1,y\nhen,2,y\nsource code,,\n",
+        "name,a,b\nmax,1,0\nmin,0,1\nsum,5,7\n",
+        "a,b\nnone,\n1,2\n3,4\n",
+        "name,2020\n\ncat,a\nhen,c\nowl,c\n",
+    ],
+)
+def test_rows_that_only_resemble_titles_and_notes_are_kept(saved, text):
+    assert len(Table.read(saved(text))) == 3
 
 
 def test_the_row_limit_stops_the_reading(monkeypatch):

@@ -80,7 +80,7 @@ def _json_values(source: str, text: str) -> Iterator[tuple[int, Any]]:
 def document_grid(source: str, document: object, expect: Sequence[str]) -> Grid:
     if isinstance(document, Mapping):
         return _mapping_grid(source, document, expect)
-    if not _is_list(document) or not isinstance(document, Iterable):
+    if hasattr(document, "read") or not _is_list(document) or not isinstance(document, Iterable):
         raise InputError(
             f"{source} is of type {type(document).__name__}, which is no table. Give a file's path, a data frame, "
             "a list of dicts, a dict of columns or {item: {attribute: value}}."
@@ -89,6 +89,8 @@ def document_grid(source: str, document: object, expect: Sequence[str]) -> Grid:
     first = list(islice(rest, 1))
     rows = enumerate(chain(first, rest), 1)
     if first and _is_list(first[0]):
+        if not any(isinstance(cell, str) for cell in first[0]):
+            raise InputError(f"{source} has no header. Put a list of column names before its rows.")
         cells = ((number, list(row) if _is_list(row) else [row]) for number, row in rows)
         return find_table(source, cells, expect, "row").grid()
     return _records_grid(source, rows, "record")
@@ -110,7 +112,7 @@ def _mapping_grid(source: str, document: Mapping[Any, Any], expect: Sequence[str
     if all(isinstance(value, Mapping) for value in values):
         return _keyed_grid(source, document)
     if document.keys() - {"index"} == {"columns", "data"} and len(lists) == len(values):  # pandas' "split" form
-        return document_grid(source, [document["columns"], *document["data"]], expect)
+        return document_grid(source, [list(map(str, document["columns"])), *document["data"]], expect)
     if len(record_lists) == 1 and not is_expected:  # {"rows": [...]}, perhaps with details beside it
         return _records_grid(source, enumerate(record_lists[0], 1), "record")
     if all(map(_is_list, values)):

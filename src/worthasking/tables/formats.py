@@ -35,7 +35,7 @@ def _is_large_text(path: str | os.PathLike[str]) -> bool:
             Path(path).suffix.lower() not in _JSON_SUFFIXES
             and LARGE_BYTES <= Path(path).stat().st_size <= MAX_FILE_BYTES
         )
-    except OSError:
+    except (OSError, ValueError):
         return False
 
 

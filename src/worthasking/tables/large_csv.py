@@ -93,7 +93,7 @@ def _read_columns(path: Path, layout: Layout, dialect: Dialect, marks: list[str 
 
 
 def _as_numpy(array: Any, dtype: type[np.number[Any]]) -> NDArray[Any]:
-    """Return a fresh array's values, nan for nulls. pyarrow's own conversion imports pandas wherever it is installed."""
+    """Return a fresh array's values, nan for nulls. pyarrow's own conversion imports pandas, if there is one."""
     validity, content = array.buffers()
     values = np.frombuffer(content or b"", dtype, len(array))
     if not array.null_count:

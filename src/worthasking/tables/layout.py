@@ -16,8 +16,12 @@ from worthasking.tables.numbers import MISSING, written_number
 
 _HEAD_ROWS = 60  # the header is sought among this many rows, and judged against them
 _MAX_NOTE_ROWS = 20
-_NOTE = re.compile(r"#\s|```|\*|©|\(?[0-9]+ rows|(?:notes?|sources?|exported|generated|printed|copyright|end of)\b")
-_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|gesamt|summe):?")
+_NOTE = re.compile(r"#\s|```|\*|©|\(?[0-9]+ rows|(?:notes?|sources?):|(?:exported|generated|printed|end of) ")
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|gesamt|summe):?")
+_UNIT = re.compile(
+    r"[kcmnµμ]?(?:[glmsvwa]|hz|pa)|h|min|in|ft|lbs?|oz|usd|eur|gbp|days|years|units?|pcs|.{0,6}[%°/$€£].{0,6}"
+)
+_USUAL_NAMES = frozenset(("name", "id", "item"))
 _RULE = re.compile(r":?-{3,}:?")
 _GAP: Row = (0, ())  # stands for a run of empty rows
 
@@ -85,24 +89,34 @@ def _header_position(head: list[_Line], expected: set[str]) -> int:
     needed = busy - {min(busy)} if busy else busy  # the first column may be an index with no name
     start = next(at for at, line in enumerate(head) if len(line.filled) > 1 or line.filled.keys() == needed)
     for at in range(start + 1, min(len(head) - 1, _MAX_NOTE_ROWS)):
-        line = head[at]
-        is_wide = len(line.filled) > 1 and needed <= line.filled.keys()
-        if is_wide and _is_preamble(head[start:at], line, needed, expected) and _reads_as_header(line, head[at + 1 :]):
+        line, below = head[at], head[at + 1 :]
+        could_be_header = len(line.filled) > 1 and needed <= line.filled.keys() and _reads_as_header(line, below)
+        if could_be_header and _is_preamble(head[start:at], line, below, needed, expected | _USUAL_NAMES):
             return at
     return start
 
 
-def _is_preamble(above: list[_Line], header: _Line, needed: set[int], expected: set[str]) -> bool:
-    """Tell whether rows of several cells are export details or group names, and not the start of the table."""
+def _is_preamble(above: list[_Line], header: _Line, below: list[_Line], needed: set[int], expected: set[str]) -> bool:
+    """Tell whether rows of several cells are titles, export details or group names, and not the table's start."""
     first = above[0]
     is_detail = any(key.endswith(":") or _is_figure(key) for key in first.filled.values())
-    if len(expected & _names(header)) > len(expected & _names(first)) and (is_detail or header.after_gap):
-        return True
-    if any(needed <= line.filled.keys() for line in above):  # as wide as the table, which has two columns at most
-        return is_detail and header.after_gap and all(len(line.filled) <= 2 for line in above)
-    if is_detail or header.after_gap or expected & _names(header):
-        return True
-    return 2 * len(first.filled) <= len(header.filled) + 1 and len(first.cells) + 1 != len(header.cells)
+    is_comment = all(next(iter(line.filled.values())).startswith("# ") for line in above)
+    is_apart = is_comment or (header.after_gap and not below[0].after_gap)
+    named_gain = len(expected & _names(header)) - len(expected & _names(first))
+    if not any(needed <= line.filled.keys() and 2 * len(line.filled) > len(header.filled) for line in above):
+        is_sparse = 2 * len(first.filled) <= len(header.filled) + 1 and len(first.cells) + 1 != len(header.cells)
+        return is_detail or is_apart or is_sparse or named_gain > 0
+    # What is above is as wide as the table, so it takes more to overrule it.
+    if named_gain:
+        return named_gain > 0 and (is_apart or is_detail)
+    heads_numbers = any(_heads_numbers(at, key, below) for at, key in header.filled.items())
+    return is_apart and (is_detail or heads_numbers) and (len(above) == 1 or is_comment or len(first.filled) == 2)
+
+
+def _heads_numbers(position: int, key: str, below: list[_Line]) -> bool:
+    """Tell whether a cell is a word above a column of numbers."""
+    under = [line.filled[position] for line in below if line.filled.get(position, "") not in MISSING]
+    return key not in MISSING and not _is_figure(key) and len(under) > 1 and all(map(_is_figure, under))
 
 
 def _names(line: _Line) -> set[str]:
@@ -131,15 +145,12 @@ def _check_is_header(header: _Line, body: list[_Line], place: str) -> None:
 
 
 def _is_units_row(line: _Line, below: list[_Line]) -> bool:
-    """Tell whether every filled cell is bracketed, or is a word above a column of numbers."""
+    """Tell whether every filled cell is bracketed, unlike those under it, or is a unit above a column of numbers."""
 
     def is_unit(at: int, key: str) -> bool:
-        under = [other.filled[at] for other in below if other.filled.get(at, "") not in MISSING]
-        if key in MISSING or _is_figure(key) or not under:
-            return False
         if key[0] + key[-1] in ("()", "[]"):
-            return not any(other[0] == key[0] for other in under)
-        return len(key) <= 12 and len(under) > 1 and all(map(_is_figure, under))
+            return bool(below) and not any(other.filled.get(at, "").startswith(key[0]) for other in below)
+        return bool(_UNIT.fullmatch(key)) and _heads_numbers(at, key, below)
 
     return all(is_unit(at, key) for at, key in line.filled.items())
 

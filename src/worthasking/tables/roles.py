@@ -31,7 +31,7 @@ _PROSE_WORDS = {"note", "notes", "comment", "comments", "description", "remarks"
 _ATTRIBUTE_WORDS = {
     *("age", "amount", "area", "cost", "count", "depth", "distance", "duration", "height", "income", "length"),
     *("level", "mass", "population", "pressure", "price", "quantity", "rating", "salary", "score", "size", "speed"),
-    *("temp", "temperature", "value", "voltage", "volume", "weight", "width", "year", "of"),
+    *("temp", "temperature", "value", "voltage", "volume", "weight", "width", "year", "x", "of"),
     *("category", "color", "colour", "kind", "material", "priority", "severity", "shape", "status", "symptom", "type"),
 }
 

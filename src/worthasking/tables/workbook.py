@@ -33,7 +33,7 @@ def workbook_grid(source: str, content: bytes, expect: Sequence[str], sheet: str
             sheet = found
         else:
             raise unknown_name("sheet", sheet, workbook.sheet_names)
-        rows = _sheet_rows(source, workbook.get_sheet_by_name(sheet))
+        rows = _sheet_rows(source, workbook, sheet)
     except InputError:
         raise
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
@@ -42,7 +42,13 @@ def workbook_grid(source: str, content: bytes, expect: Sequence[str], sheet: str
     return find_table(label, enumerate(rows, 1), expect, "row").grid()
 
 
-def _sheet_rows(source: str, sheet: Any) -> list[list[Any]]:
+def _sheet_rows(source: str, workbook: Any, name: str) -> list[list[Any]]:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # ods and xlsb
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.end:
         check_size(source, sheet.end[0] + 1, sheet.end[1] + 1, MAX_WORKBOOK_CELLS)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
@@ -58,9 +64,7 @@ def _choose_sheet(source: str, workbook: Any, names: list[str], expect: Sequence
     expected = set(map(name_key, expect))
     matches = {}
     for name in names:
-        head = [
-            row for row in _sheet_rows(source, workbook.get_sheet_by_name(name))[:50] if len(row) - row.count("") > 1
-        ]
+        head = [row for row in _sheet_rows(source, workbook, name)[:50] if len(row) - row.count("") > 1]
         if len(head) > 1:
             matches[name] = max(len(expected & {name_key(str(cell)) for cell in row}) for row in head)
     best = [name for name, count in matches.items() if count == max(matches.values())]
