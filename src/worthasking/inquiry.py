@@ -13,7 +13,7 @@ from worthasking.core.decisions import leading_candidates
 from worthasking.core.evidence import Reading
 from worthasking.core.machine import Machine, Turn
 from worthasking.core.policies import POLICIES, Policy
-from worthasking.core.receipts import Receipt
+from worthasking.core.receipts import Receipt, receipts_of
 from worthasking.core.situation import Settings
 from worthasking.core.steps import Ask, Candidates, Fetch, Step
 from worthasking.core.variables import Variable
@@ -162,10 +162,7 @@ class Inquiry:
     @property
     def receipts(self) -> list[Receipt]:
         """One for each decision so far, the step that `next()` last returned included."""
-        states, pending = self._machine.states, self._machine.pending
-        answered = zip(states, self._machine.events, states[1:], strict=False)
-        receipts = [Receipt(before, event.turn, event, after) for before, event, after in answered]
-        return [*receipts, Receipt(states[-1], pending)] if pending else receipts
+        return receipts_of(self._machine)
 
     def to_json(self) -> str:
         """Return the settings and events as text, without the task."""

@@ -44,6 +44,7 @@ class Problem:
     abstain_cost: float | None = None
     extra_question_cost: float | None = None
     temperature: float = 1.0
+    rows_are_cases: bool = False
     notes: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -127,6 +128,9 @@ class Menu:
         padded = [schedule + schedule[-1:] * (longest - len(schedule)) for schedule in schedules]
         self.schedules = np.array(padded).reshape(len(actions), longest)
         self._index_by_name = {action.name: index for index, action in enumerate(actions)}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._index_by_name
 
     def index(self, name: str) -> int:
         if name not in self._index_by_name:

@@ -12,7 +12,7 @@ from worthasking.core.belief import Contradiction
 from worthasking.core.decisions import best_guess, conclude, leading_candidates
 from worthasking.core.information import TINY, divergence_bits, entropy_bits
 from worthasking.core.losses import Loss
-from worthasking.core.machine import Event, State, Turn, explain
+from worthasking.core.machine import Event, Machine, State, Turn, explain
 from worthasking.core.preferences import FreeEnergy
 from worthasking.core.situation import Branches, Situation, branch
 from worthasking.core.steps import Abstain, Candidates, Commit
@@ -255,6 +255,14 @@ class Receipt:
         return "\n".join(lines)
 
     __repr__ = __str__
+
+
+def receipts_of(machine: Machine) -> list[Receipt]:
+    """Return a receipt for each event, and one for the move that is pending."""
+    states = machine.states
+    answered = zip(states, machine.events, states[1:], strict=False)
+    receipts = [Receipt(before, event.turn, event, after) for before, event, after in answered]
+    return [*receipts, Receipt(states[-1], machine.pending)] if machine.pending else receipts
 
 
 def _outcome_bits(situation: Situation, action: int) -> float:
