@@ -32,7 +32,7 @@ def read_reply(
 
     options: the values that may be chosen, as any JSON values. The one chosen comes back as it was given.
     today: the day that "tomorrow" counts from. Without it, such dates are `unclear`.
-    schema: with no `options`, the JSON Schema of the answer. It defaults to a string, unless the question asks
+    schema: with no `options`, the JSON Schema of the answer. It defaults to a string or a yes or no, unless the question asks
         "how many", "how much", "what time" or "which day".
     """
     if isinstance(options, str | bytes):
@@ -46,7 +46,10 @@ def read_reply(
         variable = _choice_of(values)
     else:
         variable = Variable("", values)
-    return read_answers(text, [variable], question=question, today=today)[""]
+    reading = read_answers(text, [variable], question=question, today=today)[""]
+    if reading.kind == "unclear" and not values and not schema:
+        return read_reply(text, question=question, schema={"type": "boolean"})
+    return reading
 
 
 @lru_cache(maxsize=32)

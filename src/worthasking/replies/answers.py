@@ -1,35 +1,33 @@
 """Read a reply to one question or to several."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
+from itertools import groupby
 from typing import Any
 
 from worthasking.core.evidence import Reading
-from worthasking.core.variables import Variable, value_key
+from worthasking.core.variables import Variable
 from worthasking.errors import InputError
 from worthasking.replies.binding import bind
-from worthasking.replies.decide import (
-    UNCLEAR,
-    checked,
-    covered,
-    distinct,
-    find_hits,
-    from_hits,
-    is_refused,
-    loose_hits,
-    merged,
-    typed_exactly,
-    without_hits,
-)
-from worthasking.replies.lexicon import COMMON, stem
+from worthasking.replies.decide import UNCLEAR, from_hits, typed_exactly, without_hits
+from worthasking.replies.hits import covered, known_hits, merged, new_hits
+from worthasking.replies.lexicon import stem
+from worthasking.replies.lists import from_items, item_slot
 from worthasking.replies.options import name_words
 from worthasking.replies.reply import Reply
-from worthasking.replies.slot import UNREADABLE, Hit, Slot, Strength
-from worthasking.replies.text import split_words
+from worthasking.replies.slot import Fit, Hit, Slot, Strength, name_stems
+from worthasking.replies.text import split_words, word_set
 
 MAX_REPLY_CHARACTERS = 20_000
+
 _MOST_PIECES = 100
+_LABEL = re.compile(r"(?:^|(?<=[\s,;]))([^\W\d][\w.]{0,60}(?: [^\W\d]\w{0,30}){0,3}?) ?[:=](?!//)")
+_COURTESY = word_set("please thanks thank you")
+_THE_REST = word_set("rest else others otherwise")
+
+_Readings = dict[Slot, Reading]
 
 
 def read_answers(
@@ -51,167 +49,158 @@ def read_answers(
     if not isinstance(text, str):
         raise InputError(f"A reply must be text, not {type(text).__name__}. Pass what the person typed.")
     if len(text) > MAX_REPLY_CHARACTERS:
-        raise InputError(
-            f"The reply has {len(text):,} characters, over the limit of {MAX_REPLY_CHARACTERS:,}. Shorten it."
-        )
+        limit = f"{MAX_REPLY_CHARACTERS:,}"
+        raise InputError(f"The reply has {len(text):,} characters, over the limit of {limit}. Shorten it.")
     if today is not None and not isinstance(today, date):
         raise InputError(f"`today` must be a datetime.date, not {type(today).__name__}. Use date.fromisoformat.")
     reply = Reply(text, today.date() if isinstance(today, datetime) else today)
     names = {variable.name for variable in asked}
-    rest = [variable for variable in others if variable.name not in names]
-    context = frozenset(map(stem, (*split_words(question), *(w for v in (*asked, *rest) for w in name_words(v.name)))))
-    own_question = question if len(asked) == 1 else ""
-    slots = [Slot(each, own_question, (shown or {}).get(each.name), numbered, context) for each in asked]
-    readings = _read(reply, slots, [Slot(each, context=context) for each in rest])
+    unasked = [variable for variable in others if variable.name not in names]
+    all_names = frozenset(root for variable in (*asked, *unasked) for root in name_stems(variable.name))
+    context, is_alone = frozenset(map(stem, split_words(question))), len(asked) == 1
+    slots = [
+        Slot(each, all_names, question * is_alone, context, (shown or {}).get(each.name), numbered, is_alone)
+        for each in asked
+    ]
+    rest = [Slot(each, all_names) for each in unasked]
+    readings = _read_labelled(reply, slots, rest) or _read(reply, slots, rest)
     return {slot.variable.name: reading for slot, reading in readings.items()}
 
 
-def _read(reply: Reply, asked: list[Slot], others: list[Slot]) -> dict[Slot, Reading]:
-    readings = dict.fromkeys(asked, UNCLEAR)
+def _read_labelled(reply: Reply, asked: list[Slot], others: list[Slot]) -> _Readings:
+    """Read "name: Jo, size: 3", or return nothing if the reply has no such label."""
+    if (":" not in reply.raw and "=" not in reply.raw) or any(typed_exactly(reply, slot) for slot in asked):
+        return {}
+    labels: list[tuple[int, int, Slot]] = []
+    for match in _LABEL.finditer(reply.raw):
+        words = match[1].split(" ")
+        for count in range(len(words), 0, -1):
+            label = " ".join(words[-count:])
+            if len(owners := _owners(name_words(label), [*asked, *others])) == 1:
+                labels.append((match.end(1) - len(label), match.end(), owners[0]))
+                break
+    if not labels or len(labels) > _MOST_PIECES:
+        return {}
+    readings = {}
+    for (_, start, slot), end in zip(labels, [*(each[0] for each in labels[1:]), len(reply.raw)], strict=True):
+        reading = _read_alone(Reply(reply.raw[start:end].strip(" ,;\n").removesuffix(" and"), reply.today), slot)
+        if slot in asked or reading != UNCLEAR:
+            readings[slot] = reading
+    unlabelled = [slot for slot in asked if slot not in readings]
+    return _read(Reply(reply.raw[: labels[0][0]].strip(" ,;\n"), reply.today), unlabelled, []) | readings
+
+
+def _owners(label: tuple[str, ...], slots: list[Slot]) -> list[Slot]:
+    """Return the variables that `label` is the name of, or else a part of the name of."""
+    names = [name_words(slot.variable.name) for slot in slots]
+    whole = [slot for slot, name in zip(slots, names, strict=True) if name == label]
+    return whole or [slot for slot, name in zip(slots, names, strict=True) if {*label} <= {*name}]
+
+
+def _read_alone(reply: Reply, slot: Slot) -> Reading:
+    alone = replace(slot, is_alone=True)
+    return _read(reply, [alone], [])[alone]
+
+
+def _read(reply: Reply, asked: list[Slot], others: list[Slot]) -> _Readings:
+    unclear = dict.fromkeys(asked, UNCLEAR)
     exact = {slot: reading for slot in asked if (reading := typed_exactly(reply, slot))}
     if exact and (len(asked) == 1 or not reply.doubts):
-        return readings | exact if len(exact) == 1 else readings
+        return unclear | exact if len(exact) == 1 else unclear
     if not reply.words:
-        return readings | ({asked[0]: Reading("unknown")} if len(asked) == 1 and reply.raw.strip() == "?" else {})
-    finders = {slot: _item_slot(slot) for slot in (*asked, *others)}
-    found = _find(reply, finders, asked)
-    bound = bind(reply, {finders[slot]: hits for slot, hits in found.items()}, [finders[slot] for slot in asked])
-    values = covered([hit for hits in found.values() for hit in hits])
-    if reply.cancels and not any(
-        hit.first >= reply.cancels[-1][1] and hit.strength for hits in bound.values() for hit in hits
-    ):
-        return dict.fromkeys(asked, Reading("cancel")) if reply.ends_with_cancel else readings
-    about = {index for index, word in enumerate(reply.words) if asked and asked[0].is_about(word)}
-    if values and reply.is_foreign(values | about):
-        return readings
-    answered = {}
-    for slot, finder in finders.items():
-        reading = (from_hits if finder is slot else _as_list)(reply, slot, bound[finder])
-        if reading is not None and (slot in readings or reading.kind != "unclear"):
-            answered[slot] = reading
-    taken = covered([hit for hits in bound.values() for hit in hits])
-    if len(asked) == 1:
-        if asked[0] not in answered:
-            answered[asked[0]] = without_hits(reply, asked[0])
-        return readings | answered | _by_piece(reply, [slot for slot in others if slot not in answered], taken, asked)
-    return readings | answered | _remainder(reply, asked, answered, taken)
+        return dict.fromkeys(asked, Reading("unknown")) if reply.raw.strip() == "?" else unclear
+    items = {slot: item_slot(slot) for slot in (*asked, *others)}
+    found = _find(reply, [items[slot] for slot in asked], [items[slot] for slot in others])
+    bound = bind(reply, found, [items[slot] for slot in asked])
+    if reply.cancels and not any(h.strength and h.stop > reply.cancels[-1][0] for hits in bound.values() for h in hits):
+        return dict.fromkeys(asked, Reading("cancel")) if reply.ends_with_cancel else unclear
+    values = covered(hit for hits in found.values() for hit in hits)
+    if values and reply.is_foreign(values | _on_topic(reply, asked)):
+        return unclear
+    readings = {}
+    for slot, item in items.items():
+        if item is slot:
+            reading = from_hits(reply, slot, bound[slot])
+        else:
+            reading = from_items(reply, slot, item, bound[item], values) if bound[item] or slot in asked else None
+        if reading is not None and (slot in asked or reading != UNCLEAR):
+            readings[slot] = reading
+    taken = covered(hit for hits in bound.values() for hit in hits)
+    if len(asked) == 1 and asked[0] not in readings:
+        readings[asked[0]] = without_hits(reply, asked[0])
+    readings |= _by_name(reply, [*asked, *others], readings, taken)
+    if waiting := [slot for slot in asked if slot not in readings]:
+        readings |= _by_order(reply, asked, waiting, taken)
+    return unclear | {slot: reading for slot, reading in readings.items() if slot in asked or reading != UNCLEAR}
 
 
-def _find(reply: Reply, finders: Mapping[Slot, Slot], asked: list[Slot]) -> dict[Slot, list[Hit]]:
-    found = {slot: find_hits(reply, finder, slot in asked) for slot, finder in finders.items()}
-    # A number, a typo or another variable's value may still be part of a new name or code.
-    sure = [
+def _on_topic(reply: Reply, slots: list[Slot]) -> set[int]:
+    words = [word for word in reply.positions if any(s.is_about(word) or s.names_a_rival(word) for s in slots[:1])]
+    return {index for word in words for index in reply.positions[word]}
+
+
+def _find(reply: Reply, asked: list[Slot], others: list[Slot]) -> dict[Slot, list[Hit]]:
+    found = {slot: known_hits(reply, slot, slot in asked) for slot in (*asked, *others)}
+    # A bare number, a typo, or a name that one open variable lists may still be a new value of another.
+    sure = covered(
         hit
         for slot, hits in found.items()
         for hit in hits
-        if hit.strength >= Strength.TYPED and (not hit.is_number or stem(reply.joined(hit.stop)) in slot.cues)
-    ]
-    for slot, finder in finders.items():
-        loose = loose_hits(reply, finder, covered([*sure, *found[slot]]))
-        if slot in asked or any(
-            hit.strength or reply.revises or reply.before(hit.first) in finder.prepositions for hit in loose
-        ):
-            found[slot] = merged(found[slot], loose)
-    return found
-
-
-def _item_slot(slot: Slot) -> Slot:
-    """Return the slot that one item of a list fills, or `slot` itself if it is no list."""
-    if slot.type != "array":
-        return slot
-    items = slot.schema.get("items")
-    schema = items if isinstance(items, Mapping) and items.get("type") != "array" else {}
-    listed = [item for value in slot.variable.values if isinstance(value, list) for item in value]
-    values = list({value_key(item): item for item in schema.get("enum") or listed}.values())
-    is_open = not values or (slot.variable.is_open and "enum" not in schema)
-    name = slot.variable.name.removesuffix("s")
-    return replace(slot, variable=Variable(name, values, slot.variable.description, is_open, schema=schema), shown=())
-
-
-def _as_list(reply: Reply, slot: Slot, hits: Sequence[Hit]) -> Reading | None:
-    hits = sorted((hit for hit in hits if not reply.idle[hit.first]), key=lambda hit: hit.first)
-    chosen = [hit for hit in hits if not is_refused(reply, hit)]
-    if not chosen:
-        return UNCLEAR if hits else None
-    item, used = _item_slot(slot), covered(hits)
-    items = [hit.value for hit in chosen] if chosen[0].is_number else distinct(chosen)
-    has_leftovers = any(
-        i not in used and word not in COMMON and not slot.is_about(word)
-        for i, word in enumerate(reply.words)
-        if chosen[0].first <= i
-        and reply.clauses[i] <= reply.clauses[chosen[-1].first]
-        and (i < chosen[-1].stop or reply.at(i - 1) == "and")
+        if hit.fit is Fit.ASKED
+        or (hit.fit is None and hit.strength >= Strength.TYPED and not (slot.variable.is_open and slot.kind == "name"))
     )
-    is_revised = any(chosen[0].stop <= first <= chosen[-1].first for first, _ in reply.corrections)
-    if has_leftovers or is_revised or "or" in reply.positions or any(checked(item, each) == UNCLEAR for each in items):
-        return UNCLEAR
-    keys = set(map(value_key, items))
-    same = [each for each in slot.variable.values if isinstance(each, list) and set(map(value_key, each)) == keys]
-    if slot.variable.is_open:
-        return checked(slot, items)
-    return checked(slot, items if items in same else same[0] if len(same) == 1 else UNREADABLE)
+    return {slot: merged(hits, new_hits(reply, slot, sure | covered(hits))) for slot, hits in found.items()}
 
 
-def _free_pieces(reply: Reply, taken: set[int]) -> list[Reply]:
-    """Return the parts of the reply, between commas and "and"s, that gave no value."""
-    spans = [span for span in reply.pieces[:_MOST_PIECES] if taken.isdisjoint(range(*span))]
-    return [
-        Reply(
-            reply.gaps[first][-1:].strip(",;") + reply.quote(first, stop) + reply.gaps[stop][:1].strip(",;"),
-            reply.today,
-        )
-        for first, stop in spans
-        if not any(reply.negated[first : first + 1])
-    ]
+def _free_parts(reply: Reply, taken: set[int], whole_pieces: bool) -> Iterator[Reply]:
+    """Yield the parts of the reply, between commas and "and"s, that gave no value."""
+    for piece in reply.pieces[:_MOST_PIECES]:
+        for is_taken, group in groupby(range(*piece), taken.__contains__):
+            indexes = list(group)
+            first, stop = indexes[0], indexes[-1] + 1
+            if not is_taken and not reply.negated[first] and ((first, stop) == piece or not whole_pieces):
+                lead, tail = reply.gaps[first][-1:].strip(",;"), reply.gaps[stop][:1].strip(",;")
+                yield Reply(lead + reply.quote(first, stop) + tail, reply.today)
 
 
-def _named_in(piece: Reply, slots: Sequence[Slot]) -> list[Slot]:
-    """Return the variables whose names `piece` uses most."""
-    stems = set(map(stem, piece.words))
+def _named_in(part: Reply, slots: Sequence[Slot]) -> list[Slot]:
+    """Return the variables whose names `part` uses most."""
+    stems = set(map(stem, part.words))
     scores = [len(stems & slot.name_cues) for slot in slots]
-    return [slot for slot, score in zip(slots, scores, strict=True) if score and score == max(scores)]
+    best = max(scores, default=0)
+    return [slot for slot, score in zip(slots, scores, strict=True) if score == best > 0]
 
 
-def _by_piece(reply: Reply, slots: list[Slot], taken: set[int], rivals: Sequence[Slot]) -> dict[Slot, Reading]:
+def _by_name(reply: Reply, slots: list[Slot], done: _Readings, taken: set[int]) -> _Readings:
     """Read the parts that name their variable but no value: "no insurance", "any cabin will do"."""
     readings = {}
-    for piece in _free_pieces(reply, taken) if slots else ():
-        named = _named_in(piece, [*slots, *rivals])
-        if len(named) == 1 and named[0] in slots and named[0].kind != "prose":
-            label, colon, answer = piece.raw.partition(":")
-            said = Reply(answer, reply.today) if colon and _named_in(Reply(label), named) else piece
-            if (reading := typed_exactly(said, named[0]) or without_hits(said, named[0])) != UNCLEAR:
-                readings[named[0]] = reading
+    for part in _free_parts(reply, taken, whole_pieces=False) if len(slots) > len(done) else ():
+        named = _named_in(part, slots)
+        is_free = len(named) == 1 and named[0] not in done and named[0].kind != "prose"
+        if is_free and (reading := without_hits(part, named[0])) != UNCLEAR:
+            readings[named[0]] = reading
     return readings
 
 
-def _remainder(
-    reply: Reply, asked: list[Slot], answered: Mapping[Slot, Reading], taken: set[int]
-) -> dict[Slot, Reading]:
-    """Answer the variables still open: by name, else in the order asked, else all alike."""
-    readings = _by_piece(reply, [slot for slot in asked if slot not in answered], taken, list(answered))
-    waiting = [slot for slot in asked if slot not in answered and slot not in readings]
-    pieces = [piece for piece in _free_pieces(reply, taken) if not _named_in(piece, asked)]
-    pieces = [piece for piece in pieces if not {*piece.words} <= {"please", "thanks", "thank", "you"}]
-    if len(pieces) != len(waiting) and not taken and not readings and all(map(str.isdigit, reply.words)):
-        pieces = [Reply(word) for word in reply.raw.split()]  # "2 1 3"
-    if len(pieces) == len(waiting):
-        in_order = {slot: _read(piece, [slot], [])[slot] for slot, piece in zip(waiting, pieces, strict=True)}
-        # A lone "yes" ahead of the values may only be politeness.
-        is_courtesy = (
-            bool(taken)
-            and len(pieces) == 1
-            and reply.words[: len(pieces[0].words)] == pieces[0].words
-            and waiting[0] is not asked[0]
-        )
-        if UNCLEAR not in in_order.values() and not is_courtesy:
-            return readings | in_order
-    if len(pieces) == 1 and (
-        not (taken or readings) or not {"rest", "else", "others", "otherwise"}.isdisjoint(pieces[0].words)
-    ):
-        is_shared = not {"both", "all"}.isdisjoint(pieces[0].words)
-        for slot in waiting:
-            reading = without_hits(pieces[0], slot)
-            if reading.kind in ("any", "unknown") or (is_shared and slot.kind != "prose"):
-                readings[slot] = reading
-    return readings
+def _by_order(reply: Reply, asked: list[Slot], waiting: list[Slot], taken: set[int]) -> _Readings:
+    """Answer the variables still open in the order asked, or all alike if the reply is one shrug."""
+    parts = [part for part in _free_parts(reply, taken, whole_pieces=True) if not _COURTESY.issuperset(part.words)]
+    parts = [part for part in parts if not _named_in(part, asked)]
+    is_untouched = len(waiting) == len(asked)
+    if is_untouched and len(parts) == 1 and all(map(str.isdigit, reply.raw.split())):  # "2 1 3"
+        parts = [Reply(number) for number in reply.raw.split()]
+    if len(parts) == len(waiting):
+        readings = {slot: _read_alone(part, slot) for slot, part in zip(waiting, parts, strict=True)}
+        # A "yes" ahead of the first answer may only be politeness.
+        is_out_of_turn = reply.words[: len(parts[0].words)] == parts[0].words and waiting[0] is not asked[0]
+        if UNCLEAR not in readings.values() and not is_out_of_turn:
+            return readings
+    if len(parts) != 1 or not (is_untouched or _THE_REST & {*parts[0].words}):
+        return {}
+    is_for_all = not {"both", "all"}.isdisjoint(parts[0].words)
+    readings = {slot: without_hits(parts[0], slot) for slot in waiting}
+    return {
+        slot: reading
+        for slot, reading in readings.items()
+        if reading.kind in ("any", "unknown") or (is_for_all and slot.kind != "prose")
+    }

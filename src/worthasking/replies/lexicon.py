@@ -54,10 +54,10 @@ FOREIGN_NEGATIONS = word_set(
     """nicht kein keine keinen keinem keiner nein nie niemals ausser ohne statt anstatt pas ne sauf sans jamais aucun
     aucune ni nunca sin excepto salvo menos tampoco ningun ninguno ninguna nada nao sem exceto nem nenhum tranne senza
     eccetto niente nessun nessuno invece niet geen nee behalve zonder nooit inte ikke ej utom uden uten unntatt nej
-    nei ei ala bez oprocz krome nechci nu fara degil yok haric hayir istemiyorum olmasin tidak bukan jangan kecuali
-    tanpa khong hindi ayaw nahi nahin mat sio siyo hapana sitaki nemui nechcem nema ikkje ekki nej nyet net laa
+    nei ei bez oprocz krome nechci fara degil yok haric hayir istemiyorum olmasin tidak bukan jangan kecuali
+    tanpa khong hindi ayaw nahi nahin sio siyo hapana sitaki nemui nechcem nema ikkje ekki nyet ez
     lieu vez lugar"""
-) - word_set("mat net hindi")
+)
 FOREIGN_FRAME = word_set(
     """por favor gracias quiero quisiera prefiero el la los las un una en de si bitte danke ich mochte will nehme gern
     gerne der die das den ja sil vous te plait merci je veux voudrais prefere le les oui per favore grazie voglio

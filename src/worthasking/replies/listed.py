@@ -17,6 +17,8 @@ _KEY_AT = {
 _VOWELS = re.compile("[aeiouy]")
 _DOUBLED = re.compile(r"(.)\1+")
 _LIST_NOUNS = word_set("one option choice item answer")
+_SHIFTS = word_set("less least above below under over after before than almost nearly too semi half beyond outside")
+_EVERYDAY = FRAME | word_set("none any same first second last next more less back later both either neither nothing")
 _MOST_TYPO_WORDS = 200
 
 
@@ -36,9 +38,18 @@ def named(reply: Reply, slot: Slot) -> Iterator[Hit]:
                 codes = [code for code in codes if options.labels[code] == typed]
             if codes and length == 1 and codes[0] in options.quantity_codes:
                 continue  # numbers have rules of their own
-            yield Hit(first, stop, _only(slot, codes), Strength.LISTED)
+            if word in ("yes", "no", "y", "n") and length == 1 and options.by_truth:
+                continue  # as have yes and no
+            yield Hit(first, stop, UNREADABLE if _is_shifted(reply, first) else _only(slot, codes), Strength.LISTED)
             taken = stop
             break
+
+
+def _is_shifted(reply: Reply, first: int) -> bool:
+    """Whether a value only serves to point at another: "less expensive", "the one after blue"."""
+    lead = first - (reply.before(first) in ("the", "a"))
+    is_likened = reply.before(lead) == "like" and reply.before(lead - 1) in ("something", "anything", "bit", "more")
+    return not reply.negated[first] and (reply.before(lead) in _SHIFTS or is_likened)
 
 
 def _only(slot: Slot, codes: Collection[int]) -> Any:
@@ -51,13 +62,15 @@ def _stands_as_a_value(reply: Reply, slot: Slot, first: int, stop: int) -> bool:
         return False
     if reply.gaps[stop] in ("-", "_") and (reply.at(stop) == "free" or not reply.at(stop).isalpha()):
         return not reply.at(stop)
-    if any(word not in COMMON for word in reply.words[first:stop]):
-        return True
+    if not _EVERYDAY.issuperset(reply.words[first:stop]):
+        return not (reply.before(first) == "good" and reply.words[first] in ("morning", "afternoon", "evening"))
     if first in reply.in_set_phrase or (reply.words[first:stop] == ["one"] and reply.before(first) == "the"):
         return False
     if reply.is_capitalised(first) or stop - first > 1:
         return True
     before, after = reply.before(first), reply.joined(stop)
+    if reply.words[first] in ("first", "second") and after:  # "first class", but not "first I must ask"
+        return after not in COMMON or after in ("one", "please")
     if reply.words[first] in FRAME and after not in ("", "please", "thanks", "is"):
         return slot.is_about(after) and after not in COMMON and len(reply.words[first]) > 1
     return (not before or before in INTRODUCERS or slot.is_about(before)) and (
@@ -115,11 +128,11 @@ def _skeleton(word: str) -> str:
     return _VOWELS.sub("", _DOUBLED.sub(r"\1", word))
 
 
-def shortened(reply: Reply, slot: Slot, taken: set[int]) -> Iterator[Hit]:
+def shortened(reply: Reply, slot: Slot) -> Iterator[Hit]:
     """Yield the values that the reply gives by words no other value has: "Delta" for "Delta Airlines"."""
     options, stop = slot.options, 0
     for first, word in enumerate(reply.words):
-        if first < stop or first in taken or word not in options.by_word or len(word) < 3 or not word.isalpha():
+        if first < stop or word not in options.by_word or len(word) < 3 or not word.isalpha():
             continue
         codes, stop = options.by_word[word], first + 1
         while reply.joined(stop) in options.by_word:
@@ -144,6 +157,13 @@ def order_shown(slot: Slot) -> Sequence[Any]:
     return offered if len(offered) > 1 else () if slot.variable.is_open else slot.variable.values
 
 
+def _is_bare(reply: Reply, slot: Slot, index: int) -> bool:
+    """Whether word `index` is the number beside an option, in "2 please" or "not 2"."""
+    takes_numbers = slot.variable.is_open or float in slot.options.quantity_types
+    is_short = len(reply.words) < 6 and all(word in FRAME or word.isdigit() for word in reply.words)
+    return reply.words[index].isdigit() and is_short and not takes_numbers and slot.is_alone
+
+
 def pointed_at(reply: Reply, slot: Slot) -> Iterator[Hit]:
     """Yield the values given by position: "the second", "the last one", "option 3"."""
     places: list[tuple[int, int, float]] = []
@@ -152,7 +172,11 @@ def pointed_at(reply: Reply, slot: Slot) -> Iterator[Hit]:
         is_labelled = before in ("option", "choice", "item") or (
             (before == "number" or reply.gaps[number.first].endswith("#")) and float not in slot.options.quantity_types
         )
-        if number.unit == "ordinal" or (is_labelled and not (slot.variable.is_open and before == "number")):
+        if slot.numbered and not slot.variable.cuts and _is_bare(reply, slot, number.first):
+            places.append((number.first, number.stop, number.values[0]))
+        elif before == "the" and reply.at(number.first - 2) == "on" and reply.at(number.stop) not in _LIST_NOUNS:
+            continue  # a day of the month
+        elif number.unit == "ordinal" or (is_labelled and not (slot.variable.is_open and before == "number")):
             places.append((number.first - bool(is_labelled and before), number.stop, number.values[0]))
     for word, place in (("last", -1), ("latter", -1), ("final", -1), ("former", 1), ("middle", 0.5)):
         places += [(first, first + 1, place) for first in reply.positions.get(word, ())]

@@ -9,13 +9,15 @@ from functools import cached_property
 from typing import Any
 
 from worthasking.core.variables import NOT_APPLICABLE
-from worthasking.replies.lexicon import COMMON
+from worthasking.replies.lexicon import COMMON, stem
 from worthasking.replies.text import Text, split_words
+from worthasking.replies.text.dates import MONTHS, WEEKDAYS
 
 _TRUTH_OF = {"true": True, "yes": True, "y": True, "present": True, "false": False, "no": False, "n": False}
 _TRUTH_OF["absent"] = False
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _RANGE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:(?:-|–|to) ?(\d{1,15}(?:\.\d+)?)|\+|or more)")
+_COUNT = re.compile(r"([0-9]{1,9})[ -]([A-Za-z]+)")
 _WRAPPING = " .,;:!\"'`“”‘’*"
 _LONGEST_PHRASE_WORDS = 40
 
@@ -83,6 +85,9 @@ class Options:
             yield name_words(text.replace("&", " and "))
         if not isinstance(value, int | float):
             yield split_words(text)
+        for names in (WEEKDAYS, MONTHS):
+            if (number := names.get(text.lower())) is not None:
+                yield from ((name,) for name in names if names[name] == number and name not in ("sat", "sun", "mar"))
 
     @cached_property
     def lengths_by_first_word(self) -> Mapping[str, list[int]]:
@@ -118,6 +123,10 @@ class Options:
         for code, text in enumerate(self.labels):
             if (quantity := _quantity(text)) is not None:
                 codes[quantity].append(code)
+        if not codes:
+            counts = [_COUNT.fullmatch(text) for text in self.labels]
+            if all(counts) and len({stem(match[2].lower()) for match in counts if match}) == 1:  # "1 bed", "2 beds"
+                codes.update({int(match[1]): [code] for code, match in enumerate(counts) if match})
         if codes and 0 not in codes and "none" in self._by_spelling:
             codes[0] = self._by_spelling["none"]
         return codes

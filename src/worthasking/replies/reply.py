@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from functools import cached_property
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 from worthasking.replies.lexicon import COMMON, FOREIGN_FRAME, FOREIGN_NEGATIONS, FRAME
 from worthasking.replies.text import Text, word_set
@@ -55,7 +55,7 @@ _CORRECTION = phrases("""
     change|changed|switch|should (?:be|have been)|my (?:mistake|bad)|<sorry>|<no>|or rather|never ?mind
 """)
 _ASKS_BACK = phrases("""
-    <(?:(?:and|but|so|sorry|ok|wait|um|hmm) )?(?:what|whats|why|which|how|hows|who|where|wheres|when)(?! about| i | we )
+    <(?:(?:and|but|so|sorry|ok|wait|um|hmm) )?(?:what|whats|why|which|how|hows|who|where|wheres|when)(?! about| i | we | not)
     <(?:(?:and|but|so) )?(?:is|isnt|are|does|doesnt|did|was|should|shall)(?! there| for| fine| ok)
     <(?:do|will|would) (?:i|we|it|that|they)(?! be possible)|<do you (?:mean|think|know|need|want|recommend)
     explain|difference|tell me (?:more|about|what|why|how|if|whether)|wonder|wondering|depends|<unless|<if
@@ -63,10 +63,15 @@ _ASKS_BACK = phrases("""
     used to|last time|(?:he|she|they|someone|you) (?:said|says|suggested|mentioned)
 """)
 _WITHDRAWS = phrases("""
-    <(?:(?:actually|wait|oh|hmm) )?(?:no|nope|not|wait|no way|no thanks|not really|scratch that|just kidding)$
+    <(?:(?:actually|wait|oh|hmm) )?(?:nope|not|wait|no way|no thanks|not really|scratch that|just kidding)$|no$
     <(?:no wait|or not|maybe not|or maybe not|(?:no )?not that(?: one)?)$
+    (?:i|we) (?:dont|do not)(?: want| like)?(?: it| that)?$
 """)
-_ENGLISH = COMMON - word_set("a in an me no so do to am as on was will die by i is of we be at had also um er")
+_STALLS = phrases("""
+    <(?:hold on|hang on|wait|(?:one|just a|give me a|wait a) (?:sec|second|moment|minute))>
+    let me (?:think|check|see|look|ask)|(?:need|have) to (?:think|check|ask)|get back to you
+""")
+_ENGLISH = COMMON - word_set("a in an me no so do to am as on was will die by i we be had also um er")
 
 
 class Reply(Text):
@@ -75,7 +80,7 @@ class Reply(Text):
     @cached_property
     def _line(self) -> tuple[str, list[int]]:
         """The words on one line, and the character at which each starts."""
-        ends_clause = [a != b for a, b in zip(self.clauses, self.clauses[1:], strict=False)] + [False]
+        ends_clause = [a != b for a, b in pairwise(self.clauses)] + [False]
         parts = [word + (" ¦ " if ends else " ") for word, ends in zip(self.words, ends_clause, strict=False)]
         return "".join(parts).rstrip(), [0, *accumulate(map(len, parts))]
 
@@ -124,6 +129,10 @@ class Reply(Text):
         return self.matches(_NOT_APPLICABLE)
 
     @cached_property
+    def stalls(self) -> list[Span]:
+        return self.matches(_STALLS)
+
+    @cached_property
     def corrections(self) -> list[Span]:
         return self.matches(_CORRECTION)
 
@@ -139,26 +148,28 @@ class Reply(Text):
         for first, _ in self.matches(_ASKS_BACK):
             if not idle[first]:
                 stop = self.clause_span(first)[1]
+                if self.joined(stop) in ("i", "we") and self.words[stop - 1] == "time":  # "last time I had blue"
+                    stop = self.clause_span(stop)[1]
                 idle[first:stop] = [True] * (stop - first)
         return idle
 
     @cached_property
     def clause_spans(self) -> list[Span]:
         edges = [0, *accumulate(len(list(group)) for _, group in groupby(self.clauses))]
-        return list(zip(edges, edges[1:], strict=False))
+        return list(pairwise(edges))
 
     def clause_span(self, index: int) -> Span:
         return self.clause_spans[self.clauses[index]]
 
     @cached_property
     def pieces(self) -> list[Span]:
-        """The clauses, split further at "and" and joined across a colon: the parts that may each hold an answer."""
+        """The clauses, split further at "and": the parts that may each hold an answer."""
         pieces: list[Span] = []
         for index, word in enumerate(self.words):
             if word == "and":
                 continue
             goes_on = pieces and pieces[-1][1] == index
-            if goes_on and (self.clauses[index] == self.clauses[index - 1] or self.gaps[index].strip() == ":"):
+            if goes_on and (self.clauses[index] == self.clauses[index - 1] or self.is_state(index)):
                 pieces[-1] = (pieces[-1][0], index + 1)
             else:
                 pieces.append((index, index + 1))
@@ -187,7 +198,9 @@ class Reply(Text):
 
     def withdraws_after(self, index: int) -> bool:
         """Whether the reply ends by taking back what stands before word `index`: "blue. No, wait"."""
-        return any(first >= index for first, _ in self.matches(_WITHDRAWS))
+        return any(
+            first >= index and FRAME.issuperset(self.words[index:first]) for first, _ in self.matches(_WITHDRAWS)
+        )
 
     def starts_sentence(self, index: int) -> bool:
         return index == 0 or any(mark in self.gaps[index] for mark in ".!?\n")
@@ -197,6 +210,16 @@ class Reply(Text):
         if not self.typed[index][0].isupper() or self.words[index].split("'")[0] in ("i", "im", "ok"):
             return False
         return not self._shouts and not self.starts_sentence(index)
+
+    def is_state(self, index: int) -> bool:
+        """Whether word `index` is the "CA" of "Berkeley, CA"."""
+        typed = self.typed[index]
+        return self.gaps[index].strip() == "," and len(typed) == 2 and typed.isupper() and self.is_capitalised(index)
+
+    @cached_property
+    def loose_numbers(self) -> set[int]:
+        """Where the numbers that are in no date or time start."""
+        return {number.first for number in self.numbers if not number.weak}
 
     @cached_property
     def _shouts(self) -> bool:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import IntEnum
-from functools import cached_property
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -20,12 +21,18 @@ UNREADABLE = object()
 _OPTIONS: WeakKeyDictionary[Variable, Options] = WeakKeyDictionary()
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _ROLES = (
-    (word_set("origin from source departure depart start pickup sender leaving"), "from leaving departing starting"),
+    (
+        word_set("origin from source departure depart start checkin pickup sender leaving"),
+        "from leaving departing starting",
+    ),
     (word_set("destination to dest target recipient receiver dropoff arrival"), "to into arriving visiting"),
     (word_set("end return checkout until"), "to until till returning back"),
     (word_set("city location area where place town"), "in near around"),
 )
-_VAGUE = word_set("number many name value choice option preference prefer specific particular user")
+_VAGUE = word_set(
+    "number num count size total many name value choice option preference prefer specific particular user"
+)
+_TOPICS = word_set("time day night week month year return returning start depart departing arrive check person")
 _KIND_BY_LAST_WORD = {
     "email": word_set("email mail"),
     "date": word_set("date day birthday"),
@@ -48,27 +55,42 @@ class Strength(IntEnum):
     LISTED = 3
 
 
+class Fit(Enum):
+    """What a number counts."""
+
+    ASKED = "the thing asked for"
+    BARE = "it does not say"
+    OTHER = "something else"
+
+
 @dataclass(frozen=True)
 class Hit:
-    """`words[first:stop]` may give `value`."""
+    """`words[first:stop]` may give `value`. Only a number has a `fit`."""
 
     first: int
     stop: int
     value: Any
     strength: Strength
-    is_number: bool = False
+    fit: Fit | None = None
 
 
 @dataclass(eq=False)
 class Slot:
-    """question: "" unless it was about this variable alone."""
+    """A variable, and how it was asked for.
+
+    all_names: the stems of every variable's name.
+    question: "" unless it was about this variable alone.
+    context: the stems of the whole question, even if it was about several variables.
+    is_alone: nothing else was asked, so a comma or an "and" may be part of the answer.
+    """
 
     variable: Variable
+    all_names: frozenset[str] = frozenset()
     question: str = ""
+    context: frozenset[str] = frozenset()
     shown: Sequence[Any] | None = None
     numbered: bool = False
-    context: frozenset[str] = field(default_factory=frozenset)
-    """The stems of the whole question, even if it was about several variables."""
+    is_alone: bool = False
 
     @cached_property
     def options(self) -> Options:
@@ -120,17 +142,18 @@ class Slot:
 
     @cached_property
     def name_cues(self) -> frozenset[str]:
-        return topic_stems(name_words(self.variable.name))
+        return name_stems(self.variable.name)
 
     @cached_property
     def cues(self) -> frozenset[str]:
         """The stems of the words that say a value is meant for this variable."""
-        return self.name_cues | topic_stems((*name_words(self.variable.description), *self.last_question.words))
+        return self.name_cues | _topic_stems((*name_words(self.variable.description), *self.last_question.words))
 
     @cached_property
     def prepositions(self) -> frozenset[str]:
         """The words that lead up to this variable's value, such as "from" for an origin."""
-        words = {*name_words(self.variable.name)}
+        name = name_words(self.variable.name)
+        words = {*name, *map("".join, pairwise(name))}
         if not words:
             words = {"where", "city", "from", "destination"} & {*self.last_question.words}
             words |= {"to"} & {*self.last_question.words[-1:]}
@@ -141,11 +164,27 @@ class Slot:
         words = (*name_words(self.variable.name), *name_words(self.variable.description), *self.last_question.words)
         return {unit_named(word) for word in words if len(word) > 1} - {""}
 
+    @cached_property
+    def counted(self) -> frozenset[str]:
+        """The stems of what a number is to count: the noun after "how many", and the variable's name."""
+        question = self.last_question
+        nouns = [question.at(first + 2) for first in question.find(("how", "many"))]
+        return self.name_cues | _topic_stems(nouns) - {""}
+
     def is_about(self, word: str) -> bool:
         """Whether the question or the variable's name uses `word`."""
-        return stem(word) in self.context or stem(word) in self.cues or word in _VAGUE
+        return bool(word) and (stem(word) in self.context or stem(word) in self.cues or word in _VAGUE)
+
+    def names_a_rival(self, word: str) -> bool:
+        """Whether `word` is in another variable's name, and has nothing to do with this one."""
+        return stem(word) in self.all_names and stem(word) not in self.cues and word not in ("in", "out")
 
 
-def topic_stems(words: Sequence[str]) -> frozenset[str]:
-    kept = ("time", "day", "night", "return", "returning", "start", "depart", "departing", "arrive", "check")
-    return frozenset(stem(word) for word in words if word in kept or (word not in COMMON and word not in _VAGUE))
+@lru_cache(maxsize=4_096)
+def name_stems(name: str) -> frozenset[str]:
+    words = name_words(name)
+    return _topic_stems(words) | {word for before, word in pairwise(words) if before == "check"}  # check in, check out
+
+
+def _topic_stems(words: Sequence[str]) -> frozenset[str]:
+    return frozenset(stem(word) for word in words if word in _TOPICS or (word not in COMMON and word not in _VAGUE))

@@ -15,19 +15,19 @@ _YES = phrases(f"""
 _NO = phrases(f"""
     {_LEAD}(?:no|nope|nah|negative|n>|false>|never>|wrong>|incorrect>)(?! (?:problem|problems|worries|doubt|objection))
     (?:absolutely|definitely|certainly|of course|rather|better|probably|afraid|guess|prefer) not>
-    <not (?:really|at all|now|today|this time|for me|quite)>|dont think so|do not think so
+    <not (?:really|at all|now|today|this time|for me|quite)>|(?:and|or) no>|dont think so|do not think so
     <(?:i|we|it|they|there|he|she) (?:(?:do|does|did|am|is|are|was|have|has|would|will) not|dont|doesnt|didnt)>
     <(?:i|we|it|they|there|he|she) (?:isnt|arent|wasnt|havent|hasnt|wouldnt|wont)>|<(?:im|i'm|its) not>
     <(?:thats|that is) (?:wrong|incorrect|not (?:right|correct|true))
 """)
 _APPROVES = phrases("""
     fine|ok|okay|alright|all right|good|great|perfect|works?|acceptable|cool|happy|go ahead|go for it|do it|why not
-    (?:no|not a) (?:problem|problems|worries|objection)|(?:dont|do not|wouldnt|would not) mind|<please>|love to
+    (?:no|not a) (?:problem|problems|worries|objection)|(?:dont|do not|wouldnt|would not) mind|<please>|<please (?:add|include)|love to
 """)
 _DECLINES = phrases("<(?:im|i'm|i am|we're) (?:good|fine|ok|okay)>|<(?:ok|okay) (?:so|but|wait)")
 _WANTS = word_set("want like need with add include take prefer love has have is are its please do use enable on")
 _HARMLESS = word_set(
-    "them they mind problem problems worries cool happy acceptable ahead why doing totally sure either"
+    "add include them they mind problem problems worries cool happy acceptable ahead why doing totally sure either"
 )
 _UNSETTLED = word_set("maybe perhaps might depends sometimes possibly")
 _POLAR_OPENERS = word_set("do does did is are was were would will can could should shall have has may want any so")
@@ -35,7 +35,7 @@ _POLAR_OPENERS = word_set("do does did is are was were would will can could shou
 
 def truth(reply: Reply, slot: Slot) -> bool | None:
     """Return what the reply says of the question's subject, or `None` if it says nothing or both."""
-    if reply.doubts or not _UNSETTLED.isdisjoint(reply.words):
+    if reply.doubts or reply.stalls or not _UNSETTLED.isdisjoint(reply.words):
         return None
     said = {
         answer
@@ -76,6 +76,7 @@ def _stances(reply: Reply, slot: Slot) -> set[bool]:
         words, clause = reply.words[first:stop], reply.clauses[first]
         subject = [index for index in range(first, stop) if stem(reply.words[index]) in slot.cues]
         strange = [word for word in words if word not in FRAME and word not in _HARMLESS and not slot.is_about(word)]
+        strange += filter(slot.names_a_rival, words) if not subject else ()
         if reply.idle[first] or clause in declines or (reply.asks(first) and not subject):
             continue
         is_negated = any(reply.negated[first:stop])

@@ -42,7 +42,8 @@ def number_clauses(text: Words) -> list[int]:
     """Return, for each word, the number of its clause."""
     clauses, clause, previous = [], 0, ""
     for word, gap in zip(text.words, text.gaps, strict=False):
-        opens = word in _OPENS_CLAUSE or (word in _SUBJECTS and previous not in _TAKES_A_CLAUSE)
+        is_linked = previous in _TAKES_A_CLAUSE and (word == "so" or word in _SUBJECTS)
+        opens = not is_linked and (word in _OPENS_CLAUSE or word in _SUBJECTS)
         if previous and (opens or (gap != " " and _BREAK.search(gap))):
             clause += 1
         clauses.append(clause)

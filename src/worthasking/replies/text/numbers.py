@@ -12,7 +12,15 @@ from worthasking.replies.text.words import Mention, Words, word_set
 Number = Mention[int | float]
 
 _MAX_DIGITS = 40
-_SCALES = {"hundred": 100, "thousand": 1_000, "k": 1_000, "million": 10**6, "billion": 10**9, "dozen": 12}
+_SCALES = {
+    "hundred": 100,
+    "thousand": 1_000,
+    "k": 1_000,
+    "grand": 1_000,
+    "million": 10**6,
+    "billion": 10**9,
+    "dozen": 12,
+}
 _SPELLED = word_set(
     """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
     eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion first
