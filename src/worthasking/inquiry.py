@@ -15,7 +15,7 @@ from worthasking.core.machine import Machine, Turn
 from worthasking.core.policies import POLICIES, Policy
 from worthasking.core.receipts import Receipt, receipts_of
 from worthasking.core.situation import Settings
-from worthasking.core.steps import Ask, Candidates, Fetch, Step
+from worthasking.core.steps import Abstain, Ask, Candidates, Commit, Fetch, Step
 from worthasking.core.variables import Variable
 from worthasking.errors import InputError, unknown_name
 from worthasking.questions import is_numbered, phrase
@@ -166,10 +166,10 @@ class Inquiry:
 
     def to_json(self) -> str:
         """Return the settings and events as text, without the task."""
-        from worthasking.core.saved import FORMAT, VERSION, Ending, SavedInquiry
-        from worthasking.core.versions import versions_of
+        from worthasking.core.saved import FORMAT, VERSION, Ending, SavedInquiry, versions_of
 
         pending = self._machine.pending
+        last = self.next() if isinstance(pending, Commit | Abstain) else None
         return SavedInquiry(
             format=FORMAT,
             version=VERSION,
@@ -179,7 +179,7 @@ class Inquiry:
             today=self.today,
             events=self._machine.events,
             pending=pending if isinstance(pending, Turn) else None,
-            ending=None if pending is None or isinstance(pending, Turn) else Ending.of(pending),
+            ending=Ending.of(last) if isinstance(last, Commit | Abstain) else None,
             truth=self._truth,
             versions=versions_of(self.task),
             origin=dict(self.task.origin),

@@ -129,9 +129,6 @@ class Menu:
         self.schedules = np.array(padded).reshape(len(actions), longest)
         self._index_by_name = {action.name: index for index, action in enumerate(actions)}
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._index_by_name
-
     def index(self, name: str) -> int:
         if name not in self._index_by_name:
             raise unknown_name("action", name, self._index_by_name)

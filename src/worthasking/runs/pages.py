@@ -15,11 +15,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_PARTS_WITH_TEMPLATES = ("runs", "monitoring", "studies")
 
 
 def render_page(template: str, /, **fields: object) -> str:
-    """Return a template of this package, which extends `base.html`, with every field escaped."""
+    """Return `studies/templates/<template>`, which extends `base.html`, with every field escaped."""
     return _environment().get_template(template).render(fields)
 
 
@@ -46,7 +45,7 @@ def _environment() -> "Environment":
     from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
-        loader=ChoiceLoader([PackageLoader("worthasking", f"{part}/templates") for part in _PARTS_WITH_TEMPLATES]),
+        loader=ChoiceLoader([PackageLoader("worthasking", f"{part}/templates") for part in ("runs", "studies")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
