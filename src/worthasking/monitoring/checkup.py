@@ -1,0 +1,200 @@
+"""The health of a task or gate, judged on a log of its inquiries."""
+
+import textwrap
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from worthasking.core.saved import versions_of
+from worthasking.monitoring.cases import measure_each
+from worthasking.monitoring.diagnosis import Alarm, by_block, diagnose, error_rate
+from worthasking.monitoring.evidence import Blocks
+from worthasking.monitoring.fitting import Fit
+from worthasking.monitoring.logs import Log, finished, read_log
+from worthasking.monitoring.origins import Subject, TaskFinder
+from worthasking.monitoring.regret import regret
+from worthasking.monitoring.scores import Score, calibration, confidence_alarms, source_rows
+
+_MOST_PERIODS = 12
+_SHORTEST_PERIOD = 20
+_FEWEST_TO_JUDGE = 50
+_LINE_WIDTH = 110
+
+
+class Health:
+    """How well a task explains a log. `str()` reads it out, and `to_dict()` gives it all as JSON data.
+
+    Each part is worked out when it is first read, so checking `alarms` alone is quickest.
+    """
+
+    def __init__(self, finder: TaskFinder, unfinished: int = 0) -> None:
+        self._finder, self._unfinished = finder, unfinished
+        blocks = Blocks(per_call=finder.gate is not None)
+        measures = measure_each(finder, lambda case: (Score.of(case), list(blocks.episodes(case))))
+        self._scores, self._episodes = [score for score, _ in measures], [episodes for _, episodes in measures]
+
+    @cached_property
+    def _diagnosis(self) -> tuple[list[Alarm], list[str]]:
+        return diagnose(self._episodes)
+
+    @cached_property
+    def _fits(self) -> dict[Any, Fit]:
+        return {block: Fit(block, own) for block, own in by_block(self._episodes).items()}
+
+    @cached_property
+    def alarms(self) -> list[Alarm]:
+        """What is wrong. A sound task has none in at least 99% of reports."""
+        return self._diagnosis[0] + confidence_alarms(self._scores)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What is worth knowing and is no alarm, such as what the log could not show."""
+        scores, entries = self._scores, self._finder.entries
+        versions = None if self._finder.gate else versions_of(self._finder.task_of(entries[0]))
+        counted = {
+            "Left out, as saved before the end": self._unfinished,
+            "Ran on another version of the task, and are judged on this one": sum(
+                bool(versions and entry.versions not in (None, versions)) for entry in entries
+            ),
+            "Had an answer that this task has no place for": sum(score.unfit > 0 for score in scores),
+            "Had an answer that the task holds impossible": sum(score.contradictions > 0 for score in scores),
+            "Had a true value that the task does not list": sum(score.has_unlisted_truth for score in scores),
+        }
+        notes = [
+            *self._diagnosis[1],
+            *(f"{what}: {count} of the inquiries." for what, count in counted.items() if count),
+        ]
+        if len(scores) < _FEWEST_TO_JUDGE:
+            notes.append("So few inquiries can show only a gross fault.")
+        if not self.calibration["confirmed"]:
+            notes.append(
+                "No true value is confirmed, so a mistake shows only where answers disagree with each other or the prior."
+            )
+        return notes
+
+    @cached_property
+    def totals(self) -> dict[str, Any]:
+        """`bits_resolved` is the drop in the entropy of what matters. `changed_decision` counts answered actions."""
+        scores = self._scores
+        actions, bits = sum(len(score.uses) for score in scores), sum(score.bits_resolved for score in scores)
+        answered = [use for score in scores for use in score.uses if use.was_answered]
+        return {
+            "inquiries": len(scores),
+            "commits": sum(score.is_commit for score in scores),
+            "actions": actions,
+            "mean_cost": sum(score.spent for score in scores) / len(scores),
+            "bits_resolved": bits,
+            "actions_per_bit": actions / bits if bits > 1e-9 else None,
+            "answered": len(answered),
+            "changed_decision": sum(use.changed_decision for use in answered),
+        }
+
+    @cached_property
+    def calibration(self) -> dict[str, Any]:
+        return calibration(self._scores)
+
+    @cached_property
+    def sources(self) -> list[dict[str, Any]]:
+        """For each action: its use, its error rate as declared and as found, and its outcomes, predicted and real."""
+        sums: dict[str, Any] = {}
+        for block, fit in self._fits.items():
+            estimate = fit.estimate(prior=True, sources=True, rounds=100)
+            counts = fit.counts(estimate).sources
+            for source in (each for each in block.sources.values() if each.checks):
+                rates = [error_rate(source, cells, counts) for cells in (fit.declared.sources, estimate.sources)]
+                sums[source.action] = sums.get(source.action, 0) + source.checks * np.array([*rates, 1])
+        errors = {
+            name: {"declared_error": each[0] / each[2], "found_error": each[1] / each[2]} for name, each in sums.items()
+        }
+        return source_rows(self._scores, errors)
+
+    @cached_property
+    def regret(self) -> dict[str, Any]:
+        return regret(self._finder.entries, self._finder.task_of)
+
+    @cached_property
+    def periods(self) -> list[dict[str, Any]]:
+        """The free energy of an inquiry over time, in bits: complexity plus inaccuracy, and the excess in each."""
+        excess = {}
+        for fit in self._fits.values():
+            excess |= dict(zip(fit.episodes, np.transpose(fit.excess_bits()), strict=True))
+        bits = np.array(
+            [
+                [score.complexity_bits, score.inaccuracy_bits, *sum(map(excess.__getitem__, own), np.zeros(2))]
+                for score, own in zip(self._scores, self._episodes, strict=True)
+            ]
+        )
+        names = ("complexity_bits", "inaccuracy_bits", "excess_complexity_bits", "excess_inaccuracy_bits")
+        count = min(_MOST_PERIODS, max(len(bits) // _SHORTEST_PERIOD, 1))
+        return [
+            {
+                "first": int(rows[0]) + 1,
+                "last": int(rows[-1]) + 1,
+                "until": self._finder.entries[rows[-1]].today.isoformat(),
+                **dict(zip(names, bits[rows].mean(axis=0).tolist(), strict=True)),
+                "standard_errors": dict(zip(names, (bits[rows].std(axis=0) / len(rows) ** 0.5).tolist(), strict=True)),
+            }
+            for rows in np.array_split(np.arange(len(bits)), count)
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        gate, task = self._finder.gate, self._finder.task_of(self._finder.entries[-1])
+        parts = ("notes", "totals", "calibration", "sources", "regret", "periods")
+        data: dict[str, Any] = to_jsonable_python(
+            {
+                "subject": gate.name if gate else ", ".join(task.target_names),
+                "alarms": [asdict(alarm) for alarm in self.alarms],
+                **{part: getattr(self, part) for part in parts},
+            },
+            serialize_unknown=True,
+        )
+        return data
+
+    def __str__(self) -> str:
+        return health_text(self.to_dict())
+
+    __repr__ = __str__
+
+
+def health(log: Log, task: Subject = None) -> Health:
+    """Judge a task or gate on a log of finished inquiries. By default it is the one that they say they ran on."""
+    entries = read_log(log)
+    finder = TaskFinder(finished(entries), task, log)
+    return Health(finder, sum(not entry.ending for entry in entries))
+
+
+def findings(data: dict[str, Any]) -> list[str]:
+    """Return the main figures of `Health.to_dict()` as sentences."""
+    totals, judged, regrets = data["totals"], data["calibration"], data["regret"]
+    lines = [
+        f"{totals['inquiries']} inquiries, of which {totals['commits'] / totals['inquiries']:.0%} committed. "
+        f"Each took {totals['actions'] / totals['inquiries']:.2f} actions and cost {totals['mean_cost']:.3g} on average."
+    ]
+    if totals["answered"]:
+        rate = (
+            f", at {totals['actions_per_bit']:.2f} actions for each bit resolved" if totals["actions_per_bit"] else ""
+        )
+        lines.append(
+            f"{totals['changed_decision'] / totals['answered']:.0%} of the answers changed the decision{rate}."
+        )
+    if judged["confirmed"]:
+        lines.append(
+            f"{judged['wrong_commits']} of {judged['commits']} confirmed commits were wrong, against "
+            f"{judged['expected_wrong_commits']:.1f} expected. Confidence is off by {judged['error']:.1%} on average."
+        )
+    if regrets["policies"]:
+        never, always = (f"{each['regret']:+.3g} ± {each['standard_error']:.2g}" for each in regrets["policies"][1:])
+        unit = "bits" if regrets["unit"] == "bits" else "cost"
+        lines.append(
+            f"Regret, in {unit}, is {never} against never asking and {always} against always asking; below 0 is better."
+        )
+    return lines
+
+
+def health_text(data: dict[str, Any]) -> str:
+    alarms = [f"ALARM: {alarm['message']}" for alarm in data["alarms"]] or ["No alarm."]
+    lines = [*alarms, *findings(data), *(f"Note: {note}" for note in data["notes"])]
+    return "\n".join(textwrap.fill(line, _LINE_WIDTH, subsequent_indent="  ") for line in lines)

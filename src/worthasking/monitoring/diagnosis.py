@@ -1,0 +1,199 @@
+"""Whether a prior or a source is wrong, and which.
+
+The log is read in order while three learners run beside the task: one learns the prior, one the sources, one both. Each
+predicts the next inquiries before it learns from them. If the task is right, the chance that a learner ever saves b bits
+against it is at most 2^−b (Ville's inequality), whatever was asked. A part is blamed when the saving cannot be had
+without learning that part.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from worthasking.core.information import Floats, divergence_bits
+from worthasking.core.likelihoods import NoisyValue
+from worthasking.monitoring.evidence import SURE, UNSURE, Block, Episode, Source
+from worthasking.monitoring.fitting import Estimate, Fit
+
+FALSE_ALARM_RATE = 0.01
+"""The most that a sound task's report risks a false alarm: half for the tests here, and half for that of confidence."""
+
+TOLERANCE_BITS = 0.01
+"""No task is exact. A misfit below this much an inquiry raises no alarm, however long the log."""
+
+_LEARNERS = {"prior": (True, False), "sources": (False, True), "both": (True, True)}
+_FIRST_LESSON = 8
+_LESSON_GROWTH = 1.4
+_ROUNDS_A_LESSON = 12
+_SHORTEST_WINDOW = 50
+_DECISIVE_BITS = -math.log2(FALSE_ALARM_RATE)
+_MOST_SOURCES_NAMED = 8
+
+Kind = Literal["prior", "source", "unclear", "confidence"]
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """kind: what is wrong. "unclear" is a prior or a source, where the log cannot say which.
+    about: the variables of the prior, or the source's action.
+    evidence_bits: a sound task would fit this badly with a probability of at most 2^−evidence_bits.
+    latest: how many of the latest inquiries show it, if the log as a whole does not.
+    """
+
+    kind: Kind
+    about: tuple[str, ...]
+    message: str
+    evidence_bits: float
+    latest: int | None = None
+
+
+def windows(count: int) -> list[int]:
+    """Return how many of the latest inquiries to test: all, and fewer, so that a long sound past hides no new fault."""
+    return [count, *(count // 4**power for power in (1, 2, 3) if count // 4**power >= _SHORTEST_WINDOW)]
+
+
+def diagnose(episodes: Sequence[Sequence[Episode]]) -> tuple[list[Alarm], list[str]]:
+    """Return alarms, and remarks on sources that are better than declared. `episodes` has an entry for each inquiry."""
+    alarms: list[Alarm] = []
+    remarks: list[str] = []
+    spans = windows(len(episodes))
+    for span in spans:
+        blocks = by_block(episodes[-span:])
+        least_bits = math.log2(2 * len(spans) * len(_LEARNERS) * max(len(blocks), 1) / FALSE_ALARM_RATE)
+        known = {(alarm.kind, alarm.about) for alarm in alarms}
+        for block, own in blocks.items():
+            for finding in _findings(block, own, least_bits, None if span == spans[0] else span):
+                if isinstance(finding, str):
+                    remarks += [finding] * (span == spans[0])
+                elif (finding.kind, finding.about) not in known and not (finding.kind == "unclear" and known):
+                    alarms.append(finding)
+    return alarms, remarks
+
+
+def by_block(episodes: Sequence[Sequence[Episode]]) -> dict[Block, list[Episode]]:
+    blocks: dict[Block, list[Episode]] = {}
+    for episode in (each for group in episodes for each in group):
+        blocks.setdefault(episode.block, []).append(episode)
+    return blocks
+
+
+def saved_bits(block: Block, episodes: Sequence[Episode]) -> dict[str, float]:
+    """Return how many bits each learner saves against the task, predicting each inquiry from earlier ones only."""
+    saved = dict.fromkeys(_LEARNERS, 0.0)
+    estimates: dict[str, Estimate] = {}
+    seen = _FIRST_LESSON
+    while seen < len(episodes):
+        upto = math.ceil(seen * _LESSON_GROWTH)
+        past, future = Fit(block, episodes[:seen]), Fit(block, episodes[seen:upto])
+        declared_bits = future.bits(future.declared)
+        for name, (prior, sources) in _LEARNERS.items():
+            estimates[name] = past.estimate(
+                prior=prior, sources=sources, start=estimates.get(name), rounds=_ROUNDS_A_LESSON
+            )
+            saved[name] += declared_bits - future.bits(estimates[name])
+        seen = upto
+    return saved
+
+
+def error_rate(source: Source, cells: Floats, counts: Floats) -> float:
+    """Return how often a source reports other than what it is declared likeliest to, over the cases that came up."""
+    rows = source.part_of(counts).sum(axis=1) + 1e-9
+    usual = 0 if isinstance(source.likelihood, NoisyValue) else source.declared.argmax(axis=1)
+    return 1 - float(rows @ source.part_of(cells)[np.arange(len(rows)), usual] / rows.sum())
+
+
+def _findings(
+    block: Block, episodes: Sequence[Episode], least_bits: float, latest: int | None
+) -> Iterator[Alarm | str]:
+    saved = saved_bits(block, episodes)
+    bar = least_bits + len(episodes) * _tolerance_bits(block)
+    if max(saved.values()) < bar:
+        return
+    needed = {
+        "prior": max(saved["prior"], saved["both"]) - max(saved["sources"], 0),
+        "sources": max(saved["sources"], saved["both"]) - max(saved["prior"], 0),
+    }
+    blamed = [part for part, bits in needed.items() if bits >= bar or bits == max(*needed.values(), _DECISIVE_BITS)]
+    when = f"In the latest {latest} inquiries, the" if latest else "The"
+    if not blamed:
+        message = (
+            f"{when} answers about {', '.join(block.goal)} do not fit the task, and a wrong prior and a wrong source "
+            "explain them equally well. Confirm the true values of some inquiries to tell which."
+        )
+        yield Alarm("unclear", block.goal, message, max(saved.values()), latest)
+        return
+    fit = Fit(block, episodes)
+    estimate = fit.estimate(prior="prior" in blamed, sources="sources" in blamed, rounds=100)
+    counts = fit.counts(estimate)
+    if "prior" in blamed:
+        message = (
+            f"{when} prior over {', '.join(block.goal)} is wrong: {_shift(block, fit.declared_counts(), counts.prior)}."
+        )
+        yield Alarm("prior", block.goal, message, needed["prior"], latest)
+    for source, bits in _faulty_sources(block, fit, estimate, counts.sources) if "sources" in blamed else ():
+        declared, found = (
+            error_rate(source, each, counts.sources) for each in (fit.declared.sources, estimate.sources)
+        )
+        rates = f"it errs about {found:.0%} of the time, against {declared:.0%} declared"
+        if _is_only_sharper(source, estimate.sources):
+            yield f"The source {source.action} is more reliable than declared: {rates}."
+        else:
+            fault = f"is trusted too much: {rates}" if found > declared + 0.01 else "errs in other ways than declared"
+            yield Alarm(
+                "source",
+                (source.action,),
+                f"{when} source {source.action} {fault}.",
+                min(bits, needed["sources"]),
+                latest,
+            )
+
+
+def _tolerance_bits(block: Block) -> float:
+    """The shares of a table's classes are those of a sample, and differ from new cases' by this much through chance."""
+    is_sample = any(getattr(source.likelihood, "resemblance", None) for source in block.sources.values())
+    return TOLERANCE_BITS + is_sample * (len(block.priors[0]) - 1) / (math.log(2) * len(block.hypotheses))
+
+
+def _faulty_sources(block: Block, fit: Fit, estimate: Estimate, counts: Floats) -> list[tuple[Source, float]]:
+    """Return the sources whose declared numbers lose most, each with the bits lost when it alone is put back."""
+
+    def rough_bits(source: Source) -> float:
+        return float(
+            source.part_of(counts).sum(axis=1) @ divergence_bits(source.part_of(estimate.sources), source.declared)
+        )
+
+    learned_bits, lost = fit.bits(estimate), []
+    for source in sorted(block.sources.values(), key=rough_bits, reverse=True)[:_MOST_SOURCES_NAMED]:
+        cells = estimate.sources.copy()
+        source.part_of(cells)[:] = source.declared
+        lost.append((source, fit.bits(Estimate(estimate.tilt, cells)) - learned_bits))
+    lost.sort(key=lambda pair: -pair[1])
+    return lost[:1] + [pair for pair in lost[1:] if pair[1] > _DECISIVE_BITS + math.log2(len(block.sources))]
+
+
+def _is_only_sharper(source: Source, cells: Floats) -> bool:
+    """Return whether no unusual report has become notably likelier, so that the task errs on the side of caution."""
+    is_unusual = source.declared < source.declared.max(axis=1, keepdims=True)
+    found, declared = source.part_of(cells)[is_unusual], source.declared[is_unusual]
+    return bool(found.sum() < declared.sum() and (found < declared + 0.02).all())
+
+
+def _shift(block: Block, expected: Floats, found: Floats) -> str:
+    """Name the value that is most often there when the prior does not expect it."""
+    cell = int((found * np.log((found + 1e-9) / (expected + 1e-9))).argmax())
+    if not block.per_call:
+        shares = f"{found[cell] / found.sum():.0%} of the time, against {expected[cell] / expected.sum():.0%} declared"
+        return f"it is {', '.join(map(str, cell_values(block, cell)))} about {shares}"
+    first = SURE if cell < UNSURE else UNSURE
+    actual, declared = (each[first] / max(each[first : first + 2].sum(), 1e-9) for each in (found, expected))
+    subject = "a value that it takes as settled" if first == SURE else "its likeliest unsettled value"
+    return f"{subject} is right about {actual:.0%} of the time, against {declared:.0%} declared"
+
+
+def cell_values(block: Block, cell: int) -> list[Any]:
+    hypotheses = block.hypotheses
+    row = hypotheses.grouped_by(block.goal).sample_row[cell]
+    return [hypotheses.variables[name].value(int(hypotheses.codes[name][row])) for name in block.goal]

@@ -1,0 +1,264 @@
+"""What inquiries say about a task's numbers, in a form that is quick to fit.
+
+Factors are independent, so each has a `Block` of its own. Its prior is a row of cells, one for each value of its
+targets. Each source has rows of cells too: (right, wrong) for a noisy value, or a row of its likelihood for each case.
+The probability of an answer under a hypothesis is a weighted sum of source cells.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from worthasking.core.belief import Factor
+from worthasking.core.hypotheses import Hypotheses, group_rows
+from worthasking.core.information import Codes, Floats
+from worthasking.core.likelihoods import Likelihood, NoisyValue, Tabulated
+from worthasking.core.losses import Goal, guessable
+from worthasking.core.machine import Update
+from worthasking.core.problem import Problem
+from worthasking.monitoring.cases import Case
+
+LEAST_DOUBT = 0.001
+"""What is declared certain is taken to fail this often, so that one exception is not infinite evidence."""
+
+SURE, UNSURE = 0, 2
+"""Where each call has a prior of its own, these cells hold its favoured value, and the next cell all the others."""
+
+_SURE_FROM = 0.8
+_CONSTANT_CELL = 0
+_MOST_HYPOTHESES = 64
+_SAMPLING_DOUBT = 0.2
+
+_Terms = list[tuple[Codes | int, Floats]]
+"""Source cells and their weights, for each hypothesis."""
+
+
+@dataclass(eq=False)
+class Source:
+    """One action's cells, from `offset` on. checks: how many of its answers the truth or another answer bears on."""
+
+    action: str
+    likelihood: Likelihood
+    hypotheses: Hypotheses
+    declared: Floats
+    offset: int
+    checks: int = 0
+
+    def part_of(self, cells: Floats) -> Floats:
+        return cells[self.offset : self.offset + self.declared.size].reshape(self.declared.shape)
+
+
+@dataclass(eq=False)
+class Block:
+    """priors: the declared priors met so far. per_call: they differ from one inquiry to the next, as a gate's do."""
+
+    goal: Goal
+    hypotheses: Hypotheses
+    per_call: bool
+    priors: list[Floats] = field(default_factory=list)
+    sources: dict[tuple[str, tuple[int, ...]], Source] = field(default_factory=dict)
+
+    @property
+    def cells(self) -> int:
+        return 1 + sum(source.declared.size for source in self.sources.values())
+
+    def source(self, action: str, likelihood: Likelihood, hypotheses: Hypotheses, declared: Floats) -> Source:
+        key = (action, declared.shape)
+        if key not in self.sources:
+            self.sources[key] = Source(action, likelihood, hypotheses, with_doubt(declared), self.cells)
+        return self.sources[key]
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """One inquiry's evidence on one block: the hypotheses that the truth allows, and a slot for each answer under each."""
+
+    block: Block
+    prior: int
+    prior_cells: Codes
+    weights: Floats
+    answers: int
+    term_slots: Codes
+    term_cells: Codes
+    term_weights: Floats
+
+
+def with_doubt(probabilities: Floats) -> Floats:
+    raised = np.maximum(probabilities, LEAST_DOUBT / max(probabilities.shape[-1] - 1, 1))
+    shares: Floats = raised / raised.sum(axis=-1, keepdims=True)
+    return shares
+
+
+def goal_of(task: Problem, hypotheses: Hypotheses) -> Goal:
+    """Return the variables of a factor whose prior is learned: its targets, or all if it has none."""
+    return tuple(
+        sorted(name for name in task.target_names if name in hypotheses.variables) or sorted(hypotheses.variables)
+    )
+
+
+def declared_cells(task: Problem, action: int) -> Floats | None:
+    """Return an action's reliability as rows of probabilities, or `None` if it is of a kind that is not learned."""
+    likelihoods = [probe.likelihood for probe in task.menu.probes[action]]
+    if all(isinstance(each, NoisyValue) for each in likelihoods) and isinstance(first := likelihoods[0], NoisyValue):
+        return np.array([[1 - first.error_rate, first.error_rate]])
+    return likelihoods[0].matrix if len(likelihoods) == 1 and isinstance(likelihoods[0], Tabulated) else None
+
+
+class Blocks:
+    """Turns cases into episodes, and keeps the blocks that they share."""
+
+    def __init__(self, *, per_call: bool) -> None:
+        self._per_call = per_call
+        self._by_goal: dict[Goal, Block] = {}
+        self._rng = np.random.default_rng(0)
+
+    def episodes(self, case: Case) -> Iterator[Episode]:
+        """Yield an episode for each factor that an answer or the truth bears on. A guess bears on nothing."""
+        task = case.machine.problem
+        for index, factor in enumerate(task.menu.belief.factors):
+            updates = [update for update in case.machine.states[-1].updates if update.probe.factor == index]
+            variables = factor.hypotheses.variables
+            truth = {
+                name: value
+                for name, value in case.truth.items()
+                if name in variables and (variables[name].is_open or variables[name].code(value) is not None)
+            }
+            if (updates or truth) and (episode := self._episode(task, factor, updates, truth)):
+                yield episode
+
+    def _episode(
+        self, task: Problem, factor: Factor, updates: Sequence[Update], truth: Mapping[str, Any]
+    ) -> Episode | None:
+        goal = goal_of(task, factor.hypotheses)
+        block = self._by_goal.setdefault(goal, Block(goal, factor.hypotheses, self._per_call))
+        cells, masses = _prior_cells(factor, goal, per_call=self._per_call)
+        if self._per_call or not block.priors:
+            block.priors.append(_call_prior(masses) if self._per_call else with_doubt(masses))
+        # A hypothesis declared impossible gets a trace of weight, so that it can turn out to be true.
+        weights = np.maximum(factor.weights, 1e-30)
+        weights = weights * (block.priors[-1] / np.maximum(np.bincount(cells, weights, len(masses)), 1e-300))[cells]
+        said = [
+            (each.probe.likelihood.answer_name, each.reading.value) for each in updates if each.reading.kind == "value"
+        ]
+        grown, cells = _listing(Factor(factor.hypotheses, weights), cells, [*said, *truth.items()])
+        # A new case only resembles a table's rows, so its true attributes check the answers and rule no row out.
+        resembled = {each.likelihood.answer_name for each in _resemblers(task)} if truth else set()
+        ruling = {name: value for name, value in truth.items() if name not in resembled}
+        names = {name for update in updates for name in _depends_on(update.probe.likelihood)}
+        hypotheses, cells, weights = _distinct(grown, cells, ruling, sorted(names))
+        if not len(cells) or not (updates or ruling):
+            return None
+        checks = {name: value for name, value in truth.items() if name in resembled}
+        is_checked = bool(truth) or len(updates) > 1
+        answers = [_terms(task, block, update, factor.hypotheses, hypotheses, checks, is_checked) for update in updates]
+        kept, weights = self._sample(block, weights, answers)
+        slots, term_cells, term_weights = [np.empty(0, np.intp)], [np.empty(0, np.intp)], [np.empty(0)]
+        for number, terms in enumerate(answers):
+            for source_cells, shares in terms:
+                possible = shares[kept].nonzero()[0]
+                slots.append(possible + number * len(kept))
+                term_cells.append(np.broadcast_to(source_cells, shares.shape)[kept[possible]])
+                term_weights.append(shares[kept[possible]])
+        flat = map(np.concatenate, (slots, term_cells, term_weights))
+        return Episode(block, len(block.priors) - 1, cells[kept], weights, len(answers), *flat)
+
+    def _sample(self, block: Block, weights: Floats, answers: Sequence[_Terms]) -> tuple[Codes, Floats]:
+        """Return few enough hypotheses to fit quickly: the likely ones, and a fair sample that stands for the rest."""
+        if len(weights) <= _MOST_HYPOTHESES:
+            return np.arange(len(weights)), weights
+        rows = [source.declared for source in block.sources.values()]
+        doubting = np.concatenate([[1.0], *((each + _SAMPLING_DOUBT / each.shape[1]).ravel() for each in rows)])
+        plausibility = weights
+        for terms in answers:
+            plausibility = plausibility * (sum(doubting[cells] * shares for cells, shares in terms) + 1e-9)
+            plausibility /= plausibility.sum()
+        chances = np.minimum(_MOST_HYPOTHESES * plausibility / plausibility.sum(), 1)
+        kept = (self._rng.random(len(chances)) < chances).nonzero()[0]
+        return kept, weights[kept] / chances[kept]
+
+
+def _prior_cells(factor: Factor, goal: Goal, *, per_call: bool) -> tuple[Codes, Floats]:
+    """Return the cell of each hypothesis, and the declared probability of each cell."""
+    groups, masses = factor.hypotheses.grouped_by(goal).group_of_row, factor.group_masses(goal)
+    if not per_call:
+        return groups, masses
+    listed = masses * guessable(factor.hypotheses, goal)
+    is_other = (groups != listed.argmax()) | (listed.max() == 0)
+    cells = (SURE if listed.max() >= _SURE_FROM else UNSURE) + is_other.astype(np.intp)
+    return cells, np.bincount(cells, factor.weights, UNSURE + 2)
+
+
+def _call_prior(masses: Floats) -> Floats:
+    prior = np.zeros(len(masses))
+    prior[masses > 0] = with_doubt(masses[masses > 0])
+    return prior
+
+
+def _listing(factor: Factor, cells: Codes, values: Sequence[tuple[str, Any]]) -> tuple[Factor, Codes]:
+    """Return the factor with each new value of an open variable listed. It stays in the cell of "something else"."""
+    for name, value in values:
+        variable = factor.hypotheses.variables.get(name)
+        if variable and variable.is_open and variable.code(value) is None:
+            cells = np.concatenate([cells, cells[factor.hypotheses.is_unlisted(name)]])
+            factor = factor.with_candidate(name, value)
+    return factor, cells
+
+
+def _resemblers(task: Problem) -> Iterator[Any]:
+    return (probe for probes in task.menu.probes for probe in probes if getattr(probe.likelihood, "resemblance", None))
+
+
+def _depends_on(likelihood: Likelihood) -> tuple[str, ...]:
+    resemblance = likelihood.resemblance if isinstance(likelihood, NoisyValue) else None
+    return (*likelihood.reads, resemblance.class_name) if resemblance else likelihood.reads
+
+
+def _distinct(
+    factor: Factor, cells: Codes, truth: Mapping[str, Any], names: Sequence[str]
+) -> tuple[Hypotheses, Codes, Floats]:
+    """Return the hypotheses that the truth allows, with those merged that agree in their cell and in `names`."""
+    variables, codes = factor.hypotheses.variables, factor.hypotheses.codes
+    is_allowed = factor.weights > 0
+    for name, value in truth.items():
+        is_allowed &= codes[name] == variables[name].code(value)
+    rows = is_allowed.nonzero()[0]
+    columns = [cells[rows], *(codes[name][rows] for name in names)]
+    groups = group_rows(columns, [int(cells.max()) + 1, *(variables[name].size for name in names)])
+    samples = rows[groups.sample_row]
+    merged = Hypotheses(variables, {name: codes[name][samples] for name in names})
+    return merged, cells[samples], np.bincount(groups.group_of_row, factor.weights[rows])
+
+
+def _terms(
+    task: Problem,
+    block: Block,
+    update: Update,
+    original: Hypotheses,
+    hypotheses: Hypotheses,
+    checks: Mapping[str, Any],
+    is_checked: bool,
+) -> _Terms:
+    likelihood, reading = update.probe.likelihood, update.reading
+    answer, declared = likelihood.answer(hypotheses), declared_cells(task, update.action)
+    included = np.zeros(answer.size)
+    named = reading.value if reading.kind == "excludes" else [reading.value]
+    included[[code for code in map(answer.code, named) if code is not None]] = 1
+    if reading.kind == "excludes" or declared is None:
+        outcomes = 1 - included if reading.kind == "excludes" else included
+        return [(_CONSTANT_CELL, np.maximum(likelihood.of_outcomes(hypotheses, outcomes), LEAST_DOUBT / answer.size))]
+    source = block.source(task.actions[update.action].name, likelihood, original, declared)
+    source.checks += is_checked
+    if isinstance(likelihood, Tabulated):
+        cells = source.offset + likelihood.matrix_rows(hypotheses) * answer.size + included.argmax()
+        return [(cells, np.ones(len(cells)))]
+    assert isinstance(likelihood, NoisyValue)
+    faithful = replace(likelihood, error_rate=0.0)
+    if answer.name in checks:
+        is_true = (np.arange(answer.size) == answer.code(checks[answer.name])).astype(float)
+        return [(source.offset + int(not is_true @ included), faithful.of_outcomes(hypotheses, is_true))]
+    right = faithful.of_outcomes(hypotheses, included)
+    was_listed = likelihood.answer(original).code(reading.value) is not None
+    one_wrong_value = (1 if was_listed else answer.unlisted_share) / max(likelihood.answer(original).size - 1, 1)
+    return [(source.offset, right), (source.offset + 1, np.maximum(1 - right, 0) * one_wrong_value)]

@@ -1,0 +1,289 @@
+"""Learning priors and the reliability of sources from a log, and nothing else."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from statistics import median
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from worthasking.agents.gate import Gate
+from worthasking.core.actions import Action, checked_amount
+from worthasking.core.belief import Belief, Factor
+from worthasking.core.hypotheses import Hypotheses
+from worthasking.core.information import Floats
+from worthasking.core.likelihoods import NoisyValue, Tabulated
+from worthasking.core.saved import SavedInquiry
+from worthasking.core.variables import SOMETHING_ELSE, Variable, value_key
+from worthasking.errors import InputError, describe_invalid
+from worthasking.files import StrPath, read_text, write_file
+from worthasking.monitoring.cases import dotted, measure_each, true_values
+from worthasking.monitoring.diagnosis import by_block, cell_values
+from worthasking.monitoring.evidence import Block, Blocks, Source, declared_cells, goal_of
+from worthasking.monitoring.fitting import STRENGTH, Fit, prior_strength
+from worthasking.monitoring.logs import Log, finished, read_log
+from worthasking.monitoring.origins import Subject, TaskFinder
+from worthasking.task import Task
+
+FLOOR = 0.1
+
+_MAX_FILE_BYTES = 100_000_000
+_LEAST_COUNT = 0.001
+_FEWEST_QUESTIONS_POOLED = 3
+
+Applicable = TypeVar("Applicable", Task, Gate)
+_Count = Annotated[float, Field(ge=0, le=1e15)]
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, extra="forbid", frozen=True)
+
+
+class PriorCounts(_Stored):
+    """How often `variables` had each combination of values."""
+
+    variables: tuple[str, ...]
+    counts: list[tuple[list[Any], _Count]]
+
+
+class SourceCounts(_Stored):
+    """How often a source was `right` and `wrong` or, if it has a likelihood, gave each outcome for each true value."""
+
+    right: _Count = 0
+    wrong: _Count = 0
+    outcomes: list[tuple[list[Any], Any, _Count]] = []
+
+
+class Learned(_Stored):
+    """Dirichlet counts from a log. They hold no cost, preference or permission, so applying them cannot change one.
+
+    A count is fractional where the truth was not confirmed and the answers left room for doubt.
+    """
+
+    format: Literal["worthasking.learned"] = "worthasking.learned"
+    version: Literal[1] = 1
+    inquiries: int
+    confirmed: int
+    strength: float = Field(gt=0, le=1e15)
+    floor: float = Field(ge=0, le=1)
+    priors: list[PriorCounts]
+    sources: dict[str, SourceCounts]
+    tool: str | None = None
+    calls: list[tuple[dict[str, Any], Annotated[int, Field(gt=0, le=10**15)]]] = []
+    """For a gate, in place of `priors`: the listed arguments of its calls, each with how often they came up."""
+
+    @classmethod
+    def from_log(cls, log: Log, task: Subject = None, *, strength: float = STRENGTH, floor: float = FLOOR) -> Self:
+        """Count the finished inquiries of a log. `task` is the task or gate as declared; by default the log's own.
+
+        strength: how many observations each declared number counts as.
+        floor: no probability falls below this share of what was declared.
+        """
+        if not checked_amount(strength, "strength", most=1e15):
+            raise InputError("strength is 0. Give a number above 0: how many observations a declared number counts as.")
+        finder = TaskFinder(finished(read_log(log)), task, log)
+        _refuse_if_learned(finder.subject)
+        blocks = Blocks(per_call=finder.gate is not None)
+        episodes = measure_each(finder, lambda case: list(blocks.episodes(case)))
+        priors, cells = [], []
+        for block, own in by_block(episodes).items():
+            fit = Fit(block, own, strength)
+            # With nothing to check a source against, its errors and the prior cannot be told apart.
+            checked = [source for source in block.sources.values() if source.checks]
+            can_move = np.zeros(block.cells, dtype=bool)
+            for source in checked:
+                source.part_of(can_move)[:] = True
+            counts = fit.counts(fit.estimate(prior=True, sources=can_move))
+            priors += [] if block.per_call else [_prior_counts(block, counts.prior)]
+            cells += [(source, source.part_of(counts.sources)) for source in checked]
+        return cls(
+            inquiries=len(finder.entries),
+            confirmed=sum(bool(entry.truth) for entry in finder.entries),
+            strength=strength,
+            floor=checked_amount(floor, "floor", most=1),
+            priors=priors,
+            sources=_source_counts(cells),
+            tool=finder.gate.name if finder.gate else None,
+            calls=_tally([_checked_call(finder.gate, entry) for entry in finder.entries]) if finder.gate else [],
+        )
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        try:
+            return cls.model_validate_json(read_text(path, max_bytes=_MAX_FILE_BYTES).lstrip("\ufeff"))
+        except ValidationError as error:
+            raise InputError(
+                f"{path} is not learned counts of this release ({describe_invalid(error)}). Learn from the log again."
+            ) from None
+
+    def save(self, path: StrPath) -> None:
+        write_file(path, self.model_dump_json() + "\n")
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]
+
+    def apply(self, task: Applicable) -> Applicable:
+        """Return a copy of the declared task or gate with the learned priors and reliabilities.
+
+        Counts go by name, so they still apply after values or actions have been added or removed.
+        """
+        if not isinstance(task, Task | Gate):
+            raise InputError(f"Learned counts apply to a Task or a Gate, not {type(task).__name__}.")
+        if (task.name if isinstance(task, Gate) else None) != self.tool:
+            source = f"the gate on {self.tool!r}" if self.tool else "a task"
+            raise InputError(f"These counts were learned for {source}. Apply them to that, or learn from another log.")
+        _refuse_if_learned(task)
+        if isinstance(task, Gate):
+            errors = {name: 1 - reliability for name, reliability in task.reliabilities.items() if name in self.sources}
+            reliabilities = {name: 1 - self._error_rate(name, error, error) for name, error in errors.items()}
+            # A gate with `past_calls` has counted these calls itself.
+            return task.with_learned(reliabilities, self.calls if task.past_calls is None else [], self.digest)
+        factors = [self._factor(task, factor) for factor in task.menu.belief.factors]
+        shared_error = self._error_shared_by_questions(task)
+        actions = [self._action(task, index, shared_error) for index in range(len(task.actions))]
+        if (self.priors or self.sources) and (*factors, *actions) == (*task.menu.belief.factors, *task.actions):
+            raise InputError(
+                "These counts name none of this task's variables or actions. Apply them to their own task."
+            )
+        origin = {**task.origin, "learned": self.digest}
+        return replace(task, prior=Belief(factors), actions=actions, targets=task.target_names, origin=origin)
+
+    def _mean(self, declared: Floats, counts: Floats, strength: float, centre: Floats | None = None) -> Floats:
+        """Return each row's Dirichlet mean, drawn back towards the declared row just enough to keep to the floor."""
+        totals = strength * (declared if centre is None else centre) + counts
+        mean = totals / totals.sum(axis=-1, keepdims=True)
+        pull = np.maximum(self.floor * declared - mean, 0) / np.maximum(declared - mean, 1e-300)
+        bounded: Floats = mean + pull.max(axis=-1, keepdims=True) * (declared - mean)
+        return bounded
+
+    def _factor(self, task: Task, factor: Factor) -> Factor:
+        hypotheses = factor.hypotheses
+        goal = goal_of(task, hypotheses)
+        stored = next((each for each in self.priors if each.variables == goal), None)
+        if stored is None:
+            return factor
+        groups, declared = hypotheses.grouped_by(goal), factor.group_masses(goal)
+        columns = (hypotheses.codes[name][groups.sample_row].tolist() for name in goal)
+        group_of = {codes: group for group, codes in enumerate(zip(*columns, strict=True))}
+        counts = np.zeros(len(groups))
+        for values, count in stored.counts:
+            if (group := group_of.get(_codes(hypotheses, goal, values))) is not None and declared[group] > 0:
+                counts[group] += count
+        mean = self._mean(declared, counts, prior_strength(self.strength, len(groups)))
+        return Factor.normalised(
+            hypotheses, factor.weights * (mean / np.maximum(declared, 1e-300))[groups.group_of_row]
+        )
+
+    def _error_shared_by_questions(self, task: Task) -> float:
+        """One person answers all the questions, so an excess of errors on most of them is expected of the rest too."""
+        excesses = []
+        for index in task.menu.is_question.nonzero()[0]:
+            counts, likelihood = self.sources.get(task.actions[index].name), task.menu.probes[index][0].likelihood
+            if counts and isinstance(likelihood, NoisyValue) and counts.right + counts.wrong >= self.strength:
+                excesses.append(counts.wrong / (counts.right + counts.wrong) - likelihood.error_rate)
+        return max(median(excesses), 0) if len(excesses) >= _FEWEST_QUESTIONS_POOLED else 0.0
+
+    def _error_rate(self, action: str, declared: float, expected: float) -> float:
+        counts = self.sources.get(action, SourceCounts())
+        rows = np.array([[1 - declared, declared], [counts.right, counts.wrong], [1 - expected, expected]])
+        return round(float(self._mean(rows[0], rows[1], self.strength, rows[2])[1]), 6)
+
+    def _action(self, task: Task, index: int, shared_error: float) -> Action:
+        action, probes = task.actions[index], task.menu.probes[index]
+        likelihood, hypotheses = probes[0].likelihood, task.menu.belief.factors[probes[0].factor].hypotheses
+        excess = shared_error if action.kind == "clarify" else 0.0
+        if declared_cells(task, index) is None or not (excess or action.name in self.sources):
+            return action
+        if isinstance(likelihood, Tabulated):
+            counts = _outcome_counts(likelihood, hypotheses, self.sources.get(action.name, SourceCounts()))
+            matrix = self._mean(likelihood.matrix, counts, self.strength)
+            return replace(action, noise=0.0, likelihood=replace(likelihood, matrix=matrix))
+        assert isinstance(likelihood, NoisyValue)
+        guess = min(_error_of_a_guess(task.prior.variable(probe.likelihood.answer_name)) for probe in probes)
+        error_rate = min(
+            self._error_rate(action.name, likelihood.error_rate, min(likelihood.error_rate + excess, 1)), guess
+        )
+        if action.likelihood is None:
+            return replace(action, noise=error_rate)
+        return replace(action, likelihood=replace(likelihood, error_rate=error_rate))
+
+
+def _refuse_if_learned(subject: Task | Gate) -> None:
+    if subject.learned if isinstance(subject, Gate) else "learned" in subject.origin:
+        raise InputError(
+            "This task or gate has learned already, so inquiries would count twice and the bounds would slip. "
+            "Pass it as it was declared, with the whole log."
+        )
+
+
+def _checked_call(gate: Gate, saved: SavedInquiry) -> dict[str, Any] | None:
+    """Return a call's listed arguments, unless one of them is only the gate's own guess."""
+    inquiry = gate.restart(saved)
+    arguments, truth = inquiry.plan.arguments, true_values(saved.truth, inquiry.task)
+    given = {name for event in saved.events for name, reading in event.readings.items() if reading.kind == "value"}
+    is_commit = saved.ending is not None and saved.ending.kind == "commit"
+    call = dotted(saved.ending.values if saved.ending else {}, arguments) | truth
+    listed = {name: inquiry.plan.supports[argument] for name, argument in arguments.items() if argument.choices}
+    for name, support in listed.items():
+        if name not in truth and not (is_commit and (name in given or support.standing not in ("doubted", "missing"))):
+            return None
+    return {name: call.get(name) for name in listed}
+
+
+def _error_of_a_guess(variable: Variable) -> float:
+    return 0.99 if variable.is_open else 1 - 1 / variable.size
+
+
+def _codes(hypotheses: Hypotheses, names: tuple[str, ...], values: list[Any]) -> tuple[int | None, ...]:
+    variables = [hypotheses.variables[name] for name in names]
+    pairs = zip(variables, values, strict=False)
+    return tuple(
+        len(each.values) if each.is_open and value == SOMETHING_ELSE else each.code(value) for each, value in pairs
+    )
+
+
+def _outcome_counts(likelihood: Tabulated, hypotheses: Hypotheses, stored: SourceCounts) -> Floats:
+    counts = np.zeros((*(hypotheses.variables[name].size for name in likelihood.reads), likelihood.outcomes.size))
+    for values, outcome, count in stored.outcomes:
+        cell = (*_codes(hypotheses, likelihood.reads, values), likelihood.outcomes.code(outcome))
+        if None not in cell and len(cell) == counts.ndim:
+            counts[cell] += count
+    return counts.reshape(likelihood.matrix.shape)
+
+
+def _prior_counts(block: Block, counts: Floats) -> PriorCounts:
+    cells = (counts >= _LEAST_COUNT).nonzero()[0].tolist()
+    return PriorCounts(
+        variables=block.goal, counts=[(cell_values(block, cell), round(counts[cell], 3)) for cell in cells]
+    )
+
+
+def _source_counts(cells: list[tuple[Source, Floats]]) -> dict[str, SourceCounts]:
+    """Return counts by action. One that reports variables of several factors has one reliability for all."""
+    stored: dict[str, SourceCounts] = {}
+    for source, counts in cells:
+        if isinstance(likelihood := source.likelihood, Tabulated):
+            variables = [*map(source.hypotheses.variables.__getitem__, likelihood.reads), likelihood.outcomes]
+            table = counts.reshape([each.size for each in variables])
+            named = (
+                ([*map(Variable.value, variables, cell)], table[tuple(cell)])
+                for cell in np.argwhere(table >= _LEAST_COUNT)
+            )
+            stored[source.action] = SourceCounts(
+                outcomes=[(values[:-1], values[-1], round(count, 3)) for values, count in named]
+            )
+        else:
+            so_far = stored.get(source.action, SourceCounts())
+            stored[source.action] = SourceCounts(
+                right=round(so_far.right + counts[0, 0], 3), wrong=round(so_far.wrong + counts[0, 1], 3)
+            )
+    return stored
+
+
+def _tally(calls: list[Mapping[str, Any] | None]) -> list[tuple[dict[str, Any], int]]:
+    by_key = {value_key(call): dict(call) for call in calls if call}
+    return [(by_key[key], count) for key, count in Counter(value_key(call) for call in calls if call).items()]

@@ -1,0 +1,258 @@
+"""Trying old answers on a changed task."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Literal, overload
+
+from pydantic_core import to_jsonable_python
+
+from worthasking.agents.gate import Gate
+from worthasking.core.evidence import Reading
+from worthasking.core.machine import Event
+from worthasking.core.saved import Ending, SavedInquiry, versions_of
+from worthasking.core.situation import Settings
+from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
+from worthasking.core.variables import value_key
+from worthasking.errors import InputError, unknown_name
+from worthasking.inquiry import Inquiry
+from worthasking.monitoring.cases import PERSON, dotted, fitting_answers, is_same_value, true_values
+from worthasking.monitoring.logs import Log, Saved, path_of, read_log
+from worthasking.monitoring.origins import Subject, TaskFinder
+from worthasking.task import Task
+
+Verdict = Literal["same", "rerouted", "altered", "unknown"]
+Route = tuple[tuple[str, ...], ...]
+
+_MEANING: dict[Verdict, str] = {
+    "same": "the same steps and decision",
+    "rerouted": "the same decision by other steps",
+    "altered": "another decision",
+    "unknown": "needs an answer that the log lacks",
+}
+_LINES_PRINTED = 10
+
+
+@dataclass(frozen=True, repr=False)
+class Replay:
+    """What one saved inquiry would have done on a changed task.
+
+    verdict: "same", "rerouted" (the same decision by other steps), "altered" (another decision), or "unknown" (the
+        changed task wants an answer that the log lacks, and `after` is that step).
+    before: how it ended, or `None` if it was saved before the end.
+    changed: which of the task's "structure", "beliefs", "preferences" and "permissions", and the "settings", differ.
+    was_right, is_right: whether the old and the new commit match the confirmed truth; `None` without either.
+    """
+
+    number: int
+    verdict: Verdict
+    before: Ending | None
+    after: Step
+    route_before: Route
+    route_after: Route
+    spent_before: float
+    spent_after: float
+    changed: tuple[str, ...]
+    was_right: bool | None
+    is_right: bool | None
+    _rerun: Callable[[], Inquiry] = field(compare=False)
+
+    @cached_property
+    def inquiry(self) -> Inquiry:
+        """An inquiry on the changed task, standing at `after`. Read its receipts, or carry on with it."""
+        return self._rerun()
+
+    def to_dict(self) -> dict[str, Any]:
+        shown = {name: value for name, value in vars(self).items() if name not in ("_rerun", "inquiry")}
+        after = {"kind": type(self.after).__name__.lower(), **asdict(self.after)}
+        data: dict[str, Any] = to_jsonable_python(shown | {"after": after}, serialize_unknown=True)
+        return data
+
+    def __str__(self) -> str:
+        step = self.after
+        after = (
+            f"would need {', '.join(step.variables)}"
+            if isinstance(step, Ask | Fetch)
+            else _ending_text(Ending.of(step))
+        )
+        before = _ending_text(self.before) if self.before else "unfinished"
+        return (
+            f"{self.verdict}: {before} ({_route_text(self.route_before)}) → {after} ({_route_text(self.route_after)})"
+        )
+
+    __repr__ = __str__
+
+
+class Replays(list[Replay]):
+    """A replay of each inquiry of a log, in its order. Printing it gives a summary."""
+
+    @property
+    def altered(self) -> list[Replay]:
+        return [each for each in self if each.verdict == "altered"]
+
+    def __str__(self) -> str:
+        changed = ", ".join(dict.fromkeys(part for each in self for part in each.changed))
+        lines = [f"{len(self)} inquiries replayed. Changed: {changed or 'nothing'}."]
+        verdicts = Counter(each.verdict for each in self)
+        lines += [f"  {verdicts[name]} {name}: {meaning}" for name, meaning in _MEANING.items() if verdicts[name]]
+        if ended := [each for each in self if each.verdict != "unknown"]:
+            before, after = (sum(each.spent_before for each in ended), sum(each.spent_after for each in ended))
+            lines.append(
+                f"Where the log suffices, the mean cost goes from {before / len(ended):.3g} to {after / len(ended):.3g}."
+            )
+        if any(each.was_right is not None or each.is_right is not None for each in ended):
+            before, after = (
+                sum(each.was_right is False for each in ended),
+                sum(each.is_right is False for each in ended),
+            )
+            lines.append(f"Commits known to be wrong go from {before} to {after}.")
+        lines += [f"  #{each.number} {each}" for each in self.altered[:_LINES_PRINTED]]
+        return "\n".join(
+            lines
+            + [f"  and {len(self.altered) - _LINES_PRINTED} more in `.altered`"] * (len(self.altered) > _LINES_PRINTED)
+        )
+
+    __repr__ = __str__
+
+
+@overload
+def replay(saved: Inquiry | bytes | Mapping[str, Any], task: Subject, **settings: Any) -> Replay: ...
+@overload
+def replay(saved: str, task: Subject, **settings: Any) -> Any: ...
+@overload
+def replay(saved: Log, task: Subject, **settings: Any) -> Replays: ...
+def replay(saved: Saved | Log, task: Subject, **settings: Any) -> Replay | Replays:
+    """Run a changed task or gate on saved answers, and say whether the decision would have been another.
+
+    One inquiry, or its text, gives a `Replay`; a list or the path of a log gives `Replays`. No answer is invented: a
+    step that the log cannot answer ends the replay. `settings` replace the saved `policy`, `min_bits_per_token`,
+    `min_confidence`, `budget`, `lookahead` or `seed`.
+    """
+    known = [*asdict(Settings()), "policy"]
+    if unknown := settings.keys() - known:
+        raise unknown_name("setting", min(unknown), known)
+    entries = read_log(saved)
+    finder = TaskFinder(entries, task, saved)
+    if finder.gate and settings:
+        raise InputError(f"A gate has no {min(settings)}. Change its `if_wrong` or `lookups`, and pass that gate.")
+    numbers = {id(entry): number for number, entry in enumerate(entries, 1)}
+    done: dict[tuple[bytes, str], Replay] = {}
+    replays = Replays()
+    for entry in finder.entries:
+        key = (finder.likeness(entry), repr((entry.task, entry.versions, entry.policy, entry.pending, entry.ending)))
+        if key not in done:
+            done[key] = _replay(entry, finder.subject, settings)
+        replays.append(
+            replace(done[key], number=numbers[id(entry)], _rerun=partial(_rerun, entry, finder.subject, settings))
+        )
+    is_one = len(entries) == 1 and isinstance(saved, str | bytes | Inquiry | Mapping) and not path_of(saved)
+    return replays[0] if is_one else replays
+
+
+def _replay(saved: SavedInquiry, subject: Task | Gate, settings: Mapping[str, Any]) -> Replay:
+    inquiry = _rerun(saved, subject, settings)
+    step = inquiry.next()
+    after = Ending.of(step) if isinstance(step, Commit | Abstain) else None
+    route_before = tuple(event.turn.actions for event in saved.events if event.turn)
+    route_after = tuple(receipt.actions for receipt in inquiry.receipts if receipt.actions and receipt.answers)
+    pending = () if after else inquiry.receipts[-1].actions
+    verdict: Verdict = "same" if list(map(set, route_before)) == list(map(set, route_after)) else "rerouted"
+    if saved.ending and after:
+        verdict = verdict if _decision(saved.ending) == _decision(after) else "altered"
+    elif saved.ending or verdict != "same" or (saved.pending and set(saved.pending.actions) != set(pending)):
+        verdict = "altered" if after and saved.pending else verdict if after else "unknown"
+    changed = {"structure": saved.task != inquiry.task.fingerprint}
+    changed |= {
+        part: digest != getattr(versions_of(inquiry.task), part)
+        for part, digest in (asdict(saved.versions) if saved.versions else {}).items()
+    }
+    changed["settings"] = any(value != getattr(saved.settings, name, saved.policy) for name, value in settings.items())
+    return Replay(
+        number=1,
+        verdict=verdict,
+        before=saved.ending,
+        after=step,
+        route_before=route_before,
+        route_after=route_after,
+        spent_before=sum(event.turn.cost for event in saved.events if event.turn),
+        spent_after=inquiry.spent,
+        changed=tuple(part for part, differs in changed.items() if differs),
+        was_right=_is_right(saved.ending, saved.truth, inquiry.task),
+        is_right=_is_right(after, saved.truth, inquiry.task),
+        _rerun=partial(_rerun, saved, subject, settings),
+    )
+
+
+def _rerun(saved: SavedInquiry, subject: Task | Gate, settings: Mapping[str, Any]) -> Inquiry:
+    if isinstance(subject, Gate):
+        inquiry: Inquiry = subject.restart(saved, fresh_priors=True)
+    else:
+        chosen = {"policy": saved.policy, **asdict(saved.settings), **settings}
+        if chosen["policy"] == "custom":
+            raise InputError("This inquiry ran on a policy of your own. Pass one as `policy=`.")
+        inquiry = Inquiry(subject, today=saved.today, context=saved.context, **chosen)
+    inquiry.confirm(saved.truth)
+    _answer_from(inquiry, _follow(inquiry, saved.events))
+    return inquiry
+
+
+def _follow(inquiry: Inquiry, events: Sequence[Event]) -> Sequence[Event]:
+    """Repeat the events for as long as the same steps are taken, and return the rest."""
+    for position, event in enumerate(events):
+        answers = {answer.name: answer.reading for answer in fitting_answers(event, inquiry.task)}
+        if event.turn is None:
+            if answers:
+                inquiry.tell(answers)
+            continue
+        step = inquiry.next()
+        is_same = isinstance(step, Ask | Fetch) and set(inquiry.receipts[-1].actions) == set(event.turn.actions)
+        if not (isinstance(step, Ask | Fetch) and is_same and answers.keys() >= set(step.variables)):
+            return events[position:]
+        inquiry.observe(step.id, answers)
+    return ()
+
+
+def _answer_from(inquiry: Inquiry, events: Sequence[Event]) -> None:
+    """Answer each step with what the same source said at any time, until one is met that no event answers."""
+    held: dict[tuple[str | None, str], deque[Reading]] = {}
+    for answer in (each for event in events for each in fitting_answers(event, inquiry.task)):
+        readings = held.setdefault((answer.source, answer.name), deque())
+        if answer.source is PERSON and answer.reading.kind in ("value", "any"):
+            readings.clear()  # a person's last word stands
+        if answer.reading.kind not in ("cancel", "unclear"):
+            readings.append(answer.reading)
+    while isinstance(step := inquiry.next(), Ask | Fetch):
+        source = step.action if isinstance(step, Fetch) else PERSON
+        if not all(held.get((source, name)) for name in step.variables):
+            return
+        inquiry.observe(step.id, {name: held[source, name].popleft() for name in step.variables})
+
+
+def _decision(ending: Ending) -> Any:
+    """Return what was decided. An abstention's best guess is no part of that."""
+    return value_key(to_jsonable_python(ending.values, serialize_unknown=True)) if ending.kind == "commit" else None
+
+
+def _is_right(ending: Ending | None, truth: Mapping[str, Any], task: Task) -> bool | None:
+    if not ending or ending.kind != "commit" or not truth:
+        return None
+    values = dotted(ending.values, task.prior.factor_index)
+    try:
+        known = {name: value for name, value in true_values(truth, task).items() if name in values}
+    except InputError:  # the changed task has none of those variables
+        return None
+    return (
+        all(is_same_value(task.prior.variable(name), values[name], each) for name, each in known.items())
+        if known
+        else None
+    )
+
+
+def _ending_text(ending: Ending) -> str:
+    values = ", ".join(f"{name}={value}" for name, value in ending.values.items())
+    return f"commit {values}" if ending.kind == "commit" else "abstain"
+
+
+def _route_text(route: Route) -> str:
+    return "after " + ", ".join("+".join(turn) for turn in route) if route else "at once"
