@@ -2,20 +2,20 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from worthasking.errors import InputError
-from worthasking.oqa import PLAYERS, GapReport, planning_gap
+from worthasking.oqa import PLAYERS, GapReport, load_table, planning_gap
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS
 from worthasking.oqa.players import find_player
+from worthasking.oqa.problem import without_prior
 from worthasking.plots import picture_format, save_figure
 from worthasking_cli import oracle
 from worthasking_cli.console import JsonFlag, print_json, print_table, say
 
 _MAX_CURVE_ROWS = 25
-_MISTAKES_SHOWN = 8
 _METHODS = {
     "every target": "over every target",
     "regret": "the mean regret of a game",
@@ -41,6 +41,8 @@ def command(
     seed: Annotated[int, typer.Option(help="Seeds the sample and the random player.")] = 0,
     target: oracle.TargetOption = None,
     ignore: oracle.IgnoreOption = None,
+    item: oracle.ItemOption = None,
+    sheet: oracle.SheetOption = None,
     prior: oracle.PriorOption = None,
     cost: oracle.CostOption = None,
     time_limit: oracle.TimeLimitOption = TIME_LIMIT_SECONDS,
@@ -58,24 +60,25 @@ def command(
     games = transcripts or find_player(str(player))
     with oracle.search_progress(time_limit) as progress:
         report = planning_gap(
-            table,
+            load_table(table, ignore=without_prior(ignore or (), prior), target=target, item=item, sheet=sheet),
             games,
             target=target,
             prior=prior,
             costs=oracle.parse_costs(cost),
-            ignore=ignore or (),
             sample=sample,
             seed=seed,
             time_limit=time_limit,
             memory_limit_mb=memory_limit,
             progress=progress,
         )
-    if json_output:
-        print_json(report.to_dict())
-    else:
-        print_report(report)
-    if plot:
-        save_figure(report.figure(Path(games).stem), plot)
+    try:
+        if plot:
+            save_figure(report.figure(Path(games).stem), plot)
+    finally:
+        if json_output:
+            print_json(report.to_dict())
+        else:
+            print_report(report)
 
 
 def print_report(report: GapReport) -> None:
@@ -98,36 +101,14 @@ def print_report(report: GapReport) -> None:
     stride = -(-len(curves) // _MAX_CURVE_ROWS)
     rows = [(turn, f"{bits:.3f}", f"{best:.3f}") for turn, (bits, best) in [*curves[:-1:stride], curves[-1]]]
     print_table(("questions", "bits left", "oracle"), rows, text_columns=())
-    _print_mistakes(report)
-
-
-def _print_mistakes(report: GapReport) -> None:
-    """Print the questions that added the most regret, over all the games they were asked in."""
-    regrets: dict[tuple[int, int, str, str, str], list[float]] = {}
-    for game in report.games:
-        for turn, each in enumerate(game.questions, 1):
-            if each.regret:
-                key = (
-                    turn,
-                    each.candidates,
-                    each.attribute or each.question[:60],
-                    each.kind,
-                    each.oracle_question or "(stop)",
-                )
-                regrets.setdefault(key, []).append(each.regret)
-    worst = sorted(regrets.items(), key=lambda entry: -sum(entry[1]))[:_MISTAKES_SHOWN]
-    if worst:
+    if worst := report.costliest_questions():
         say()
         say("The costliest questions", bold=True)
-        rows = [
-            (
-                turn,
-                left,
-                asked if kind == "useful" else f"{asked} ({kind})",
-                best,
-                len(each),
-                f"{sum(each) / len(each):.3f}",
-            )
-            for (turn, left, asked, kind, best), each in worst
-        ]
-        print_table(("turn", "rows left", "asked", "oracle asks", "games", "regret"), rows, text_columns=(2, 3))
+        headers = ("turn", "rows left", "asked", "oracle asks", "games", "regret")
+        print_table(headers, map(_mistake_row, worst), text_columns=(2, 3))
+
+
+def _mistake_row(mistake: dict[str, Any]) -> tuple[object, ...]:
+    asked = mistake["question"][:60] + ("" if mistake["kind"] == "useful" else f" ({mistake['kind']})")
+    best = mistake["oracle_question"] or "(stop)"
+    return mistake["turn"], mistake["candidates"], asked, best, mistake["games"], f"{mistake['regret']:.3f}"

@@ -1,5 +1,7 @@
 """`worthasking oracle`, and the options that `gap` shares with it."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,8 +12,9 @@ from typing import Annotated
 import typer
 
 from worthasking.errors import InputError
-from worthasking.oqa import Solution, solve
+from worthasking.oqa import Solution, load_table, solve
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Progress
+from worthasking.oqa.problem import without_prior
 from worthasking.plots import picture_format, save_figure
 from worthasking_cli.console import JsonFlag, print_json, progress_bar, say, warn
 
@@ -24,6 +27,10 @@ TargetOption = Annotated[
 IgnoreOption = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="A column that cannot be asked. Can be repeated.")
 ]
+ItemOption = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column that names the rows. By default it is found.")
+]
+SheetOption = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read from a workbook.")]
 PriorOption = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="A column of weights: how likely each row is, in any scale.")
 ]
@@ -84,6 +91,8 @@ def command(
     table: TableArgument,
     target: TargetOption = None,
     ignore: IgnoreOption = None,
+    item: ItemOption = None,
+    sheet: SheetOption = None,
     prior: PriorOption = None,
     cost: CostOption = None,
     time_limit: TimeLimitOption = TIME_LIMIT_SECONDS,
@@ -101,25 +110,29 @@ def command(
 
     At a limit, or on Ctrl-C, it gives the best tree so far and a proven lower bound.
     """
+    # Collecting garbage while numba loads, and again at exit, would add a third to the time that a small table takes.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if plot:
         picture_format(plot)
     with search_progress(time_limit) as progress:
         solution = solve(
-            table,
+            load_table(table, ignore=without_prior(ignore or (), prior), target=target, item=item, sheet=sheet),
             target=target,
             prior=prior,
             costs=parse_costs(cost),
-            ignore=ignore or (),
             time_limit=time_limit,
             memory_limit_mb=memory_limit,
             progress=progress,
         )
-    if json_output:
-        print_json(solution.to_dict())
-    else:
-        _print_solution(solution, depth, priced=bool(cost))
-    if plot:
-        save_figure(solution.figure(), plot)
+    try:
+        if plot:
+            save_figure(solution.figure(), plot)
+    finally:  # a picture that cannot be saved must not lose a long search
+        if json_output:
+            print_json(solution.to_dict())
+        else:
+            _print_solution(solution, depth, priced=bool(cost))
 
 
 def _print_solution(solution: Solution, depth: int | None, *, priced: bool) -> None:
@@ -141,5 +154,7 @@ def _print_solution(solution: Solution, depth: int | None, *, priced: bool) -> N
         }
         stop = f"Stopped by the {solution.stopped_by}.{remedy.get(str(solution.stopped_by), '')}"
         say(f"Lower bound: {solution.lower_bound:.4f}. {stop}")
+    if solution.set_aside:
+        say(f"Not asked, as they hold ids or free text: {', '.join(solution.set_aside)}")
     if solution.residual_bits:
         say(f"Residual: {solution.residual_bits:.4f} bits, in rows that no attribute tells apart")

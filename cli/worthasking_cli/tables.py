@@ -14,7 +14,7 @@ from worthasking.files import write_file
 from worthasking.oqa import BUILT_IN_TABLES, generate_table, load_table
 from worthasking.tables import Table
 from worthasking_cli.console import JsonFlag, print_json, print_table, say
-from worthasking_cli.oracle import TableArgument
+from worthasking_cli.oracle import IgnoreOption, ItemOption, SheetOption, TableArgument
 
 command = typer.Typer(help="List, show and generate the tables that the question game is played on.")
 
@@ -45,9 +45,17 @@ def list_tables(context: typer.Context, json_output: JsonFlag = False) -> None:
 
 
 @command.command()
-def show(context: typer.Context, table: TableArgument, out: OutOption = None, json_output: JsonFlag = False) -> None:
+def show(
+    context: typer.Context,
+    table: TableArgument,
+    ignore: IgnoreOption = None,
+    item: ItemOption = None,
+    sheet: SheetOption = None,
+    out: OutOption = None,
+    json_output: JsonFlag = False,
+) -> None:
     """Show a table as it is read: its attributes, their values and its rows."""
-    _deliver(load_table(table), out, json_output or context.obj)
+    _deliver(load_table(table, ignore=ignore or (), item=item, sheet=sheet), out, json_output or context.obj)
 
 
 @command.command()

@@ -24,6 +24,7 @@ def test_every_target_once_gives_the_mean_minus_the_optimum():
     assert report.oracle_entropy_curve == [2, 1, 0, 0]
     first, second, _ = report.games[3].questions
     assert (first.regret, first.oracle_question, first.candidates) == (approx(0.25), "a0", 4)
+    assert [(each["question"], each["games"]) for each in report.costliest_questions()] == [("a2", 4)]
     assert (second.regret, second.oracle_question) == (0, "a0")
 
 
@@ -107,8 +108,15 @@ def test_questions_in_a_spreadsheet_cell(tmp_path, cell):
 
 @pytest.mark.parametrize(
     "line",
-    ['{"target": "item 9", "questions": []}', '{"target": "item 1"}', '{"questions": []}', '{"target": "item 1", "qu']
-    + ['{"target": "item 1", "questions": [{"name": "a0"}]}', '{"target": "item 1", "questions": 2}', "[1]"],
+    [
+        '{"target": "item 9", "questions": []}',
+        '{"target": "item 1"}',
+        '{"questions": []}',
+        '{"target": "item 1", "qu',
+        '{"target": "item 1", "questions": [{"name": "a0"}]}',
+        '{"target": "item 1", "questions": 2}',
+        "[1]",
+    ],
 )
 def test_a_line_that_cannot_be_read_is_named(tmp_path, line):
     good = json.dumps(games("a0 a1")[0])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from oqa.brute_force import Case, table_of
 
-from worthasking.oqa import limits, oracle, planning_gap, solve
+from worthasking.oqa import limits, planning_gap, searcher, solve
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,7 @@ def hard_table():
 
 
 def test_wherever_time_runs_out_the_bounds_hold_the_optimum(monkeypatch):
-    monkeypatch.setattr(oracle, "_SLICE_WORK", 1)
+    monkeypatch.setattr(searcher, "_SLICE_WORK", 1)
     monkeypatch.setattr(limits, "monotonic", itertools.count().__next__)
     cut_short = 0
     for seed, ticks in itertools.product(range(64), (0, 12, 40, 150, 400)):
@@ -48,6 +48,7 @@ def test_ctrl_c_gives_the_best_tree_so_far_and_is_handed_back(hard_table):
         if progress.best is not None:
             signal.raise_signal(signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with Ctrl-C ignored
     solution = solve(hard_table, progress=interrupt, time_limit=None)
     assert (solution.optimal, solution.stopped_by) == (False, "interrupt")
     assert len(solution.tree.rows) == 500

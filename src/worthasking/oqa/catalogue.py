@@ -34,18 +34,25 @@ _VOCABULARY = {
 }
 
 
-def load_table(source: TableSource, *, ignore: Iterable[str] = (), target: str | None = None) -> Table:
+def load_table(
+    source: TableSource,
+    *,
+    ignore: Iterable[str] = (),
+    target: str | None = None,
+    item: str | None = None,
+    sheet: str | None = None,
+) -> Table:
     """Return the table that `source` holds or names. A file goes before a built-in table of the same name."""
-    if isinstance(source, Table) and not ignore and target is None:
+    if isinstance(source, Table) and not ignore and target is None and item is None:
         return source
     if isinstance(source, str) and source.replace("-", "").replace("_", "").isalnum() and len(source) < 100:
         name = source.lower().replace("_", "-")
         if name in BUILT_IN_TABLES and not Path(source).is_file():
             with as_file(files("worthasking_data") / "oqa_tables" / f"{name}.csv") as path:
-                return Table.read(path, ignore=ignore, target=target)
+                return Table.read(path, ignore=ignore, target=target, item=item)
         if not Path(source).exists():
             raise unknown_name("file or built-in table", source, BUILT_IN_TABLES)
-    return Table.read(source, ignore=ignore, target=target)
+    return Table.read(source, ignore=ignore, target=target, item=item, sheet=sheet)
 
 
 def generate_table(
@@ -77,7 +84,7 @@ def generate_table(
 
 
 def _distinct_rows(rows: int, value_counts: list[int], skew: float, random: np.random.Generator) -> list[np.ndarray]:
-    """Draw one attribute at a time, and redraw any answer that more rows share than the later attributes can part."""
+    """Draw one attribute at a time, moving rows on to the next value where later attributes could not part them."""
     room = [1]
     for count in reversed(value_counts):
         room.append(min(room[-1] * count, rows))
@@ -97,4 +104,5 @@ def _distinct_rows(rows: int, value_counts: list[int], skew: float, random: np.r
             codes[crowded] = (codes[crowded] + 1) % count
         groups = np.unique(keys, return_inverse=True)[1]
         columns.append(codes)
-    return [column[shuffled] for shuffled in [random.permutation(rows)] for column in columns]
+    shuffled = random.permutation(rows)
+    return [column[shuffled] for column in columns]

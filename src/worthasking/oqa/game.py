@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from worthasking.core.information import entropy_bits
 from worthasking.errors import InputError
 from worthasking.oqa.limits import Limits
-from worthasking.oqa.oracle import Oracle
+from worthasking.oqa.oracle import find_best_tree
 from worthasking.oqa.problem import Prior, Problem, Rows
+from worthasking.oqa.searcher import Searcher
 from worthasking.oqa.solution import Solution
 from worthasking.tables import TableSource
 from worthasking.tables.cells import name_key
@@ -60,7 +61,7 @@ class Game:
         self.codes = np.array([column.codes for column in problem.attributes]).reshape(-1, len(self.table))
         self.opening = Position(self, problem.possible_rows())
         self._by_key = {name_key(name): name for name in reversed(self.attributes)}
-        self._solved: tuple[Oracle, Solution] | None = None
+        self._solved: tuple[Searcher, Solution] | None = None
 
     def find_attribute(self, text: str) -> str | None:
         """Return the attribute that `text` names, in any letter case and spacing, with or without a question mark."""
@@ -92,11 +93,13 @@ class Game:
             raise InputError(f"The prior rules out {self.table.items[row]!r} as a target. Give it a weight above 0.")
         return Play(self, row)
 
-    def solve(self, limits: Limits) -> tuple[Oracle, Solution]:
-        """Return the oracle and its tree. An earlier search is not run again, unless it was cut short."""
-        oracle, solution = self._solved or (Oracle(self.problem, limits), None)
-        oracle.limits = limits
-        self._solved = oracle, solution if solution and solution.optimal else oracle.solve()
+    def solve(self, limits: Limits) -> tuple[Searcher, Solution]:
+        """Return the search and its tree. An earlier search that was cut short goes on, if it is given any time."""
+        searcher, solution = self._solved or (Searcher(self.problem, limits), None)
+        searcher.limits = limits
+        if solution is None or (not solution.optimal and limits.seconds):
+            solution = find_best_tree(searcher)
+        self._solved = searcher, solution
         return self._solved
 
 

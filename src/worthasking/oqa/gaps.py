@@ -63,15 +63,16 @@ def planning_gap(
         plays, rows = replay(game, games), []
 
     with Limits(time_limit, memory_limit_mb, progress) as limits:
-        oracle, solution = game.solve(limits)
+        searcher, solution = game.solve(limits)
+    if callable(games) and limits.stopped_by == "interrupt":
+        raise KeyboardInterrupt
     if rows:
         player = games if callable(games) else built_in_player(str(name), game, solution, seed)
         plays = [play_out(game, player, row) for row in rows]
-    # With no optimum there are no regrets, so unfinished games are then charged from the best tree known.
-    with Limits(time_limit if solution.optimal else 0, memory_limit_mb, progress) as oracle.limits:
-        scorer = Scorer(oracle, proved=solution.optimal)
+    with Limits(time_limit, memory_limit_mb, progress) as searcher.limits:
+        scorer = Scorer(searcher, proved=solution.optimal)
         scored = [scorer.score(play) for play in plays]
-    follow_tree, without_regrets = tree_player(game, solution), Scorer(oracle, proved=False)
+    follow_tree, without_regrets = tree_player(game, solution), Scorer(searcher, proved=False)
     oracle_games = {row: without_regrets.score(play_out(game, follow_tree, row)) for row in {p.row for p in plays}}
     return _summarise(game, solution, plays, scored, oracle_games, scorer.proved)
 

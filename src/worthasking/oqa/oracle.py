@@ -1,28 +1,15 @@
-"""The exact oracle: drives the kernel's search within limits."""
+"""The exact oracle, and the order in which it searches."""
 
 from collections.abc import Callable, Iterable, Mapping
-from math import inf
-from time import monotonic
-from typing import NamedTuple
 
-import numpy as np
-
-from worthasking.oqa.kernel.engine import compiled, load
-from worthasking.oqa.kernel.memo import count_words, merge_rows, move_memo
-from worthasking.oqa.kernel.search import advance
-from worthasking.oqa.kernel.tree import grow_tree
-from worthasking.oqa.kernel.workspace import MEMO, NODE, Array, allocate
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Limits, Progress
-from worthasking.oqa.problem import Prior, Problem, Rows
+from worthasking.oqa.problem import Prior, Problem
+from worthasking.oqa.searcher import Searcher
 from worthasking.oqa.solution import Solution, Tree
-from worthasking.tables import Column, TableSource
+from worthasking.tables import TableSource
 
-_NO_LABELS = np.empty(0, np.int64)
-# Some 20 ms of search: the longest that a limit or Ctrl-C goes unnoticed.
-_SLICE_WORK = 3_000_000
-# Slices of search that a table gets before the oracle stops to make sure of a good tree.
+# Most tables are solved within this many slices, and need none of the care that a long search takes.
 _QUICK_SLICES = 2
-_MAX_NEEDS_WORK = 200_000_000
 # The share of the time limit that is kept for raising the lower bound of a search that will not finish.
 _BOUND_SHARE = 0.1
 
@@ -58,182 +45,58 @@ def solve(
     """
     problem = Problem.read(table, target, prior, costs, ignore)
     with Limits(time_limit, memory_limit_mb, progress) as limits:
-        return Oracle(problem, limits).solve()
+        return find_best_tree(Searcher(problem, limits))
 
 
-class _Merged(NamedTuple):
-    answers: Array
-    values: int
-    packed: Array
-    twins: Array
-    distinct: int
+def find_best_tree(searcher: Searcher) -> Solution:
+    limits = searcher.limits
+    exact, bound = searcher.search(searcher.root, slices=_QUICK_SLICES)
+    started_seconds = limits.elapsed_seconds
+    tree = searcher.best_tree(searcher.root)
+    if not exact and bound < tree.total_cost and not limits.reached():
+        exact, bound = _search_at_length(searcher, tree, bound, limits.elapsed_seconds - started_seconds)
+        tree = searcher.best_tree(searcher.root)
+    optimal, cost = exact or bound >= tree.total_cost, tree.total_cost / searcher.mass
+    return Solution(
+        expected_questions=tree.total_questions / searcher.mass,
+        expected_cost=cost,
+        lower_bound=cost if optimal else bound / searcher.mass,
+        optimal=optimal,
+        stopped_by=None if optimal and limits.stopped_by != "interrupt" else limits.stopped_by,
+        _tree=tree,
+    )
 
 
-def _merge(columns: list[Column], rows: int) -> _Merged:
-    answers = np.array([column.codes for column in columns], np.uint32).reshape(len(columns), rows)
-    value_counts = [len(column.values) for column in columns]
-    packed = np.zeros((rows, count_words(value_counts)), np.int64)
-    twins, buckets = np.empty(rows, np.uint32), np.zeros(2 << rows.bit_length(), np.uint32)
-    distinct = compiled[merge_rows](answers, np.array(value_counts, np.int64), packed, twins, buckets)
-    return _Merged(answers, sum(value_counts), packed, twins, distinct)
+def _search_at_length(searcher: Searcher, tree: Tree, bound: float, tree_seconds: float) -> tuple[bool, float]:
+    """Search in the order that leaves the most to show if a limit comes first.
 
-
-class Oracle:
-    """Finds least costs for one problem, and remembers them from one set of rows to the next.
-
-    Identical rows are merged into the first of them, which carries their weight. Every set it is asked about must
-    be one that questions lead to, because the memo's keys rely on that.
+    Depth first would perfect one corner of the tree. Solving its subtrees from the smallest up improves all of it,
+    and the proof needs most of them anyway. `tree_seconds` is how long reading out a tree takes.
     """
-
-    def __init__(self, problem: Problem, limits: Limits) -> None:
-        self.problem, self.limits = problem, limits
-        self._best: float | None = None
-        self._lower_bound: float | None = None
-        count, columns = len(problem.table), problem.attributes
-        if not compiled:
-            self._load_kernel()
-
-        answers, values, packed, self._twins, distinct = _merge(columns, count)
-        weights = np.bincount(self._twins, problem.weights, count).astype(float)
-        labels = self._merge_labels()
-        costs = np.ones(len(columns)) if problem.costs is None else problem.costs
-        self._space = space = allocate(answers, packed, weights, labels, costs, values)
-        space.options[0]["attribute"] = costs.argsort(kind="stable")
-        space.frames[0]["options"] = len(columns)
-
-        state = space.state[0]
-        if distinct == count and problem.weights is None and problem.target is None:
-            self._root, self._mass = np.arange(count, dtype=np.uint32), float(count)
-            state["lightest"], state["uniform"] = 1.0, True
-        else:
-            self._root, self._mass = self._in_order(weights.nonzero()[0]), float(weights.sum())
-            state["lightest"] = weights[self._root].min()
-
-    def solve(self) -> Solution:
-        exact, bound = self._search(self._root, slices=_QUICK_SLICES)
-        if not exact and not self.limits.reached():
-            self._find_needs()
-            exact, bound = self._search_at_length(bound)
-        tree = self._tree(self._root)
-        optimal = exact or bound >= tree.total_cost
-        cost = tree.total_cost / self._mass
-        return Solution(
-            expected_questions=tree.total_questions / self._mass,
-            expected_cost=cost,
-            lower_bound=cost if optimal else bound / self._mass,
-            optimal=optimal,
-            stopped_by=None if optimal and self.limits.stopped_by != "interrupt" else self.limits.stopped_by,
-            _tree=tree,
-        )
-
-    def least_cost(self, rows: Rows) -> tuple[float, int, bool]:
-        """Return the expected cost of the best tree known over `rows`, its first attribute, and if it is proved."""
-        merged = self._in_order(np.unique(self._twins[rows]))
-        exact, _ = self._search(merged)
-        tree = self._tree(merged)
-        return tree.total_cost / float(tree.nodes[0]["mass"]), int(tree.nodes[0]["attribute"]), exact
-
-    def _merge_labels(self) -> Array:
-        """Return each row's label. Identical rows that disagree get a label of their own, as no question settles it."""
-        if self.problem.target is None:
-            return _NO_LABELS
-        rows, given = self.problem.possible_rows(), self.problem.target.codes.astype(np.int64)
-        labels = given.copy()
-        labels[self._twins[rows]] = given[rows]
-        mixed = self._twins[rows[labels[self._twins[rows]] != given[rows]]]
-        labels[mixed] = -1 - mixed.astype(np.int64)
-        return labels
-
-    def _find_needs(self) -> None:
-        """Mark the attributes that alone part a row from a rival. In a catalogue of variants that is most of them."""
-        space, rows, columns = self._space, self._root, self.problem.attributes
-        if len(columns) ** 2 * len(self._twins) > _MAX_NEEDS_WORK:
-            return
-        labels = space.labels[rows] if len(space.labels) else rows
-        needs = np.zeros(space.answers.shape, np.uint8)
-        for index in range(len(columns)):
-            twins = _merge([*columns[:index], *columns[index + 1 :]], len(self._twins)).twins[rows]
-            some_label = np.empty(len(self._twins), labels.dtype)
-            some_label[twins] = labels
-            needs[index, rows] = np.bincount(twins, labels != some_label[twins])[twins] > 0
-        if needs.sum() >= len(rows):  # fewer are not worth the time that counting them takes
-            self._space = space._replace(needs=needs)
-
-    def _in_order(self, rows: Rows) -> Array:
-        """Return merged rows in the one order that the kernel keeps every set in."""
-        order = self._space.labels if len(self._space.labels) else self._space.weights
-        return rows[np.lexsort((rows, order[rows]))].astype(np.uint32)
-
-    def _load_kernel(self) -> None:
-        limits, started = self.limits, monotonic()
-        limits.catch_interrupt()
-        load(on_compile=lambda: limits.report(Progress(0.0, compiling=True)))
-        limits.started += monotonic() - started
-
-    def _search(self, rows: Array, budget: float = inf, slices: float = inf, until: float = inf) -> tuple[bool, float]:
-        """Return whether the least total cost of `rows` was found, and that cost or a lower bound.
-
-        The search gives up at a limit, after `slices` slices, or `until` seconds into the call.
-        """
-        limits = self.limits
-        self._space.state[0]["level"] = 0
-        while True:
-            work = 0 if limits.stopped_by else _SLICE_WORK
-            ended, exact, bound = compiled[advance](self._space, rows, budget, work)
-            if ended:
-                return exact, bound
-            limits.catch_interrupt()
-            remembered = int(self._space.state[0]["remembered"])
-            limits.report(Progress(limits.elapsed_seconds, remembered, self._best, self._lower_bound))
-            if 4 * remembered >= 3 * len(self._space.memo):
-                self._grow_memo()
-            else:
-                slices -= 1
-            if limits.reached() or slices <= 0 or limits.elapsed_seconds >= until:
-                return False, bound
-
-    def _search_at_length(self, bound: float) -> tuple[bool, float]:
-        """Search in the order that leaves the most to show if a limit comes first."""
-        tree = self._tree(self._root)
-        self._best, self._lower_bound = tree.total_cost / self._mass, bound / self._mass
-        until = self.limits.seconds * (1 - _BOUND_SHARE)
-        # Depth first would perfect one corner of the tree. Smallest first improves all of it, at no extra cost.
-        for subtrees in tree.subtrees_by_size():
-            for rows in subtrees:
-                if self.limits.reached() or not self._search(self._in_order(rows), until=until)[0]:
-                    break
-            else:
-                self._best = self._tree(self._root).total_cost / self._mass
-                continue
+    limits, best = searcher.limits, tree.total_cost
+    limits.seconds -= tree_seconds
+    until, next_tree_seconds = limits.seconds * (1 - _BOUND_SHARE), 20 * tree_seconds
+    searcher.standing = best / searcher.mass, bound / searcher.mass
+    searcher.find_needs()
+    for rows in tree.subtrees_smallest_first():
+        if searcher.must_stop(until):
             break
-        else:
-            return self._search(self._root)
-
-        best = self._tree(self._root).total_cost
-        while bound < best and not self.limits.reached():
-            exact, raised = self._search(self._root, budget=bound + (best - bound) / 20)
+        exact, cost = searcher.search(searcher.in_order(rows), until=until)
+        if len(rows) == len(searcher.root):
             if exact:
-                return True, raised
-            bound = max(bound, raised)
-            self._best, self._lower_bound = best / self._mass, bound / self._mass
-        return False, bound
+                return True, cost
+            bound = max(bound, cost)
+        if limits.elapsed_seconds > next_tree_seconds:
+            best = searcher.best_tree(searcher.root).total_cost
+            searcher.standing = best / searcher.mass, bound / searcher.mass
+            next_tree_seconds = limits.elapsed_seconds + max(20 * tree_seconds, 0.25)
 
-    def _grow_memo(self) -> None:
-        old = self._space
-        old_bytes = old.memo.nbytes + old.memo_keys.nbytes
-        factor = 4 if old_bytes < 2**22 and 5 * old_bytes <= self.limits.memory_bytes else 2
-        try:
-            if (factor + 1) * old_bytes > self.limits.memory_bytes:
-                raise MemoryError
-            memo = np.zeros(factor * len(old.memo), MEMO)
-            keys = np.empty((len(memo), old.memo_keys.shape[1]), np.int64)
-        except MemoryError:
-            self.limits.stopped_by = self.limits.stopped_by or "memory limit"
-            return
-        compiled[move_memo](old.memo, old.memo_keys, memo, keys)
-        self._space = old._replace(memo=memo, memo_keys=keys)
-
-    def _tree(self, rows: Array) -> Tree:
-        rows, nodes = rows.copy(), np.empty(2 * len(rows), NODE)
-        count, questions, cost = compiled[grow_tree](self._space, rows, nodes)
-        return Tree(self.problem, nodes[:count], rows, self._twins, float(questions), float(cost))
+    # A search that fails within a budget proves that no tree costs less.
+    rise = max(best - bound, 1e-9 * best) / 400
+    while not searcher.must_stop():
+        exact, raised = searcher.search(searcher.root, budget=bound + rise)
+        if exact:
+            return True, raised
+        bound, rise = max(bound, raised), rise * 1.3
+        searcher.standing = best / searcher.mass, bound / searcher.mass
+    return False, bound

@@ -38,12 +38,10 @@ class Problem:
         ignore: Iterable[str] = (),
     ) -> "Problem":
         ignored = [ignore] if isinstance(ignore, str) else list(ignore)
-        # These columns cannot be asked anyway, and must stay in the table to be read.
-        special = [name_key(name) for name in (target, prior) if isinstance(name, str)]
-        table = load_table(source, ignore=[name for name in ignored if name_key(name) not in special], target=target)
+        table = load_table(source, ignore=without_prior(ignored, prior), target=target)
         target_column = None if target is None or table.is_item_column(target) else table.column(target)
         columns = table.columns
-        if special:
+        if target_column is not None or isinstance(prior, str):
             hidden = {target_column and target_column.name, isinstance(prior, str) and table.column(prior).name}
             columns = {name: column for name, column in columns.items() if name not in hidden}
         if len(columns) > MAX_ATTRIBUTES or len(columns) * len(table) > MAX_CELLS:
@@ -65,6 +63,11 @@ class Problem:
 
     def cost_of(self, attribute: int) -> float:
         return 1.0 if self.costs is None else float(self.costs[attribute])
+
+
+def without_prior(ignore: Iterable[str], prior: Prior | None) -> list[str]:
+    """Return the columns to drop. A prior's column is never asked, but must stay in the table to be read."""
+    return [name for name in ignore if not isinstance(prior, str) or name_key(name) != name_key(prior)]
 
 
 class ItemIndex:

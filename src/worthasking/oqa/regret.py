@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from worthasking.oqa.game import Kind, Play, Position
-from worthasking.oqa.oracle import Oracle
+from worthasking.oqa.searcher import Searcher
+from worthasking.oqa.solution import Node
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,8 @@ class _Value(NamedTuple):
 class Scorer:
     """Scores games. Once a value cannot be proved within the limits, `proved` turns false and regrets are None."""
 
-    def __init__(self, oracle: Oracle, proved: bool) -> None:
-        self.proved, self._oracle = proved, oracle
+    def __init__(self, searcher: Searcher, proved: bool) -> None:
+        self.proved, self._searcher = proved, searcher
         self._values: dict[Position, _Value] = {}
         self._regrets: dict[tuple[Position, str], float] = {}
 
@@ -74,9 +75,10 @@ class Scorer:
         if position.finished:
             return _Value(0.0, None)
         if position not in self._values:
-            cost, attribute, exact = self._oracle.least_cost(position.rows)
-            self.proved &= exact
-            self._values[position] = _Value(cost, position.game.attributes[attribute])
+            rows = self._searcher.merged(position.rows)
+            self.proved = self.proved and self._searcher.search(rows)[0]
+            tree = self._searcher.best_tree(rows)
+            self._values[position] = _Value(tree.total_cost / position.mass, Node(tree, 0).attribute)
         return self._values[position]
 
     def _regret(self, position: Position, attribute: str) -> float:

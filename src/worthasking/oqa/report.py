@@ -51,6 +51,20 @@ class GapReport:
         wasted = {kind: kinds[kind] for kind in ("repeated", "useless", "unknown")}
         return wasted | {"unfinished": sum(not game.finished for game in self.games)}
 
+    def costliest_questions(self, count: int = 8) -> list[dict[str, Any]]:
+        """Return the questions that added the most regret in all, each with its mean in the games that met it."""
+        names = ("turn", "candidates", "question", "kind", "oracle_question")
+        regrets: dict[tuple[Any, ...], list[float]] = {}
+        for game in self.games:
+            for turn, each in enumerate(game.questions, 1):
+                if each.regret:
+                    key = turn, each.candidates, each.attribute or each.question, each.kind, each.oracle_question
+                    regrets.setdefault(key, []).append(each.regret)
+        worst = sorted(regrets.items(), key=lambda entry: -sum(entry[1]))[:count]
+        return [
+            dict(zip(names, key, strict=True), games=len(each), regret=sum(each) / len(each)) for key, each in worst
+        ]
+
     def to_dict(self) -> dict[str, Any]:
         figures = {name: value for name, value in vars(self).items() if name != "games"}
         games = [vars(game) | {"questions": [dict(vars(each)) for each in game.questions]} for game in self.games]

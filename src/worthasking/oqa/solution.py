@@ -49,13 +49,13 @@ class Tree:
         leaf_masses = np.bincount(leaves, weights)[leaves[first]]
         return abs(float(leaf_masses @ entropy_terms(np.bincount(groups, weights) / leaf_masses) / weights.sum()))
 
-    def subtrees_by_size(self) -> Iterator[list[Array]]:
+    def subtrees_smallest_first(self) -> Iterator[Array]:
         """Yield the rows of the largest subtrees of at most 16 rows, then 32, 64 and so on, up to the whole tree."""
         sizes = self.nodes["end"] - self.nodes["start"]
         parent_sizes = np.concatenate([[np.inf], np.repeat(sizes, self.nodes["children"])])
-        for bits in range(4, max(4, int(sizes[0]).bit_length()) + 1):
-            chosen = self.nodes[(sizes <= 2**bits) & (parent_sizes > 2**bits) & (self.nodes["children"] > 0)]
-            yield [self.merged_rows[start:end] for start, end in zip(chosen["start"], chosen["end"], strict=True)]
+        for bits in range(4, max(4, int(sizes[0] - 1).bit_length()) + 1):
+            for node in self.nodes[(sizes <= 2**bits) & (sizes > 2) & (parent_sizes > 2**bits)]:
+                yield self.merged_rows[node["start"] : node["end"]]
 
 
 class Node:
@@ -147,6 +147,11 @@ class Solution:
     def tree(self) -> Node:
         return Node(self._tree, 0)
 
+    @property
+    def set_aside(self) -> list[str]:
+        """The columns that were read as ids or free text, and so were not asked."""
+        return list(self._tree.problem.table.id_columns)
+
     @cached_property
     def residual_bits(self) -> float:
         """The expected entropy of the row, or of the target column, that identical rows leave when the game ends."""
@@ -194,6 +199,7 @@ class Solution:
             "rows": len(problem.table),
             "distinct_rows": len(self._tree.merged_rows),
             "attributes": len(problem.attributes),
+            "set_aside": self.set_aside,
             "target": problem.target and problem.target.name,
             "tree": nodes,
         }

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from worthasking.oqa.kernel import bounds, memo, search, survey, tree, workspace
+from worthasking.oqa.kernel import bounds, memo, search, survey, tallies, tree, workspace
 
-_MODULES = (workspace, memo, bounds, survey, search, tree)
+_MODULES = (workspace, memo, bounds, tallies, survey, search, tree)
 # The kernel allocates nothing, so it can do without reference counts, which would take most of its time.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -71,6 +71,6 @@ def _example_calls() -> dict[Callable[..., Any], tuple[Any, ...]]:
     return {
         memo.merge_rows: (answers, integers, words, rows, rows),
         memo.move_memo: (space.memo, words, space.memo, words),
-        search.advance: (space, rows, 0.0, 0),
+        search.advance: (space, rows, 0.0, 0, False),
         tree.grow_tree: (space, rows, np.empty(0, workspace.NODE)),
     }

@@ -6,7 +6,7 @@ its other rows differ from that one, name it exactly: keys are short, and no col
 
 import numpy as np
 
-from worthasking.oqa.kernel.workspace import Array, Workspace
+from worthasking.oqa.kernel.workspace import NO_ATTRIBUTE, Array, Workspace
 
 _SCRAMBLE = 0x2545F4914F6CDD1D
 _BITS_PER_WORD = 63
@@ -51,6 +51,7 @@ def recall(space: Workspace, part: int) -> int:
 
 
 def remember(space: Workspace, part: int, attribute: int) -> None:
+    """Store a part's bound, and the best attribute known for it."""
     index = recall(space, part)
     entry, known = space.memo[index], space.parts[part]
     if not entry["first"]:
@@ -58,6 +59,8 @@ def remember(space: Workspace, part: int, attribute: int) -> None:
         entry["first"] = space.rows[known["start"]] + 1
         for word in range(space.packed.shape[1]):
             space.memo_keys[index, word] = space.part_keys[part, word]
+    elif attribute == NO_ATTRIBUTE:
+        attribute = entry["attribute"]
     entry["attribute"], entry["exact"], entry["bound"] = attribute, known["exact"], known["bound"]
 
 

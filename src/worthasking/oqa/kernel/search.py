@@ -4,11 +4,13 @@ from math import inf
 
 from worthasking.oqa.kernel.bounds import counting_bound, huffman_bound
 from worthasking.oqa.kernel.memo import recall, remember, write_key
-from worthasking.oqa.kernel.survey import clear_tallies, mass_of, survey, take_option, tally_answers
+from worthasking.oqa.kernel.survey import survey, take_option
+from worthasking.oqa.kernel.tallies import clear_tallies, mass_of, tally_answers
 from worthasking.oqa.kernel.workspace import NO_ATTRIBUTE, Array, Workspace
 
 # A tree must be cheaper by more than rounding error to count as better.
 _BETTER = 1 - 1e-12
+_CHILDREN_COMPARED = 16
 
 
 def split(space: Workspace, rows: Array, attribute: int, rows_end: int, parts_end: int) -> int:
@@ -73,16 +75,18 @@ def try_attribute(space: Workspace, level: int, attribute: int) -> None:
     rows = space.rows[part["start"] : part["end"]]
     frame["rows_end"] = parent["rows_end"] + len(rows)
     frame["parts_end"] = split(space, rows, attribute, parent["rows_end"], first)
-    frame["trying"], frame["total"] = attribute, part["mass"] * space.costs[attribute]
+    frame["trying"], frame["unsolved"], frame["total"] = attribute, first, part["mass"] * space.costs[attribute]
     for child in range(first, frame["parts_end"]):
         assess(space, level, child, frame["parts_end"] - first)
         frame["total"] += space.parts[child]["bound"]
 
 
 def next_child(space: Workspace, level: int) -> int:
-    """Return the lightest child not yet solved, or -1. Cheap answers first leave the dear ones a tight budget."""
-    best = -1
-    for child in range(space.frames[level - 1]["parts_end"], space.frames[level]["parts_end"]):
+    """Return the lightest of the next few unsolved children, or -1. Cheap ones first leave the dear a tight budget."""
+    frame, best = space.frames[level], -1
+    while frame["unsolved"] < frame["parts_end"] and space.parts[frame["unsolved"]]["exact"]:
+        frame["unsolved"] += 1
+    for child in range(frame["unsolved"], min(frame["unsolved"] + _CHILDREN_COMPARED, frame["parts_end"])):
         if not space.parts[child]["exact"] and (best < 0 or space.parts[child]["mass"] < space.parts[best]["mass"]):
             best = child
     return best
@@ -143,12 +147,24 @@ def begin(space: Workspace, rows: Array) -> None:
     assess(space, 0, 0, 0)
 
 
-def advance(space: Workspace, rows: Array, budget: float, work: int) -> tuple[bool, bool, float]:
-    """Start a search for a tree over `rows` that costs less than `budget`, or go on with the one that is paused.
+def abandon(space: Workspace) -> None:
+    """Drop the paused search, keeping the best attribute that each open frame had found."""
+    for level in range(1, space.state[0]["level"] + 1):
+        frame = space.frames[level]
+        if frame["best"] != NO_ATTRIBUTE and space.state[0]["remembered"] + 1 < len(space.memo):
+            space.parts[frame["part"]]["bound"] = proven_bound(space, level)
+            remember(space, frame["part"], frame["best"])
+    space.state[0]["level"] = 0
+
+
+def advance(space: Workspace, rows: Array, budget: float, work: int, resume: bool) -> tuple[bool, bool, float]:
+    """Start a search for a tree over `rows` that costs less than `budget`, or `resume` the one that is paused.
 
     It pauses after about `work` cells, or when the memo is three quarters full. Return whether it has ended,
     whether the cost is exact, and that cost or a lower bound.
     """
+    if not resume:
+        abandon(space)
     state, part = space.state[0], space.parts[0]
     level, work_end = int(state["level"]), state["work"] + work
     if not level:

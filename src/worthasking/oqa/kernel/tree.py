@@ -2,20 +2,10 @@
 
 from math import inf
 
-from worthasking.oqa.kernel.memo import recall, remember
-from worthasking.oqa.kernel.search import begin, cheapest_to_part, is_settled, proven_bound, split
+from worthasking.oqa.kernel.memo import recall
+from worthasking.oqa.kernel.search import abandon, begin, cheapest_to_part, is_settled, split
 from worthasking.oqa.kernel.survey import survey, take_option
 from worthasking.oqa.kernel.workspace import NO_ATTRIBUTE, Array, Workspace
-
-
-def abandon(space: Workspace) -> None:
-    """Drop the paused search, keeping the best attribute that each open frame had found."""
-    for level in range(1, space.state[0]["level"] + 1):
-        frame = space.frames[level]
-        if frame["best"] != NO_ATTRIBUTE and space.state[0]["remembered"] + 1 < len(space.memo):
-            space.parts[frame["part"]]["bound"] = proven_bound(space, level)
-            remember(space, frame["part"], frame["best"])
-    space.state[0]["level"] = 0
 
 
 def grow_tree(space: Workspace, rows: Array, nodes: Array) -> tuple[int, float, float]:

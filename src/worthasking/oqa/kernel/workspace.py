@@ -33,6 +33,7 @@ FRAME = _record(
     rows_end=np.int64,  # its children's rows end here, and the next frame's start
     parts_end=np.int64,  # likewise for `parts`
     trying=np.int64,  # the attribute whose children are being solved
+    unsolved=np.int64,  # its children before this one are solved
     total=np.float64,  # a lower bound on the cost of asking that attribute
     best=np.int64,  # the best attribute so far
     best_cost=np.float64,
