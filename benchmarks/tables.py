@@ -34,6 +34,9 @@ def make_frame(kind: str, rows: int):
 def loader(reader: str):
     """Return a function that takes a path or a frame to codes and values, with its imports already made."""
     if reader == "worthasking":
+        import charset_normalizer  # noqa: F401
+        import pyarrow.csv  # noqa: F401
+
         from worthasking.tables import Table
 
         return Table.read

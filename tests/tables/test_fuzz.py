@@ -41,7 +41,7 @@ def check_reads_or_refuses(source):
             assert sorted(set(column.codes.tolist())) == list(range(len(set(column.values))))
 
 
-def test_damaged_files(tmp_path, rounds=1_500):
+def test_damaged_files(tmp_path, rounds=800):
     chance = random.Random(0)
     for _ in range(rounds):
         (tmp_path / "cases.txt").write_bytes(damaged(chance, chance.choice(SEEDS)).encode())

@@ -22,6 +22,8 @@ from worthasking.tables.raw import (
     compact,
     holds_exactly,
     measurement_mark,
+    never_repeats,
+    raw_names,
     raw_text,
     row_count,
 )
@@ -48,7 +50,7 @@ def read_large_csv(path: Path, expect: Sequence[str]) -> RawTable | None:
     if len(layout.kept) < 2 or {len(cells) for cells in sample} != {len(layout.names)}:
         return None
     try:
-        columns = _read_columns(path, layout, dialect, [measurement_mark(cells) for cells in zip(*sample, strict=True)])
+        columns = _read_columns(path, layout, dialect, list(zip(*sample, strict=True)))
     except (pyarrow.ArrowException, OSError):
         return None
     finally:
@@ -56,14 +58,21 @@ def read_large_csv(path: Path, expect: Sequence[str]) -> RawTable | None:
     return _regular_table(columns, layout, dialect)
 
 
-def _read_columns(path: Path, layout: Layout, dialect: Dialect, marks: list[str | None]) -> list[RawColumn]:
+def _read_columns(path: Path, layout: Layout, dialect: Dialect, samples: list[tuple[str, ...]]) -> list[RawColumn]:
     import pyarrow
     from pyarrow import csv
 
-    mark = "," if "," in marks else "."
+    marks = [measurement_mark(sample) for sample in samples]
+    mark = "," if "," in marks else "."  # one serves the whole file; whole numbers read the same under either
     category = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
-    # One decimal mark serves the whole file; whole numbers read the same under either.
-    types = {str(at): pyarrow.float64() if each in (mark, ".") else category for at, each in enumerate(marks)}
+    types = {
+        str(at): pyarrow.float64()
+        if marks[at] in (mark, ".")
+        else pyarrow.string()
+        if never_repeats(sample)
+        else category
+        for at, sample in enumerate(samples)
+    }
     missing = {case(word) for word, case in product(MISSING, (str.lower, str.upper, str.title))}
     with path.open("rb") as file:
         batches = csv.open_csv(
@@ -73,7 +82,7 @@ def _read_columns(path: Path, layout: Layout, dialect: Dialect, marks: list[str 
             csv.ConvertOptions(column_types=types, null_values=sorted(missing), decimal_point=mark),
         )
         # Floats go straight into one growing buffer a column, as pyarrow's pool is slow to give memory back.
-        gathered: list[Any] = [[] if kind == category else bytearray() for kind in types.values()]
+        gathered: list[Any] = [bytearray() if kind == pyarrow.float64() else [] for kind in types.values()]
         rows = 0
         for batch in batches:
             rows += batch.num_rows
@@ -81,14 +90,17 @@ def _read_columns(path: Path, layout: Layout, dialect: Dialect, marks: list[str 
             for column, chunk in zip(gathered, batch.columns, strict=True):
                 column.extend([chunk] if isinstance(column, list) else _as_numpy(chunk, np.float64).data.cast("B"))
     columns: list[RawColumn] = []
-    for column in gathered:
-        if isinstance(column, list):
-            joined = pyarrow.chunked_array(column, category).combine_chunks()
-            column.clear()
+    for column, kind in zip(gathered, types.values(), strict=True):
+        if isinstance(column, bytearray):
+            columns.append(np.frombuffer(column))
+            continue
+        joined = pyarrow.chunked_array(column, kind).combine_chunks()
+        column.clear()
+        if kind == category:
             codes = compact(_as_numpy(joined.indices, np.int32), len(joined.dictionary))
             columns.append(Spellings(joined.dictionary.to_pylist(), codes))
         else:
-            columns.append(np.frombuffer(column))
+            columns.append(raw_names(joined.to_pylist()))
     return columns
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, dropwhile, islice
 from typing import Any
 
@@ -74,8 +75,10 @@ def _without_empty(source: str, rows: Iterator[Row]) -> Iterator[Row]:
 
 def _lines(rows: Sequence[Row]) -> list[_Line]:
     lines = []
+    text_key = cache(lambda text: spelling_key(cell_text(text)))  # most cells repeat
     for before, (number, cells) in zip([None, *rows], rows, strict=False):
-        filled = {at: spelling_key(text) for at, text in enumerate(map(cell_text, cells)) if text}
+        keys = map(text_key, cells if set(map(type, cells)) == {str} else map(cell_text, cells))
+        filled = {at: key for at, key in enumerate(keys) if key}
         if not all(map(_RULE.fullmatch, filled.values())):
             lines.append(_Line(number, cells, filled, before is _GAP))
     return lines
@@ -127,12 +130,12 @@ def _is_figure(key: str) -> bool:
     return written_number(key) is not None or is_date(key) or is_date(key[:10])
 
 
-def _recurring(line: _Line, below: list[_Line]) -> list[int]:
-    return [at for at, key in line.filled.items() if any(other.filled.get(at) == key for other in below)]
+def _recurring(line: _Line, below: list[_Line]) -> Iterator[int]:
+    return (at for at, key in line.filled.items() if any(other.filled.get(at) == key for other in below))
 
 
 def _reads_as_header(line: _Line, below: list[_Line]) -> bool:
-    return not any(map(_is_figure, line.filled.values())) and not _recurring(line, below)
+    return next(_recurring(line, below), None) is None and not any(map(_is_figure, line.filled.values()))
 
 
 def _check_is_header(header: _Line, body: list[_Line], place: str) -> None:

@@ -135,6 +135,15 @@ def raw_column(cells: Iterable[Any]) -> RawColumn:
     return builder.finish()
 
 
+def never_repeats(cells: Sequence[Any]) -> bool:
+    return len(set(cells)) == len(cells)
+
+
+def raw_names(cells: list[str]) -> RawColumn:
+    """Return the raw form of a column that probably never repeats, which is quicker to check than to encode."""
+    return Spellings(cells, compact(np.arange(len(cells)), len(cells))) if never_repeats(cells) else raw_column(cells)
+
+
 def raw_table(grid: Grid) -> RawTable:
     """Read a grid's rows into columns."""
     builders: list[ColumnBuilder] = []
