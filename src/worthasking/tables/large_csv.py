@@ -1,6 +1,8 @@
 """The fast way through a large CSV file whose body is regular. Anything odd is left to the row-by-row reader."""
 
 from collections.abc import Sequence
+from csv import Error as CsvError
+from csv import reader
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 from worthasking.errors import InputError
 from worthasking.files import decode_text
 from worthasking.tables.delimited import Dialect, delimited_layout
-from worthasking.tables.layout import Layout, may_be_note
+from worthasking.tables.layout import Layout, may_be_note, without_empty
 from worthasking.tables.limits import check_size
 from worthasking.tables.numbers import MISSING
 from worthasking.tables.raw import (
@@ -30,6 +32,7 @@ from worthasking.tables.raw import (
 
 LARGE_BYTES = 1_000_000  # about where pyarrow repays its import
 _HEAD_BYTES = 2_000_000
+_TAIL_BYTES = 50_000
 _BLOCK_BYTES = 2_000_000
 
 
@@ -51,7 +54,7 @@ def read_large_csv(path: Path, expect: Sequence[str]) -> RawTable | None:
         return None
     try:
         columns = _read_columns(path, layout, dialect, list(zip(*sample, strict=True)))
-    except (pyarrow.ArrowException, OSError):
+    except (pyarrow.ArrowException, OSError, CsvError):
         return None
     finally:
         pyarrow.default_memory_pool().release_unused()
@@ -74,9 +77,9 @@ def _read_columns(path: Path, layout: Layout, dialect: Dialect, samples: list[tu
         for at, sample in enumerate(samples)
     }
     missing = {case(word) for word, case in product(MISSING, (str.lower, str.upper, str.title))}
-    with path.open("rb") as file:
+    with pyarrow.OSFile(str(path)) as file:
         batches = csv.open_csv(
-            file,
+            file.get_stream(0, _body_end(file, layout, dialect)),
             csv.ReadOptions(column_names=list(types), skip_rows=layout.first_line - 1, block_size=_BLOCK_BYTES),
             csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
             csv.ConvertOptions(column_types=types, null_values=sorted(missing), decimal_point=mark),
@@ -102,6 +105,18 @@ def _read_columns(path: Path, layout: Layout, dialect: Dialect, samples: list[tu
         else:
             columns.append(raw_names(joined.to_pylist()))
     return columns
+
+
+def _body_end(file: Any, layout: Layout, dialect: Dialect) -> int:
+    """Return the byte at which the notes, totals and empty rows that close the file begin."""
+    size: int = file.size()
+    tail = file.read_at(min(size, _TAIL_BYTES), max(size - _TAIL_BYTES, 0))
+    lines = tail.splitlines(keepends=True)[1:]  # the first may be cut
+    cells = (next(reader([line.decode(errors="replace")], delimiter=dialect.separator), []) for line in lines)
+    rows = list(without_empty(layout.source, enumerate(cells, 1)))
+    notes_start = layout.notes_start(rows) or len(lines) + 1
+    closing = b"".join(lines[max((number for number, _ in rows if number < notes_start), default=len(lines)) :])
+    return size if closing.count(b'"') % 2 else size - len(closing)  # never inside a quoted cell
 
 
 def _as_numpy(array: Any, dtype: type[np.number[Any]]) -> NDArray[Any]:

@@ -39,7 +39,7 @@ class _Line:
 
 def find_table(source: str, rows: Iterator[Row], expect: Sequence[str], unit: str = "line") -> "Layout":
     """Return the layout of the table among `rows`. Header names in `expect` help to tell the header from a title."""
-    rows = _without_empty(source, rows)
+    rows = without_empty(source, rows)
     read_ahead = list(islice(rows, _HEAD_ROWS))
     head = _lines(read_ahead)
     if not head:
@@ -59,7 +59,7 @@ def find_table(source: str, rows: Iterator[Row], expect: Sequence[str], unit: st
     return Layout(source, unit, names, kept, first_line, chain(read_ahead, rows))
 
 
-def _without_empty(source: str, rows: Iterator[Row]) -> Iterator[Row]:
+def without_empty(source: str, rows: Iterator[Row]) -> Iterator[Row]:
     """Yield the rows, with one `_GAP` for each run of empty ones between them."""
     after_gap, empty_rows = False, 0
     for row in rows:
@@ -216,13 +216,12 @@ class Layout:
             if len(held) > 50 * _MAX_NOTE_ROWS:
                 yield from (row for row in held[: -2 * _MAX_NOTE_ROWS] if row is not _GAP)
                 del held[: -2 * _MAX_NOTE_ROWS]
-        tail = _lines(held[-2 * _MAX_NOTE_ROWS :])
-        end = self._notes_start(tail)
+        end = self.notes_start(held)
         yield from (row for row in held if row is not _GAP and (end is None or row[0] < end))
 
-    def _notes_start(self, tail: list[_Line]) -> int | None:
+    def notes_start(self, last_rows: list[Row]) -> int | None:
         """Return the number of the first of the notes and totals that end the rows, if any do."""
-        start = None
+        start, tail = None, _lines(last_rows[-2 * _MAX_NOTE_ROWS :])
         is_spaced_out = len(tail) > 2 and all(line.after_gap for line in tail[1:])
         for line in reversed(tail[1:]):
             label, *others = line.filled.values()
