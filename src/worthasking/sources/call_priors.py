@@ -70,9 +70,8 @@ def _alone(argument: Argument, support: Support, hints: Sequence[tuple[Any, floa
     shares = _shares(argument, support, hints)
     values = argument.outcomes or tuple({value_key(value): value for value, _ in shares}.values())
     schema = {key: each for key, each in argument.schema.items() if key not in ("title", "default", "enum")}
-    variable = Variable(
-        argument.name, values, argument.description, 0 if argument.choices else _OPEN_BITS, schema=schema
-    )
+    description = f"{argument.description} Optional.".strip() if support.standing == "default" else argument.description
+    variable = Variable(argument.name, values, description, 0 if argument.choices else _OPEN_BITS, schema=schema)
     weights = [0.0] * variable.size
     for value, share in shares:
         weights[variable.known_code(value)] += share

@@ -9,24 +9,23 @@ from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import pydantic
-
 from worthasking.agents.drivers import Asker, Reader, arun, run
 from worthasking.agents.gate import shadow as shadows
 from worthasking.agents.gate.execution import Check, Executor, Outcome, as_is, awaited
-from worthasking.agents.gate.inquiry import CONTEXT_KEY, CallInquiry
+from worthasking.agents.gate.inquiry import CallInquiry, saved_call
 from worthasking.agents.gate.ledger import Ledger
 from worthasking.agents.gate.lookups import Lookup, Lookups, bind_lookups
 from worthasking.agents.gate.planning import Plan, Prices, SavedCall
 from worthasking.agents.gate.proposals import judge, read_proposal, read_samples, reason_not_to_ask
 from worthasking.core.actions import checked_amount
+from worthasking.core.saved import SavedInquiry
 from worthasking.core.steps import Abstain, Ask, Commit
 from worthasking.errors import InputError, describe_invalid, unknown_name
 from worthasking.files import StrPath
 from worthasking.inquiry import as_date
 from worthasking.sources.call_priors import past_priors, sampled_hints
-from worthasking.sources.support import read_conversation
-from worthasking.sources.tools.arguments import flatten, whole_call
+from worthasking.sources.support import Support, read_conversation
+from worthasking.sources.tools.arguments import Argument, flatten, whole_call
 from worthasking.sources.tools.past_calls import PastCalls
 from worthasking.sources.tools.records import RecordTable
 from worthasking.sources.tools.schema import read_tool
@@ -62,10 +61,13 @@ class Gate:
     records: a table of real records, with columns named after the arguments.
     sample: `sample(messages)` returns several sets of arguments from a model. Only `ainquire` calls it.
     authorize: `authorize(arguments)` returns `True` to let a call run, or else the reason not to.
-    read_back: `read_back(arguments, result)` returns `True`, or the values that are now in force.
+    read_back: `read_back(arguments, result)` returns `True`, `False`, or the values that are now in force.
     shadow: only watch, and record what would have happened: to the log if `True`, or to a file or a function.
     ledger: the SQLite file that remembers which calls have run; by default one in the user's state folder.
     """
+
+    learned: str | None = None
+    """The digest of what was learned into this gate, or `None` if it is as declared."""
 
     def __init__(
         self,
@@ -124,15 +126,7 @@ class Gate:
 
     def resume(self, saved_json: str) -> CallInquiry:
         """Carry on from the text that `inquiry.to_json()` gave, in this process or another."""
-        from worthasking.core.saved import SavedInquiry
-
-        try:
-            call = SavedCall.model_validate(SavedInquiry.parse(saved_json).context.get(CONTEXT_KEY))
-        except pydantic.ValidationError as error:
-            cause = describe_invalid(error)
-            raise InputError(
-                f"This inquiry was not saved by a gate of this release ({cause}). Start it again."
-            ) from None
+        call = saved_call(SavedInquiry.parse(saved_json))
         arguments = {argument.name: argument for argument in flatten(self._call, call.proposed)}
         if (call.tool, call.schema_digest) != (self.name, self.tool.digest) or arguments.keys() != call.supports.keys():
             change = "whose schema has changed since" if call.tool == self.name else f"not for {self.name!r}"
@@ -209,17 +203,22 @@ class Gate:
     def _plan(self, proposed: Any, messages: Messages, today: date) -> Plan:
         arguments, conversation = read_proposal(proposed), read_conversation(messages, today)
         supports = judge(self._call, arguments, conversation, self._prices)
+        return self._planned(secrets.token_hex(16), arguments, supports, reason_not_to_ask(self.name, conversation))
+
+    def _planned(
+        self, call_id: str, proposed: dict[str, Any], supports: Mapping[Argument, Support], stopped_because: str
+    ) -> Plan:
         joints, hints = past_priors(supports, self.past_calls) if self.past_calls else ([], {})
         call = SavedCall.model_construct(
-            id=secrets.token_hex(16),
+            id=call_id,
             tool=self.name,
             schema_digest=self.tool.digest,
-            proposed=arguments,
+            proposed=proposed,
             supports={argument.name: support for argument, support in supports.items()},
             hints=hints,
             joints=joints,
             uses_records=self._records is not None,
-            stopped_because=reason_not_to_ask(self.name, conversation),
+            stopped_because=stopped_because,
         )
         return Plan(call, supports, self._prices, self._lookups, self._records)
 

@@ -1,5 +1,6 @@
 """Running a settled call once, and telling the model what happened."""
 
+import copy
 import inspect
 import json
 import logging
@@ -31,7 +32,7 @@ class Outcome:
     status: "ran"; "repeated", when it had been started before and was not run again; "abstained"; or "refused" by
         `authorize`.
     note: what the model must be told beside the result: why there is none, or which arguments were changed.
-    verified: whether the read-back agreed; `None` if there was none.
+    verified: whether the read-back agreed; `None` if there was none, or it failed or found nothing.
     """
 
     status: Status
@@ -63,14 +64,14 @@ class Executor:
             raise InputError(
                 f"The inquiry is waiting for step {step.id!r}. Answer it, or `cancel()`, before executing."
             )
-        if self.authorize and (verdict := await settle(self.authorize(inquiry.next().values))) is not True:  # type: ignore[union-attr]
+        if self.authorize and (verdict := await settle(self.authorize(copy.deepcopy(step.values)))) is not True:
             reason = verdict if isinstance(verdict, str) and verdict else "It is not authorized."
             return Outcome("refused", step.values, note=_refusal(inquiry, reason))
         if not self.ledger.claim(call_id):
             return self._repeated(call_id, step)
-        outcome = Outcome("ran", step.values, await settle(call(inquiry.next().values)), _changes(inquiry, step))  # type: ignore[union-attr]
+        outcome = Outcome("ran", step.values, await settle(call(copy.deepcopy(step.values))), _changes(inquiry, step))
         if self.read_back:
-            outcome = await self._read_back(self.read_back, outcome, settle)
+            outcome = await _read_back(self.read_back, outcome, settle)
         if inquiry.has_paused:  # only then can anyone come back for the result
             try:
                 self.ledger.finish(
@@ -86,22 +87,22 @@ class Executor:
         note = "This call was started before and was not run again. Its result is not known: check before retrying."
         return Outcome("repeated", step.values, note=note)
 
-    async def _read_back(self, read_back: Check, outcome: Outcome, settle: Settle) -> Outcome:
-        try:
-            found = await settle(read_back(outcome.arguments, outcome.result))
-        except Exception as error:  # the tool has run, and its result must not be lost
-            found = f"it failed with {type(error).__name__}"
-        if isinstance(found, Mapping):
-            actual = _storable(found)
-            wrong = [name for name, value in outcome.arguments.items() if name in actual and actual[name] != value]
-            found = "; ".join(f"{name} is {actual[name]!r}" for name in wrong) or not actual.keys().isdisjoint(
-                outcome.arguments
-            )
-        if found is True:
-            return replace(outcome, verified=True)
-        detail = f" ({found})" if isinstance(found, str) else ""
-        warning = f"The tool ran, but reading back did not confirm it{detail}. Tell the user, and do not run it again."
-        return replace(outcome, verified=False, note=f"{warning}\n{outcome.note}".strip())
+
+async def _read_back(read_back: Check, outcome: Outcome, settle: Settle) -> Outcome:
+    try:
+        found = await settle(read_back(outcome.arguments, outcome.result))
+    except Exception as error:  # the tool has run, and its result must not be lost
+        _log.warning("The read-back failed with %s.", type(error).__name__)
+        found = None
+    if isinstance(found, Mapping):
+        actual = {name: value for name, value in _storable(found).items() if name in outcome.arguments}
+        wrong = [f"{name} is {value!r}" for name, value in actual.items() if value != outcome.arguments[name]]
+        found = ("; ".join(wrong) or True) if actual else None
+    if found is True:
+        return replace(outcome, verified=True)
+    verdict = "could not confirm it" if found is None else f"contradicts it{f' ({found})' if found else ''}"
+    warning = f"The tool ran, but reading back {verdict}. Tell the user, and do not run it again."
+    return replace(outcome, verified=None if found is None else False, note=f"{warning}\n{outcome.note}".strip())
 
 
 async def awaited(result: Any) -> Any:

@@ -6,14 +6,20 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, Self
 
-from worthasking.agents.gate.planning import Plan
+import pydantic
+
+from worthasking.agents.gate.planning import Plan, SavedCall
+from worthasking.core.actions import QUESTION_TOKENS
 from worthasking.core.evidence import Reading
 from worthasking.core.machine import Machine, Turn
 from worthasking.core.policies import Choice
+from worthasking.core.saved import SavedInquiry
 from worthasking.core.situation import Situation
 from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
+from worthasking.errors import InputError, describe_invalid
 from worthasking.inquiry import Inquiry
-from worthasking.replies.text import split_words, word_set
+from worthasking.replies.text import Text, split_words, word_set
+from worthasking.sources.support.conversation import plain_verdict
 from worthasking.sources.support.profile import FUNCTION_WORDS, profile_of, stem
 from worthasking.sources.tools.arguments import Argument, Unfit, nest, plain
 from worthasking.sources.tools.schema import Tool
@@ -22,6 +28,14 @@ CONTEXT_KEY = "gate"
 
 _UNUSABLE = Reading("unclear", "The answer is not one that the tool takes.")
 _VAGUE_NAMES = word_set("id name type value amount date time query text title number key path status")
+
+
+def saved_call(saved: SavedInquiry) -> SavedCall:
+    try:
+        return SavedCall.model_validate(saved.context.get(CONTEXT_KEY))
+    except pydantic.ValidationError as error:
+        cause = describe_invalid(error)
+        raise InputError(f"This inquiry was not saved by a gate of this release ({cause}). Start it again.") from None
 
 
 class CallInquiry(Inquiry):
@@ -80,6 +94,9 @@ class CallInquiry(Inquiry):
 
     def read(self, step_id: str, text: str) -> dict[str, Reading]:
         readings = super().read(step_id, text)
+        if (draft := self._only_draft()) and readings and (agrees := plain_verdict(Text(text))) is not None:
+            name, value = draft
+            return {name: Reading("value", value) if agrees else Reading("excludes", [value])}
         said = set(map(stem, split_words(text))) if len(readings) > 1 else set()
         for name, reading in readings.items():
             profile = profile_of(self.plan.arguments[name])
@@ -108,8 +125,31 @@ class CallInquiry(Inquiry):
 
     def to_json(self) -> str:
         self.has_paused = True
-        self.context[CONTEXT_KEY] = self.plan.call.model_dump(mode="json", exclude_defaults=True) | {"version": 1}
+        self.context[CONTEXT_KEY] = self.plan.saved(self.tool)
         return super().to_json()
+
+    def _only_draft(self) -> tuple[str, Any] | None:
+        """Return the one value that the open question puts forward, if a bare yes can mean nothing else."""
+        step = super().next()
+        if not isinstance(step, Ask) or any(profile_of(self.plan.arguments[name]).truth for name in step.variables):
+            return None
+        opening = [name for name in step.variables if self.plan.call.supports[name].standing != "default"]
+        is_draft = (
+            len(opening) == 1 and not self.plan.arguments[opening[0]].choices and len(step.options[opening[0]]) == 1
+        )
+        return (opening[0], step.options[opening[0]][0]) if is_draft else None
+
+    def _unanswered(self) -> list[str]:
+        """Return what was worth a turn of its own and got no answer. Silence does not confirm a default."""
+        asked = {name for event in self._machine.events if event.turn for name in event.turn.actions}
+        silent = asked - self._readings().keys()
+        return [
+            name
+            for name, argument in self.plan.arguments.items()
+            if name in silent
+            and self.task.actions[self.task.menu.index(name)].opens_turn
+            and (1 - self.belief.factor_of(name).marginal(name).max()) * self.plan.prices.of(argument) > QUESTION_TOKENS
+        ]
 
     def _is_shared(self, name: str, sibling: "CallInquiry") -> bool:
         if name not in self.plan.arguments:
@@ -209,7 +249,8 @@ class CallInquiry(Inquiry):
                 if argument.default is not None and argument.allows(argument.default)
                 else {}
             )
-            fields[name] = {key: each for key, each in field.items() if key != "writeOnly"} | default
+            fields[name] = {key: each for key, each in field.items() if key not in ("writeOnly", "description")}
+            fields[name] |= default | ({"description": argument.description} if argument.description else {})
         form = {
             "type": "object",
             "properties": fields,
@@ -228,6 +269,8 @@ class CallInquiry(Inquiry):
             return Abstain(
                 values, 0.0, f"The answer for {', '.join(unusable)} is not one that the tool takes.", self.candidates
             )
+        if unanswered := self._unanswered():
+            return Abstain(values, step.confidence, f"Nobody answered about {', '.join(unanswered)}.", self.candidates)
         if fault := self.tool.fault(values):
             return Abstain(values, 0.0, f"The arguments are not valid together ({fault}).", self.candidates)
         return replace(step, values=values)

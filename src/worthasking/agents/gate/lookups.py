@@ -43,7 +43,7 @@ class BoundLookup:
     lookup: Lookup
     finds: tuple[str, ...]
     needs: tuple[str, ...]
-    parameters: tuple[inspect.Parameter, ...]
+    parameters: tuple[inspect.Parameter, ...] = ()
 
     def run(self, settled: Mapping[str, Any], names: Collection[str]) -> Any:
         in_order = []

@@ -18,12 +18,30 @@ from worthasking.sources.support import Support
 from worthasking.sources.support.profile import profile_of
 from worthasking.sources.tools.arguments import Argument
 from worthasking.sources.tools.records import RecordTable
+from worthasking.sources.tools.schema import Tool
 from worthasking.task import Task
 
 FURTHER_QUESTION_TOKENS = 4.0
 
 _MOST_DEFAULTS_JOINING = 6
 _PLUMBING = word_set("token cursor offset page timeout retries verbose debug key secret password headers metadata url")
+
+
+class SavedLookup(pydantic.BaseModel):
+    finds: tuple[str, ...]
+    needs: tuple[str, ...]
+    cost: float
+    reliability: float
+    kind: Literal["retrieve", "tool"]
+
+
+class SavedSetup(pydantic.BaseModel):
+    """The gate's settings, so that a report needs no gate. Resuming takes them from the gate itself."""
+
+    parameters: dict[str, Any]
+    usual_price: float
+    prices: dict[str, float]
+    lookups: dict[str, SavedLookup]
 
 
 class SavedCall(pydantic.BaseModel):
@@ -38,6 +56,7 @@ class SavedCall(pydantic.BaseModel):
     hints: dict[str, list[tuple[Any, float]]] = {}
     joints: list[Joint] = []
     uses_records: bool = False
+    setup: SavedSetup | None = None
     stopped_because: str = ""
     """Why no question may be put, such as that the user has just said to stop."""
 
@@ -49,13 +68,9 @@ class Prices:
     usual: float
     by_name: Mapping[str, float]
 
-    def named(self, argument: Argument) -> float | None:
-        names = (".".join(argument.path[:length]) for length in range(len(argument.path), 0, -1))
-        return next((self.by_name[name] for name in names if name in self.by_name), None) if self.by_name else None
-
     def of(self, argument: Argument) -> float:
-        named = self.named(argument)
-        return self.usual if named is None else named
+        names = (".".join(argument.path[:length]) for length in range(len(argument.path), 0, -1))
+        return next((self.by_name[name] for name in names if name in self.by_name), self.usual)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +90,7 @@ class Plan:
         records = self.records if self.call.uses_records else None
         belief = call_belief(self.supports, self.call.hints, self.call.joints, records)
         actions = [
-            Action(each.name, opens_turn=support.standing != "default" or self.prices.named(each) is not None)
+            Action(each.name, opens_turn=support.standing != "default" or each.name in self.prices.by_name)
             for each, support in self.supports.items()
         ]
         for name, bound in self.lookups.items():
@@ -112,7 +127,7 @@ class Plan:
         for index, (argument, support) in enumerate(self.supports.items()):
             if support.is_supported and CHANCE_WRONG[support.standing] * self.prices.of(argument) <= QUESTION_TOKENS:
                 quiet.append(index)
-            elif support.standing == "default" and self.prices.named(argument) is None:
+            elif support.standing == "default" and argument.name not in self.prices.by_name:
                 is_for_people = argument.schema.get("type") != "object" and _PLUMBING.isdisjoint(
                     profile_of(argument).words
                 )
@@ -120,6 +135,26 @@ class Plan:
                 if not is_for_people or joining > _MOST_DEFAULTS_JOINING:
                     quiet.append(index)
         return quiet
+
+    def saved(self, tool: Tool) -> dict[str, Any]:
+        lookups = {
+            name: SavedLookup(
+                finds=it.finds,
+                needs=it.needs,
+                cost=it.lookup.cost,
+                reliability=it.lookup.reliability,
+                kind=it.lookup.kind,
+            )
+            for name, it in self.lookups.items()
+        }
+        setup = SavedSetup(
+            parameters=tool.bare_schema,
+            usual_price=self.prices.usual,
+            prices=dict(self.prices.by_name),
+            lookups=lookups,
+        )
+        call = self.call.model_copy(update={"setup": setup})
+        return {"version": call.version} | call.model_dump(mode="json", exclude_defaults=True)
 
     def settled(self, situation: Situation) -> dict[str, Any]:
         """Return the arguments whose values are sure enough to act on."""

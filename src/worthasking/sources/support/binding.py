@@ -3,17 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, time
+from dataclasses import replace
+from datetime import date, datetime, time
 from functools import lru_cache
 from typing import Any
 
 from worthasking.core.variables import value_key
-from worthasking.replies.text import split_words, word_set
+from worthasking.replies.text import convert_duration, split_words, word_set
 from worthasking.sources.support import codes
 from worthasking.sources.support.claims import Claim
 from worthasking.sources.support.profile import END, FUNCTION_WORDS, START, Kind, Profile, stem
 from worthasking.sources.support.quantities import as_number
 from worthasking.sources.support.spans import Span, surroundings, words_after, words_before
+from worthasking.sources.support.strings import region_after
 from worthasking.sources.tools.arguments import Unfit
 
 CUE = 0.3
@@ -24,6 +26,12 @@ _MOST_SPANS = 12
 _MOST_SHARERS = 16
 _SMALL_NUMBER, _EVERYDAY_NUMBER = 12, 100
 _ID_LABELS = word_set("id number no code")
+_LABELS_OF_IDS = word_set("id number code ending order account invoice ticket card")
+_ORDERED_PAIRS = (
+    *((START, END), ("first", "last"), ("given", "family"), ("width", "height"), ("latitude", "longitude")),
+    *(("lat", "lon"), ("lat", "lng"), ("x", "y"), ("dividend", "divisor"), ("numerator", "denominator")),
+    *(("owner", "repo"), ("base", "exponent"), ("rows", "columns"), ("key", "value")),
+)
 _NAMES_ANY_ID = frozenset(
     map(stem, word_set("confirmation reference unique result data item record row hit match entry use using with"))
 )
@@ -36,17 +44,21 @@ class Binder:
     def __init__(self, profiles: Sequence[Profile], claims: Sequence[Claim]) -> None:
         self.claims = claims
         self._by_cue = _index(tuple(dict.fromkeys([*profiles, *(claim.profile for claim in claims)])))
-        self._claims_by_profile = defaultdict(list)
+        self._claims_by_profile: dict[Profile, list[Claim]] = defaultdict(list)
+        self._claims_by_word: dict[str, list[Claim]] = defaultdict(list)
         for claim in claims:
             self._claims_by_profile[claim.profile].append(claim)
+            for word in (*claim.profile.words, claim.profile.role):
+                self._claims_by_word[word].append(claim)
             claim.spans = _still_standing(claim)[-_MOST_SPANS:]
         names = (claim for claim in claims if not claim.profile.is_prose and claim.kind != "flag")
         self._taken = {place for claim in names for span in claim.spans if not span.needs_cue for place in span.places}
+        self._nouns = {stem(word) for profile in profiles for word in profile.words if word not in FUNCTION_WORDS}
         self._near: dict[Span, dict[str, float]] = {}
 
     def near(self, span: Span) -> dict[str, float]:
         if span not in self._near:
-            self._near[span] = surroundings(span, self._taken)
+            self._near[span] = surroundings(span, self._taken, self._nouns)
         return self._near[span]
 
     def affinity(self, profile: Profile, span: Span) -> float:
@@ -72,13 +84,17 @@ class Binder:
         affinity, speaker = self.affinity(profile, span), span.passage.speaker
         if affinity <= -CLEAR_CUE or (profile.is_id and _is_another_id(profile, span)):
             return False
+        if profile.is_id and kind == "number" and span.form != "label" and _is_measure(profile, span):
+            return False
         if affinity >= CUE:
             return not (span.needs_cue and kind == "number" and not self._is_counted(profile, span))
         if span.needs_cue:  # "a pizza" is a quantity of 1 when the pizza is another argument
             return profile.is_plain_quantity and (id(span.passage), span.stop) in self._taken
-        number = as_number(value) if kind == "number" and span.unit != "label" else None
+        number = as_number(value) if kind == "number" and span.form != "label" else None
         if speaker != "user":
             return kind in ("text", "date", "time") or (number is not None and abs(number) >= _EVERYDAY_NUMBER)
+        if number is not None and not span.unit and _is_time_or_id(profile, span):
+            return False
         if number is None or profile.is_plain_quantity or not (span.unit or words_after(span)):
             return True
         return not profile.counts_things and (bool(span.unit) or abs(number) > _SMALL_NUMBER or number % 1 != 0)
@@ -86,7 +102,10 @@ class Binder:
     def _is_counted(self, profile: Profile, span: Span) -> bool:
         """Return whether "a" or "third" stands before the very thing that the argument is named for."""
         following = [] if profile.is_id else words_after(span)[:2]
-        return any(stem(word) in map(stem, profile.words) for word in following) or span.unit == profile.unit != ""
+        return (
+            any(word in profile.words or f"{word}s" in profile.words for word in following)
+            or span.unit == profile.unit != ""
+        )
 
     def bind(self) -> None:
         """Leave each claim with only the spans that are its own, the best last."""
@@ -98,7 +117,9 @@ class Binder:
             if span.stop - span.first > 1
             for place in span.places
         }
-        for claim in self.claims:
+        # A value that is turned away may still show that it has changed places with another.
+        best = {claim: claim.spans[-1] for claim in self.claims if claim.spans and not claim.spans[-1].needs_cue}
+        for claim in (each for each in self.claims if not each.is_shareable):
             self._keep(
                 claim, [span for span in claim.spans if self.admits(claim.profile, claim.kind, claim.value, span)]
             )
@@ -110,11 +131,12 @@ class Binder:
                 ]
                 self._keep(claim, free)
             claim.spans.sort(key=lambda span: (round(self._fit(claim.profile, claim, span), 3), span.exact, span.order))
-        best = {claim: claim.spans[-1] for claim in self.claims if claim.spans}
-        for claim in best:
+        best |= {claim: claim.spans[-1] for claim in self.claims if claim.spans}
+        for claim in (each for each in best if not each.is_shareable):
             self._keep(claim, [span for span in claim.spans if not self._belongs_elsewhere(claim, span, best)])
         self._settle_shared_spans()
         self._check_order()
+        self._derive()
 
     def _keep(self, claim: Claim, spans: list[Span]) -> None:
         if claim.spans and not spans:
@@ -148,7 +170,9 @@ class Binder:
     def _settle_shared_spans(self) -> None:
         """Give a span that several values lean on to the one it fits best."""
         holders: dict[tuple[Any, ...], Claim] = {}
-        contenders = [claim for claim in self.claims if claim.spans and not claim.profile.is_prose]
+        contenders = [
+            claim for claim in self.claims if claim.spans and not (claim.profile.is_prose or claim.is_shareable)
+        ]
         for claim in sorted(contenders, key=lambda claim: (len(claim.spans), -self._strength(claim, claim.spans[-1]))):
             for span in reversed(claim.spans):
                 holder = holders.setdefault((*span.place, span.stop, claim.kind, value_key(claim.value)), claim)
@@ -156,7 +180,12 @@ class Binder:
                 is_joint = least >= CLEAR_CUE or (
                     claim.kind == "text" and most - least < 0.1 and not claim.profile.role
                 )
-                if holder.owner is claim.owner or span.unit == "label" or span.passage.speaker != "user" or is_joint:
+                if (
+                    holder.owner is claim.owner
+                    or (span.form == "label" and claim.kind == "number")
+                    or span.passage.speaker != "user"
+                    or is_joint
+                ):
                     claim.spans = [span]
                     break
             else:
@@ -169,17 +198,45 @@ class Binder:
         argument = claim.profile.argument
         return self._fit(claim.profile, claim, span) + 0.02 * (claim.profile.role == START) + 0.01 * argument.is_needed
 
+    def _pairs(self, earlier: str, later: str) -> list[tuple[Claim, Claim]]:
+        firsts, lasts = (self._claims_by_word.get(word, [])[:_MOST_SHARERS] for word in (earlier, later))
+        return [
+            (one, other) for one in firsts for other in lasts if one.kind == other.kind and one.owner is not other.owner
+        ]
+
     def _check_order(self) -> None:
-        """Doubt a start that comes after its end, in the calendar or, with no cues, in the sentence."""
-        ends = [claim for claim in self.claims if claim.spans and claim.profile.role == END][:_MOST_SHARERS]
-        for start in [claim for claim in self.claims if claim.profile.role == START]:
-            for end in (end for end in ends if end.kind == start.kind and end.spans and start.spans):
+        """Doubt a start that comes after its end in the calendar and, with no cues, a pair said the other way round."""
+        for start, end in (pair for words in _ORDERED_PAIRS for pair in self._pairs(*words)):
+            if start.spans and end.spans:
                 first, last = start.spans[-1], end.spans[-1]
-                is_cued = max(self.affinity(start.profile, first), self.affinity(end.profile, last)) >= CUE
-                is_reversed = first.passage is last.passage and first.first > last.first and not is_cued
+                lead = sum(
+                    self.affinity(one.profile, at) - self.affinity(other.profile, at)
+                    for one, other, at in ((start, end, first), (end, start, last))
+                )
+                is_reversed = first.passage is last.passage and 0 < first.first - last.stop + 1 <= 4 and lead < CUE
                 if start.value > end.value if start.kind == "date" else is_reversed:
                     self._keep(start, [])
                     self._keep(end, [])
+
+    def _derive(self) -> None:
+        """Support an end by its start and a length ("for three nights"), and a country or state by its city."""
+        for start, end in self._pairs(START, END):
+            if start.spans and not end.spans and start.kind in ("date", "time"):
+                begins, ends = (
+                    datetime.combine(date.min, each.value) if start.kind == "time" else each.value
+                    for each in (start, end)
+                )
+                passage = start.spans[-1].passage
+                for length in passage.text.numbers:
+                    unit = "day" if length.unit == "night" else length.unit
+                    if convert_duration(length.values[0], unit, "second") == (ends - begins).total_seconds():
+                        end.spans = [Span(passage, length.first, length.stop, exact=False)]
+        for city, region in (*self._pairs("city", "country"), *self._pairs("city", "state")):
+            if city.spans and not region.spans and not region.doubt and city.kind == "text":
+                place, name = split_words(city.value), split_words(region.value)
+                said = region_after(city.spans[-1])
+                if codes.is_city(place) and codes.may_lie_in(place, name) and (not said or codes.overlaps(said, name)):
+                    region.spans = [replace(city.spans[-1], exact=False)]
 
 
 def spelt_for(profile: Profile, value: Any) -> Any:
@@ -200,7 +257,8 @@ def _still_standing(claim: Claim) -> list[Span]:
         passage, text = span.passage, span.passage.text
         if passage.verdict is False and claim.kind != "flag":
             continue
-        if claim.kind != "flag" and not claim.profile.is_prose and span.is_negated:
+        is_name = claim.kind == "text" or claim.profile.is_id
+        if claim.kind != "flag" and not claim.profile.is_prose and (span.is_refused if is_name else span.is_negated):
             standing = [each for each in standing if each.passage is passage]
             claim.doubt, refused_in = f'it was turned down: "{span.quote()}"', span
         elif passage.call and passage.call_text.find(text.words[span.first : span.stop]):
@@ -212,6 +270,27 @@ def _still_standing(claim: Claim) -> list[Span]:
         elif refused_in is None or passage.speaker == "user":
             standing.append(span)
     return standing
+
+
+def _is_measure(profile: Profile, span: Span) -> bool:
+    """Return whether a number is a price or a count, and so no id."""
+    following = words_after(span)[:1]
+    is_counting = bool(following) and following[0].endswith("s") and len(span.passage.text.words[span.first]) < 3
+    return span.unit not in ("", "ordinal") or (is_counting and stem(following[0]) not in profile.cues)
+
+
+def _is_time_or_id(profile: Profile, span: Span) -> bool:
+    """Return whether a number with no cue is rather a time ("at 7") or an id ("order 4421", "ending in 4421")."""
+    text = span.passage.text
+    if text.before(span.first) == "at" and any(each.first <= span.first < each.stop for each in text.times[:200]):
+        return not words_after(span)
+    label = next((word for word in words_before(span)[:2] if word not in ("is", "in", "with")), "")
+    is_id = label in _LABELS_OF_IDS or text.gaps[span.first].endswith("#")
+    return (
+        is_id
+        and (profile.counts_things or profile.is_plain_quantity or bool(profile.unit) or "price" in profile.words)
+        and len(text.words[span.first]) > 3
+    )
 
 
 def _is_another_id(profile: Profile, span: Span) -> bool:

@@ -8,12 +8,13 @@ from functools import lru_cache
 from typing import Any
 
 from worthasking.replies.options import name_words
-from worthasking.replies.text import split_words, word_set
+from worthasking.replies.text import Text, split_words, word_set
 from worthasking.sources.support import codes
 from worthasking.sources.support.codes import Phrase
 from worthasking.sources.support.conversation import Passage
 from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, relatives, stem
 from worthasking.sources.support.spans import Span, words_before
+from worthasking.sources.support.strings import near_spellings
 
 _MOST_LABELLED = 300
 _LABEL_AFTER = re.compile(
@@ -21,25 +22,45 @@ _LABEL_AFTER = re.compile(
     ['"`]?([^,;.()\n'"`=:]{2,80})""",
     re.VERBOSE,
 )
+_LOCALE = re.compile(r"[a-z]{2}[-_][A-Z]{2}")
 _SAME = (
     *("asc ascending", "desc descending", "min minimum", "max maximum", "avg average mean", "mid medium middle"),
     *("add create", "delete remove erase", "update change edit modify", "complete completed done finished"),
     *(
-        "cheap inexpensive budget",
+        "cheap inexpensive budget affordable economical",
         "expensive pricey costly",
-        "moderate moderately",
+        "moderate moderately reasonably average intermediate affordable",
+        "standard regular normal ordinary medium intermediate",
+        "luxury luxurious",
+        "all every everything",
         "compact small",
         "large big spacious fullsize",
     ),
-    *("celsius centigrade metric", "fahrenheit imperial", "male man", "female woman", "tv television", "stop halt"),
+    *(
+        "celsius centigrade metric c",
+        "fahrenheit imperial f",
+        "male man m",
+        "female woman f",
+        "s small",
+        "m medium",
+        "l large",
+        "tv television",
+        "stop halt",
+    ),
     *("open unresolved", "start begin", "user me my", "economy coach", "daily day", "weekly week", "monthly month"),
 )
-_SYNONYMS = {word: [other for other in group.split() if other != word] for group in _SAME for word in group.split()}
+_SYNONYMS: dict[str, list[str]] = defaultdict(list)
+for _group in _SAME:
+    for _word in _group.split():
+        _SYNONYMS[_word] += [other for other in _group.split() if other != _word]
+_OPPOSITE = {"private": ("public",), "public": ("private",), "round": ("one", "way"), "roundtrip": ("one", "way")}
 _SWITCHES = word_set("turn turned switch switched set power")
 _GENERIC_IN_FLAGS = word_set(
     """is has have include includes including enable enabled allow allowed use with flag should need needs required
-    require mode option options service services offers serves welcome good want wants add show apply do auto"""
+    require mode option options service services offers serves welcome good want wants add show apply do auto
+    available friendly seating entry"""
 )
+_SWITCH_NAMES = word_set("enable enabled flag mode")
 _REVERSING = word_set("no not disable disabled skip exclude without hide ignore non")
 _TURNS_OFF = word_set("disable disabled deactivate off stop false hide ignore omit")
 _DESTROYS = word_set("delete remove overwrite drop clear erase replace")
@@ -65,11 +86,7 @@ def choices_in(passage: Passage, profile: Profile) -> list[tuple[Any, Span]]:
                 stop = first + len(name.phrase)
                 near = text.words[max(first - 4, 0) : stop + 4]
                 if tuple(text.words[first:stop]) == name.phrase and all(other in near for other in name.others):
-                    is_everyday = len(name.phrase) == 1 and word in FUNCTION_WORDS and not text.typed[first].isupper()
-                    is_switch = word in ("on", "off") and not _SWITCHES.isdisjoint(near)
-                    needs_cue = (is_everyday and not is_switch and word not in ("all", "me", "my")) or text.typed[
-                        first
-                    ] in ("I", "A")
+                    needs_cue = len(name.phrase) == 1 and _is_everyday(text, first)
                     found.append(
                         (
                             name,
@@ -79,10 +96,11 @@ def choices_in(passage: Passage, profile: Profile) -> list[tuple[Any, Span]]:
                                 stop,
                                 name.exact,
                                 needs_cue,
-                                unit="label" * (not isinstance(name.choice, str) or name.choice.isdigit()),
+                                form="label",
                             ),
                         )
                     )
+    found += _misspelt(passage, profile) if not found and passage.speaker == "user" else []
     found.sort(key=lambda each: (each[1].first - each[1].stop - len(each[0].others), not each[0].exact, each[1].first))
     kept, taken = [], set[int]()
     for name, span in found:
@@ -90,6 +108,33 @@ def choices_in(passage: Passage, profile: Profile) -> list[tuple[Any, Span]]:
             taken.update(range(span.first, span.stop))
             kept.append((name.choice, span))
     return sorted(kept, key=lambda each: each[1].first)
+
+
+def _is_everyday(text: Text, index: int) -> bool:
+    """Return whether a word may be there for other reasons, as "on" is in "the lamp on the desk"."""
+    word, typed = text.words[index], text.typed[index]
+    if word in ("on", "off"):
+        before = text.words[max(index - 5, 0) : index]
+        return not typed.isupper() and (_SWITCHES.isdisjoint(before) or not {"on", "off"}.isdisjoint(before))
+    if len(word) == 1:
+        return typed in ("I", "A") or not (typed.isupper() or "°" in text.gaps[index])
+    return word in FUNCTION_WORDS and not typed.isupper() and word not in ("all", "me", "my")
+
+
+def _misspelt(passage: Passage, profile: Profile) -> list[tuple[_Name, Span]]:
+    text, found = passage.text, []
+    for name in _long_names(profile):
+        for word in near_spellings(name.phrase[0], text):
+            found += [
+                (name, Span(passage, first, first + 1, exact=False, form="label")) for first in text.positions[word]
+            ]
+    return found
+
+
+@lru_cache(maxsize=8_192)
+def _long_names(profile: Profile) -> list[_Name]:
+    names = (name for group in _names_by_first_word(profile).values() for name in group)
+    return [name for name in names if name.exact and len(name.phrase) == 1 and len(name.phrase[0]) > 6][:_MOST_LABELLED]
 
 
 @lru_cache(maxsize=8_192)
@@ -109,7 +154,10 @@ def _names_by_first_word(profile: Profile) -> dict[str, list[_Name]]:
             names.append(_Name(choice, split_words(choice), exact=True))
             if words[-1:] in (("on",), ("off",)):
                 names.append(_Name(choice, words[-1:], exact=False))
-            standing_for = [*codes.code_names(choice, profile.topic), split_words(choice.partition("/")[2])]
+            standing_for = [
+                *codes.code_names(choice, "language" if _LOCALE.fullmatch(choice) else profile.topic),
+                split_words(choice.partition("/")[2]),
+            ]
             if profile.topic == "place" and choice.isupper() and {"country", "state", "region"} & {*profile.words}:
                 standing_for += [name for name in codes.region_spellings(words) if len("".join(name)) > 3]
             names += [_Name(choice, phrase, exact=False) for phrase in standing_for]
@@ -124,7 +172,8 @@ def _looser_names(choice: Any, phrase: Phrase, telling: list[str], unique: list[
     """Yield "Delta" for "Delta Airlines", "the speaker in the kitchen", a plural, and everyday synonyms."""
     phrases = [phrase, tuple(telling)] if telling else [phrase]
     if len(unique) == 1 and len(unique[0]) > 2 and unique[0] not in ("first", "second", "new", "one", "full", "air"):
-        phrases.append((unique[0],))
+        is_borrowed = len(phrase) > 1 and str(choice).istitle() and codes.is_country((unique[0],))  # Air France
+        phrases += [] if is_borrowed else [(unique[0],)]
     if len(phrase) > 1:
         phrases.append(("".join(phrase),))
     for each in dict.fromkeys(filter(None, phrases)):
@@ -161,7 +210,17 @@ def flags_in(passage: Passage, profile: Profile) -> Iterator[tuple[Any, Span]]:
     """Yield the answer that each mention of a yes-or-no argument's name gives: "no pets", "with subtitles"."""
     text = passage.text
     topics, is_reversed = _topics(profile)
-    if not topics:
+    answers = {each: profile.truth.get(each, each) for each in (True, False)}
+    for opposite in filter(None, map(_OPPOSITE.get, profile.words)):
+        for first in text.find(opposite):
+            yield answers[text.negated[first]], Span(passage, first, first + len(opposite), exact=False)
+    if not topics:  # the name says only that it is a switch
+        for word in text.positions.keys() & {"on", "off", "enable", "disable", "activate", "deactivate"}:
+            for index in (each for each in text.positions[word] if not _is_everyday(text, each)):
+                yield (
+                    answers[(word in _TURNS_OFF) == (is_reversed != text.negated[index])],
+                    Span(passage, index, index + 1, exact=False),
+                )
         return
     for word in [word for word in text.positions if word[:2] in topics[-1][1] and stem(word) in topics[-1][0]]:
         for index in text.positions[word]:
@@ -180,7 +239,7 @@ def flags_in(passage: Passage, profile: Profile) -> Iterator[tuple[Any, Span]]:
                 or (after == ["free"] and text.gaps[index + 1] == "-")
                 or (not _DESTROYS.isdisjoint(profile.words) and not {"keep", "preserve", "leave"}.isdisjoint(before))
             )
-            yield profile.truth.get(is_off == is_reversed, is_off == is_reversed), span
+            yield answers[is_off == is_reversed], span
 
 
 def _is_asking(passage: Passage, index: int) -> bool:
@@ -195,7 +254,7 @@ def _is_asking(passage: Passage, index: int) -> bool:
 def _topics(profile: Profile) -> tuple[list[tuple[set[str], set[str]]], bool]:
     """Return, for each telling word of a flag's name, the stems that mean it; and whether the name is a negative."""
     words = [word for word in profile.words if word not in FUNCTION_WORDS and word not in _REVERSING]
-    words = [word for word in words if word not in _GENERIC_IN_FLAGS] or words
+    words = [word for word in words if word not in _GENERIC_IN_FLAGS] or [w for w in words if w not in _SWITCH_NAMES]
     words = [word for word in words if stem(word) not in profile.tool_stems] or words
     roots = [{stem(word), *relatives(stem(word))} - FUNCTION_WORDS for word in words]
     return [(each, {root[:2] for root in each}) for each in roots], not _REVERSING.isdisjoint(profile.words)

@@ -1,5 +1,6 @@
 """Each single value of a call, with every place in the conversation that could be its source."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,7 +23,9 @@ from worthasking.sources.support.spans import Span
 from worthasking.sources.support.strings import find_string
 from worthasking.sources.tools.arguments import Argument
 
-_LONG_NUMBER = 100
+_LONG_NUMBER, _PHONE_NUMBER = 100, 1_000_000
+_ID_SHAPE = re.compile(r"[A-Za-z]+-?\d+")
+_LEADING_ZERO = re.compile(r"0\d")
 
 
 @dataclass(eq=False)
@@ -35,6 +38,8 @@ class Claim:
     value: Any
     spans: list[Span] = field(default_factory=list)
     doubt: str = ""
+    is_shareable: bool = False
+    """The day of a timestamp: a start and an end may both take it from one "tomorrow"."""
 
 
 def claims_of(owner: Argument, part: Argument, value: Any, passages: Sequence[Passage]) -> Iterator[Claim]:
@@ -52,7 +57,12 @@ def claims_of(owner: Argument, part: Argument, value: Any, passages: Sequence[Pa
     elif value is None or isinstance(value, list | dict):
         yield Claim(owner, profile, "text", value)
     elif isinstance(value, str) and not part.choices and (moment := _moment(value, passages)):
-        yield from _moment_claims(owner, profile, value, moment, passages)
+        is_misplaced = profile.is_id and moment.day  # a day is no id, unless it was typed just so
+        yield from (
+            [_scalar_claim(owner, profile, value, passages)]
+            if is_misplaced
+            else _moment_claims(owner, profile, value, moment, passages)
+        )
     else:
         yield _scalar_claim(owner, profile, value, passages)
 
@@ -71,7 +81,7 @@ def _moment_claims(
         return
     if moment.day:
         days = [span for passage in passages for day, span in days_in(passage) if day == moment.day]
-        yield Claim(owner, profile, "date", moment.day, days or copied)
+        yield Claim(owner, profile, "date", moment.day, days or copied, is_shareable=moment.clock is not None)
     if moment.clock:
         times = [span for passage in passages for clock, span in times_in(passage) if clock == moment.clock]
         yield Claim(owner, profile, "time", moment.clock, times or copied)
@@ -83,6 +93,8 @@ def _scalar_claim(owner: Argument, profile: Profile, value: Any, passages: Seque
         kind: Kind = "flag"
     else:
         kind = "number" if number is not None else "choice" if profile.argument.choices else "text"
+    if kind == "text" and profile.kind == "date" and _ID_SHAPE.fullmatch(value):
+        return Claim(owner, profile, kind, value)
     if kind == "text":
         return Claim(owner, profile, kind, value, find_string(value, profile, passages))
     claim = Claim(owner, profile, kind, value)
@@ -91,6 +103,10 @@ def _scalar_claim(owner: Argument, profile: Profile, value: Any, passages: Seque
         # A tool's list of fares, or a system prompt's list of options, does not say which is wanted.
         if passage.speaker == "user" or kind == "number" or len({value_key(each) for each, _ in said}) == 1:
             claim.spans += [span for each, span in said if is_same(each, value)]
+    if isinstance(value, str) or profile.is_id:  # "02139" is not the code 2139
+        claim.spans = [span for span in claim.spans if not _LEADING_ZERO.match(span.passage.text.words[span.first])]
+    if not claim.spans and number is not None and number >= _PHONE_NUMBER:
+        claim.spans = find_string(str(value), profile, passages)
     if not claim.spans and number is not None and number >= _LONG_NUMBER:  # the digits of "A-10442"
         for passage in passages:
             text = passage.text

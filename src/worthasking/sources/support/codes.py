@@ -20,6 +20,9 @@ _EVERYDAY_NAMES = {
 }
 
 
+_SHORT_CITY_NAMES = {"Washington": "DC", "Washington DC": "DC", "Washington D.C.": "DC", "Mexico City": "CDMX"}
+
+
 @cache
 def _regions() -> dict[Phrase, set[str]]:
     """The ISO 3166 codes that each name or abbreviation of a country or region can stand for."""
@@ -68,6 +71,9 @@ def _airports() -> tuple[dict[Phrase, set[str]], dict[Phrase, set[str]], dict[st
                 (word,) for word in names[member][1][-1:]
             ]
         names[code] = [*names.get(code, ()), city]
+    for name, short in _SHORT_CITY_NAMES.items():
+        codes[split_words(name)].add(short)
+        regions[split_words(name)] |= regions[split_words(name)[:1]]
     return dict(regions), dict(codes), names
 
 
@@ -119,5 +125,6 @@ def code_names(code: str, topic: str) -> tuple[Phrase, ...]:
     if topic == "currency":
         currency = pycountry.currencies.get(alpha_3=code)
         words = split_words(currency.name) if currency else ()
-        return (words, (*words[:-1], words[-1] + "s")) if words else ()
+        everyday = (("pound",), ("pounds",), ("sterling",)) if code == "GBP" else ()
+        return (words, (*words[:-1], words[-1] + "s"), *everyday) if words else ()
     return tuple(_airports()[2].get(code, ())) if len(code) == 3 else ()

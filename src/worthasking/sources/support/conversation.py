@@ -29,6 +29,7 @@ _DECLINES = word_set("no nope nah")
 _COURTESY = word_set("please thanks thank you do it go ahead that thats is its one fine good great sounds perfect book")
 _NOT_A_PROPOSAL = word_set("or else other more what which where when who how")
 _SCRIPT_CHANGE = re.compile(rf"(?<={UNSPACED_SCRIPT})(?=[0-9A-Za-z])|(?<=[0-9A-Za-z])(?={UNSPACED_SCRIPT})")
+_DIMENSIONS = re.compile(r"x(?<=\d\dx)(?=\d{2,5}\b)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _ERROR = re.compile(r"\s*(?:error|traceback)\b", re.IGNORECASE)
 
@@ -82,7 +83,7 @@ def read_conversation(messages: Iterable[Any] | str, today: date) -> Conversatio
             if characters > MAX_CONVERSATION_CHARACTERS:
                 limit = f"{MAX_CONVERSATION_CHARACTERS:,} characters"
                 raise InputError(f"The conversation is longer than {limit}. Pass its most recent messages.")
-            content = content if content.isascii() else _SCRIPT_CHANGE.sub(" ", content)
+            content = _DIMENSIONS.sub(" x ", content if content.isascii() else _SCRIPT_CHANGE.sub(" ", content))
             if role == "call":
                 calls[call_id] = _readable(content)
             elif role == "assistant":
@@ -102,13 +103,16 @@ def read_conversation(messages: Iterable[Any] | str, today: date) -> Conversatio
     return Conversation([passage for passage in passages if passage.text.raw], refusals)
 
 
+def plain_verdict(text: Text) -> bool | None:
+    """Return whether a text is a yes or a no, if it is that and nothing more."""
+    words = {word for word in text.words if word not in _COURTESY}
+    return None if not words else True if words <= _AGREES else False if words <= _DECLINES else None
+
+
 def _from_user(text: Text, proposal: str, turn: int) -> Iterator[Passage]:
     asked, mark, _ = proposal.rpartition("?")
     question = _SENTENCE_END.split(asked[-400:])[-1]
-    is_plain = all(word in _AGREES or word in _DECLINES or word in _COURTESY for word in text.words)
-    verdicts = {word in _AGREES for word in text.words if word not in _COURTESY} if is_plain else set()
-    if mark and len(verdicts) == 1 and _NOT_A_PROPOSAL.isdisjoint(split_words(question)):
-        agreed = verdicts.pop()
+    if mark and (agreed := plain_verdict(text)) is not None and _NOT_A_PROPOSAL.isdisjoint(split_words(question)):
         yield Passage("user", Text(asked if agreed else question, text.today), turn, verdict=agreed)
     yield Passage("user", text, turn, question=question)
 

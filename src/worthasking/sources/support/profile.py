@@ -15,8 +15,9 @@ FUNCTION_WORDS = word_set(
     """a an the this that these those my our your his her its their some any each all of to from in on at by for with
     into onto as about near around until till and or but if then than so is are was were be been am do does did has
     have had can could will would should may might must i we you he she it they me us them i'm i'd i'll we're there
-    here please which who what when where how whether not no de del la el los en para le du des der die das"""
+    here please which who what when where how whether not no"""
 )
+_FOREIGN_LINKS = word_set("de del la el los en para le du des der die das")
 START, END = "<start>", "<end>"
 
 _NAME_WEIGHT, _DESCRIPTION_WEIGHT, _RELATED_SHARE, _TOOL_WORD_SHARE = 1.0, 0.5, 0.7, 0.5
@@ -39,13 +40,33 @@ _ROLE_OF = dict.fromkeys(
 _PEOPLE = """people person persons adults guests passengers travelers riders seats tickets party group attendees diners
     participants pax us"""
 _RELATED = (
-    *(_PEOPLE, "children child kids", "departure leave outbound", "return back inbound", "beds bedrooms"),
+    *(_PEOPLE, "children child kids family", "departure leave outbound", "return back inbound", "beds bedrooms"),
     *("baths bathrooms", "bags luggage suitcases baggage", "days nights", "rating stars review", "cast actor starring"),
     *("price cost amount budget pay usd eur gbp dollars", "limit max maximum top first results count", "cabin class"),
     *("user customer client member", "booking reservation", "phone mobile telephone", "title titled subject"),
-    *("outdoors outside", "latitude lat", "longitude lon lng", "dropoff return", "pets dogs cats", "alcohol liquor"),
+    *(
+        "outdoors outside patio",
+        "latitude lat",
+        "longitude lon lng",
+        "dropoff return",
+        "pets dogs cats",
+        "width wide",
+        "height high tall",
+        "length long",
+        "age old",
+        "weight weigh",
+        "alcohol liquor beer wine",
+        "date day",
+        "wifi internet wi",
+        "subtitles captions subs",
+        "type kind",
+    ),
 )
-_INTRODUCED_BY = {"in near around": "city location area town region country state", "by": "artist author creator"}
+_INTRODUCED_BY = {
+    "in near around": "city location area town region country state county district province",
+    "by": "artist author creator",
+    "their his her someones somebodys": "recipient receiver payee",
+}
 _PLAIN_QUANTITY = word_set("quantity qty count amount n num number limit size max top k total value units")
 _PROSE = word_set(
     """query q search keyword keywords text message body content command cmd description subject note notes summary
@@ -99,7 +120,7 @@ class Profile:
         described = split_words(re.split(r"\.\s|e\.g|such as|[Ff]or example", self.argument.description)[0])
         cues: dict[str, float] = {}
         for words, weight in ((described, _DESCRIPTION_WEIGHT), (named, _NAME_WEIGHT)):
-            for root in (stem(word) for word in words if word not in FUNCTION_WORDS):
+            for root in (stem(word) for word in words if word not in FUNCTION_WORDS and word not in _FOREIGN_LINKS):
                 # Every request for book_hotel says "hotel", so the word does little to single out `hotel_name`.
                 is_everywhere = root in self.tool_stems and self.kind != "number"
                 cues[root] = max(cues.get(root, 0), weight * (_TOOL_WORD_SHARE if is_everywhere else 1))
@@ -107,7 +128,7 @@ class Profile:
                     cues[relative] = max(cues.get(relative, 0), weight * _RELATED_SHARE)
         roles = [_ROLE_OF[word] for word in named if word in _ROLE_OF]
         hinted = {_ROLE_OF[word] for word in described if word in _ROLE_OF and len(word) > 4}
-        if roles or len(hinted) == 1:
+        if (roles or len(hinted) == 1) and self.kind != "flag":
             role = roles[0] if roles else hinted.pop()
             cues[role], cues[END if role == START else START] = 1.0, -1.0
         return cues

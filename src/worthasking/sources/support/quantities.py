@@ -9,15 +9,21 @@ from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Any
 
-from worthasking.replies.text import Mention, Text, convert_duration, word_set
+from worthasking.replies.text import Mention, Text, convert_duration, split_words, word_set
 from worthasking.sources.support.conversation import Passage
-from worthasking.sources.support.profile import FUNCTION_WORDS, Profile
+from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, stem
 from worthasking.sources.support.spans import Span
 
 _NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d{1,17})?")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
 _LOOKS_BACK = word_set("since was were did last ago had past history previous ordered bought paid made placed sent")
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_PARTNER = r"my (?:wife|husband|partner|friend|girlfriend|boyfriend|colleague|son|daughter|mom|mum|dad)\b"
+_COMPANY = re.compile(
+    rf"\b(?P<alone>(?:just|only) (?:for )?(?:me|myself)\b(?! and))|\b(?:me|myself) and {_PARTNER}(?!,| and)"
+    rf"|(?<!, )(?<!and )\b{_PARTNER} and (?:I|me)\b",
+    re.IGNORECASE,
+)
 _SAME_MEASURE = {"night": "day", "pound": "lb"}
 _CURRENCIES = word_set("usd eur gbp jpy inr pound")
 
@@ -71,6 +77,23 @@ def numbers_in(passage: Passage, profile: Profile) -> Iterator[tuple[float, Span
         for amount, is_converted in _readings(mention, profile, text):
             unit = profile.unit if is_converted and profile.unit else mention.unit
             yield amount, Span(passage, mention.first, mention.stop, needs_cue=needs_cue, unit=unit)
+    if "month" in profile.words:
+        for month, name in enumerate(_MONTHS, 1):
+            for first in text.positions.get(name, ()):
+                yield (
+                    month,
+                    Span(
+                        passage, first, first + 1, needs_cue=name == "may" and text.typed[first] != "May", unit="month"
+                    ),
+                )
+    if profile.cues.get(stem("people"), 0) >= 0.7:
+        for match in _COMPANY.finditer(text.raw):
+            first = len(split_words(text.raw[: match.start()]))
+            yield (
+                1 if match["alone"] else 2,
+                Span(passage, first, first + len(split_words(match[0])), exact=False, unit="people"),
+            )
+            break
     if "year" in profile.words:
         for day in text.dates:
             if day.values and str(day.values[0].year) in text.quote(day.first, day.stop):
@@ -96,7 +119,7 @@ def _readings(mention: Mention[int | float], profile: Profile, text: Text) -> It
         yield text.today.year - amount, True
     elif wanted == "cents" and text.at(mention.stop) not in ("cent", "cents"):
         yield round(amount * 100), True
-    elif (duration := convert_duration(amount, said, wanted)) is not None:
+    elif (duration := convert_duration(amount, said, "day" if wanted == "night" else wanted)) is not None:
         yield duration, True
     elif (said, wanted) == ("year", "month"):
         yield amount * 12, True
@@ -125,7 +148,10 @@ def days_in(passage: Passage) -> Iterator[tuple[date, Span]]:
     for mention in text.dates:
         # A model that turns "March 8th" into last year's has made a mistake, unless the talk is of the past.
         for rank, day in enumerate(mention.values if mention.ambiguous or looks_back else mention.values[:1]):
-            yield day, Span(passage, mention.first, mention.stop, exact=not rank and not mention.ambiguous)
+            yield (
+                day,
+                Span(passage, mention.first, mention.stop, exact=not rank and not mention.ambiguous, form="moment"),
+            )
     yield from _ends_of_periods(passage)
 
 
@@ -152,7 +178,7 @@ def _ends_of_periods(passage: Passage) -> Iterator[tuple[date, Span]]:
                 periods.append((first, first + 2, ends))
     for first, stop, ends in periods:
         for day in ends:
-            yield day, Span(passage, first, stop, exact=False, unit="period")
+            yield day, Span(passage, first, stop, exact=False, form="period")
 
 
 def _period(year: int, month: int) -> tuple[date, date]:
@@ -162,4 +188,4 @@ def _period(year: int, month: int) -> tuple[date, date]:
 def times_in(passage: Passage) -> Iterator[tuple[time, Span]]:
     for mention in passage.text.times:
         for clock in mention.values:
-            yield clock, Span(passage, mention.first, mention.stop, exact=not mention.ambiguous)
+            yield clock, Span(passage, mention.first, mention.stop, exact=not mention.ambiguous, form="moment")

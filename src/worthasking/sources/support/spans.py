@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Literal
 
 from worthasking.replies.text import Text, word_set
 from worthasking.sources.support.conversation import Passage
@@ -22,6 +23,11 @@ _ROLE_OF_VERB = dict.fromkeys(("start", "begin", "pickup", "checkin"), START)
 _ROLE_OF_VERB |= dict.fromkeys(("return", "back", "end", "dropoff", "checkout"), END)
 _SETTING_VERBS = frozenset(map(stem, word_set("change set switch update reschedule adjust push rename up equal")))
 _GOING_VERBS = frozenset(map(stem, word_set("leave depart head bound arrive land")))
+_REFUSES = word_set(
+    """not no dont wont wouldnt shouldnt never but except excluding exclude without instead than besides avoid nor
+    neither"""
+)
+_COMPLAINS = word_set("happy satisfied pleased able longer got did does")
 _PARTICLE_OF = {"check": ("in", "out"), "pick": ("up",), "drop": ("off",)}
 
 
@@ -31,6 +37,7 @@ class Span:
 
     exact: the value is there as it stands, rather than as an abbreviation, a label or scattered words.
     needs_cue: the words may mean something else, as "a" does, so only a cue nearby makes them count.
+    form: "label" for the name of a numbered choice, "moment" for a day or time, "period" for one end of "last month".
     """
 
     passage: Passage
@@ -39,6 +46,7 @@ class Span:
     exact: bool = True
     needs_cue: bool = False
     unit: str = ""
+    form: Literal["words", "label", "moment", "period"] = "words"
 
     @property
     def place(self) -> tuple[int, int]:
@@ -58,10 +66,21 @@ class Span:
         text = self.passage.text
         if self.passage.speaker == "tool" or not text.negated[self.first]:
             return False
-        if text.before(self.first) not in ("in", "near", "around", "on", "at", "for", "out"):
+        if text.before(self.first) not in ("in", "near", "around", "on", "at", "for"):
             return True
         leading = takewhile(text.negated.__getitem__, range(self.first - 1, max(self.first - 12, -1), -1))
         return sum(text.words[index] not in FUNCTION_WORDS for index in leading) < 3
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether a name or id is turned down. "Not Boston" does that; "I can't open order 12" only complains."""
+        if not self.is_negated:
+            return False
+        words = self.passage.text.words
+        before, after = words[max(self.first - 7, 0) : self.first], words[self.stop : self.stop + 3]
+        if not self.first or not self.passage.text.negated[self.first - 1] or _REFUSES.isdisjoint(before):
+            return not _REFUSES.isdisjoint(before[-2:]) or after[:1] == ["wont"] or after[:2] == ["is", "out"]
+        return _COMPLAINS.isdisjoint(before) and {"anymore", "longer"}.isdisjoint(after)
 
     def quote(self) -> str:
         """Return the span with a few words of its phrase on each side."""
@@ -97,8 +116,11 @@ def words_after(span: Span) -> list[str]:
     return words
 
 
-def surroundings(span: Span, taken: Container[tuple[int, int]]) -> dict[str, float]:
-    """Return the stems and roles near a span, each weighted by how surely it is about the span."""
+def surroundings(span: Span, taken: Container[tuple[int, int]], nouns: Container[str]) -> dict[str, float]:
+    """Return the stems and roles near a span, each weighted by how surely it is about the span.
+
+    taken: where other values stand. nouns: the stems in the names of the arguments.
+    """
     near: dict[str, float] = {}
     before = words_before(span, taken)
     weight = 1.0
@@ -116,7 +138,8 @@ def surroundings(span: Span, taken: Container[tuple[int, int]]) -> dict[str, flo
         near[stem(word)] = max(near.get(stem(word), 0), 0.9 - 0.1 * distance)
     if before[:1] == ["for"] and not after and not span.unit and span.stop == span.first + 1:
         near.setdefault(stem("people"), 0.6)  # "a table for three"
-    if role := _role(span, before):
+    is_labelled = bool(before) and stem(before[0]) in nouns and before[0] not in _ROLE_OF  # "from account 12"
+    if role := _role(span, before, taken) or (is_labelled and _role(span, before[1:], taken)):
         near[role] = 1.0
     elif len(span.passage.text.words) <= span.stop - span.first + 6:  # a bare answer to the assistant's question
         asked = span.passage.question_text
@@ -127,13 +150,13 @@ def surroundings(span: Span, taken: Container[tuple[int, int]]) -> dict[str, flo
     return near
 
 
-def _role(span: Span, before: list[str]) -> str:
+def _role(span: Span, before: list[str], taken: Container[tuple[int, int]]) -> str:
     stems = [stem(word) for word in before]
     nearest = next((index for index, word in enumerate(before) if word not in _LINKS), len(before))
     word = before[nearest] if nearest < len(before) else ""
     if word == "to" and not _SETTING_VERBS.isdisjoint(stems):
         return ""
-    if word in _ROLE_OF:
+    if word in _ROLE_OF and not (span.form == "moment" and stem(word) in _GOING_VERBS):  # one also leaves a hotel
         return _ROLE_OF[word]
     if word == "out" and "of" in before[:nearest]:
         return START
@@ -143,7 +166,8 @@ def _role(span: Span, before: list[str]) -> str:
         return role
     text = span.passage.text
     is_range = text.joined(span.stop) in ("to", "until", "till") and span.stop + 1 < len(text.words)
-    return START if is_range and not text.typed[span.stop + 1].islower() else ""  # "Boston to Denver"
+    is_range = is_range and ((id(span.passage), span.stop + 1) in taken or not text.typed[span.stop + 1].islower())
+    return START if is_range else ""  # "Boston to Denver"
 
 
 def _with_particle(text: Text, index: int) -> str:

@@ -128,7 +128,7 @@ class _Judge:
         binder = self._binder
         for passage in passages:
             for said, span in list(mentions(passage, profile, kind))[-50:]:
-                if span.needs_cue or span.unit == "period" or any(place in self._owners for place in span.places):
+                if span.needs_cue or span.form == "period" or any(place in self._owners for place in span.places):
                     continue
                 value = spelt_for(profile, said)
                 if value is None or not binder.admits(profile, kind, said, span):
@@ -176,7 +176,7 @@ class _Judge:
 
     def _shrug(self, profile: Profile) -> Span | None:
         """Return where the user said that any value will do: "any airline", "price doesn't matter"."""
-        own = {stem(word) for word in profile.words if word not in FUNCTION_WORDS} - profile.tool_stems
+        own = {root for root, weight in profile.cues.items() if weight >= 0.7 and root not in FUNCTION_WORDS}
         for passage in reversed(self._said):
             text = passage.text
             for word in ("any", "whichever", "whatever", "either"):

@@ -65,13 +65,16 @@ class PastCalls:
         with self._lock:
             return [(dict(combination), count) for combination, count in self._counts.items()]
 
-    def save(self, path: StrPath) -> None:
-        """Write the counts to a JSON file that `past_calls=` reads back."""
-        calls = [
+    def calls(self) -> list[tuple[dict[str, Any], int]]:
+        """Return each combination of values, by dotted name, with its count."""
+        return [
             ({name: self._arguments[name].outcomes[code] for name, code in codes.items()}, count)
             for codes, count in self.counts()
         ]
-        write_file(path, json.dumps({"format": FORMAT, "version": 1, "calls": calls}) + "\n")
+
+    def save(self, path: StrPath) -> None:
+        """Write the counts to a JSON file that `past_calls=` reads back."""
+        write_file(path, json.dumps({"format": FORMAT, "version": 1, "calls": self.calls()}) + "\n")
 
 
 def _cell(row: Mapping[str, Any], name: str) -> Any:

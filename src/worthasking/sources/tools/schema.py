@@ -64,11 +64,14 @@ class Tool:
         raise InputError(f"The schema of {self.name!r} is not valid JSON Schema at {fault}. Correct it there.")
 
     @functools.cached_property
+    def bare_schema(self) -> Schema:
+        """The schema without titles and descriptions."""
+        return dict(_without_wording(self.schema))
+
+    @functools.cached_property
     def digest(self) -> str:
         """Changes with what the schema allows, but not with its wording."""
-        return hashlib.sha256(
-            json.dumps(_without_wording(self.schema), sort_keys=True, default=str).encode()
-        ).hexdigest()[:16]
+        return hashlib.sha256(json.dumps(self.bare_schema, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
     def fault(self, arguments: Mapping[str, Any]) -> str | None:
         """Return why these arguments are not a valid call, or `None` if they are one."""

@@ -1,0 +1,249 @@
+import asyncio
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+from gate_helpers import FLIGHT, FLIGHT_WORDS, TODAY, book_flight, refund, schema, user
+from hypothesis import given
+from hypothesis import strategies as st
+
+import worthasking as wa
+
+
+def start(proposed=FLIGHT, said=FLIGHT_WORDS, **settings):
+    return wa.Gate(book_flight, **settings).inquire(proposed, [user(said)], today=TODAY)
+
+
+def test_the_receipt_quotes_the_words():
+    inquiry = start()
+    inquiry.next()
+    assert "from Boston" in inquiry.receipts[-1].notes["origin"]
+    assert "March 5th" in json.dumps(inquiry.receipts[-1].to_dict())
+
+
+def test_a_guess_is_no_evidence():
+    gate = wa.Gate(refund)
+    inquiry = gate.inquire({"order_id": "A-1", "method": "voucher"}, [user("Refund A-1")])
+    assert inquiry.belief.probability("method", "voucher") == pytest.approx(1 / 3)
+
+
+def test_an_invented_id_is_not_offered():
+    step = wa.Gate(refund).inquire({"order_id": "12345", "method": "card"}, [user("Refund my card")]).next()
+    assert "12345" not in step.text + json.dumps([step.options, step.schema])
+
+
+def test_a_draft_is_offered_for_a_nod():
+    inquiry = wa.Gate(schema(command="string")).inquire({"command": "taskkill /F /IM a.exe"}, [user("kill a.exe")])
+    inquiry.reply(inquiry.next().id, "yes")
+    assert inquiry.next().values == {"command": "taskkill /F /IM a.exe"}
+
+
+def test_defaults_join_a_turn_at_four_tokens_each():
+    inquiry = start(FLIGHT | {"origin": "Chicago"}, "A flight to Denver on March 5th")
+    step = inquiry.next()
+    assert set(step.variables) == {"origin", "cabin", "bags"}
+    inquiry.reply(step.id, "From Boston")
+    assert inquiry.next().values == FLIGHT
+    assert inquiry.spent == 24 + 4 + 4
+
+
+def test_many_defaults_neither_open_a_turn_nor_flood_one():
+    options = {f"option_{index}": {"type": "boolean", "default": False} for index in range(40)}
+    gate = wa.Gate(schema(city="string", page_token={"type": "string", "default": ""}, **options))
+    assert isinstance(gate.inquire({"city": "Oslo"}, [user("in Oslo")]).next(), wa.Commit)
+    variables = gate.inquire({}, [user("somewhere")]).next().variables
+    assert len(variables) == 7
+    assert "page_token" not in variables
+
+
+def test_a_priced_default_opens_a_turn_only_if_it_pays():
+    assert start(if_wrong={"cabin": 900, "bags": 10}).next().variables == ("cabin",)
+    assert isinstance(start(if_wrong={"bags": 10}).next(), wa.Commit)
+    assert isinstance(start(if_wrong=5_000).next(), wa.Commit)
+
+
+@pytest.mark.parametrize("written", [{}, {"cabin": "economy", "bags": 0}])
+@pytest.mark.parametrize(("more", "name", "first"), [("Business class.", "cabin", "business"), ("3 bags.", "bags", 3)])
+def test_a_contradicted_default_is_asked_with_the_users_value_first(written, more, name, first):
+    step = start(FLIGHT | written, f"{FLIGHT_WORDS} {more}").next()
+    assert step.options[name][0] == first
+
+
+def test_a_refused_default_is_not_used_even_if_anything_else_will_do():
+    inquiry = start(said=f"{FLIGHT_WORDS} Anything but economy.")
+    inquiry.observe(inquiry.next().id, {"cabin": wa.Reading("any")})
+    assert inquiry.next().values["cabin"] != "economy"
+
+
+def test_refusing_one_of_two_choices_settles_it():
+    gate = wa.Gate(schema(method=["card", "voucher"]))
+    assert gate.inquire({"method": "voucher"}, [user("anything but a voucher")]).next().values == {"method": "card"}
+
+
+def test_an_invented_option_is_dropped_when_it_is_cheap_or_the_user_has_no_view():
+    assert start(FLIGHT | {"bags": 2}, if_wrong={"bags": 10}).next().values == FLIGHT | {"bags": 0}
+    inquiry = start(FLIGHT | {"bags": 2})
+    inquiry.observe(inquiry.next().id, {"bags": None})
+    assert inquiry.next().values == FLIGHT | {"bags": 0}
+
+
+def test_a_cheap_required_argument_is_still_not_invented_unless_it_is_free():
+    proposed, said = {"order_id": "77", "method": "card"}, [user("Refund my card")]
+    assert isinstance(wa.Gate(refund, if_wrong={"order_id": 1}).inquire(proposed, said).next(), wa.Ask)
+    assert wa.Gate(refund, if_wrong={"order_id": 0}).inquire(proposed, said).next().values == proposed
+
+
+def test_a_choice_that_the_model_left_out_is_taken_from_the_users_words():
+    step = wa.Gate(refund).inquire({"order_id": "A-1"}, [user("Refund A-1 as a voucher")]).next()
+    assert step.values == {"order_id": "A-1", "method": "voucher"}
+
+
+def test_whatever_does_not_pick_an_id_but_may_pick_a_day():
+    inquiry = wa.Gate(refund).inquire({"order_id": "77", "method": "card"}, [user("Refund my card")])
+    inquiry.reply(inquiry.next().id, "whatever")
+    assert isinstance(inquiry.next(), wa.Abstain)
+    inquiry = start(said="From Boston to Denver")
+    inquiry.observe(inquiry.next().id, {"day": wa.Reading("any")})
+    assert inquiry.next().values == FLIGHT
+
+
+@pytest.mark.parametrize("wrong", [{"day": "soon"}, {"day": "2027-03-05", "bags": "many"}])
+def test_an_invalid_answer_is_asked_once_more_and_never_committed(wrong):
+    inquiry = start(said="From Boston to Denver")
+    inquiry.observe(inquiry.next().id, wrong)
+    again = inquiry.next()
+    assert isinstance(again, wa.Ask)
+    inquiry.observe(again.id, wrong)
+    assert isinstance(inquiry.next(), wa.Abstain)
+
+
+def test_an_unusable_reply_about_a_default_does_not_end_in_the_default():
+    gate = wa.Gate(schema(city="string", bags={"enum": [0, 1, 2], "default": 0}))
+    inquiry = gate.inquire({}, [user("book it")])
+    inquiry.reply(inquiry.next().id, "Oslo, and seven bags")
+    assert inquiry.next().variables == ("bags",)
+
+
+def test_a_reply_can_correct_what_was_said():
+    inquiry = start(said="From Boston to Denver")
+    inquiry.reply(inquiry.next().id, "tomorrow, and actually from Portland")
+    assert inquiry.next().values == FLIGHT | {"origin": "Portland", "day": "2027-03-02"}
+
+
+def test_a_cheap_look_up_goes_before_a_question_and_a_dear_one_does_not():
+    said = "To Denver on March 5th"
+    assert start(said=said, lookups={"origin": lambda: "Boston"}).next().variables == ("origin",)
+    assert isinstance(start(said=said, lookups={"origin": lambda: "Boston"}).next(), wa.Fetch)
+    assert isinstance(start(said=said, lookups={"origin": wa.Lookup(lambda: "Boston", cost=90)}).next(), wa.Ask)
+    assert isinstance(start(lookups={"origin": lambda: "Oslo"}).next(), wa.Commit)
+
+
+@pytest.mark.parametrize("fails", [lambda: None, lambda: "", list, lambda: 1 / 0, lambda: ["Oslo", "Rome"]])
+def test_a_look_up_that_fails_falls_through(fails):
+    second = wa.Lookup(lambda: "Boston", cost=9)
+    assert wa.run(start(said="To Denver on March 5th", lookups={"origin": [fails, second]})).values == FLIGHT
+    gate = wa.Gate(book_flight, lookups={"origin": fails})
+    assert "origin" in gate.advance(gate.inquire(FLIGHT, "To Denver on March 5th", today=TODAY)).variables
+
+
+def test_an_unreliable_look_up_is_confirmed_when_a_mistake_is_dear():
+    gate = wa.Gate(book_flight, lookups={"origin": wa.Lookup(lambda: "Oslo", reliability=0.9)})
+    step = gate.advance(gate.inquire(FLIGHT, "To Denver on March 5th", today=TODAY))
+    assert step.options["origin"][0] == "Oslo"
+
+
+def test_an_async_look_up_of_two_arguments():
+    async def last_trip(known):
+        return {"origin": "Boston", "destination": "Denver"} if known["day"] == "2027-03-05" else None
+
+    gate = wa.Gate(book_flight, lookups={("origin", "destination"): last_trip})
+    outcome = asyncio.run(gate.acall({"day": "2027-03-05"}, "The usual, on March 5th", today=TODAY))
+    assert outcome.arguments == FLIGHT
+
+
+def test_parallel_calls_ask_once():
+    gate = wa.Gate(schema(city="string", unit=["celsius", "fahrenheit"]))
+    first, second = (gate.inquire({"city": city}, "Weather in Oslo and Rome?") for city in ("Oslo", "Rome"))
+    first.reply(first.next().id, "celsius")
+    second.adopt(gate.resume(first.to_json()))
+    second.adopt(first)
+    assert second.next().values == {"city": "Rome", "unit": "celsius"}
+    assert second.spent == 0
+
+
+def test_parallel_calls_that_differ_share_only_a_cancel():
+    gate = wa.Gate(refund)
+    first, second, third = (gate.inquire({"order_id": f"A-{n}", "method": "card"}, "Refund my card") for n in range(3))
+    first.reply(first.next().id, "B-77")
+    second.adopt(first)
+    second.reply(second.next().id, "never mind")
+    third.adopt(second)
+    assert isinstance(third.next(), wa.Abstain)
+
+
+def test_resuming_keeps_the_step_and_the_day_and_needs_no_messages():
+    inquiry = start(said="From Boston to Denver. My secret is plum.")
+    step, saved = inquiry.next(), inquiry.to_json()
+    resumed = wa.Gate(book_flight).resume(saved)
+    assert resumed.next() == step
+    assert "plum" not in saved
+    for _ in range(2):
+        resumed.reply(step.id, "tomorrow")
+    assert wa.Gate(book_flight).resume(resumed.to_json()).next().values == FLIGHT | {"day": "2027-03-02"}
+
+
+def test_the_first_stored_format_still_opens():
+    saved = (Path(__file__).parents[1] / "fixtures" / "gate_inquiry_v1.json").read_text()
+    inquiry = wa.Gate(book_flight).resume(saved)
+    inquiry.reply(inquiry.next().id, "March 5")
+    assert inquiry.next().values == FLIGHT
+
+
+def test_another_tools_inquiry_is_refused():
+    saved = wa.Gate(schema(size=["s", "m"])).inquire({}).to_json()
+    for other in (refund, schema(size=["s", "m", "l"])):
+        with pytest.raises(wa.InputError, match="saved for 'act'"):
+            wa.Gate(other).resume(saved)
+    with pytest.raises(wa.InputError, match="not a saved inquiry"):
+        wa.Gate(refund).resume("{}")
+
+
+JSON = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(max_size=12)
+    | st.sampled_from(["a", "2027-03-05"]),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["city", "zip", ""]), inner, max_size=2)
+    ),
+    max_leaves=5,
+)
+AWKWARD = schema(
+    size=["a", "b"],
+    count={"type": "integer", "minimum": 1, "maximum": 9},
+    day={"type": "string", "format": "date", "default": None},
+    tags={"type": "array", "items": {"type": "string"}, "default": []},
+    anything={"default": None},
+    place={
+        "type": "object",
+        "properties": {"city": {"type": "string"}, "zip": {"type": "string"}},
+        "required": ["city"],
+    },
+)
+NAMES = st.sampled_from([*AWKWARD["parameters"]["properties"], "invented"])
+AWKWARD_GATE = wa.Gate(AWKWARD)
+
+
+@given(st.dictionaries(NAMES, JSON), st.text(max_size=40), st.data())
+def test_any_proposal_and_answers_end_in_a_valid_call_or_none(proposed, said, data):
+    inquiry = AWKWARD_GATE.inquire(proposed, [user(f"{said} {json.dumps(proposed)}")])
+    good = {"size": "a", "count": 3, "place.city": "Oslo"}
+    while isinstance(step := inquiry.next(), wa.Ask):
+        jsonschema.Draft202012Validator.check_schema(step.schema)
+        inquiry.observe(step.id, {name: data.draw(st.just(good.get(name)) | JSON) for name in step.variables})
+        inquiry = AWKWARD_GATE.resume(inquiry.to_json())
+    if isinstance(step, wa.Commit):
+        jsonschema.validate(step.values, AWKWARD["parameters"])
