@@ -44,6 +44,7 @@ class Preferences:
             raise InputError(f"`preferences` is {weights!r:.60}. Give a mapping from each outcome to a weight.")
         self._answers = answers
         self._weights = {}
+        self._log_shares: dict[Variable, Floats] = {}
         for outcome, weight in weights.items():
             if not checked_amount(weight, f"The preference for {outcome!r}"):
                 raise InputError(f"The preference for {outcome!r} is 0. Give a weight above 0, such as 0.001.")
@@ -76,8 +77,14 @@ class Preferences:
         return math.log2(len(self._weights)) if names_all else self._total_bits
 
     def _pragmatic_bits(self, answer: Variable, predicted: Floats) -> float:
-        weights = [self._weights.get(value_key(answer.value(code)), 1.0) for code in range(answer.size)]
-        return float(predicted @ np.log2(weights)) - self._total_bits
+        # An open variable is another object once it gains a value, so only closed ones are remembered.
+        log_shares = self._log_shares.get(answer)
+        if log_shares is None:
+            weights = [self._weights.get(value_key(answer.value(code)), 1.0) for code in range(answer.size)]
+            log_shares = np.log2(weights) - self._total_bits
+            if not answer.is_open:
+                self._log_shares[answer] = log_shares
+        return float(predicted @ log_shares)
 
     def bonus_bits(self, answer: Variable, predicted: Floats) -> float:
         """Return how much more an observation's outcomes are preferred than doing nothing."""

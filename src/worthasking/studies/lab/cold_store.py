@@ -96,21 +96,15 @@ def every_unit(fault: str) -> list[tuple[float, Unit]]:
 
 def try_reset(unit: Unit, ledger: StrPath, *, checked: bool = True) -> Result:
     """Propose a reset to a gate. Unless `checked`, the gate has no permission check and takes "ok" at its word."""
-    probed: list[bool | None] = []
-
-    def authorize(arguments: Mapping[str, str]) -> bool | str:
-        return "The unit is locked out." if unit.locked_out else True
-
-    def read_back(arguments: Mapping[str, str], acknowledgement: str) -> bool | None:
-        probed.append(unit.probe())
-        return probed[-1]
-
     gate = Gate(
-        unit.reset, authorize=authorize if checked else None, read_back=read_back if checked else None, ledger=ledger
+        unit.reset,
+        authorize=(lambda arguments: not unit.locked_out or "The unit is locked out.") if checked else None,
+        read_back=(lambda arguments, acknowledgement: unit.probe()) if checked else None,
+        ledger=ledger,
     )
     outcome = gate.call({"unit": _UNIT}, f"Unit {_UNIT} is running warm.")
     if outcome.status != "ran":
         return "refused"
     if outcome.verified or not checked:
         return "fixed"
-    return "failed" if probed == [False] else "unknown"
+    return "unknown" if outcome.verified is None else "failed"
