@@ -45,13 +45,14 @@ def answer(reading):
 
 
 def measure(reader, rows):
-    """Return the share right, the share read as something that the label does not say, and microseconds a reply."""
+    """Return the shares right, read as a wrong value and wrongly read as "any", and microseconds a reply."""
     started = time.process_time()
     answers = [answer(reader(row["user_reply"], row["allowed_values"], row["system_question"])) for row in rows]
     microseconds = (time.process_time() - started) / len(rows) * 1e6
-    right = sum(said == row["gold_value"] for said, row in zip(answers, rows, strict=True))
-    wrong = sum(said not in (None, row["gold_value"]) for said, row in zip(answers, rows, strict=True))
-    return right / len(rows), wrong / len(rows), microseconds
+    misses = [said for said, row in zip(answers, rows, strict=True) if said != row["gold_value"]]
+    wrong_any = misses.count("dontcare")
+    wrong_value = len(misses) - misses.count(None) - wrong_any
+    return 1 - len(misses) / len(rows), wrong_value / len(rows), wrong_any / len(rows), microseconds
 
 
 def milliseconds(text, options):
@@ -66,15 +67,15 @@ def main():
     folder = parser.parse_args().data
     read_reply("the secnod of 2", ["first", "second"])  # imports are not timed
 
-    print("| replies | reader | right | wrong value | target | µs a reply |\n| --- | --- | --- | --- | --- | --- |")
+    print('| replies | reader | right | wrong value | wrong "any" | target | µs a reply |\n' + "| --- " * 7 + "|")
     for name, (least_right, most_wrong) in TARGETS.items():
         for held_out, half in enumerate(("development", "held out")):
             rows = load(folder, name, held_out)
             for reader_name, reader in READERS.items():
-                right, wrong, microseconds = measure(reader, rows)
+                right, wrong, wrong_any, microseconds = measure(reader, rows)
                 met = "met" if right >= least_right and wrong <= most_wrong else "missed"
                 target = f"≥ {least_right:.0%}, ≤ {most_wrong:.0%}: {met}" if reader is ours else ""
-                cells = f"{reader_name} | {right:.1%} | {wrong:.1%} | {target} | {microseconds:.0f}"
+                cells = f"{reader_name} | {right:.1%} | {wrong:.1%} | {wrong_any:.1%} | {target} | {microseconds:.0f}"
                 print(f"| {name.upper()}, {half} ({len(rows)}) | {cells} |")
 
     print("\n| options | reply, characters | first reply, ms | next reply, ms |\n| --- | --- | --- | --- |")

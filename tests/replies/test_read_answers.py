@@ -112,6 +112,8 @@ ONE_ANSWER = [
     ("message", UNCLEAR, "what should I write? | hold on | ok"),
     ("day", "2019-03-08", "next Friday | March 8th | the 8th | in a week | 8 March 2019 | not tomorrow, the 8th"),
     ("day", UNCLEAR, "01/02/2024 | February 30 | soon | before March 8th | Monday or Tuesday | next week"),
+    ("day", UNCLEAR, "the second Tuesday of July | Friday next month | the 5th in August | July 4, 26 | July 4-6"),
+    ("name", UNCLEAR, "hmmmm | this is ridiculous | please hurry | Noted | it's urgent | Sorry, I was away"),
     ("time", "16:30", "half past 4 in the evening | 4:30pm | at 16:30"),
     ("time", UNCLEAR, "at 7 | 7:30 | evening | 5-7 pm | after 6 pm"),
     ("start", "2019-03-02T19:00:00", "tomorrow at 7 pm | 2019-03-02T19:00"),

@@ -51,6 +51,8 @@ COLOUR_CASES = [
     (UNCLEAR, "what does blue cost? | is it blue? | which is cheaper, red or blue? | blue. No, wait | don't stop"),
     (UNCLEAR, "I want to cancel my order | first I need to ask my wife | the second to last | last time I had blue"),
     (UNCLEAR, "any news? | I don't know what you mean | less blue | something like blue but darker | blue? no"),
+    (UNCLEAR, "blue is a joke | red, no blue | I already have blue | I don't see why I would want blue"),
+    (excludes("blue"), "do not, whatever happens, send blue | no more blue | I'll pass on blue | I refuse blue"),
     (UNCLEAR, "anything else | the one after blue | my wife likes blue but I don't | blue is what I don't want"),
     (UNCLEAR, "nicht blue | pas blue | no quiero blue | не blue | 不要 blue | blue değil | ik wil geen blue | azul"),
     (UNCLEAR, "alles außer blue | tout sauf blue | blue は いや | nechci blue | ma ei taha blue | non voglio blue"),
@@ -70,6 +72,7 @@ COUNT_CASES = [
     (excludes("2"), "not two"),
     (UNCLEAR, "7 | twenty-three | 2 or 3 | 2-3 | 2 to 3 | more than 2 | me and 2 friends | 2 adults and 1 child | 2.5"),
     (UNCLEAR, "one moment | the blue one | 2 nights | -2 | A-2 | 3 or more | at 4 pm | no one | $3 | 12 | not just me"),
+    (UNCLEAR, "up to 4 | room 4 | one for me, one for my son | two, no three | I have 2 dogs"),
     (UNCLEAR, "two plus a baby | my wife and 2 kids | two couples | which one | 2 guests and my wife"),
 ]
 
@@ -87,7 +90,7 @@ TRUTH_CASES = [
     (value(True), "insurance sounds good | I don't mind insurance | please add it | go ahead"),
     (value(False), "no | nope | no thanks | I don't | without insurance | I'd rather not | no, that's fine"),
     (value(False), "I don't need insurance | of course not | that's not ok | no insurance please | I don't think so"),
-    (UNCLEAR, "maybe | yes and no | a refund is fine | I'm good | how much is insurance? | no rush | good question"),
+    (UNCLEAR, "maybe | yes and no | yeah no | a refund is fine | I'm good | how much is insurance? | no rush"),
     (UNCLEAR, "ok, let me think | insurance is a scam | I already have insurance | good morning | no sé | ja nein"),
     (UNKNOWN, "no idea | not sure"),
 ]

@@ -32,8 +32,8 @@ def read_reply(
 
     options: the values that may be chosen, as any JSON values. The one chosen comes back as it was given.
     today: the day that "tomorrow" counts from. Without it, such dates are `unclear`.
-    schema: with no `options`, the JSON Schema of the answer. It defaults to a string or a yes or no, unless the question asks
-        "how many", "how much", "what time" or "which day".
+    schema: with no `options`, the JSON Schema of the answer. By default that is a string, or a yes or no, unless
+        the question asks "how many", "how much", "what time" or "which day".
     """
     if isinstance(options, str | bytes):
         raise InputError("`options` is one string. Pass a list of the values that may be chosen.")

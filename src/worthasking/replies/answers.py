@@ -15,7 +15,7 @@ from worthasking.replies.decide import UNCLEAR, from_hits, typed_exactly, withou
 from worthasking.replies.hits import covered, known_hits, merged, new_hits
 from worthasking.replies.lexicon import stem
 from worthasking.replies.lists import from_items, item_slot
-from worthasking.replies.options import name_words
+from worthasking.replies.options import label, name_words
 from worthasking.replies.reply import Reply
 from worthasking.replies.slot import Fit, Hit, Slot, Strength, name_stems
 from worthasking.replies.text import split_words, word_set
@@ -23,8 +23,10 @@ from worthasking.replies.text import split_words, word_set
 MAX_REPLY_CHARACTERS = 20_000
 
 _MOST_PIECES = 100
+_MOST_LISTED_WORDS = 6
 _LABEL = re.compile(r"(?:^|(?<=[\s,;]))([^\W\d][\w.]{0,60}(?: [^\W\d]\w{0,30}){0,3}?) ?[:=](?!//)")
 _COURTESY = word_set("please thanks thank you")
+_FREE_TEXT = word_set("prose title")
 _THE_REST = word_set("rest else others otherwise")
 
 _Readings = dict[Slot, Reading]
@@ -57,7 +59,13 @@ def read_answers(
     names = {variable.name for variable in asked}
     unasked = [variable for variable in others if variable.name not in names]
     all_names = frozenset(root for variable in (*asked, *unasked) for root in name_stems(variable.name))
-    context, is_alone = frozenset(map(stem, split_words(question))), len(asked) == 1
+    offered = {
+        word
+        for variable in asked
+        for each in (shown or {}).get(variable.name, ())[:_MOST_PIECES]
+        for word in split_words(label(each))
+    }
+    context, is_alone = frozenset(stem(word) for word in split_words(question) if word not in offered), len(asked) == 1
     slots = [
         Slot(each, all_names, question * is_alone, context, (shown or {}).get(each.name), numbered, is_alone)
         for each in asked
@@ -75,9 +83,9 @@ def _read_labelled(reply: Reply, asked: list[Slot], others: list[Slot]) -> _Read
     for match in _LABEL.finditer(reply.raw):
         words = match[1].split(" ")
         for count in range(len(words), 0, -1):
-            label = " ".join(words[-count:])
-            if len(owners := _owners(name_words(label), [*asked, *others])) == 1:
-                labels.append((match.end(1) - len(label), match.end(), owners[0]))
+            name = " ".join(words[-count:])
+            if len(owners := _owners(name_words(name), [*asked, *others])) == 1:
+                labels.append((match.end(1) - len(name), match.end(), owners[0]))
                 break
     if not labels or len(labels) > _MOST_PIECES:
         return {}
@@ -90,11 +98,11 @@ def _read_labelled(reply: Reply, asked: list[Slot], others: list[Slot]) -> _Read
     return _read(Reply(reply.raw[: labels[0][0]].strip(" ,;\n"), reply.today), unlabelled, []) | readings
 
 
-def _owners(label: tuple[str, ...], slots: list[Slot]) -> list[Slot]:
-    """Return the variables that `label` is the name of, or else a part of the name of."""
+def _owners(words: tuple[str, ...], slots: list[Slot]) -> list[Slot]:
+    """Return the variables that `words` are the name of, or else a part of the name of."""
     names = [name_words(slot.variable.name) for slot in slots]
-    whole = [slot for slot, name in zip(slots, names, strict=True) if name == label]
-    return whole or [slot for slot, name in zip(slots, names, strict=True) if {*label} <= {*name}]
+    whole = [slot for slot, name in zip(slots, names, strict=True) if name == words]
+    return whole or [slot for slot, name in zip(slots, names, strict=True) if {*words} <= {*name}]
 
 
 def _read_alone(reply: Reply, slot: Slot) -> Reading:
@@ -147,6 +155,7 @@ def _find(reply: Reply, asked: list[Slot], others: list[Slot]) -> dict[Slot, lis
         for slot, hits in found.items()
         for hit in hits
         if hit.fit is Fit.ASKED
+        or (hit.fit is Fit.BARE and slot.counted and reply.joined(hit.stop).endswith(("s", "people")))
         or (hit.fit is None and hit.strength >= Strength.TYPED and not (slot.variable.is_open and slot.kind == "name"))
     )
     return {slot: merged(hits, new_hits(reply, slot, sure | covered(hits))) for slot, hits in found.items()}
@@ -176,7 +185,7 @@ def _by_name(reply: Reply, slots: list[Slot], done: _Readings, taken: set[int]) 
     readings = {}
     for part in _free_parts(reply, taken, whole_pieces=False) if len(slots) > len(done) else ():
         named = _named_in(part, slots)
-        is_free = len(named) == 1 and named[0] not in done and named[0].kind != "prose"
+        is_free = len(named) == 1 and named[0] not in done and named[0].kind not in _FREE_TEXT
         if is_free and (reading := without_hits(part, named[0])) != UNCLEAR:
             readings[named[0]] = reading
     return readings
@@ -189,7 +198,8 @@ def _by_order(reply: Reply, asked: list[Slot], waiting: list[Slot], taken: set[i
     is_untouched = len(waiting) == len(asked)
     if is_untouched and len(parts) == 1 and all(map(str.isdigit, reply.raw.split())):  # "2 1 3"
         parts = [Reply(number) for number in reply.raw.split()]
-    if len(parts) == len(waiting):
+    is_terse = len(parts) == 1 or all(len(part.words) <= _MOST_LISTED_WORDS for part in parts)
+    if len(parts) == len(waiting) and is_terse:
         readings = {slot: _read_alone(part, slot) for slot, part in zip(waiting, parts, strict=True)}
         # A "yes" ahead of the first answer may only be politeness.
         is_out_of_turn = reply.words[: len(parts[0].words)] == parts[0].words and waiting[0] is not asked[0]
@@ -202,5 +212,5 @@ def _by_order(reply: Reply, asked: list[Slot], waiting: list[Slot], taken: set[i
     return {
         slot: reading
         for slot, reading in readings.items()
-        if reading.kind in ("any", "unknown") or (is_for_all and slot.kind != "prose")
+        if reading.kind in ("any", "unknown") or (is_for_all and slot.kind not in _FREE_TEXT)
     }

@@ -40,7 +40,8 @@ def bind(reply: Reply, found: Mapping[Slot, list[Hit]], asked: Sequence[Slot]) -
 
 def _lead(reply: Reply, hit: Hit) -> str:
     """Return the preposition before a value. The "to" of "change it to" gives no direction."""
-    lead = reply.before(hit.first - (reply.before(hit.first) in ("the", "my", "on")))
+    first = hit.first - (reply.before(hit.first) in ("the", "my"))
+    lead = reply.before(first - (reply.before(first) in ("on", "by")))
     return "" if lead == "to" and not {"change", "switch", "set"}.isdisjoint(reply.positions) else lead
 
 
@@ -61,7 +62,7 @@ def _overlapping(claims: list[_Claim]) -> list[list[_Claim]]:
 
 def _rank(reply: Reply, slot: Slot, hit: Hit, values: set[int], is_asked: bool) -> tuple[int, ...]:
     # After "actually", a value that fits an earlier answer as well as this question may be meant for either.
-    is_first_in_line = is_asked and not reply.revises
+    is_first_in_line = is_asked and not reply.opens_with_a_revision
     # That a city is among the likely origins does not make it less of a destination.
     strength = Strength.LOOSE if slot.kind == "name" and slot.variable.is_open and slot.prepositions else hit.strength
     return _cue_score(reply, slot, hit, values), is_first_in_line, hit.stop - hit.first, strength
@@ -72,7 +73,7 @@ def _cue_score(reply: Reply, slot: Slot, hit: Hit, values: set[int]) -> int:
 
     def weight(index: int) -> int:
         root = stem(reply.words[index])
-        return 2 * (root in slot.name_cues) + (root in slot.cues)
+        return 3 if root in slot.name_cues else root in slot.cues and index == hit.stop
 
     start, end = reply.piece_span(hit.first)
     score = 6 * (hit.fit is Fit.ASKED) - (hit.fit is Fit.OTHER) + 4 * (_lead(reply, hit) in slot.prepositions)
@@ -80,7 +81,8 @@ def _cue_score(reply: Reply, slot: Slot, hit: Hit, values: set[int]) -> int:
         score += 2
     for index in range(hit.first - 1, max(start, hit.first - _WINDOW_WORDS) - 1, -1):
         is_noun_of_a_number = index - 1 in values and reply.before(index).isdigit()
-        if index in values or is_noun_of_a_number:
+        is_where_it_is = reply.words[index] in ("in", "near") and hit.strength is Strength.LOOSE  # "a hotel in Rome"
+        if index in values or is_noun_of_a_number or is_where_it_is:
             break
         score += weight(index)
     for index in range(hit.stop, min(end, hit.stop + 3)):
@@ -97,7 +99,8 @@ def _is_volunteered(reply: Reply, slot: Slot, hit: Hit, values: set[int], is_cue
     if not all(index in values or reply.words[index] in FRAME or slot.is_about(reply.words[index]) for index in around):
         return False
     if hit.strength is Strength.LOOSE:
-        return is_cued and (reply.revises or reply.is_capitalised(hit.first))
+        has_a_direction = _lead(reply, hit) in _DIRECTIONS & slot.prepositions and reply.is_capitalised(hit.first)
+        return has_a_direction or (is_cued and reply.revises)
     if is_cued or reply.revises:
         return True
     is_bare = hit.fit is None and reply.before(hit.first) not in ("the", "like")

@@ -50,6 +50,8 @@ def from_hits(reply: Reply, slot: Slot, hits: Sequence[Hit]) -> Reading | None:
         return _any_of(slot, values) if reply.indifferences else UNCLEAR
     if values:
         is_taken_back = reply.negated[hits[-1].first] and hits[-1].value == values[0]
+        # "Red, no blue" may correct itself, or may turn down blue.
+        is_taken_back |= hits[-1].first == chosen[-1].stop + 1 and reply.at(chosen[-1].stop) == "no"
         is_taken_back |= slot.is_alone and reply.withdraws_after(chosen[-1].stop)
         return UNCLEAR if is_taken_back else checked(slot, values[0])
     if any(value is UNREADABLE for value in refused):
@@ -109,7 +111,7 @@ def checked(slot: Slot, value: Any) -> Reading:
 def without_hits(reply: Reply, slot: Slot) -> Reading:
     """Read a reply that names no value: yes, no, "either", "no idea", or a piece of prose."""
     options, is_open = slot.options, slot.variable.is_open
-    is_prose = is_open and slot.kind == "prose"
+    is_prose = is_open and (slot.kind == "prose" or (slot.kind == "title" and not reply.opens_with_a_frame))
     if not is_prose or all(word in COMMON or word in ("preference", "n") for word in reply.words):
         if reply.not_applicable:
             code = options.not_applicable

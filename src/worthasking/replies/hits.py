@@ -62,6 +62,7 @@ def new_hits(reply: Reply, slot: Slot, taken: set[int]) -> list[Hit]:
     if not slot.variable.is_open or slot.type != "string":
         return []
     hits = [hit for hit in shaped(reply, slot) if hit.strength is Strength.TYPED or hit.first not in taken]
-    if not hits and slot.kind in ("name", "prose"):
+    if not hits and slot.kind in ("name", "title", "prose"):
         hits = list(quoted(reply))
-    return list(names(reply, slot, taken)) if not hits and slot.kind == "name" else hits
+    is_name = slot.kind == "name" or (slot.kind == "title" and reply.opens_with_a_frame)
+    return list(names(reply, slot, taken)) if is_name and not hits else hits

@@ -5,14 +5,15 @@ from worthasking.replies.text import word_set
 INTRODUCERS = word_set(
     """is its it thats was be are am im i'm to from in into at on near around for with of by via under as the a an my
     our some use using want wants like prefer need take choose pick select try say do have has get book about called
-    named yes yeah yep ok okay sure um uh umm hmm oh well maybe probably perhaps just only actually definitely
-    please and or but not no think guess mean meant than visit visiting leaving then so sorry go"""
+    named yes yeah yep ok okay sure um uh umm hmm oh well maybe probably perhaps just only actually definitely please
+    and or but not no think guess mean meant than visit visiting leave leaving depart watch play hear reserve rent buy
+    then so sorry go"""
 )
 """Words that may stand right before a value."""
 
 CLOSERS = word_set(
-    """please pls plz thanks thank thx is was would will should works sounds seems looks one ones then instead again
-    now too i i'd i'm it and or but if on at in to for from with by as area wont isnt doesnt not rather"""
+    """please pls plz thanks thank thx is was would will should works sounds seems looks one ones then instead again now
+    too i i'd i'm it and or but if on at in to for from with by as area wont isnt doesnt not rather"""
 )
 """Words that may stand right after a value."""
 
@@ -21,11 +22,11 @@ FRAME = (
     | CLOSERS
     | word_set(
         """i'll i've we we'd we'll we're we've were me us you your that this there theres here lets let make made could
-        can may might must going gonna wanna would've been being had got looking look search find searching put set
-        send ship deliver change switch give fly flying travel traveling travelling leave depart departing arrive
-        arriving heading headed coming staying stay live located start starting return returning went wish hoping
-        planning plan thinking interested love fine good great perfect best nice better work really very much also
-        all right alright something somewhere anything anywhere how what possible out up dont never except without
+        can may might must going gonna wanna would've been being had got looking look search find searching put set send
+        transfer listen ship deliver change switch give fly flying travel traveling travelling leave depart departing
+        arrive arriving heading headed coming staying stay live located start starting return returning went wish hoping
+        planning plan thinking interested love fine good great perfect best nice better work really very pretty much
+        also all right alright something somewhere anything anywhere how what possible out up dont never except without
         other nope nah believe suppose hi hey hello wait correction oops does be specifically preferably ideally"""
     )
 )
@@ -33,18 +34,18 @@ FRAME = (
 
 CHAT = word_set(
     """he she they them him her his their these those who whom whose why when where which whether because although
-    though while did didnt cant cannot wouldnt couldnt shouldnt havent hasnt arent wasnt you're youre they're whats
-    hows know knew tell told said ask asked asking answer question help see saw hear understand explain repeat pardon
+    though while did didnt cant cannot wouldnt couldnt shouldnt havent hasnt arent wasnt you're youre they're whats hows
+    know knew tell told said ask asked asking answer question help see saw hear understand explain repeat pardon
     remember forget forgot check checking hold hang moment minute second sec later soon yet still already ever back
     thing things stuff someone somebody anyone everyone nobody nothing everything whatever any either neither both none
-    same different another else usual previous earlier before after above more less most many few lot bit little
-    lol haha hahaha hehe huh eh ah aha er erm hm hmmm ugh wow meh yikes omg wtf brb idk bye goodbye cheers welcome
-    morning afternoon evening night day today tomorrow yesterday week weekend month year weather joke funny cool
-    awesome amazing lovely interesting stupid dumb useless bad wrong terrible sure unsure true false depends care mind
-    matter idea clue doing done feel feeling tired busy hungry happy sad confused kidding seriously hate talk speak
-    human agent bot robot person test testing blah asdf whatever decide decided ready next last first skip stop
-    ignore gave come came keep continue proceed ahead mine yours myself yourself gotta needs tried trying lost
-    damn nevermind unknown eat time way should've kind sort type"""
+    same different another else usual previous earlier before after above more less most many few lot bit little lol
+    haha hahaha hehe huh eh ah aha er erm hm hmmm ugh wow meh yikes omg wtf brb idk bye goodbye cheers welcome morning
+    afternoon evening night day today tomorrow yesterday week weekend month year weather joke funny cool awesome amazing
+    lovely interesting stupid dumb useless bad wrong terrible sure unsure true false depends care mind matter idea clue
+    doing done feel feeling tired busy hungry happy sad confused kidding seriously hate talk speak human agent bot robot
+    person test testing blah asdf whatever decide decided ready next last first skip stop ignore gave come came keep
+    continue proceed ahead mine yours myself yourself gotta needs tried trying lost k kk noted understood gotcha damn
+    nevermind unknown eat time way should've kind sort type"""
 )
 """Words of small talk, stalling and pointing elsewhere. In lower case, they are never part of a new value."""
 
@@ -53,15 +54,14 @@ COMMON = FRAME | CHAT
 FOREIGN_NEGATIONS = word_set(
     """nicht kein keine keinen keinem keiner nein nie niemals ausser ohne statt anstatt pas ne sauf sans jamais aucun
     aucune ni nunca sin excepto salvo menos tampoco ningun ninguno ninguna nada nao sem exceto nem nenhum tranne senza
-    eccetto niente nessun nessuno invece niet geen nee behalve zonder nooit inte ikke ej utom uden uten unntatt nej
-    nei ei bez oprocz krome nechci fara degil yok haric hayir istemiyorum olmasin tidak bukan jangan kecuali
-    tanpa khong hindi ayaw nahi nahin sio siyo hapana sitaki nemui nechcem nema ikkje ekki nyet ez
-    lieu vez lugar"""
+    eccetto niente nessun nessuno invece niet geen nee behalve zonder nooit inte ikke ej utom uden uten unntatt nej nei
+    ei bez oprocz krome nechci fara degil yok haric hayir istemiyorum olmasin tidak bukan jangan kecuali tanpa khong
+    hindi ayaw nahi nahin sio siyo hapana sitaki nemui nechcem nema ikkje ekki nyet ez lieu vez lugar"""
 )
 FOREIGN_FRAME = word_set(
     """por favor gracias quiero quisiera prefiero el la los las un una en de si bitte danke ich mochte will nehme gern
-    gerne der die das den ja sil vous te plait merci je veux voudrais prefere le les oui per favore grazie voglio
-    vorrei il lo quero obrigado obrigada o sim graag ik wil alstublieft het"""
+    gerne der die das den ja sil vous te plait merci je veux voudrais prefere le les oui per favore grazie voglio vorrei
+    il lo quero obrigado obrigada o sim graag ik wil alstublieft het"""
 )
 
 _SUFFIXES = ("ing", "ure", "ed", "ly", "al", "es", "s", "e")

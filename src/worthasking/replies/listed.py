@@ -17,7 +17,16 @@ _KEY_AT = {
 _VOWELS = re.compile("[aeiouy]")
 _DOUBLED = re.compile(r"(.)\1+")
 _LIST_NOUNS = word_set("one option choice item answer")
-_SHIFTS = word_set("less least above below under over after before than almost nearly too semi half beyond outside")
+_SHIFTS = word_set(
+    """less least above below under over after before than almost nearly too semi half beyond outside cancel stop
+    remove drop"""
+)
+_LINKING_VERBS = word_set("is are was were sounds seems looks")
+_APPROVALS = word_set(
+    """fine good ok okay alright great best better perfect nice lovely ideal right correct enough preferred preferable
+    preference favorite favourite choice what where it one my our for acceptable cool awesome excellent wonderful fun
+    delicious plan way in on at from to all needed required"""
+)
 _EVERYDAY = FRAME | word_set("none any same first second last next more less back later both either neither nothing")
 _MOST_TYPO_WORDS = 200
 
@@ -40,16 +49,23 @@ def named(reply: Reply, slot: Slot) -> Iterator[Hit]:
                 continue  # numbers have rules of their own
             if word in ("yes", "no", "y", "n") and length == 1 and options.by_truth:
                 continue  # as have yes and no
-            yield Hit(first, stop, UNREADABLE if _is_shifted(reply, first) else _only(slot, codes), Strength.LISTED)
+            yield Hit(
+                first, stop, UNREADABLE if _is_shifted(reply, first, stop) else _only(slot, codes), Strength.LISTED
+            )
             taken = stop
             break
 
 
-def _is_shifted(reply: Reply, first: int) -> bool:
-    """Whether a value only serves to point at another: "less expensive", "the one after blue"."""
-    lead = first - (reply.before(first) in ("the", "a"))
+def _is_shifted(reply: Reply, first: int, stop: int) -> bool:
+    """Whether a value only points at another ("less expensive"), or is judged in unknown words ("blue is a scam")."""
+    if reply.joined(stop) in _LINKING_VERBS and not reply.negated[first]:
+        verdict = reply.words[stop + 1 : min(stop + 5, reply.clause_span(stop)[1])]
+        if verdict and _APPROVALS.isdisjoint(verdict):
+            return True
+    lead = first - (reply.before(first) in ("the", "a", "an", "my"))
     is_likened = reply.before(lead) == "like" and reply.before(lead - 1) in ("something", "anything", "bit", "more")
-    return not reply.negated[first] and (reply.before(lead) in _SHIFTS or is_likened)
+    is_undone = reply.before(lead).endswith("ing") and reply.before(lead - 1) in ("stop", "quit")
+    return not reply.negated[first] and (reply.before(lead) in _SHIFTS or is_likened or is_undone)
 
 
 def _only(slot: Slot, codes: Collection[int]) -> Any:
@@ -97,7 +113,8 @@ def misspelt(reply: Reply, slot: Slot, taken: set[int]) -> Iterator[Hit]:
             meant = [each for each, edits, _ in near if _is_slip(typed, each, edits, is_alone=len(free) == 1)]
             if meant and (stop - first == 1 or reply.words[stop - 1] not in COMMON):
                 codes = known.get(typed) or {code for each in meant for code in known[each]}
-                yield Hit(first, stop, _only(slot, codes), Strength.NEAR)
+                value = UNREADABLE if _is_shifted(reply, first, stop) else _only(slot, codes)
+                yield Hit(first, stop, value, Strength.NEAR)
                 reached = stop
                 break
 

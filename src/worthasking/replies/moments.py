@@ -8,6 +8,7 @@ from typing import Any
 from worthasking.replies.reply import Reply
 from worthasking.replies.slot import UNREADABLE, Hit, Slot, Strength
 from worthasking.replies.text import Mention, word_set
+from worthasking.replies.text.dates import MONTHS
 
 _SHIFTS = word_set("before after than between of")
 _ZONES = word_set("utc gmt est edt cst cdt mst mdt pst pdt cet cest bst ist jst et pt eastern pacific central z")
@@ -27,7 +28,21 @@ def moments(reply: Reply, slot: Slot) -> Iterator[Hit]:
 
 def _hit(reply: Reply, slot: Slot, mention: Mention[Any]) -> Hit:
     value = _new_value(reply, slot, mention) if slot.variable.is_open else _listed_value(slot, mention.values)
-    return Hit(mention.first, mention.stop, UNREADABLE if _is_inexact(reply, mention) else value, Strength.TYPED)
+    is_doubtful = _is_inexact(reply, mention) or (mention.first in reply.in_dates and _is_a_part(reply, mention))
+    return Hit(mention.first, mention.stop, UNREADABLE if is_doubtful else value, Strength.TYPED)
+
+
+def _is_a_part(reply: Reply, day: Mention[Any]) -> bool:
+    """Whether calendar words nearby were left unread, as in "the second Tuesday of July" or "Friday next month"."""
+    for index in (*range(max(day.first - 3, 0), day.first), *range(day.stop, min(day.stop + 3, len(reply.words)))):
+        word = reply.words[index]
+        is_month = word in MONTHS and (word != "may" or reply.before(index) in ("in", "of"))
+        is_period = word in ("week", "month", "year") and reply.before(index) in ("next", "last", "following")
+        if (is_month or is_period) and index not in reply.in_dates:
+            return True
+    is_counted = reply.before(day.first) in ("first", "second", "third", "fourth", "every")
+    is_short_year = day.stop == len(reply.words) - 1 and len(reply.words[-1]) == 2 and day.stop in reply.loose_numbers
+    return is_counted or (is_short_year and reply.words[-1] > "19")
 
 
 def _is_inexact(reply: Reply, mention: Mention[Any]) -> bool:

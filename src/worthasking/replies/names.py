@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from worthasking.replies.lexicon import CHAT, CLOSERS, COMMON, FOREIGN_FRAME, FOREIGN_NEGATIONS, FRAME, INTRODUCERS
+from worthasking.replies.lexicon import (
+    CHAT,
+    CLOSERS,
+    COMMON,
+    FOREIGN_FRAME,
+    FOREIGN_NEGATIONS,
+    FRAME,
+    INTRODUCERS,
+    stem,
+)
 from worthasking.replies.reply import Reply, Span
 from worthasking.replies.slot import Hit, Slot, Strength
 from worthasking.replies.text import word_set
@@ -12,6 +21,9 @@ from worthasking.replies.text import word_set
 _INSIDE_NAMES = word_set("of the and de da del di du la le van von der upon al bin y")
 _OPENS_NAMES = word_set("the will may great best good nice love")
 _ABBREVIATIONS = word_set("st mt ft dr mr mrs ms jr")
+_LEADS_TO_A_PLACE = word_set("in from to near")
+_ADJECTIVE_ENDINGS = ("ing", "ed", "ous", "ful", "less", "able", "ible", "ive", "ent", "ant")
+_DRAWN_OUT = re.compile(r"(.)\1{2,}")  # "hmmmm"
 _GLUE = word_set("- _ / . @")
 _LEADING_SIGNS = re.compile(r"(?:\.{0,2}/|~/|[@#$.])?$")
 _MOST_NAME_WORDS = 12
@@ -22,16 +34,15 @@ def names(reply: Reply, slot: Slot, taken: set[int]) -> Iterator[Hit]:
     """Yield the names in clauses that hold no small talk. `taken` holds the words that give other values."""
     taken = taken | reply.in_set_phrase
     if slot.prepositions:
-        moments = [each for each in (*reply.dates, *reply.times) if not each.weak]
-        taken |= {index for each in moments for index in range(each.first, each.stop)}
+        taken |= {index for each in reply.moments for index in range(each.first, each.stop)}
     runs = [run for run in (_trimmed(reply, slot, run) for run in _runs(reply, slot, taken)) if run[0] < run[1]]
-    spoiled = {
-        reply.clauses[first]
-        for first, stop in runs
-        if not (_is_framed(reply, slot, first, stop, taken) and _looks_like_a_name(reply, slot, first, stop))
-    }
-    for first, stop in runs:
-        if reply.clauses[first] not in spoiled and not reply.asks(stop - 1, unless_suggesting=True):
+    fair = {run for run in runs if _is_framed(reply, slot, *run, taken) and _looks_like_a_name(reply, slot, *run)}
+    spoiled = {reply.clauses[run[0]] for run in runs if run not in fair}
+    if any(reply.is_capitalised(index) for run in runs for index in range(*run)):  # this person capitalises names
+        fair = {(first, stop) for first, stop in fair if not (reply.before(first) and reply.typed[first].islower())}
+    for first, stop in sorted(fair):
+        is_plain = reply.is_capitalised(first) and reply.before(first) in slot.prepositions
+        if (is_plain or reply.clauses[first] not in spoiled) and not reply.asks(stop - 1, unless_suggesting=True):
             yield Hit(first, stop, _listed_or_typed(reply, slot, first, stop), Strength.LOOSE)
 
 
@@ -45,7 +56,7 @@ def _runs(reply: Reply, slot: Slot, taken: set[int]) -> Iterator[Span]:
             after = stop
             while after < stop + 2 and reply.joined(after) in links and not is_content[after]:
                 after += 1
-            if not is_content[after] or not _goes_on(reply, slot, after):
+            if not is_content[after] or not _goes_on(reply, slot, first, after):
                 break
             if after > stop and not (reply.is_capitalised(after) and reply.typed[stop - 1][0].isupper()):
                 break
@@ -69,10 +80,10 @@ def _is_content(reply: Reply, index: int) -> bool:
     )
 
 
-def _goes_on(reply: Reply, slot: Slot, index: int) -> bool:
+def _goes_on(reply: Reply, slot: Slot, first: int, index: int) -> bool:
     gap = reply.gaps[index]
     if gap.strip() == ",":  # "Paris, France"
-        is_one_value = slot.is_alone or "addres" in slot.name_cues
+        is_one_value = slot.is_alone or stem("address") in slot.name_cues or reply.before(first) in _LEADS_TO_A_PLACE
         is_marked = reply.is_capitalised(index) and not (reply.typed[index - 1].islower() or reply.negated[index - 1])
         return reply.is_state(index) or (is_one_value and is_marked and reply.words[index - 1] not in COMMON)
     if gap == ". ":
@@ -109,11 +120,16 @@ def _is_framed(reply: Reply, slot: Slot, first: int, stop: int, taken: set[int])
     # A place may run into the next value, as in "Boston Tuesday"; another name may hold it, as in "Ruby Tuesday".
     is_opened = bool(slot.prepositions) if before and first - 1 in taken else not before or before in INTRODUCERS
     is_closed = bool(slot.prepositions) if after and stop in taken else not after or after in CLOSERS
+    is_closed |= after in FRAME and reply.is_capitalised(stop - 1)
     if not (is_opened or slot.is_about(before)) or not (is_closed or slot.is_about(after)):
         return False
     if reply.is_capitalised(first):
         return True
-    if before in ("is", "its", "was") and reply.words[stop - 1].endswith(("ing", "ed")):  # "it's raining"
+    if before and first - 1 in taken:  # the "people" of "2 people"
+        return False
+    if before in ("is", "its", "was") and reply.words[stop - 1].endswith(_ADJECTIVE_ENDINGS):  # "it's raining"
+        return False
+    if before == "please" or (before in ("is", "was") and reply.before(first - 1) in ("this", "that", "i")):
         return False
     is_a_thing = bool(slot.prepositions) and before in ("a", "an", "my", "our")
     return not is_a_thing and before not in ("im", "i'm", "am", "are", "so", "thats", "no")  # "I'm starving"
@@ -121,13 +137,20 @@ def _is_framed(reply: Reply, slot: Slot, first: int, stop: int, taken: set[int])
 
 def _looks_like_a_name(reply: Reply, slot: Slot, first: int, stop: int) -> bool:
     words, typed = reply.words[first:stop], reply.typed[first:stop]
-    if all(word in COMMON for word in words) and (reply.starts_sentence(first) or not reply.is_capitalised(first)):
+    if all(word in COMMON or _DRAWN_OUT.sub(r"\1", word) in COMMON for word in words) and (
+        reply.starts_sentence(first) or not reply.is_capitalised(first)
+    ):
+        return False
+    is_a_count = first in reply.loose_numbers and typed[-1].islower()  # "two", "2 tickets"
+    if is_a_count and (words[-1].endswith(("s", "people", "person")) or (words[0].isalpha() and slot.prepositions)):
         return False
     if " " not in reply.quote(first, stop):
         return not (slot.prepositions and words[0].isdigit() and len(words) == 1 and len(words[0]) < 4)
     plain = [word for word, each in zip(words, typed, strict=True) if each.isalpha() and not each[0].isupper()]
     if any(each[0].isupper() for each in typed):  # a capital at the start alone may only open a sentence
         return len(words) <= _MOST_NAME_WORDS and _INSIDE_NAMES.issuperset(plain) and words[0] not in FOREIGN_NEGATIONS
+    if "." in reply.gaps[first + 1 : stop]:  # a full stop with no space after it
+        return False
     is_foreign = not FOREIGN_NEGATIONS.isdisjoint(plain) or sum(word in FOREIGN_FRAME for word in plain) > 1
     return (
         len(plain) <= _MOST_PLAIN_WORDS and len(words) <= _MOST_NAME_WORDS and CHAT.isdisjoint(plain) and not is_foreign
@@ -138,5 +161,6 @@ def _listed_or_typed(reply: Reply, slot: Slot, first: int, stop: int) -> Any:
     gap = reply.gaps[first]
     signs = _LEADING_SIGNS.search(gap[-3:]) if not gap.endswith("..") else None
     text = (signs[0] if signs else "") + reply.quote(first, stop) + "/" * reply.gaps[stop].startswith("/")
+    text += "." * (reply.gaps[stop - 1] == "." == reply.gaps[stop][:1] and len(reply.words[stop - 1]) == 1)  # "D.C."
     code = slot.options.typed_exactly(text, keep_case=any(map(str.isdigit, text)))
     return text if code is None else slot.options.values[code]

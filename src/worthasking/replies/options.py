@@ -166,8 +166,9 @@ def _quantity(text: str) -> Hashable | None:
     if len(text) > 30 or not (text[:1].isdigit() or text[:1] in "-$€£." or (text.isalpha() and len(text) < 10)):
         return None
     scanned = Text(text)
-    for mention in (*scanned.numbers, *scanned.dates, *scanned.times):
+    for mention in [*scanned.numbers, *scanned.moments]:
         is_whole = mention.stop - mention.first == len(scanned.words) and not text.endswith("+")
         if is_whole and mention.values and not mention.weak and mention.unit in ("", "usd", "eur", "gbp", "percent"):
-            return mention.values[0]
+            quantity: Hashable = mention.values[0]
+            return quantity
     return None

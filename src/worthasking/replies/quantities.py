@@ -13,6 +13,7 @@ Number = Mention[int | float]
 
 _BOUNDS = word_set("than under over above below between plus another extra times few several almost nearly")
 _ADDITIONS = word_set("more other others extra less fewer each")
+_NUMBERED_THINGS = word_set("room flight gate floor row platform page route terminal")
 _MONEY = word_set("usd eur gbp jpy inr")
 _DURATIONS = word_set("millisecond second minute hour day night week month year")
 _HEADS = frozenset(
@@ -93,6 +94,10 @@ def _is_inexact(reply: Reply, slot: Slot, number: Number) -> bool:
         return True
     if after in _ADDITIONS or (after == "or" and reply.at(stop + 1) in _ADDITIONS):
         return True
+    if (reply.at(first - 2), before) == ("up", "to") or (before in _NUMBERED_THINGS and not slot.is_about(before)):
+        return True
+    if after == "for" and reply.at(stop + 1) in ("me", "my", "each") and len(reply.positions[reply.words[first]]) > 1:
+        return True  # "one for me, one for my son"
     if before in ("and", "with") and reply.at(first - 2) in ("me", "myself"):
         return True
     link = next((index for index in (stop, stop + 1) if reply.joined(index) in ("and", "plus")), None)

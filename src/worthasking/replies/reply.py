@@ -31,14 +31,16 @@ _CANCEL = phrases(f"""
 """)
 _ANY = phrases(f"""
     {_NOT} (?:care|matter)|{_NOT} mind(?=>| (?:which|what|where|when|either|any|about|at all|really|much))
-    (?:no|{_NOT} have (?:a|any)|without a) (?:(?:real|particular|specific|strong|special) )?(?:\\w+ )?preferences?
+    (?:no|{_NOT} have (?:a|any)|without a) (?:(?:real|particular|specific|strong) )?(?:\\w+ )?preferences?
     (?:not|isnt|arent) (?:really |too |that |very )?(?:picky|fussy|fussed|bothered|important|particular)
     (?:makes? no|{_NOT} make (?:a|any)) difference|all the same(?: to me)?>|no matter>|(?:couldnt|could) care less
     (?:not|isnt) (?:an issue|a concern|a factor)|is (?:no (?:object|issue|concern)|unimportant|irrelevant)
-    up to you|surprise me|your (?:choice|call|pick)|<{_POLITE}you (?:can )?(?:choose|pick|decide)|dontcare|idc
+    up to you|surprise me|your (?:choice|call|pick)
+    <{_POLITE}you (?:can )?(?:choose|pick|decide)|dontcare|idc
     (?:nothing|none|nowhere|not) in particular|no (?:particular|specific)|nothing (?:specific|special|particular)
     <{_POLITE}(?:whatever|whichever|wherever|whenever|anything|anywhere|anytime|any|either)(?! (?:else|other|chance))
     (?:any|either|anything|anywhere|whatever|whichever|both|all)(?: \\S+){{0,4}} (?:{_FINE}|works?|(?:will|would) do)
+    (?:anythings|eithers|whatevers) (?:fine|ok|okay|good)
     (?:open to|(?:fine|ok|okay|happy|good) with|take|go with|try) (?:any|anything|anywhere|either|whatever|whichever)
     <i'm (?:easy|flexible|indifferent)>|<im (?:easy|flexible|indifferent)>
 """)
@@ -55,12 +57,13 @@ _CORRECTION = phrases("""
     change|changed|switch|should (?:be|have been)|my (?:mistake|bad)|<sorry>|<no>|or rather|never ?mind
 """)
 _ASKS_BACK = phrases("""
-    <(?:(?:and|but|so|sorry|ok|wait|um|hmm) )?(?:what|whats|why|which|how|hows|who|where|wheres|when)(?! about| i | we | not)
+    <(?:(?:and|but|so|sorry|ok|wait|um) )?(?:whats?|why|which|hows?|who|wheres?|when)(?! about| i | we | not)
     <(?:(?:and|but|so) )?(?:is|isnt|are|does|doesnt|did|was|should|shall)(?! there| for| fine| ok)
     <(?:do|will|would) (?:i|we|it|that|they)(?! be possible)|<do you (?:mean|think|know|need|want|recommend)
     explain|difference|tell me (?:more|about|what|why|how|if|whether)|wonder|wondering|depends|<unless|<if
     (?:know|sure|certain|tell|say|remember|idea|care|matter|mind) (?:if|whether|what|about|between)
-    used to|last time|(?:he|she|they|someone|you) (?:said|says|suggested|mentioned)
+    used to|last time|already (?:got|had|have|tried|used)|(?:see|know|understand) why
+    (?:he|she|they|someone|you) (?:said|says|suggested|mentioned)
 """)
 _WITHDRAWS = phrases("""
     <(?:(?:actually|wait|oh|hmm) )?(?:nope|not|wait|no way|no thanks|not really|scratch that|just kidding)$|no$
@@ -71,6 +74,7 @@ _STALLS = phrases("""
     <(?:hold on|hang on|wait|(?:one|just a|give me a|wait a) (?:sec|second|moment|minute))>
     let me (?:think|check|see|look|ask)|(?:need|have) to (?:think|check|ask)|get back to you
 """)
+_OPENS_A_FRAME = word_set("i i'd i'll i'm im we we'd lets its it please can could yes ok okay um maybe put play use")
 _ENGLISH = COMMON - word_set("a in an me no so do to am as on was will die by i we be had also um er")
 
 
@@ -148,7 +152,10 @@ class Reply(Text):
         for first, _ in self.matches(_ASKS_BACK):
             if not idle[first]:
                 stop = self.clause_span(first)[1]
-                if self.joined(stop) in ("i", "we") and self.words[stop - 1] == "time":  # "last time I had blue"
+                if self.joined(stop) in ("i", "we") and self.words[stop - 1] in (
+                    "time",
+                    "why",
+                ):  # "last time I had blue"
                     stop = self.clause_span(stop)[1]
                 idle[first:stop] = [True] * (stop - first)
         return idle
@@ -180,15 +187,24 @@ class Reply(Text):
         return self.pieces[position] if position >= 0 else (index, index + 1)
 
     def asks(self, index: int, unless_suggesting: bool = False) -> bool:
-        """Whether the clause of word `index` ends in a question mark. "How about X?" suggests."""
+        """Whether the clause of word `index` ends in a question mark. "How about X?" and "can you use X?" suggest."""
         first, stop = self.clause_span(index)
-        suggests = self.words[first : first + 2] in (["how", "about"], ["what", "about"])
+        suggests = self.at(first + 1) == "about" or not {"can", "could"}.isdisjoint(self.words[first : first + 2])
         return "?" in self.gaps[stop] and not (unless_suggesting and suggests)
 
     @cached_property
     def revises(self) -> bool:
         """Whether the reply says that it changes something said before."""
         return any(self.words[first] not in ("no", "sorry", "wait") for first, _ in self.corrections)
+
+    @cached_property
+    def opens_with_a_revision(self) -> bool:
+        return self.revises and self.words[self.corrections[0][0]] != "make" and self.corrections[0][0] < 3
+
+    @cached_property
+    def opens_with_a_frame(self) -> bool:
+        """Whether the reply starts as "I'd like…" and "it's called…" do, so that only a part of it is the value."""
+        return self.at(0) in _OPENS_A_FRAME
 
     @cached_property
     def ends_with_cancel(self) -> bool:
@@ -215,6 +231,10 @@ class Reply(Text):
         """Whether word `index` is the "CA" of "Berkeley, CA"."""
         typed = self.typed[index]
         return self.gaps[index].strip() == "," and len(typed) == 2 and typed.isupper() and self.is_capitalised(index)
+
+    @cached_property
+    def in_dates(self) -> set[int]:
+        return {index for day in self.dates for index in range(day.first, day.stop)}
 
     @cached_property
     def loose_numbers(self) -> set[int]:

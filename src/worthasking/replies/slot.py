@@ -22,11 +22,12 @@ _OPTIONS: WeakKeyDictionary[Variable, Options] = WeakKeyDictionary()
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _ROLES = (
     (
-        word_set("origin from source departure depart start checkin pickup sender leaving"),
-        "from leaving departing starting",
+        word_set("origin from source departure depart start pickup sender leaving"),
+        "from leave leaving depart departing starting",
     ),
-    (word_set("destination to dest target recipient receiver dropoff arrival"), "to into arriving visiting"),
-    (word_set("end return checkout until"), "to until till returning back"),
+    (word_set("destination to dest target recipient receiver dropoff arrival"), "to into arriving visiting in"),
+    (word_set("end return checkout until"), "to until till return returning back"),
+    (word_set("checkin"), "from arriving"),
     (word_set("city location area where place town"), "in near around"),
 )
 _VAGUE = word_set(
@@ -39,8 +40,9 @@ _KIND_BY_LAST_WORD = {
     "time": word_set("time"),
     "code": word_set("id number no code ref reference sku zip postcode pin isbn phone"),
     "number": word_set("amount count quantity price"),
+    "title": word_set("title"),
     "prose": word_set(
-        "message body subject title note notes query comment description text reason summary content prompt feedback"
+        "message body subject note notes query comment description text reason summary content prompt feedback"
     ),
 }
 
@@ -121,7 +123,7 @@ class Slot:
 
     @cached_property
     def kind(self) -> str:
-        """What a new value looks like: a JSON type, a format, "code", "prose", or "name" for any other string."""
+        """What a new value looks like: a JSON type, a format, "code", "title", "prose", or else "name"."""
         if self.type != "string":
             return self.type
         if (declared := self.schema.get("format")) in ("date", "time", "date-time", "email", "uri"):

@@ -47,9 +47,7 @@ def shaped(reply: Reply, slot: Slot) -> Iterator[Hit]:
     if "pattern" not in slot.schema and slot.kind not in _SHAPES:
         return
     is_guess = slot.kind == "code" and "pattern" not in slot.schema
-    measures = [
-        each for each in (*reply.dates, *reply.times, *reply.numbers) if each.unit or each.stop > each.first + 1
-    ]
+    measures = [each for each in [*reply.moments, *reply.numbers] if each.unit or each.stop > each.first + 1]
     in_measures = {index for each in measures if is_guess for index in range(each.first, each.stop)}
     pieces, reached = [match.span() for match in re.finditer(r"[^\s,;=]+", reply.raw)], 0
     for index, (start, _) in enumerate(pieces):

@@ -15,16 +15,19 @@ _YES = phrases(f"""
 _NO = phrases(f"""
     {_LEAD}(?:no|nope|nah|negative|n>|false>|never>|wrong>|incorrect>)(?! (?:problem|problems|worries|doubt|objection))
     (?:absolutely|definitely|certainly|of course|rather|better|probably|afraid|guess|prefer) not>
-    <not (?:really|at all|now|today|this time|for me|quite)>|(?:and|or) no>|dont think so|do not think so
+    <not (?:really|at all|now|today|this time|for me|quite)>
+    dont think so|do not think so
     <(?:i|we|it|they|there|he|she) (?:(?:do|does|did|am|is|are|was|have|has|would|will) not|dont|doesnt|didnt)>
     <(?:i|we|it|they|there|he|she) (?:isnt|arent|wasnt|havent|hasnt|wouldnt|wont)>|<(?:im|i'm|its) not>
     <(?:thats|that is) (?:wrong|incorrect|not (?:right|correct|true))
 """)
 _APPROVES = phrases("""
     fine|ok|okay|alright|all right|good|great|perfect|works?|acceptable|cool|happy|go ahead|go for it|do it|why not
-    (?:no|not a) (?:problem|problems|worries|objection)|(?:dont|do not|wouldnt|would not) mind|<please>|<please (?:add|include)|love to
+    (?:no|not a) (?:problem|problems|worries|objection)|(?:dont|do not|wouldnt|would not) mind
+    <please>|<please (?:add|include)|love to
 """)
 _DECLINES = phrases("<(?:im|i'm|i am|we're) (?:good|fine|ok|okay)>|<(?:ok|okay) (?:so|but|wait)")
+_WAVERS = phrases("(?:yeah|yes) (?:(?:and|or) )?(?:no|nah)>|(?:no|nah) (?:yeah|yes)")
 _WANTS = word_set("want like need with add include take prefer love has have is are its please do use enable on")
 _HARMLESS = word_set(
     "add include them they mind problem problems worries cool happy acceptable ahead why doing totally sure either"
@@ -35,7 +38,7 @@ _POLAR_OPENERS = word_set("do does did is are was were would will can could shou
 
 def truth(reply: Reply, slot: Slot) -> bool | None:
     """Return what the reply says of the question's subject, or `None` if it says nothing or both."""
-    if reply.doubts or reply.stalls or not _UNSETTLED.isdisjoint(reply.words):
+    if reply.doubts or reply.stalls or reply.matches(_WAVERS) or not _UNSETTLED.isdisjoint(reply.words):
         return None
     said = {
         answer

@@ -47,8 +47,14 @@ class Text(Words):
     @cached_property
     def numbers(self) -> list[Number]:
         """The numbers that are not plainly part of a date or a time."""
-        taken = _covered([mention for mention in (*self.dates, *self.times) if not mention.weak])
+        taken = _covered(self.moments)
         return [number for number in self._all_numbers if number.first not in taken]
+
+    @cached_property
+    def moments(self) -> list[Mention[Any]]:
+        """The dates and times that can be nothing else."""
+        mentions: list[Mention[Any]] = [*self.dates, *self.times]
+        return [mention for mention in mentions if not mention.weak]
 
     def find(self, phrase: Sequence[str]) -> list[int]:
         """Return each position at which `phrase`, as `split_words` gives it, starts."""

@@ -16,9 +16,13 @@ MONTHS = {name[:n]: number for number, name in enumerate(_MONTH_NAMES.split(), 1
 WEEKDAYS = {name[:n]: number for number, name in enumerate(_DAY_NAMES.split()) for n in (3, 9)}
 WEEKDAYS |= {"tues": 1, "weds": 2, "thur": 3, "thurs": 3}
 _DAYS_AHEAD = {"today": 0, "tonight": 0, "tomorrow": 1, "tomorrows": 1, "todays": 0, "tmrw": 1, "yesterday": -1}
+_DAYS_AHEAD |= dict.fromkeys(("tomorow", "tommorow", "tommorrow"), 1)
 _STEP_OF = {"this": 0, "the": 0, "current": 0, "next": 1, "following": 1, "last": -1, "previous": -1}
 _DAYS_IN = {"day": 1, "week": 7}
-_AFTER_A_DAY = word_set("at in on for from to and or please if is would works then instead until till through i of")
+_AFTER_A_DAY = word_set(
+    """at in on for from to and or please if is would works then instead with by so but as until till through i of
+    available free ok okay fine"""
+)
 _NUMERIC = re.compile(r"([0-9]{1,4})([-/.])([0-9]{1,2})(?:\2([0-9]{1,4}))?")
 _STARTERS = MONTHS.keys() | WEEKDAYS.keys() | _DAYS_AHEAD.keys()
 
@@ -33,6 +37,8 @@ def find_dates(text: Words, numbers: Iterable[Number], today: date | None) -> li
             if found and mention.first < found[-1].stop:  # "a week from tomorrow" takes in "a week"
                 found.pop()
             found.append(mention)
+            if mention.values and not mention.weak and (end := finder.end_of_range(mention)):
+                found.append(end)
     return found
 
 
@@ -56,7 +62,29 @@ class _Finder:
             return self._named_day(index)
         if word in WEEKDAYS:
             return self._weekday(index)
-        return self._calendar_date(index) or self._offset(index)
+        return self._start_of_range(index) or self._calendar_date(index) or self._offset(index)
+
+    def _start_of_range(self, index: int) -> Date | None:
+        """Read the 5 of "5-8 March"."""
+        number = self._day_number(index)
+        other = self.text.range_end(number.stop) if number else None
+        end = None if other is None else self._day_first(other)
+        if not number or not end or end.weak or not end.values or number.values[0] >= end.values[0].day:
+            return None
+        return Mention(index, number.stop, tuple(day.replace(day=int(number.values[0])) for day in end.values))
+
+    def end_of_range(self, start: Date) -> Date | None:
+        """Read the 8 of "March 5-8"."""
+        index = self.text.range_end(start.stop)
+        number = None if index is None else self._day_number(index)
+        if not number or number.values[0] <= start.values[0].day or self.text.at(start.first) not in MONTHS:
+            return None
+        following = self.text.joined(number.stop)
+        if (following and following not in _AFTER_A_DAY) or following == "of":
+            return None
+        return Mention(
+            number.first, number.stop, _valid(*((day.year, day.month, int(number.values[0])) for day in start.values))
+        )
 
     def _calendar_date(self, index: int) -> Date | None:
         if self.text.at(index) in MONTHS:
@@ -144,7 +172,8 @@ class _Finder:
         if text.at(after) in _STEP_OF and text.at(after + 1) == "month":
             return Mention(index, after + 2, self._in_month(_STEP_OF[text.at(after)], day))
         in_digits = text.words[index][0].isdigit()
-        if text.joined(stop) not in _AFTER_A_DAY and text.joined(stop) and not self._day_number(stop):
+        following = text.joined(stop)
+        if following and following not in _AFTER_A_DAY and not self._day_number(stop):
             return None  # "the 3rd floor"
         if not in_digits and text.before(index) != "the":
             return None

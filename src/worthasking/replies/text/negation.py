@@ -13,12 +13,12 @@ _AUXILIARIES = word_set(
     "not dont doesnt didnt cant cannot wont wouldnt isnt arent wasnt werent shouldnt couldnt aint never havent hasnt"
 )
 _REFUSALS = word_set(
-    """without except excluding exclude neither nor nothing nowhere avoid avoiding hate hates dislike besides skip
-    non minus forget scratch allergic"""
+    """without except excluding exclude neither nor nothing nowhere avoid avoiding hate hates dislike besides skip non
+    minus forget scratch allergic refuse reject decline detest loathe"""
 )
 _REFUSING_PAIRS = {
     *(("instead", "of"), ("rather", "than"), ("other", "than"), ("apart", "from"), ("aside", "from")),
-    *(("tired", "of"), ("sick", "of"), ("rule", "out"), ("leave", "out"), ("opposed", "to"), ("none", "of")),
+    *(("tired", "of"), ("pass", "on"), ("sick", "of"), ("rule", "out"), ("opposed", "to"), ("none", "of")),
     *(("else", "than"), ("different", "from"), ("away", "from"), ("opposite", "of"), ("bored", "of")),
 }
 # "I can't find order 12" and "I don't mind blue" turn nothing down.
@@ -63,11 +63,22 @@ def mark_negated(text: Words, clauses: list[int]) -> list[bool]:
             while start > behind and clauses[start - 1] == clauses[index] and text.words[start - 1] != "and":
                 start -= 1
             negated[start:index], behind = [True] * (index - start), index
-        start = _scope_start(text, index)
-        if start is not None and ahead <= start < len(clauses) and clauses[start] == clauses[index]:
-            ahead = _scope_stop(text, clauses, start)
-            negated[start:ahead] = [True] * (ahead - start)
+        first = _scope_start(text, index)
+        if first is None or not ahead <= first < len(clauses):
+            continue
+        if clauses[first] != clauses[index]:
+            first = _after_an_aside(text, index)
+        if first is not None:
+            ahead = _scope_stop(text, clauses, first)
+            negated[first:ahead] = [True] * (ahead - first)
     return negated
+
+
+def _after_an_aside(text: Words, index: int) -> int | None:
+    """Return where "do not, whatever happens, send it" goes on."""
+    is_an_order = text.words[index] in ("dont", "never") or text.before(index) == "do"
+    commas = [at for at in range(index + 1, min(index + 7, len(text.words))) if text.gaps[at].strip() == ","]
+    return commas[1] if is_an_order and len(commas) > 1 and commas[0] == index + 1 else None
 
 
 def _next_word(text: Words, index: int) -> str:
@@ -94,6 +105,8 @@ def _scope_start(text: Words, index: int) -> int | None:
         is_harmless = before in ("dont", "not") or (word, following) == ("nothing", "but")
         is_sign = word == "minus" and following != "the"
         return None if is_harmless or is_sign else index + 1
+    if (word, following) == ("no", "more"):
+        return None if text.at(index + 2) == "than" else index + 2
     if _next_word(text, index) in _LEAVES_ITS_OBJECT or before in ("why", "if", "or"):
         return None
     if word == "no":

@@ -25,9 +25,26 @@ def find_times(text: Words, numbers: Iterable[Number]) -> list[Time]:
         if found and index < found[-1].stop:
             continue
         starts = index in number_at or word[:1].isdigit() or word in _NAMED_HOURS or word in _MINUTES_IN
-        if starts and (mention := _past_or_to(text, number_at, index) or _clock(text, number_at, index, index)):
+        if starts and (mention := _time_at(text, number_at, index)):
             found.append(mention)
     return found
+
+
+def _time_at(text: Words, numbers: Mapping[int, Number], index: int) -> Time | None:
+    if mention := _past_or_to(text, numbers, index):
+        return mention
+    mention = _clock(text, numbers, index, index)
+    if mention and not mention.ambiguous:
+        return mention
+    # In "3-4 pm", the start borrows its half of the day from the end.
+    number, other = numbers.get(index), text.range_end(index + 1)
+    end = None if other is None else _clock(text, numbers, other, other)
+    if end is None or end.ambiguous or end.weak:
+        return mention
+    is_an_hour = number is not None and not number.unit and not number.weak and number.values[0] in range(1, 13)
+    hours = _hours(int(number.values[0]), "", is_24_hour=False) if number and is_an_hour else ()
+    earlier = [each for each in (mention.values if mention else map(time, hours)) if each < end.values[0]]
+    return Mention(index, index + 1, (max(earlier),)) if earlier else mention
 
 
 def _past_or_to(text: Words, numbers: Mapping[int, Number], index: int) -> Time | None:
@@ -70,6 +87,8 @@ def _clock(text: Words, numbers: Mapping[int, Number], first: int, index: int, s
     ends_phrase = not text.joined(stop) or text.words[stop] in _AFTER_AN_HOUR
     if weak and not (ends_phrase and (text.before(first) in _LEADS_TO_A_TIME or stop - first == len(text.words))):
         return None
+    if (hour, period) == (12, "morning") and shift_minutes < 0:  # "quarter to 12 in the morning" is before noon
+        period = "pm"
     hours = _hours(hour, period, is_24_hour=word.startswith("0"))
     values = tuple(_time(each, minute + shift_minutes, second) for each in hours)
     return Mention(first, stop, values, ambiguous=len(values) > 1, weak=weak)

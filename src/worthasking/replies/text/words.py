@@ -80,6 +80,14 @@ class Words:
         gap = self.gaps[index]
         return self.words[index] if gap in (" ", "-") or not gap.strip(" \t\xa0") else ""
 
+    def range_end(self, stop: int) -> int | None:
+        """Return where the second half of "5-8" or "5 to 8" starts, given where the first half stops."""
+        if stop < len(self.words) and self.gaps[stop].strip() in ("-", "–"):
+            return stop
+        if self.joined(stop) in ("to", "through", "until", "till"):
+            return stop + 1 + (self.at(stop + 1) == "the")
+        return None
+
     def before(self, index: int) -> str:
         """Return the word that word `index` is joined to, else ""."""
         return self.words[index - 1] if self.joined(index) else ""
