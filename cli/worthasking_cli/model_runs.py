@@ -177,7 +177,7 @@ def _show_forecast(document: Document) -> None:
 
     lines: list[Document] = [*document["models"], {**document, "model": "in all"}]
     print_table(
-        ["model", "calls", "tokens", "cost", "tokens at most", "cost at most"],
+        ["model", "calls", "tokens", "cost", "tokens at cap", "cost at cap"],
         [
             [
                 each["model"],
@@ -188,7 +188,10 @@ def _show_forecast(document: Document) -> None:
         ],
     )
     say(f"\nNothing was sent. Calls already stored, which cost nothing: {document['stored_calls']:,}.")
-    say('These are estimates without hidden reasoning; "at most" is if every reply reaches its output cap.', dim=True)
+    say(
+        'These are estimates. Hidden reasoning can take them up to "at cap", where every reply fills its cap.', dim=True
+    )
+    say("For a hard limit, use --max-cost or --max-tokens.", dim=True)
 
 
 def _show_spending(run: "Run", store: Path) -> None:

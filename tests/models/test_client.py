@@ -167,6 +167,12 @@ def test_ignored_setting_the_reply_records_the_body_that_was_really_sent(stub):
     assert (len(stub.calls), model.fingerprint(request)) == (5, fingerprint)
 
 
+def test_a_parameter_that_was_named_but_not_to_blame_is_still_sent(stub):
+    stub.script = [error(400, "Too long: 'what is the temperature'")] * 2
+    model = Model("openai:m", base_url=stub.url)
+    assert (model.complete("hi").outcome, model.complete("hi").sent["temperature"]) == ("failed", 0)
+
+
 def test_an_oversized_reply_is_refused(stub):
     stub.script = ["x" * MAX_REPLY_BYTES]
     assert "larger than the limit" in Model("openai:m", base_url=stub.url).complete("hi").detail

@@ -164,6 +164,20 @@ def test_concurrency_is_never_passed(stub, ask, concurrency):
     assert stub.most_in_flight <= concurrency
 
 
+def test_the_most_urgent_call_takes_the_next_free_slot(stub, store):
+    async def sit(model):
+        async with Run("test", {}, [model], store=store, limits=Limits(concurrency=1)) as run:
+
+            async def chain():
+                for prompt in ("first", "its urgent sequel"):
+                    await run.call(model, Request(prompt), priority=9)
+
+            await asyncio.gather(chain(), run.call(model, Request("low")), run.call(model, Request("high"), priority=1))
+
+    asyncio.run(sit(Model("openai:m", base_url=stub.url)))
+    assert [call.prompt for call in stub.calls] == ["first", "its urgent sequel", "high", "low"]
+
+
 def test_the_rate_limit_spaces_every_attempt(stub, ask, monkeypatch):
     starts, post = [], Model._post
     monkeypatch.setattr(Model, "_post", lambda *arguments: starts.append(time.monotonic()) or post(*arguments))
@@ -211,6 +225,7 @@ def test_a_dry_run_sends_and_writes_nothing_and_leaves_out_what_is_stored(stub, 
     ask(PROMPTS[:12], name="openai:gpt-4.1")
     forecast = ask(name="openai:gpt-4.1", dry_run=True)[0].document
     assert (forecast["calls"], forecast["stored_calls"]) == (18, 12)
+    assert forecast["most_tokens"] - forecast["tokens"] == 18 * (20 - 10)  # the stored replies took 10 of their 20
 
 
 def test_leaked_key_none_reaches_the_store(stub, ask, store):

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import json
 import logging
-import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from worthasking.errors import InputError
 from worthasking.models.catalog import Rules, rules_for
 from worthasking.models.endpoint import find_endpoint
-from worthasking.models.failures import AttemptFailed, ModelError, error_message, failure_kind, server_delay_seconds
+from worthasking.models.failures import (
+    AttemptFailed,
+    ModelError,
+    error_message,
+    failure_kind,
+    rules_avoiding,
+    server_delay_seconds,
+)
 from worthasking.models.messages import Reply, Request, Usage
 from worthasking.models.prices import list_price_dollars
 from worthasking.models.wire import DIALECTS, Json, dig
@@ -38,13 +44,6 @@ _CONNECT_SECONDS = 10
 _FIRST_CONTACT_ATTEMPTS = 3
 _PROVIDER_PROMPT_TOKENS = 400
 """Room for what a provider adds to the input: a chat template, instructions about the schema."""
-
-_REFUSABLE: dict[str, dict[str, Any]] = {
-    "temperature": {"takes_temperature": False},
-    "max_completion_tokens": {"cap_field": "max_completion_tokens"},
-    "response_format|json_?schema|output_config|response_?mime|json mode": {"takes_schema": False},
-}
-"""What a 400 may name, and the rule that avoids it."""
 
 logging.getLogger("stamina").addHandler(logging.NullHandler())
 
@@ -83,6 +82,13 @@ class Model:
         self.url = self._dialect.url(self.endpoint.base_url, name, rules)
         self._accepted_rules = self.rules
         self._was_reached = False
+
+    @staticmethod
+    def for_agent(model: "Model | str") -> "Model":
+        """Return a model that gives up soon, since a person is waiting, and report a missing key now."""
+        model = Model(model, timeout_seconds=30, attempts=3) if isinstance(model, str) else model
+        model.check_key()
+        return model
 
     def __repr__(self) -> str:
         return f"Model({self.label!r}, base_url={self.endpoint.base_url!r})"
@@ -123,6 +129,22 @@ class Model:
 
         self.check_key()
         failures: Counter[str] = Counter()
+        rules = first_rules = self._accepted_rules
+
+        async def attempt() -> Reply:
+            nonlocal rules
+            try:
+                reply = await around_attempt(partial(self._attempt, http, self._body(request, rules)))
+            except AttemptFailed as failure:
+                if failure.kind == "rejected":
+                    for eased in rules_avoiding(str(failure), rules):
+                        if self._body(request, eased) != self._body(request, rules):
+                            rules = eased
+                            raise AttemptFailed("passing", str(failure), delay_seconds=0.001) from None
+                raise
+            if rules is not first_rules:  # a parameter stays out of later calls only once that has helped
+                self._accepted_rules = rules
+            return reply
 
         def retry_after(error: BaseException) -> bool | float:
             if not isinstance(error, AttemptFailed):
@@ -139,7 +161,7 @@ class Model:
             attempts=self.attempts, timeout=None, wait_initial=0.25, wait_max=20, wait_jitter=0.25
         )
         try:
-            return await retrying(retry_after, lambda: around_attempt(partial(self._attempt, http, request)))
+            return await retrying(retry_after, attempt)
         except AttemptFailed as failure:
             remedy = {
                 "key": f"The key was refused. {self.endpoint.key_remedy}",
@@ -149,7 +171,7 @@ class Model:
             }.get(failure.kind)
             if remedy:
                 raise ModelError(f"{self.label}: {str(failure).rstrip('.')}. {remedy}", failure.kind) from None
-            return Reply("failed", detail=str(failure), sent=self._body(request, self._accepted_rules))
+            return Reply("failed", detail=str(failure), sent=self._body(request, rules))
 
     def fingerprint(self, request: Request) -> str:
         """Return a digest of the endpoint, the model, the API version and the whole request."""
@@ -179,8 +201,7 @@ class Model:
         request = request if rules.takes_schema else replace(request, schema=None)
         return _merged(self._dialect.body(self.name, request, rules), rules.extra_body)
 
-    async def _attempt(self, http: "httpx.AsyncClient", request: Request) -> Reply:
-        sent = self._body(request, self._accepted_rules)
+    async def _attempt(self, http: "httpx.AsyncClient", sent: Json) -> Reply:
         response, text = await self._post(http, sent)
         try:
             received = json.loads(text)
@@ -200,19 +221,10 @@ class Model:
             f"HTTP {status}: {said or response.reason_phrase}",
             failure_kind(status, response.headers, received),
         )
-        if kind == "rejected" and self._avoid_refused(said, request, sent):
-            raise AttemptFailed("passing", message, delay_seconds=0.001)
         delay_seconds = server_delay_seconds(response.headers, received)
         if kind == "passing" and delay_seconds and delay_seconds > MAX_SERVER_DELAY_SECONDS:
             raise AttemptFailed("quota", f"{message} (the server asks for a wait of {delay_seconds:.6g} s)")
         raise AttemptFailed(kind, message, delay_seconds=delay_seconds)
-
-    def _avoid_refused(self, said: str, request: Request, sent: Json) -> bool:
-        """Stop sending an optional parameter that the server names. Return whether the request is now different."""
-        for pattern, change in _REFUSABLE.items():
-            if re.search(pattern, said, re.IGNORECASE):
-                self._accepted_rules = self._accepted_rules.model_copy(update=change)
-        return self._body(request, self._accepted_rules) != sent
 
     async def _post(self, http: "httpx.AsyncClient", body: Json) -> tuple["httpx.Response", str]:
         import httpx

@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 from worthasking.errors import InputError
+from worthasking.models.catalog import Rules
 from worthasking.models.wire import dig, items_at, text_at
 
 FailureKind = Literal["passing", "timeout", "unreachable", "rejected", "key", "quota", "not_found"]
@@ -30,6 +31,11 @@ _QUOTA_WORDS = re.compile(
     r"credit balance|(?:available|out of|used up|any) credits|spend(?:ing)? limit|API usage limits", re.IGNORECASE
 )
 _KEY_WORDS = re.compile(r"API[ _]key (?:not valid|expired)|(?:incorrect|invalid) API[ _]key", re.IGNORECASE)
+_RULE_AVOIDING: dict[str, dict[str, Any]] = {
+    "response_format|json_?schema|output_config|response_?mime|json mode": {"takes_schema": False},
+    "max_completion_tokens": {"cap_field": "max_completion_tokens"},
+    "temperature": {"takes_temperature": False},
+}
 
 
 class ModelError(InputError):
@@ -80,6 +86,12 @@ def _quota_is_exhausted(body: Any) -> bool:
     if "ramp_limit_exceeded" in codes:
         return False
     return bool(codes & _QUOTA_CODES or _QUOTA_WORDS.search(error_message(body)))
+
+
+def rules_avoiding(message: str, rules: Rules) -> list[Rules]:
+    """Return, for each optional parameter that an error names, the rules that do without it."""
+    changes = [change for words, change in _RULE_AVOIDING.items() if re.search(words, message, re.IGNORECASE)]
+    return [rules.model_copy(update=change) for change in changes]
 
 
 def server_delay_seconds(headers: Mapping[str, str], body: Any) -> float | None:

@@ -13,6 +13,8 @@ Json = dict[str, Any]
 
 _XAI_TICKS_PER_DOLLAR = 1e10
 _MAX_TOKEN_COUNT = 10**10
+_CONTENT_FIELDS = ("model", "messages", "system", "contents", "systemInstruction", "generationConfig", "output_config")
+_SCHEMA_FIELDS = ("response_format", "format", "responseJsonSchema", "responseMimeType")
 
 
 class Dialect(Protocol):
@@ -42,6 +44,13 @@ def items_at(data: Any, *path: str | int) -> list[Any]:
 
 def text_at(data: Any, *path: str | int) -> str:
     return found if isinstance(found := dig(data, *path), str) else ""
+
+
+def parameters_of(sent: Mapping[str, Any]) -> Json:
+    """Return the settings in a request's body, without its text, and with `schema` true if it had one."""
+    body = {**sent, **sent.get("generationConfig", {}), **sent.get("output_config", {})}
+    settings = {name: value for name, value in body.items() if name not in (*_CONTENT_FIELDS, *_SCHEMA_FIELDS)}
+    return settings | {"schema": not body.keys().isdisjoint(_SCHEMA_FIELDS)}
 
 
 def _count(data: Any, *path: str) -> int | None:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from worthasking.errors import InputError
 from worthasking.files import StrPath
@@ -16,13 +16,18 @@ from worthasking.models.catalog import USER_CATALOG_VARIABLE
 from worthasking.models.client import Attempt
 from worthasking.models.failures import AttemptFailed
 from worthasking.runs.budget import Budget, BudgetSpent, Limits
+from worthasking.runs.slots import Slots
 from worthasking.runs.store import DEFAULT_STORE, CallKey, Store
 from worthasking.runs.tally import Forecast, Tally
+
+if TYPE_CHECKING:
+    import httpx
 
 RESULT_FORMAT = "worthasking-run"
 RESULT_VERSION = 1
 
 _CLAIM_POLL_SECONDS = 0.05
+_FLUSH_SECONDS = 1.0
 _MAX_FAILURES_IN_A_ROW = 10
 _NOT_SENT = Reply("not_sent")
 
@@ -66,6 +71,7 @@ class Run:
         self._forecasts = {model: Forecast(model) for model in models}
         self._counted: dict[CallKey, bool] = {}
         self._purchases: dict[CallKey, asyncio.Task[Reply]] = {}
+        self._connections: dict[tuple[Model, int], httpx.AsyncClient] = {}
         self._on_the_wire: set[CallKey] = set()
         self._failures_in_a_row: Counter[Model] = Counter()
         self._errors: dict[str, None] = {}
@@ -80,9 +86,9 @@ class Run:
         self._store = Store(self._store_path, create=not self.dry_run)
         self._cleanup = AsyncExitStack()
         self._cleanup.callback(self._store.close)
-        self._http = {model: await self._cleanup.enter_async_context(model.connect()) for model in self.models}
+        self._cleanup.callback(asyncio.create_task(self._keep_flushing()).cancel)
         self._budget = Budget(self._store, self.id, self.limits)
-        self._slots = asyncio.Semaphore(self.limits.concurrency)
+        self._slots = Slots(self.limits.concurrency)
         return self
 
     async def __aexit__(self, *error: object) -> None:
@@ -92,21 +98,23 @@ class Run:
             await asyncio.gather(*self._purchases.values(), return_exceptions=True)
             self.stopped = stopped
 
-    async def call(self, model: Model, request: Request, repeat: int = 0) -> Reply:
+    async def call(self, model: Model, request: Request, repeat: int = 0, *, priority: float = 0) -> Reply:
         """Return the reply to `request`. Each `repeat` index is a sample of its own.
 
-        Start as many at once as you like: the limits are applied here. Once the run has stopped, and in a dry run, a
-        call that is not in the store comes back as `not_sent`.
+        Start as many at once as you like: the limits are applied here, and a higher `priority` goes first. Once the
+        run has stopped, and in a dry run, a call that is not in the store comes back as `not_sent`.
         """
         key = (model.fingerprint(request), repeat)
         if key not in self._purchases:
             if reply := self._store.reply(key):
+                if self.dry_run:
+                    self._forecasts[model].stored.add(reply)
                 return self._count(key, reply)
             if self.dry_run and key not in self._counted:
                 self.expect(model, request)
             if self.dry_run or self.stopped:
                 return self._count(key, _NOT_SENT)
-            self._purchases[key] = asyncio.create_task(self._buy(model, request, key))
+            self._purchases[key] = asyncio.create_task(self._buy(model, request, key, priority))
             self._purchases[key].add_done_callback(lambda _: self._purchases.pop(key))
         # Waiting this way leaves the purchase running if the caller is cancelled, so that its reply is still stored.
         await asyncio.wait([purchase := self._purchases[key]])
@@ -167,17 +175,29 @@ class Run:
             if self._purchases[key] is not asyncio.current_task():
                 self._purchases[key].cancel()
 
-    async def _buy(self, model: Model, request: Request, key: CallKey) -> Reply:
+    async def _keep_flushing(self) -> None:
         while True:
-            async with self._slots:
+            await asyncio.sleep(_FLUSH_SECONDS)
+            await asyncio.to_thread(self._store.flush)
+
+    def _connection(self, model: Model, slot: int) -> "httpx.AsyncClient":
+        """Each slot keeps its own, since the time that one shared pool takes grows with the square of its size."""
+        if (model, slot) not in self._connections:
+            self._connections[model, slot] = model.connect()
+            self._cleanup.push_async_callback(self._connections[model, slot].aclose)
+        return self._connections[model, slot]
+
+    async def _buy(self, model: Model, request: Request, key: CallKey, priority: float) -> Reply:
+        while True:
+            async with self._slots.take(priority) as slot:
                 if self._store.claim(key):
                     try:
-                        return self._store.reply(key) or await self._send(model, request, key)
+                        return self._store.reply(key) or await self._send(model, request, key, slot)
                     finally:
                         self._store.release(key)
             await asyncio.sleep(_CLAIM_POLL_SECONDS)  # another process is making this very call
 
-    async def _send(self, model: Model, request: Request, key: CallKey) -> Reply:
+    async def _send(self, model: Model, request: Request, key: CallKey, slot: int) -> Reply:
         async def metered(attempt: Attempt) -> Reply:
             hold = await self._budget.hold(model, request)
             reply, may_be_billed = None, False
@@ -200,7 +220,7 @@ class Run:
         try:
             for each in self.models:  # spend nothing on one model while another has no key
                 each.check_key()
-            reply = await model.send(self._http[model], request, metered)
+            reply = await model.send(self._connection(model, slot), request, metered)
         except BudgetSpent as spent:
             self.stop("budget", str(spent))
             return _NOT_SENT

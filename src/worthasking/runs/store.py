@@ -1,6 +1,7 @@
 """The SQLite file that holds every reply paid for. Replies are only ever added, and processes may share it."""
 
 import json
+import os
 import secrets
 import sqlite3
 from collections.abc import Iterator, Mapping
@@ -66,10 +67,12 @@ class Store:
     def add_reply(self, key: CallKey, url: str, model: str, api_version: str, reply: Reply) -> None:
         fields = vars(reply) | {"usage": reply.usage and asdict(reply.usage)}
         row = (*key, url, model, api_version, _now(), json.dumps(fields))
-        # Only what was paid for waits for the disk, so that it outlasts a power cut as well as a kill.
-        self._execute("PRAGMA synchronous = FULL")
         self._execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
-        self._execute("PRAGMA synchronous = NORMAL")
+
+    def flush(self) -> None:
+        """Make what is stored outlast a power cut, as it already outlasts a kill. Any thread may call this."""
+        with suppress(OSError), Path(f"{self.path}-wal").open("r+b") as log:
+            os.fsync(log.fileno())
 
     def claim(self, key: CallKey) -> bool:
         """Take the right to make a call, unless a living process has it."""
@@ -116,13 +119,13 @@ class Store:
         return document
 
     def _prepare(self) -> None:
-        self._execute("BEGIN IMMEDIATE")
         if not self._execute("SELECT name FROM sqlite_master"):
+            self._execute("BEGIN IMMEDIATE")
             for table in _TABLES:
-                self._execute(f"CREATE TABLE {table}")
+                self._execute(f"CREATE TABLE IF NOT EXISTS {table}")
             self._execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             self._execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        self._execute("COMMIT")
+            self._execute("COMMIT")
         if self._execute("PRAGMA application_id") != [(_APPLICATION_ID,)]:
             raise InputError(f"{self.path} is another program's database, not a run store. Choose another file.")
         if (version := self._execute("PRAGMA user_version")[0][0]) != FORMAT_VERSION:

@@ -1,11 +1,14 @@
 """Counts of calls: those made, and those that a dry run expects."""
 
 import json
+import re
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from worthasking.models import Model, Reply, Request, Usage
+from worthasking.models.wire import parameters_of
 from worthasking.tokens import estimate_tokens
 
 _TOKENS_PER_TURN = 4
@@ -17,6 +20,7 @@ class Tally:
 
     outcomes: Counter[str] = field(default_factory=Counter)
     answered_by: Counter[str] = field(default_factory=Counter)
+    parameters: set[str] = field(default_factory=set)
     input_tokens: int | None = 0
     output_tokens: int | None = 0
     dollars: float | None = 0.0
@@ -35,6 +39,7 @@ class Tally:
         self.outcomes[reply.outcome] += 1
         if not reply.arrived:
             return
+        self.parameters.add(json.dumps(parameters_of(reply.sent)))
         if reply.model:
             self.answered_by[reply.model] += 1
         if reply.usage is None or self.input_tokens is None or self.output_tokens is None:
@@ -54,6 +59,7 @@ class Tally:
             # Rounding takes out the order in which replies arrived.
             "dollars": None if self.dollars is None else round(self.dollars, 10),
             "answered_by": sorted(self.answered_by),
+            "parameters_sent": [json.loads(each) for each in sorted(self.parameters)],
         }
 
 
@@ -62,33 +68,36 @@ class Forecast:
     """The calls to one model that are still to be made. `most_*` is if every reply reaches its output cap."""
 
     model: Model
+    stored: Tally = field(default_factory=Tally)
     calls: float = 0.0
-    tokens: float = 0.0
-    most_tokens: float = 0.0
-    dollars: float = 0.0
-    most_dollars: float = 0.0
+    input_tokens: float = 0.0
+    output_tokens: float = 0.0
 
     def add(self, request: Request, calls: float) -> None:
         turns = [request.turns] if isinstance(request.turns, str) else request.turns
         texts = [request.system, *turns, json.dumps(request.schema or "")]
-        input_tokens = sum(estimate_tokens(text) + _TOKENS_PER_TURN for text in texts)
-        most = Usage(input_tokens, self.model.rules.max_output_tokens)
-        likely = replace(most, output_tokens=min(request.typical_output_tokens, most.output_tokens))
         self.calls += calls
-        self.tokens += calls * likely.total_tokens
-        self.most_tokens += calls * most.total_tokens
-        self.dollars += calls * (self.model.dollars(likely) or 0.0)
-        self.most_dollars += calls * (self.model.dollars(most) or 0.0)
+        self.input_tokens += calls * sum(map(_likely_tokens, texts))
+        self.output_tokens += calls * request.typical_output_tokens
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "model": self.model.label,
-            "calls": round(self.calls),
-            "tokens": round(self.tokens),
-            "most_tokens": round(self.most_tokens),
-            "dollars": round(self.dollars, 10) if self.model.is_priced else None,
-            "most_dollars": round(self.most_dollars, 10) if self.model.is_priced else None,
-        }
+        cap, calls = self.model.rules.max_output_tokens, self.calls or 1
+        # Replies already stored show how much the model reasons, which nothing else can tell.
+        output = (
+            self.stored.output_tokens / self.stored.calls if self.stored.output_tokens else self.output_tokens / calls
+        )
+        figures: dict[str, Any] = {"model": self.model.label, "calls": round(self.calls)}
+        for prefix, output_tokens in (("", min(round(output), cap)), ("most_", cap)):
+            dollars = self.model.dollars(usage := Usage(round(self.input_tokens / calls), output_tokens))
+            figures[f"{prefix}tokens"] = round(self.calls * usage.total_tokens)
+            figures[f"{prefix}dollars"] = None if dollars is None else round(self.calls * dollars, 10)
+        return figures
+
+
+@lru_cache(maxsize=64)
+def _likely_tokens(text: str) -> int:
+    """A table of short cells takes more tokens than its length suggests: about one for each word and sign."""
+    return max(estimate_tokens(text), len(re.findall(r"\w+|[^\w\s]", text))) + _TOKENS_PER_TURN
 
 
 def dollars_text(dollars: float | None) -> str:

@@ -1,0 +1,8 @@
+"""`worthasking bench`: one subcommand for each study."""
+
+import typer
+
+from worthasking_cli.bench_oqa import command as oqa
+
+command = typer.Typer(help="Benchmark models. Replies are stored, so the same command resumes.", no_args_is_help=True)
+command.command("oqa")(oqa)

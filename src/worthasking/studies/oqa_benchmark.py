@@ -1,0 +1,197 @@
+"""The OQA benchmark: models play every target by walking their own decision tree, beside the built-in players."""
+
+import asyncio
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from worthasking.errors import InputError
+from worthasking.models import Model
+from worthasking.oqa import PLAYERS, Game, GapReport, Play, greedy_player, planning_gap
+from worthasking.oqa.estimate import mean_interval
+from worthasking.oqa.limits import TIME_LIMIT_SECONDS, Limits, Progress
+from worthasking.runs import Run, Tally
+from worthasking.studies.oqa_dialogue import Dialogue
+
+MAX_REPEATS = 100
+MAX_TURNS = 1_000
+MAX_MODEL_GAMES = 100_000
+
+_SPARE_TURNS = 5
+_BUILT_IN_GAMES_KEPT = 300
+
+
+@dataclass
+class _Arm:
+    """One model, assisted or not. Each tree lists the games that reached their end or the turn cap."""
+
+    model: Model
+    assisted: bool
+    trees: list[list[Play]]
+    tally: Tally = field(default_factory=Tally)
+
+
+class OqaBenchmark:
+    """Pass `play` a `Run` of kind "oqa" with these `settings`.
+
+    name: what reports call the table.
+    targets: how many to draw for each tree, or `None` for every row.
+    repeats: how many trees each model builds.
+    assisted: add an arm in which each model sees the remaining rows.
+    max_turns: the turn cap, by default five more than there are attributes.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        name: str,
+        *,
+        targets: int | None = None,
+        repeats: int = 1,
+        assisted: bool = False,
+        max_turns: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        if not 1 <= repeats <= MAX_REPEATS:
+            raise InputError(f"Cannot make {repeats:,} repeats. Ask for 1 to {MAX_REPEATS}.")
+        if max_turns is not None and not 1 <= max_turns <= MAX_TURNS:
+            raise InputError(f"Cannot cap a game at {max_turns:,} turns. Choose from 1 to {MAX_TURNS:,}.")
+        if targets is not None and not 1 <= targets * repeats <= MAX_MODEL_GAMES:
+            raise InputError(f"Cannot play {targets * repeats:,} games. Targets × repeats is 1 to {MAX_MODEL_GAMES:,}.")
+        if game.opening.finished:
+            raise InputError(f"No attribute tells the rows of {name} apart, so there is no game. Use another table.")
+        self._game, self._name, self._seed = game, name, seed
+        self._arms = (False, True) if assisted else (False,)
+        self._max_turns = max_turns or len(game.attributes) + _SPARE_TURNS
+        # Each tree meets targets of its own, so that the spread between trees includes the luck of the draw.
+        self._targets = [game.draw_targets(targets, seed=abs(seed) * MAX_REPEATS + tree) for tree in range(repeats)]
+        self._search_seconds: float | None = None
+        content = json.dumps([game.attributes, list(game.table.items)]).encode() + game.codes.astype("<u4").tobytes()
+        self.settings = {
+            "table_digest": hashlib.sha256(content).hexdigest()[:16],
+            "targets": targets,
+            "repeats": repeats,
+            "assisted": assisted,
+            "max_turns": self._max_turns,
+            "seed": seed,
+        }
+
+    def solve(self, progress: Callable[[Progress], None] | None = None) -> None:
+        """Find the optimum. `play` does so too; call this first to follow a long search."""
+        if self._search_seconds is None:
+            with Limits(progress=progress) as limits:
+                solution = self._game.solve(limits)[1]
+            if solution.stopped_by == "interrupt":
+                raise KeyboardInterrupt
+            # An unproved search goes no further, so that every player is measured against the same tree.
+            self._search_seconds = TIME_LIMIT_SECONDS if solution.optimal else 0
+
+    async def play(self, run: Run) -> dict[str, Any]:
+        if not run.dry_run:
+            self.solve()
+        arms = [_Arm(model, assisted, [[] for _ in self._targets]) for model in run.models for assisted in self._arms]
+        run.total_steps = len(arms) * sum(map(len, self._targets))
+        await asyncio.gather(
+            *(
+                self._walk(run, arm, tree, [self._game.start(row) for row in rows], ())
+                for tree, rows in enumerate(self._targets)
+                for arm in arms
+            )
+        )
+        if run.dry_run:
+            return {}
+        built_in = {name: self._score(name) for name in PLAYERS}
+        players = [*(_built_in_entry(*each) for each in built_in.items()), *map(self._model_entry, arms)]
+        players.sort(key=lambda player: (player["games_unscored"] > 0, player["gap"] is None, player["gap"] or 0))
+        oracle = built_in["optimal"]
+        return {
+            "table": {"name": self._name, "rows": len(self._game.table), "attributes": list(self._game.attributes)},
+            "optimum": oracle.optimum,
+            "optimal": oracle.optimal,
+            "players": players,
+        }
+
+    @cached_property
+    def _dialogue(self) -> Dialogue:
+        return Dialogue(self._game)
+
+    async def _walk(self, run: Run, arm: _Arm, tree: int, plays: list[Play], replies: tuple[str, ...]) -> None:
+        """Play on the games that share one history: one call serves them all, and its answer parts them."""
+        first = plays[0]
+        if first.finished or len(replies) == self._max_turns:
+            arm.trees[tree] += plays
+            run.advance(len(plays))
+            return
+        if (text := await self._ask(run, arm, tree, first, replies)) is None:
+            run.advance(0 if run.stopped else len(plays))
+            return
+        question = self._dialogue.question_in(text, {turn.attribute for turn in first.turns})
+        by_answer = defaultdict(list)
+        for play in plays:
+            by_answer[play.ask(question).answer].append(play)
+        await asyncio.gather(*(self._walk(run, arm, tree, part, (*replies, text)) for part in by_answer.values()))
+
+    async def _ask(self, run: Run, arm: _Arm, tree: int, play: Play, replies: tuple[str, ...]) -> str | None:
+        request = self._dialogue.request(play, replies, assisted=arm.assisted)
+        # More rows mean a longer chain of calls still to come.
+        reply = await run.call(arm.model, request, tree, priority=len(play.position.rows))
+        arm.tally.add(reply)
+        if run.dry_run and not reply.arrived:  # the forecast is for a model that plays like the greedy player
+            return json.dumps({"attribute": greedy_player(play.position, play.turns)})
+        return reply.text if reply.answered else None
+
+    def _score(self, games: str | list[Play]) -> GapReport:
+        if isinstance(games, str):
+            return planning_gap(self._game, games, seed=self._seed, time_limit=self._search_seconds)
+        transcripts = [play.transcript() for play in games]
+        return planning_gap(self._game, transcripts, time_limit=self._search_seconds)
+
+    def _model_entry(self, arm: _Arm) -> dict[str, Any]:
+        trees = [sorted(plays, key=lambda play: play.row) for plays in arm.trees]
+        plays = [play for tree in trees for play in tree]
+        unscored = sum(map(len, self._targets)) - len(plays)
+        entry = {
+            "name": arm.model.label + " (assisted)" * arm.assisted,
+            "model": arm.model.label,
+            "assisted": arm.assisted,
+            "games_scored": len(plays),
+            "games_unscored": unscored,
+            **arm.tally.to_json(),
+        }
+        if not plays:
+            return entry | {"gap": None, "interval": None, "mean_questions": None, "notes": [], "games": []}
+        entry |= _figures(report := self._score(plays))
+        for game, tree in zip(entry["games"], (n for n, games in enumerate(trees, 1) for _ in games), strict=True):
+            game["repeat"] = tree
+        if unscored:
+            warning = (
+                f"{unscored:,} of {unscored + len(plays):,} games met a call with no answer and are not scored. The "
+                "rest are not a random sample, so this figure describes them alone."
+            )
+            notes = [warning, *(note for note in report.notes if "prior" not in note)]
+            return entry | {"interval": None, "notes": notes}
+        if len(trees) > 1:
+            gaps = np.array([self._score(tree).gap for tree in trees])
+            low, high = mean_interval(gaps)
+            interval = [max(low, 0.0) if report.optimal else low, high]
+            return entry | {"gap": float(gaps.mean()), "interval": interval, "tree_gaps": gaps.tolist()}
+        return entry
+
+
+def _figures(report: GapReport) -> dict[str, Any]:
+    figures = report.to_dict()
+    del figures["version"]
+    return figures | {"costliest_questions": report.costliest_questions()}
+
+
+def _built_in_entry(name: str, report: GapReport) -> dict[str, Any]:
+    entry = {"name": name, "model": None, "assisted": False, "games_scored": len(report.games), "games_unscored": 0}
+    figures = _figures(report)
+    figures["games"] = sorted(figures["games"], key=lambda game: -(game["regret"] or 0))[:_BUILT_IN_GAMES_KEPT]
+    return entry | Tally().to_json() | figures

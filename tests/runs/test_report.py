@@ -1,0 +1,101 @@
+"""`worthasking report`."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from model_players import first_useful
+
+MARKUP = "<img src=x onerror=alert(1)></table><script>document.title='ran'</script>"
+
+
+@pytest.fixture
+def result(cli, stub):
+    """A run on a table, and with a model, whose text is markup, a formula and a terminal escape."""
+    with Path("=odd.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [["name", "<b>a</b>", "$b$"], [MARKUP, "x", "p"], ["two", "y", "p"], ["three", "y", "q"]]
+        )
+    stub.script, stub.answer = [f"\x1b[2J<i>{MARKUP[:20]}\ud800"], first_useful
+    command = ["bench", "oqa", "--table", "=odd.csv", "--model", "openai:gpt-4.1", "--base-url", stub.url]
+    assert "\x1b" not in cli(*command).out
+    return cli(*command, "--json").json
+
+
+def test_a_run_is_found_by_name_by_store_by_saved_result_or_as_the_latest(cli, result):
+    Path("saved.json").write_text(json.dumps(result))
+    for source in ([], [result["run"]], ["worthasking-runs.sqlite"], ["saved.json"]):
+        assert cli("report", *source, "--json").json == result
+    assert cli("report").out == f"Wrote {result['run']}.html\n"
+
+
+def test_the_csv_has_each_players_figures_and_no_formula(cli, result):
+    cli("report", "-o", "out.csv")
+    row = next(
+        row for row in csv.DictReader(Path("out.csv").read_text().splitlines()) if row["player"].startswith("openai")
+    )
+    assert (row["table"], float(row["gap"]), row["calls"], row["unknown"]) == ("'=odd.csv", 1, "3", "3")
+    assert float(row["dollars"]) == pytest.approx(3 * (100 * 2 + 10 * 8) / 1e6)
+
+
+def test_a_version_1_result_is_drawn(cli):
+    assert cli("report", Path(__file__).parents[1] / "fixtures" / "oqa_result_v1.json", "-o", "out.html").code == 0
+    assert "<td>openai:m</td>" in Path("out.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"version": 2}, "Upgrade"),
+        ({"format": "x"}, "neither a run"),
+        ({"kind": []}, "no kind"),
+        ({"players": [{}]}, "edited"),
+    ],
+)
+def test_a_result_that_cannot_be_drawn_is_one_error(cli, result, change, message):
+    Path("saved.json").write_text(json.dumps(result | change))
+    finished = cli("report", "saved.json")
+    assert (finished.code, message in finished.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["oqa-nothing"], "There is no run"),
+        (["=odd.csv"], "is not JSON"),
+        (["--store", "nowhere.sqlite"], "no run store"),
+        (["-o", "out.pdf"], ".html, .csv or .json"),
+        (["=odd.csv.json", "-o", "=odd.csv.json"], "would replace"),
+    ],
+)
+def test_a_wrong_argument_is_one_error(cli, result, arguments, message):
+    Path("=odd.csv.json").write_text(json.dumps(result))
+    finished = cli("report", *arguments)
+    assert (finished.code, message in finished.err) == (2, True)
+
+
+def test_in_a_browser_the_page_is_self_contained_and_text_stays_text(cli, result):
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    cli("report", "-o", "out.html")
+    address, requests, messages = Path("out.html").resolve().as_uri(), [], []
+    with playwright.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=chromium).new_page(
+            viewport={"width": 390, "height": 800}, offline=True
+        )
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: messages.append(message.text))
+        page.goto(address)
+        assert (requests, messages, page.title()) == ([address], [], "Planning gaps on =odd.csv")
+        assert page.locator("script, b, i").count() == 0
+        assert page.locator("img").evaluate("image => image.naturalWidth") > 300
+        cells = page.locator("#leaderboard tr", has_text="openai").locator("td").all_inner_texts()
+        assert cells == ["openai:gpt-4.1", "1.000", "one tree", "2.667", "1.00", "3/3", "3", "330", "$0.0008", "none"]
+        games = page.locator(".games").first
+        games.locator("summary").first.click()
+        games.get_by_text(MARKUP).click()
+        assert games.get_by_text("<b>a</b>").first.is_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
