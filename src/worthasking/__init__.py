@@ -14,6 +14,7 @@ _MODULE_OF = {
     "Gate": "agents.gate",
     "InputError": "errors",
     "Inquiry": "inquiry",
+    "Lookup": "agents.gate",
     "Reading": "core.evidence",
     "Selector": "selection",
     "Table": "tables",

@@ -24,7 +24,8 @@ class Task(Problem):
     abstain_cost: under `if_wrong`, abstain when mistakes are expected to cost more than this. By default half the
         dearest mistake, and no less than the dearest action once for each priced variable.
     extra_question_cost: lets questions share a turn. The first pays its own cost, and each further one this.
-    temperature: reported probabilities are p^(1/temperature), normalised. `from_table` fits it.
+    temperature: reported probabilities weigh the evidence by 1/temperature. `from_table` fits it.
+    rows_are_cases: the hypotheses are a sample of past cases, so the look-ahead discounts what chance would show.
     notes: `{variable: where its prior came from}`, shown in receipts.
     origin: how it was loaded, saved with its inquiries so that a report can load it again.
     """

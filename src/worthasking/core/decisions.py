@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from worthasking.core.belief import Factor
-from worthasking.core.information import Floats
+from worthasking.core.information import TINY, Floats
 from worthasking.core.losses import Goal, guessable
 from worthasking.core.situation import Situation
 from worthasking.core.steps import Abstain, Candidates, Commit
@@ -27,17 +27,20 @@ class Guess:
     tied: list[str]
 
 
-def tempered(probabilities: Floats, temperature: float) -> Floats:
-    """Return p^(1/temperature), normalised along the last axis."""
-    if temperature == 1:
-        return probabilities
-    powers = (probabilities / probabilities.max(axis=-1, keepdims=True)) ** (1 / temperature)
+def tempered(posterior: Floats, prior: Floats, temperature: float) -> Floats:
+    """Return prior·(posterior/prior)^(1/temperature), normalised: the evidence is tempered, and base rates are not."""
+    evidence = posterior / np.maximum(prior, TINY)
+    powers = prior * (evidence / evidence.max(axis=-1, keepdims=True)) ** (1 / temperature)
     shares: Floats = powers / powers.sum(axis=-1, keepdims=True)
     return shares
 
 
 def _masses(situation: Situation, factor: Factor, goal: Goal) -> Floats:
-    return tempered(factor.group_masses(goal), situation.problem.temperature)
+    problem = situation.problem
+    if problem.temperature == 1:
+        return factor.group_masses(goal)
+    prior = problem.menu.belief.factor_of(goal[0]).group_masses(goal)
+    return tempered(factor.group_masses(goal), prior, problem.temperature)
 
 
 def best_guess(situation: Situation) -> Guess:

@@ -26,6 +26,7 @@ class Scorer:
 
     def __init__(self, likelihoods: Sequence[Likelihood]) -> None:
         self.likelihoods = likelihoods
+        self.beliefs_scored = 0
         self._panels: WeakKeyDictionary[Hypotheses, dict[tuple[Goal | None, bool], list[tuple[Codes, _Panel]]]]
         self._panels = WeakKeyDictionary()
 
@@ -51,6 +52,7 @@ class Scorer:
                 gains[members] = panel.gains(factor)
             gains[gains < _ROUNDING_ERROR] = 0
             factor.memo[key] = gains
+            self.beliefs_scored += 1
         known: Floats = factor.memo[key]
         return known
 

@@ -31,6 +31,10 @@ class Turn:
     cost: float
     reason: str = ""
 
+    def __post_init__(self) -> None:
+        if not self.actions or self.cost < 0:
+            raise InputError("a turn has at least one action, and a cost of 0 or more")
+
 
 @dataclass(frozen=True)
 class Event:

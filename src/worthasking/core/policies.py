@@ -8,7 +8,7 @@ import numpy as np
 
 from worthasking.core.decisions import best_guess
 from worthasking.core.information import Codes, Floats, entropy_bits
-from worthasking.core.lookahead import paying_plan
+from worthasking.core.lookahead import start_of_paying_plan
 from worthasking.core.situation import Foresight, Situation
 
 
@@ -31,11 +31,11 @@ def turn_cost(situation: Situation, actions: tuple[int, ...]) -> float:
     return float(situation.costs[actions[0]] + further)
 
 
-def most_gain_per_cost(situation: Situation, most_nodes: int = 1_000) -> Choice | None:
+def most_gain_per_cost(situation: Situation) -> Choice | None:
     """Take the action worth doing with the best gain per cost; failing that, start a sequence that pays."""
     choice = best_single_turn(situation)
-    if choice is None and situation.settings.lookahead and (plan := paying_plan(situation, most_nodes)):
-        return Choice((plan.action,), "it does not pay alone, but starts a sequence that does")
+    if choice is None and situation.settings.lookahead and (first := start_of_paying_plan(situation)) is not None:
+        return Choice((first,), "it does not pay alone, but starts a sequence that does")
     return choice
 
 

@@ -40,8 +40,6 @@ class Preferences:
     """
 
     def __init__(self, weights: Mapping[Any, float], answers: Callable[[], Sequence[Variable]]) -> None:
-        if not isinstance(weights, Mapping):
-            raise InputError(f"`preferences` is {weights!r:.60}. Give a mapping from each outcome to a weight.")
         self._answers = answers
         self._weights = {}
         self._log_shares: dict[Variable, Floats] = {}

@@ -52,6 +52,9 @@ class Problem:
             raise InputError("A task takes a Belief and a list of Actions. For a file, use from_table or from_file.")
         if self.if_wrong is not None and (self.weights is not None or self.preferences is not None):
             raise InputError("`if_wrong` prices mistakes directly. Drop it, or drop `weights` and `preferences`.")
+        for name in ("weights", "if_wrong", "preferences"):
+            if not isinstance(given := getattr(self, name), Mapping | None):
+                raise InputError(f"`{name}` is {given!r:.60}. Give a mapping from each name to a number.")
         repeated = [name for name, count in Counter(action.name for action in self.actions).items() if count > 1]
         if repeated:
             raise InputError(f"Two actions are called {repeated[0]!r}. Give each its own name, and set `variables`.")
@@ -62,6 +65,8 @@ class Problem:
                 checked_amount(getattr(self, name), name)
         if not checked_amount(self.temperature, "temperature"):
             raise InputError("temperature is 0. Give a number above 0; 1 leaves the confidence as it is.")
+        if self.temperature != 1 and any(self.prior.variable(name).is_open for name in self.prior.factor_index):
+            raise InputError("A temperature needs every value listed. Leave it at 1, or close the open variables.")
         # Built now, so that a faulty task fails where it is made.
         _ = self.loss, self.menu, self.preferred
 
@@ -76,8 +81,6 @@ class Problem:
         setting, given = ("weights", self.weights) if self.if_wrong is None else ("if_wrong", self.if_wrong)
         if given is None:
             return Loss(dict.fromkeys(self.target_names, 1.0), joint=True)
-        if not isinstance(given, Mapping):
-            raise InputError(f"`{setting}` is {given!r:.60}. Give a mapping from each variable's name to a number.")
         amounts = {name: checked_amount(amount, f"{setting}[{name!r}]") for name, amount in given.items()}
         return Loss(amounts, in_bits=self.if_wrong is None)
 

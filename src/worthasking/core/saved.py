@@ -111,6 +111,13 @@ def versions_of(problem: Problem) -> Versions:
     return _KNOWN[problem]
 
 
+def changed_parts(saved: SavedInquiry, problem: Problem) -> list[str]:
+    """Return which of the structure, beliefs, preferences and permissions are not those that `saved` ran on."""
+    now = versions_of(problem)
+    parts = [part for part, digest in vars(saved.versions or now).items() if digest != getattr(now, part)]
+    return parts if saved.task == problem.fingerprint else ["structure", *parts]
+
+
 def _beliefs(problem: Problem) -> Iterator[Any]:
     yield problem.temperature
     yield from (factor.weights for factor in problem.menu.belief.factors)

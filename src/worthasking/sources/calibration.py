@@ -1,7 +1,6 @@
 """Fitting the temperature that makes a table's confidence mean what it says."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,16 +16,16 @@ from worthasking.core.problem import Problem
 from worthasking.core.situation import Settings
 
 _INQUIRIES = 300
-_FEWEST_CASES = 20
+FEWEST_CASES = 30
 _MOST_ROWS = 5_000
 _MOST_CELLS = 120_000
 _MOST_CLASSES = 60
-_LOOKAHEAD_NODES = 3
 # Work is counted, not timed, so that the fit is the same on every machine. A step counts its cells, and this overhead.
 _STEP_OVERHEAD_CELLS = 60_000
-_MOST_WORK_CELLS = 170_000_000
-_TEMPERATURES = np.exp2(np.linspace(-2, 5, 113))
-_LOG2_TEMPERATURE_SPREAD = 1.0
+_STEPS_PER_ENDING = 3
+_MOST_WORK_CELLS = 250_000_000
+_TEMPERATURES = np.exp2(np.linspace(-2, 6, 65))
+_LOG2_TEMPERATURE_SPREAD = 2.0
 
 
 def fit_temperature(hypotheses: Hypotheses, target: str, task_fields: Callable[[Hypotheses], dict[str, Any]]) -> float:
@@ -39,18 +38,24 @@ def fit_temperature(hypotheses: Hypotheses, target: str, task_fields: Callable[[
     sample = Hypotheses(hypotheses.variables, {name: codes[rows] for name, codes in hypotheses.codes.items()})
     classes = sample.grouped_by((target,)).group_of_row
     cases = rng.permutation(np.flatnonzero(np.bincount(classes)[classes] > 1))[:_INQUIRIES]
-    if len(cases) < _FEWEST_CASES:
+    if len(cases) < FEWEST_CASES:
         return 1.0
     problem = Problem(**task_fields(sample))
-    steps_left = _MOST_WORK_CELLS // (len(rows) * len(problem.actions) + _STEP_OVERHEAD_CELLS)
-    posteriors = []
+    most_steps = _MOST_WORK_CELLS // (len(rows) * len(problem.actions) + _STEP_OVERHEAD_CELLS)
+    paths = []
     for case in cases:
-        machine = _left_out_inquiry(problem, sample, case, rng)
-        posteriors.append(machine.situation.belief.factors[0].group_masses((target,)))
-        steps_left -= len(machine.states)
-        if steps_left <= 0 and len(posteriors) >= _FEWEST_CASES:
+        states = _left_out_inquiry(problem, sample, case, rng).states
+        paths.append([state.situation.belief.factors[0].group_masses((target,)) for state in states])
+        steps = problem.menu.scorers[0].beliefs_scored + _STEPS_PER_ENDING * len(paths)
+        if steps >= most_steps and len(paths) >= FEWEST_CASES:
             break
-    return _best_temperature(np.array(posteriors), classes[cases[: len(posteriors)]])
+    prior, truths = np.bincount(classes) / len(classes), classes[cases[: len(paths)]]
+    temperature = _best_temperature(np.array([path[-1] for path in paths]), prior, truths)
+    if temperature >= 1:
+        return temperature
+    # An inquiry can end early, on "don't know" or a budget. So evidence is sharpened only as far as holds midway too.
+    all_truths = truths.repeat([len(path) for path in paths])
+    return min(1.0, max(temperature, _best_temperature(np.concatenate(paths), prior, all_truths)))
 
 
 def _sample(hypotheses: Hypotheses, target: str, rng: np.random.Generator) -> Codes:
@@ -67,7 +72,7 @@ def _sample(hypotheses: Hypotheses, target: str, rng: np.random.Generator) -> Co
 
 def _left_out_inquiry(problem: Problem, sample: Hypotheses, case: int, rng: np.random.Generator) -> Machine:
     others = Factor.normalised(sample, np.arange(len(sample)) != case)
-    machine = Machine(problem, Settings(), partial(most_gain_per_cost, most_nodes=_LOOKAHEAD_NODES), others)
+    machine = Machine(problem, Settings(), most_gain_per_cost, others)
     while isinstance(turn := machine.next(), Turn):
         ((name, (_, probe)),) = machine.probes(turn).items()
         values = sample.variables[name].values
@@ -84,9 +89,9 @@ def noisy_codes(codes: Codes, size: int, error_rate: float, rng: np.random.Gener
     return (codes + rng.integers(1, size, len(codes)) * (rng.random(len(codes)) < error_rate)) % size
 
 
-def _best_temperature(posteriors: Floats, truths: Codes) -> float:
+def _best_temperature(posteriors: Floats, prior: Floats, truths: Codes) -> float:
     """Return the likeliest temperature, under a log-normal prior around 1 that steadies a fit on few cases."""
-    chances = np.array([tempered(posteriors, each)[np.arange(len(truths)), truths] for each in _TEMPERATURES])
+    chances = np.array([tempered(posteriors, prior, each)[np.arange(len(truths)), truths] for each in _TEMPERATURES])
     log_likelihoods = np.log(np.maximum(chances, 1e-6)).sum(axis=1)
     log_priors = -0.5 * (np.log2(_TEMPERATURES) / _LOG2_TEMPERATURE_SPREAD) ** 2
     return float(_TEMPERATURES[(log_likelihoods + log_priors).argmax()])

@@ -14,7 +14,7 @@ from worthasking.core.information import Codes
 from worthasking.core.likelihoods import NoisyValue, Resemblance
 from worthasking.core.variables import NOT_APPLICABLE, Variable
 from worthasking.errors import InputError
-from worthasking.sources.calibration import fit_temperature
+from worthasking.sources.calibration import FEWEST_CASES, fit_temperature
 from worthasking.sources.ranges import even_cuts, range_labels, telling_cuts
 from worthasking.tables import Column, Table, TableSource
 
@@ -41,7 +41,11 @@ class _Questions:
 
     def fields(self, hypotheses: Hypotheses) -> dict[str, Any]:
         actions = [self._action(hypotheses, name) for name in self.costs]
-        return {"prior": Belief([Factor.normalised(hypotheses)]), "actions": actions, "targets": [self.target]}
+        prior, rows_are_cases = (
+            Belief([Factor.normalised(hypotheses)]),
+            len(hypotheses) >= FEWEST_CASES and self.cases_differ,
+        )
+        return {"prior": prior, "actions": actions, "targets": [self.target], "rows_are_cases": rows_are_cases}
 
     def _action(self, hypotheses: Hypotheses, name: str) -> Action:
         noise = checked_noise(self.noise[name], hypotheses.variables[name])

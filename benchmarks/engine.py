@@ -1,0 +1,214 @@
+"""The engine: questions and accuracy on held-out cases, scoring beside pymdp, a million rows, and import time.
+
+Run: python benchmarks/engine.py --data FOLDER
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from pathlib import Path
+
+import numpy as np
+
+import worthasking as wa
+from worthasking.core.belief import Factor
+from worthasking.core.machine import Machine
+from worthasking.core.policies import most_gain_per_cost
+from worthasking.core.situation import Settings
+from worthasking.studies.evaluate import evaluate, split
+from worthasking.tables import Column
+
+SEEDS = range(10)
+OUTCOMES, NOISE = 4, 0.05
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def held_out(source, target, noise=0.0, seeds=SEEDS):
+    """Return questions, accuracy and calibration error, one row a seed."""
+    scores = [evaluate(source, target, noise=noise, baselines=(), seed=seed).scores[0] for seed in seeds]
+    return np.array([(score.questions, score.accuracy, score.calibration_error) for score in scores])
+
+
+def decision_tree(source, target, noise=0.0, seeds=SEEDS):
+    """Return the columns asked and the accuracy of scikit-learn's tree, on the same folds and the same answers."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    table = wa.Table.read(source, target=target)
+    columns = [column for column in table.columns.values() if column.name != target]
+
+    def features(column, codes):
+        if column.numbers is not None:
+            return column.numbers[codes][:, None]
+        return np.eye(len(column.values))[codes]
+
+    owners = np.concatenate([[index] * features(each, [0]).shape[1] for index, each in enumerate(columns)])
+    asked, right = [], []
+    for fold in (fold for seed in seeds for fold in split(table, target, 5, 1_000, noise, seed)):
+        learned = np.hstack([features(each, each.codes[fold.learned]) for each in columns])
+        answers = np.hstack([features(each, fold.answers[each.name]) for each in columns])
+        classes = table.columns[target].codes
+        tree = DecisionTreeClassifier(criterion="entropy", random_state=0).fit(learned, classes[fold.learned])
+        right += (tree.predict(answers) == classes[fold.tested]).tolist()
+        for path in tree.decision_path(answers):
+            tests = tree.tree_.feature[path.indices]
+            asked.append(len(set(owners[tests[tests >= 0]])))
+    return np.mean(asked), np.mean(right)
+
+
+def spread(figures, pattern):
+    return f"{figures.mean():{pattern}} ({figures.min():{pattern}} to {figures.max():{pattern}})"
+
+
+def soybean(data):
+    path = data / "tables" / "soybean.csv"
+    clean, noisy = held_out(path, "class"), held_out(path, "class", 0.1)
+    tree_questions, tree_right = decision_tree(path, "class", 0.1)
+    row("Soybean: questions of 35", "at most 6.5", spread(clean[:, 0], ".2f"))
+    row("Soybean: best guess right", "at least 93.5%", spread(clean[:, 1], ".1%"))
+    row("Soybean: calibration error", "at most 0.04", spread(clean[:, 2], ".3f"))
+    row("With 10% of answers wrong: questions", "at most 9", f"{spread(noisy[:, 0], '.2f')}; tree {tree_questions:.1f}")
+    row(
+        "With 10% of answers wrong: errors",
+        "at most 11%",
+        f"{spread(1 - noisy[:, 1], '.1%')}; tree {1 - tree_right:.1%}",
+    )
+    seconds = min(timeit.repeat(lambda: wa.Task.from_table(path, "class"), number=1, repeat=3))
+    row("Soybean: reading it and fitting the temperature", "about 1 s", f"{seconds:.2f} s")
+
+
+def other_tables(data):
+    from sklearn import datasets
+
+    sources = {"zoo": (data / "tables" / "zoo.csv", "type"), "mushroom": (data / "tables" / "mushroom.csv", "class")}
+    for name in ("iris", "wine", "breast_cancer", "digits"):
+        sources[name.replace("_", " ")] = (getattr(datasets, f"load_{name}")(as_frame=True).frame, "target")
+    print("\n| table | questions | right | calibration error | tree: questions | tree: right |\n" + "| --- " * 6 + "|")
+    for name, (source, target) in sources.items():
+        questions, right, miscalibration = held_out(source, target, seeds=range(2)).mean(axis=0)
+        tree_questions, tree_right = decision_tree(source, target, seeds=range(2))
+        row(
+            name,
+            f"{questions:.1f}",
+            f"{right:.1%}",
+            f"{miscalibration:.3f}",
+            f"{tree_questions:.1f}",
+            f"{tree_right:.1%}",
+        )
+
+
+def scoring(hypotheses, actions, wanted):
+    """Time one decision on a belief that neither side has seen, each having prepared its model beforehand."""
+    import jax
+    from pymdp.control import compute_expected_obs, compute_info_gain
+
+    rng = np.random.default_rng(0)
+    codes = rng.integers(OUTCOMES, size=(actions, hypotheses))
+    values = tuple("abcd")
+    task = wa.Task.from_table(wa.Table(Column(f"q{n}", values, each) for n, each in enumerate(codes)), noise=NOISE)
+    weights = rng.dirichlet(np.full(hypotheses, 0.1))
+    rows = task.prior.factors[0].hypotheses
+
+    def ours():
+        return Machine(task, Settings(), most_gain_per_cost, Factor(rows, weights)).next().actions[0]
+
+    is_truth = codes[:, None, :] == np.arange(OUTCOMES)[:, None]
+    likelihoods = jax.numpy.asarray(np.where(is_truth, np.float32(1 - NOISE), np.float32(NOISE / (OUTCOMES - 1))))
+    belief = jax.numpy.asarray(weights)
+
+    def gain(likelihood, belief):
+        return compute_info_gain([belief], compute_expected_obs([belief], [likelihood], [[0]]), [likelihood], [[0]])
+
+    gains = jax.jit(jax.vmap(gain, in_axes=(0, None)))
+
+    def theirs():
+        return np.asarray(gains(likelihoods, belief)).argmax()
+
+    their_bits = np.asarray(gains(likelihoods, belief)) / np.log(2)
+    our_bits = task.menu.scorers[0].gains(Factor(rows, weights), task.loss)
+    assert np.allclose(our_bits, their_bits, atol=1e-3)
+    number = max(2, 2_000_000 // (hypotheses * actions) * 5)
+    our_ms, their_ms = (1e3 * min(timeit.repeat(each, number=number, repeat=7)) / number for each in (ours, theirs))
+    figure = f"{their_ms / our_ms:.1f}x: {our_ms:.3g} ms against {their_ms:.3g} ms"
+    row(f"A decision at {hypotheses:,} hypotheses x {actions} actions", f"at least {wanted}x pymdp", figure)
+
+
+def write_large_table(path, rows=1_000_000, columns=30, classes=20):
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    truth, words = rng.integers(classes, size=rows), pd.array(["none", "low", "high", "odd", "gone"], dtype="str")
+    usual = rng.integers(5, size=(columns, classes))
+    cells = (np.where(rng.random(rows) < 0.7, each[truth], rng.integers(5, size=rows)) for each in usual)
+    signs = {f"sign_{n}": words.take(each) for n, each in enumerate(cells)}
+    frame = pd.DataFrame({"name": [f"case {n}" for n in range(rows)], **signs, "fault": [f"f{n}" for n in truth]})
+    frame.to_csv(path, index=False)
+
+
+def large_inquiry(path, target):
+    """Run in a process of its own, so that its peak memory can be told."""
+    started = time.perf_counter()
+    task = wa.Task.from_table(path, target or None)
+    inquiry, ready, steps = wa.Inquiry(task), None, 0
+    truth = task.prior.factors[0].hypotheses
+    while isinstance(step := inquiry.next(), wa.Ask):
+        ready, steps = ready or time.perf_counter(), steps + 1
+        inquiry.observe(step.id, {name: truth.variables[name].values[truth.codes[name][7]] for name in step.variables})
+    step_seconds = (time.perf_counter() - ready) / steps
+    print(json.dumps([ready - started, step_seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6]))
+
+
+def million_rows():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "large.csv")
+        subprocess.run([sys.executable, __file__, "--write", path], check=True)
+        for target, label in (("fault", "with a target"), ("", "which row")):
+            output = subprocess.check_output([sys.executable, __file__, "--large", path, target])
+            first, step, gigabytes = json.loads(output)
+            figure = f"{gigabytes:.2f} GB; first question after {first:.1f} s, then {1e3 * step:.0f} ms each"
+            row(f"A CSV of a million rows x 30 columns, {label}", "within 2 GB", figure)
+
+
+def import_time():
+    def seconds(code):
+        return min(timeit.repeat(lambda: subprocess.run([sys.executable, "-c", code], check=True), number=1, repeat=9))
+
+    base = seconds("import numpy, pydantic")
+    row("`import worthasking`", "at most 2x numpy and pydantic", f"{seconds('import worthasking') / base:.2f}x")
+    row(
+        "The same, with `Task` and `Inquiry` loaded",
+        "",
+        f"{seconds('from worthasking import Task, Inquiry') / base:.2f}x",
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="the folder of outside data")
+    parser.add_argument("--write", help=argparse.SUPPRESS)
+    parser.add_argument("--large", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.write:
+        return write_large_table(arguments.write)
+    if arguments.large:
+        return large_inquiry(*arguments.large)
+    print("| measure | target | figure |\n| --- | --- | --- |")
+    import_time()
+    million_rows()
+    scoring(100_000, 200, 10)
+    scoring(1_000, 50, 5)
+    if arguments.data:
+        soybean(arguments.data)
+        other_tables(arguments.data)
+    return None
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+import contextlib
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import worthasking as wa
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+PRINTER, FRIDGES = EXAMPLES / "printer_faults.toml", EXAMPLES / "fridge_repairs.csv"
+
+
+@pytest.fixture
+def shapes(tmp_path):
+    rows = ["name,colour,shape", "a,crimson,round", "b,crimson,square", "c,yellow,round", "d\x1b[2J,yellow,square"]
+    (tmp_path / "shapes.csv").write_text("\n".join(rows))
+    return ["ask", "shapes.csv", "--noise", "0"]
+
+
+def test_demo_retrieves_calls_asks_skips_and_commits(cli):
+    receipts = cli("demo", "--json").json["receipts"]
+    assert [receipt["decision"] for receipt in receipts] == ["retrieve", "tool", "clarify", "commit"]
+    # An 80% guess that costs 20 when wrong leaves 4 to gain.
+    assert (receipts[-1]["candidates"][0]["action"], receipts[-1]["candidates"][0]["gain"]) == (
+        "colour",
+        pytest.approx(4),
+    )
+    assert "not worth it" in cli("demo").out
+
+
+def test_ask_takes_numbers_near_matches_and_undo_and_silence_is_no_answer(cli, shapes):
+    result = cli(*shapes, "--json", typed="undo\n\nwhy\n2\nundo\ncrimsen\nsquare\n")
+    assert (result.json["decision"], result.json["values"], result.json["spent"]) == ("commit", {"name": "b"}, 48)
+    for shown in ("  1. crimson", "nothing to undo", "could not read", "gain 1 bits", "leading name: a 50%, b 50%"):
+        assert shown in result.err
+
+
+@pytest.mark.parametrize("typed", ["don't know\n1\n", "?\n1\n", "1\n", "1\nquit\n"])
+def test_ask_abstains_without_the_answers(cli, shapes, typed):
+    result = cli(*shapes, "--json", typed=typed).json
+    assert (result["decision"], result["confidence"]) == ("abstain", 0.5)
+
+
+def test_ask_resumes_where_the_input_ended_and_keeps_escapes_off_the_terminal(cli, shapes):
+    cli(*shapes, "--save", "saved.json", typed="yellow\n")
+    out = cli(*shapes, "--save", "saved.json", typed="square\n").out
+    assert "name: d\\x1b[2J" in out
+    assert "\x1b" not in out
+
+
+def test_ask_runs_a_task_file(cli):
+    result = cli("ask", PRINTER, "--json", typed="reply\nfaint pages\n").json
+    assert result["values"] == {"fault": "toner"}
+    assert result["confidence"] == pytest.approx(0.441 / (0.441 + 0.3 * 0.98 * 0.02 + 0.2 * 0.05 * 0.02))
+
+
+def test_evaluate_scores_the_baselines_and_draws_the_curve(cli, tmp_path):
+    result = cli("evaluate", FRIDGES, "--target", "fault", "--folds", 2, "--plot", "curve.png", "--json").json
+    by_policy = {score["policy"]: score for score in result["scores"]}
+    assert (by_policy["ask_all"]["questions"], by_policy["never_ask"]["questions"]) == (7, 0)
+    assert result["questions"] < 4
+    assert result["accuracy"] > 0.85
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "arguments, words",
+    [
+        (["ask", FRIDGES, "--target", "falt"], "Did you mean 'fault'"),
+        (["ask", "absent.csv"], "absent.csv"),
+        (["ask", PRINTER, "--target", "fault"], "Drop --target"),
+        (["evaluate", FRIDGES, "--target", "ticket"], "names the rows"),
+        (["evaluate", FRIDGES, "--target", "fault", "--folds", 1], "from 2"),
+    ],
+)
+def test_wrong_input_exits_2_with_one_message(cli, arguments, words):
+    result = cli(*arguments)
+    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+    assert words in result.err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_task_file_reads_the_same_as_json_in_any_encoding_and_letter_case(tmp_path, encoding):
+    text = json.dumps(tomllib.loads(PRINTER.read_text())).replace('"kind": "tool"', '"Kind": "Tool"')
+    (tmp_path / "task.json").write_text(text, encoding=encoding)
+    assert wa.Task.from_file(tmp_path / "task.json").fingerprint == wa.Task.from_file(PRINTER).fingerprint
+
+
+@pytest.mark.parametrize(
+    "old, new, words",
+    [
+        ("cost = 5", "cots = 5", r"actions\.ping\.cots"),
+        ("cost = 5", "cost = ", "line 11"),
+        ("0.3, 0.2]", "0.5]", "Give 3 finite weights"),
+        ("reply = 0.05", "reply = 0.5", "When fault is 'network'"),
+        ("{ fault = 600 }", "{ falt = 600 }", "Did you mean 'fault'"),
+    ],
+)
+def test_a_faulty_task_file_names_the_place(tmp_path, old, new, words):
+    (tmp_path / "task.toml").write_text(PRINTER.read_text().replace(old, new))
+    with pytest.raises(wa.InputError, match=words):
+        wa.Task.from_file(tmp_path / "task.toml")
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    line=st.integers(0, 22),
+    value=st.sampled_from(["[]", "{}", "0", "-1", "nan", "1e308", '""', "true", "[[1]]", "[0]"]),
+)
+def test_a_damaged_task_file_runs_or_is_refused_clearly(tmp_path, line, value):
+    lines = PRINTER.read_text().splitlines()
+    lines[line % len(lines)] = f"{lines[line % len(lines)].partition(' = ')[0]} = {value}"
+    (tmp_path / "task.toml").write_text("\n".join(lines))
+    with contextlib.suppress(wa.InputError):
+        end = wa.run(wa.Task.from_file(tmp_path / "task.toml"), lambda step: "1", lambda step: None)
+        assert 0 <= end.confidence <= 1

@@ -1,0 +1,135 @@
+from itertools import product
+
+import numpy as np
+import pytest
+
+import worthasking as wa
+from worthasking.studies.evaluate import calibration_error, evaluate
+
+PETS = [
+    {"name": "cat", "legs": "4", "sound": "meow", "flies": "no"},
+    {"name": "dog", "legs": "4", "sound": "bark", "flies": "no"},
+    {"name": "fox", "legs": "4", "sound": "bark", "flies": "no"},
+    {"name": "hen", "legs": "2", "sound": "cluck", "flies": "yes"},
+    {"name": "eel", "legs": "0", "sound": "", "flies": "no"},
+]
+
+
+def play(task, row, **settings):
+    asked = []
+
+    def answer(step):
+        asked.extend(step.variables)
+        return {name: row[name] for name in step.variables}
+
+    return wa.run(wa.Inquiry(task, **settings), answer), asked
+
+
+@pytest.mark.parametrize("count, noise", [(100, None), (500, 0)])
+def test_a_long_run_of_rare_attributes_finds_the_row(count, noise):
+    rows = [{"name": f"item {n}", **{f"mark{m}": m == n for m in range(count)}} for n in range(count)]
+    end, _ = play(wa.Task.from_table(rows, noise=noise), rows[20])
+    assert (type(end), end.values) == (wa.Commit, {"name": "item 20"})
+
+
+@pytest.mark.parametrize("cases, distractors", [(None, 0), (None, 2), (400, 6)])
+def test_a_target_that_is_the_xor_of_two_columns_takes_two_questions(cases, distractors):
+    names = [*(f"other{n}" for n in range(distractors)), "left", "right"]
+    rng = np.random.default_rng(0)
+    bits = rng.integers(2, size=(cases, len(names))) if cases else product((0, 1), repeat=len(names))
+    rows = [dict(zip(names, map(bool, each), strict=True)) for each in bits]
+    rows = [{**row, "lamp": "on" if row["left"] != row["right"] else "off"} for row in rows]
+    task = wa.Task.from_table(rows, target="lamp")
+    for row in rows[:8]:
+        end, asked = play(task, row)
+        assert (sorted(asked), type(end), end.values) == (["left", "right"], wa.Commit, {"lamp": row["lamp"]})
+    assert play(task, rows[0], lookahead=False)[1] == []
+
+
+@pytest.mark.parametrize("settings", [{}, {"noise": 0}, {"if_wrong": 500}])
+def test_identical_rows_abstain_and_are_both_named(settings):
+    end, _ = play(wa.Task.from_table(PETS, **settings), PETS[1], min_confidence=0.1)
+    assert isinstance(end, wa.Abstain)
+    assert "dog, fox" in end.reason
+    assert [value for value, _ in end.candidates["name"][:2]] == ["dog", "fox"]
+
+
+def test_a_row_listed_twice_is_not_its_own_twin():
+    assert play(wa.Task.from_table([*PETS, PETS[0]]), PETS[0])[0].values == {"name": "cat"}
+
+
+def test_an_answer_that_contradicts_every_row_abstains():
+    end, _ = play(wa.Task.from_table(PETS, noise=0), {**PETS[0], "sound": "cluck"}, policy="ask_all")
+    assert isinstance(end, wa.Abstain)
+    assert "sound is 'cluck'" in end.reason
+
+
+@pytest.mark.parametrize("blank", ["", "not applicable", float("nan")])
+def test_a_blank_cell_is_evidence(blank):
+    end, asked = play(wa.Task.from_table(PETS, noise=0), {"sound": blank})
+    assert (asked, end.values) == (["sound"], {"name": "eel"})
+
+
+def machines(count=300):
+    """Overheating starts at 71.5 degrees; the ticket number and the weight say nothing."""
+    rng = np.random.default_rng(1)
+    heats = rng.uniform(40, 100, count).round(1).tolist()
+    return [
+        {
+            "ticket": f"T-{1000 + n}",
+            "heat": heat,
+            "weight": int(rng.integers(99)),
+            "fault": "hot" if heat > 71.5 else "ok",
+        }
+        for n, heat in enumerate(heats)
+    ]
+
+
+def test_a_number_is_cut_where_the_target_changes_and_an_id_is_never_asked():
+    task = wa.Task.from_table(machines(), target="Fault")
+    assert [action.name for action in task.actions] == ["heat", "weight"]
+    assert task.prior.variable("heat").cuts == [pytest.approx(71.5, abs=0.5)]
+    for typed, fault in (("88.25", "hot"), ("about 12", "ok")):
+        end = wa.run(task, lambda step, typed=typed: typed)
+        assert (type(end), end.values) == (wa.Commit, {"fault": fault})
+
+
+def test_cases_with_no_outcome_yet_are_no_class():
+    rows = [{**row, "fault": "" if n % 2 else row["fault"]} for n, row in enumerate(machines())]
+    assert sorted(wa.Task.from_table(rows, target="fault").prior.variable("fault").values) == ["hot", "ok"]
+
+
+def test_a_target_that_no_column_tells_is_not_committed():
+    rng = np.random.default_rng(0)
+    table = {name: rng.choice(["x", "y", "z"], 150).tolist() for name in "abcdefgh"}
+    score = evaluate(table, "h", folds=2, baselines=()).scores[0]
+    assert score.abstentions > 0.95
+    assert score.calibration_error < 0.15
+
+
+def test_a_sharp_table_claims_only_its_base_rate_when_nothing_is_known():
+    rows = [{"sign": sign, "fault": f"{sign} fault"} for sign in ["smoke"] * 130 + ["noise"] * 70]
+    end, _ = play(wa.Task.from_table(rows, target="fault"), {"sign": None})
+    assert (type(end), end.confidence) == (wa.Abstain, pytest.approx(0.65))
+
+
+def test_the_optimal_policy_asks_the_oracles_mean():
+    rng = np.random.default_rng(4)
+    rows = [{"name": f"r{n}", **{f"c{m}": bool(rng.random() < 0.3) for m in range(9)}} for n in range(40)]
+    task = wa.Task.from_table(rows, noise=0)
+    questions = [len(play(task, row, policy="optimal")[1]) for row in rows]
+    assert np.mean(questions) == pytest.approx(wa.solve(rows).expected_questions)
+    with pytest.raises(wa.InputError, match="noise=0"):
+        wa.Inquiry(wa.Task.from_table(rows), policy="optimal")
+
+
+def test_calibration_error_weighs_each_band_by_its_cases():
+    # Two cases at 0.95 with one right are 0.45 off; two at 0.55 with one right are 0.05 off.
+    assert calibration_error(np.array([0.95, 0.95, 0.55, 0.55]), np.array([1, 0, 1, 0])) == pytest.approx(0.25)
+
+
+def test_soybean(outside_data):
+    score = evaluate(outside_data / "tables" / "soybean.csv", "class", baselines=()).scores[0]
+    assert score.questions <= 6.5
+    assert score.accuracy + 2 * score.accuracy_standard_error >= 0.935
+    assert score.calibration_error <= 0.04
