@@ -138,14 +138,14 @@ def _show_search(document: Document) -> None:
         say("No prompt has been scored.")
         return
     print_table(
-        ["prompt", "accuracy", "points behind", "chance best", "trials", "unreadable", "no answer", "tokens"],
+        ["prompt", "accuracy", "points behind", "chance best", "trials", "right", "unreadable", "no answer"],
         [
             [
                 each["prompt"],
                 f"{each['accuracy']:.1%}" if each["trials"] else "",
-                f"{100 * each['behind']:.1f} ± {100 * each['margin']:.1f}" if place and each["trials"] else "",
+                " to ".join(f"{100 * end:.1f}" for end in each["behind_interval"]) if place and each["trials"] else "",
                 f"{each['probability_best']:.0%}",
-                *(f"{each[name]:,}" for name in ("trials", "unreadable", "failed_calls", "tokens")),
+                *(f"{each[name]:,}" for name in ("trials", "right", "unreadable", "failed_calls")),
             ]
             for place, each in enumerate(standings[:_PROMPTS_SHOWN])
         ],

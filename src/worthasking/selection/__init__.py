@@ -1,5 +1,6 @@
 """Finding the best of several prompts in few trials."""
 
-from worthasking.selection.selector import POLICIES, Choice, Selector, Standing, Trial
+from worthasking.selection.result import Choice, Standing
+from worthasking.selection.selector import POLICIES, Selector, Trial
 
 __all__ = ["POLICIES", "Choice", "Selector", "Standing", "Trial"]

@@ -8,7 +8,8 @@ from worthasking.tables.cells import cell_text, spelling_key
 
 _DECORATION = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\b|[*`$\"“”]|</\w{1,20}>")
 _ANNOUNCEMENT = re.compile(
-    r"(?:\banswer(?: to (?:the|this) question)?|\b(?:correct|right|best|final) (?:choice|option))"
+    r"(?:(?<!incorrect )(?<!wrong )\banswer(?: to (?:the|this) question)?"
+    r"|\b(?:correct|right|best|final) (?:choice|option))"
     r"(?: ?[:=>]| (?:is|would be|must be)\b ?:?| -|\n)|\\boxed\b|\bI (?:choose|pick)\b",
     re.IGNORECASE,
 )
@@ -16,6 +17,7 @@ _VERDICT = re.compile(r"\b(?:[Oo]ption|[Cc]hoice) \(?([A-Z])\)? is (?:the )?(?:c
 _LETTER = re.compile(r"(?:(?:option|choice|letter) )?[(\[{<]*([a-z])(?![\w'’])([)\]}>.:,;!]*) ?(.*)", re.IGNORECASE)
 _ALTERNATIVE = re.compile(r"(?:(?:or|and|/|&) ?)?\(?[A-Z]\)?(?:[,.]|$| or | and )|(?:or|and|/|&) ?\(?[A-Z]\b")
 _AFTER_A_LETTER = re.compile(r"(?:is|because|since|as)\b|[-–—(]")
+_RULED_OUT = re.compile(r"(?:is (?:wrong|incorrect|not)|isn't|can ?not|can't)\b")
 _LINE_CHARACTERS = 1_000
 
 
@@ -58,6 +60,8 @@ def _picked_by(line: str, wordings: list[str]) -> list[str]:
         return [letter] if letter in named else [letter, *named]
     if _ALTERNATIVE.match(rest):
         return [letter, "?"]
+    if not mark and _RULED_OUT.match(rest):
+        return []
     may_be_a_word = letter in "AI" or match[1].islower()
     return [letter] if mark or not rest or not may_be_a_word or _AFTER_A_LETTER.match(rest) else []
 

@@ -27,6 +27,7 @@ _STRENGTHS = (_NOISE_SHARES / (1 - _NOISE_SHARES))[:, None]
 _SPREAD_SCORES = np.linspace(-2.5, 2.5, 11)
 _SKILL_VARIANCES = (0.04 * np.exp(0.7 * _SPREAD_SCORES)) ** 2
 _LEVEL_PRECISION = 4.0
+_NOISE_PRIOR_SQUARES = 2.0  # about a dozen trials
 
 
 class Fit(NamedTuple):
@@ -35,7 +36,7 @@ class Fit(NamedTuple):
     skill_prior_trials: float  # how many trials the prior over skills is worth
 
 
-def fit_difficulty(known: Mask, right: Mask, questions: int) -> Fit:
+def fit_difficulty(known: Mask, right: Mask, questions: int, skill_variance: float | None = None) -> Fit:
     """Fit the model to tables of questions by prompts. The other questions, up to `questions`, have no known cell."""
     seen, unseen = known.astype(float), (~known).astype(float)
     tries, successes = known.sum(axis=1), right.sum(axis=1)
@@ -53,7 +54,7 @@ def fit_difficulty(known: Mask, right: Mask, questions: int) -> Fit:
     precision = (np.diag(openness @ seen) - seen.T @ seen_through_ease) / noise
     known_right = right.sum(axis=0)
     pull = (known_right - ease @ seen) / noise
-    skill_variance = _skill_variance(precision, pull)
+    skill_variance = skill_variance or _skill_variance(precision, pull)
     prior_precision = (np.eye(prompts) - 1 / prompts) / skill_variance + _LEVEL_PRECISION / prompts**2
     skill_covariance = np.linalg.inv(precision + prior_precision)
 
@@ -62,8 +63,24 @@ def fit_difficulty(known: Mask, right: Mask, questions: int) -> Fit:
     slope = missing - unseen.T @ seen_through_ease
     total = known_right + ease @ unseen + beyond * mean_ease + slope @ (skill_covariance @ pull)
     covariance = slope @ skill_covariance @ slope.T + noise * (missing + unseen.T @ (unseen * ease_variance))
+    scale = _noise_scales(known & (tries > 1)[:, None], right, ease, evidence) / questions
     # Rounding makes exact ties come out the same on every machine.
-    return Fit(Estimate((total / questions).round(10), covariance / questions**2), openness, noise / skill_variance)
+    estimate = Estimate((total / questions).round(10), covariance * scale * scale[:, None])
+    return Fit(estimate, openness, noise / skill_variance)
+
+
+def _noise_scales(shared: Mask, right: Mask, ease: Floats, evidence: Floats) -> Floats:
+    """Return how much less predictable from the others each prompt is than most, as a ratio of standard deviations.
+
+    Near copies of one prompt would otherwise make the model too sure of a prompt that works differently.
+    """
+    others = np.where(shared, evidence[:, None] - 1, 1)
+    predicted = shared * ((ease * evidence)[:, None] - right) / others
+    surprise = shared * right - predicted
+    found = (surprise**2).sum(axis=0) - surprise.sum(axis=0) ** 2 / (shared.sum(axis=0) + 1)
+    expected = (predicted * (1 - predicted)).sum(axis=0)
+    expected *= (found.sum() + 1) / (expected.sum() + 1)
+    return np.asarray(np.sqrt((found + _NOISE_PRIOR_SQUARES) / (expected + _NOISE_PRIOR_SQUARES)))
 
 
 def _ease_prior(tries: NDArray[Any], successes: NDArray[Any]) -> tuple[float, float]:

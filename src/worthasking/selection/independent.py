@@ -56,10 +56,10 @@ class IndependentArms:
         firsts = (order[:count].tolist() for order, count in zip(self._orders, made, strict=True))
         return set(cells) == {(prompt, question) for prompt, first in enumerate(firsts) for question in first}
 
-    def estimate(self) -> Estimate:
+    def estimates(self) -> list[Estimate]:
         right, wrong = self._posterior()
         mean = right / (right + wrong)
-        return Estimate(mean, np.diag(mean * (1 - mean) / (right + wrong + 1)))
+        return [Estimate(mean, np.diag(mean * (1 - mean) / (right + wrong + 1)))]
 
     def probability_best(self, estimate: Estimate) -> Floats:
         return beta_probability_best(*self._posterior())

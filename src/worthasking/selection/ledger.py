@@ -114,6 +114,7 @@ class Policy(Protocol):
     def could_have_made(self, cells: list[Cell]) -> bool:
         """Return whether these cells follow the policy's order of questions, on which `plan` relies."""
 
-    def estimate(self) -> Estimate: ...
+    def estimates(self) -> list[Estimate]:
+        """Return the belief to choose by, then any other that a reported interval should also cover."""
 
     def probability_best(self, estimate: Estimate) -> Floats: ...

@@ -15,6 +15,7 @@ from worthasking.selection.stopping import unbeaten_rivals
 _FIRST_QUESTIONS = 2  # that every prompt is given
 _ROUND_SHARE = 0.07  # of the trials so far, planned from one fit; so the number of fits grows as their logarithm
 _FINALISTS = 4  # the prompts that are expected to share what is left of the budget
+_VAGUE_SKILL_VARIANCE = 0.25**2
 
 # A question waits until last once this many prompts have answered it and it is this unlikely to tell others apart.
 _MIN_ANSWERS_TO_PUT_OFF = 3
@@ -58,8 +59,8 @@ class Paired:
         """Return the state of each prompt on the questions opened so far, in the shared order."""
         return self._ledger.states[self._order[: len(self._ledger.opened) + more_rows]]
 
-    def _fit(self, states: NDArray[np.int8]) -> Fit:
-        return fit_difficulty(states >= WRONG, states == RIGHT, self._ledger.questions)
+    def _fit(self, states: NDArray[np.int8], skill_variance: float | None = None) -> Fit:
+        return fit_difficulty(states >= WRONG, states == RIGHT, self._ledger.questions, skill_variance)
 
     def _first_untried(self, prompts: list[int], size: int) -> list[tuple[int, int]]:
         """Return the earliest cells that these prompts lack, as (place in the order, prompt)."""
@@ -111,8 +112,9 @@ class Paired:
         more = np.minimum(missing, max(min(self._ledger.trials_left()), 1) / _FINALISTS)
         now = missing + missing**2 / information
         fall = now - (missing - more) * (1 + (missing - more) / (information + more))
-        swing = estimate.gap_variance(leader) * (fall + fall[leader] + 1e-9) / (now + now[leader] + 1e-9)
-        log_slopes = -0.5 * ((estimate.accuracy[leader] - estimate.accuracy) ** 2 / swing + np.log(swing))
+        scale = estimate.gap_variance(leader) / (now + now[leader] + 1e-9)
+        swing = scale * (fall + fall[leader] + 1e-9)
+        log_slopes = -0.5 * ((estimate.accuracy[leader] - estimate.accuracy) ** 2 / swing + np.log(swing / scale**2))
         log_slopes[self._ledger.abandoned] = log_slopes.min()
         log_slopes[leader] = -np.inf
         slopes: Floats = np.exp(np.maximum(log_slopes - log_slopes.max(), -300))
@@ -134,8 +136,10 @@ class Paired:
         order = self._order[: len(questions)].tolist()
         return set(order[:opened]) == self._ledger.opened and order[opened:] == questions[opened:]
 
-    def estimate(self) -> Estimate:
-        return self._fit(self._states()).estimate
+    def estimates(self) -> list[Estimate]:
+        # The learned prior chooses best, but it understates how far off a prompt dropped after a few trials may be.
+        states = self._states()
+        return [self._fit(states).estimate, self._fit(states, _VAGUE_SKILL_VARIANCE).estimate]
 
     def probability_best(self, estimate: Estimate) -> Floats:
         """Return P(best), taking accuracies as independent with variances that keep each gap to the leader right."""

@@ -165,9 +165,15 @@ def _answers(records: Records, column: str, choices: Sequence[dict[str, str]]) -
             rows.append((tuple(LETTERS[place] for place in places) or tuple(texts)) if fits else None)
         return rows
 
-    readings = [read(way) for way in (_by_label, _by_label_or_text, _from_zero, _from_one)]
+    by_label = read(_by_label)
+    if not all(text.isdecimal() for texts, listed in zip(given, choices, strict=True) if listed for text in texts):
+        readings = [by_label if all(by_label) else read(_by_label_or_text)]
+    elif all(by_label):
+        readings = [by_label, read(_by_text)]
+    else:
+        readings = [read(_by_text), read(_from_zero), read(_from_one)]
     fitting = [[row for row in reading if row] for reading in readings if all(reading)]
-    if fitting and (all(readings[0]) or all(reading == fitting[0] for reading in fitting)):
+    if fitting and all(reading == fitting[0] for reading in fitting):
         return fitting[0]
     if fitting:
         raise InputError(
@@ -189,12 +195,16 @@ def _by_label(answer: str, choices: dict[str, str]) -> int:
     return -1
 
 
-def _by_label_or_text(answer: str, choices: dict[str, str]) -> int:
+def _by_text(answer: str, choices: dict[str, str]) -> int:
     for key in (cell_text, lambda text: spelling_key(cell_text(text))):  # "Bb" and "bb" may be two choices
         texts = [key(text) for text in choices.values()]
         if key(answer) in texts:
             return texts.index(key(answer))
-    return _by_label(answer, choices)
+    return -1
+
+
+def _by_label_or_text(answer: str, choices: dict[str, str]) -> int:
+    return place if (place := _by_text(answer, choices)) >= 0 else _by_label(answer, choices)
 
 
 def _from_zero(answer: str, choices: dict[str, str]) -> int:

@@ -1,27 +1,21 @@
 """The selector: hands out trials, takes their outcomes and names the best prompt. It performs no I/O."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from numbers import Real
-from typing import Literal, NamedTuple, Self
-
-import numpy as np
+from typing import NamedTuple, Self
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.selection import independent
 from worthasking.selection.ledger import FAILED, PENDING, RIGHT, WRONG, Cell, Ledger, Policy
 from worthasking.selection.paired import Paired
+from worthasking.selection.result import Choice, Ending, choose
 from worthasking.selection.saved import MAX_CELLS, Saved, Settings, checked
 
 POLICIES = ("paired", *independent.NAMES)
 DEFAULT_TOLERANCE = 0.01
 
-Ending = Literal["confident", "max_trials", "max_tokens", "exhausted"]
-
 _STATE_NAMES = ("untried", "pending", "failed", "wrong", "right")
-_DEVIATIONS_95 = 1.96
-_NAMES_SHOWN = 5
 _DAMAGED = "This is not a saved selector that this version can open ({}). Pass the text from to_json() unchanged."
 
 
@@ -30,39 +24,6 @@ class Trial(NamedTuple):
 
     prompt: str
     question: int
-
-
-@dataclass(frozen=True)
-class Standing:
-    """One prompt's record. Compare prompts by `accuracy`: `right / trials` depends on which questions each met."""
-
-    prompt: str
-    accuracy: float  # estimated, over the whole question set
-    behind: float  # the chosen prompt's accuracy minus this one's
-    margin: float  # half the width of the 95% credible interval of `behind`
-    probability_best: float
-    trials: int
-    right: int
-    failed_calls: int
-    abandoned: bool  # given no more trials, because most of its calls failed
-    tokens: int
-
-
-@dataclass(frozen=True)
-class Choice:
-    """The best prompt so far, and how sure that is."""
-
-    prompt: str
-    accuracy: float
-    probability_best: float
-    confident: bool  # with 95% confidence, no prompt is more than `tolerance` better over the whole question set
-    tolerance: float
-    tied: tuple[str, ...]  # the other prompts that cannot be told apart from it
-    ended: Ending | None  # None while trials remain or are pending
-    reason: str
-    trials: int
-    tokens: int
-    standings: tuple[Standing, ...]  # best first
 
 
 class Selector:
@@ -168,52 +129,8 @@ class Selector:
 
     def best(self) -> Choice:
         """Return the best prompt on the outcomes so far."""
-        ledger, counts = self._ledger, self._ledger.counts
-        answered = counts[RIGHT] + counts[WRONG]
-        if not answered.any():
-            raise InputError("No trial has an outcome yet, so no prompt is best. Observe some trials first.")
-        estimate = self._policy.estimate()
-        complete = answered.sum() == ledger.states.size
-        if complete:  # counting needs no prior, whatever the policy
-            estimate = estimate._replace(accuracy=counts[RIGHT] / ledger.questions, covariance=0 * estimate.covariance)
-        # The sort is stable, so the prompt listed first wins a tie. One that gives no answers never wins.
-        order = (-estimate.accuracy, ledger.abandoned, answered == 0)
-        ranking = np.lexsort((*order, np.arange(ledger.prompts) != self._proven)).tolist()
-        leader = ranking[0]
-        behind = estimate.accuracy[leader] - estimate.accuracy
-        margin = (_DEVIATIONS_95 * np.sqrt(estimate.gap_variance(leader))).round(6)
-        probability = (behind == 0) / (behind == 0).sum() if complete else self._policy.probability_best(estimate)
-        standings = tuple(
-            Standing(
-                prompt=self.settings.prompts[index],
-                accuracy=float(np.clip(estimate.accuracy[index], 0, 1)),
-                behind=float(behind[index]),
-                margin=float(margin[index]),
-                probability_best=float(probability[index]),
-                trials=int(answered[index]),
-                right=int(counts[RIGHT, index]),
-                failed_calls=int(counts[FAILED, index]),
-                abandoned=bool(ledger.abandoned[index]),
-                tokens=ledger.tokens[index],
-            )
-            for index in ranking
-        )
-        first, tolerance = standings[0], self.settings.tolerance
-        tied = tuple(other.prompt for other in standings[1:] if other.behind <= other.margin or not other.trials)
-        ended = None if counts[PENDING].any() and self._proven is None else self._obstacle()
-        return Choice(
-            prompt=first.prompt,
-            accuracy=first.accuracy,
-            probability_best=first.probability_best,
-            confident=bool(complete) or ended == "confident",
-            tolerance=tolerance,
-            tied=tied,
-            ended=ended,
-            reason=_reason(standings, tied, ended, tolerance),
-            trials=int(answered.sum()),
-            tokens=sum(ledger.tokens),
-            standings=standings,
-        )
+        searching = self._ledger.counts[PENDING].any() and self._proven is None
+        return choose(self.settings, self._ledger, self._policy, self._proven, None if searching else self._obstacle())
 
     def to_json(self) -> str:
         """Return the whole state, pending trials included, as versioned JSON."""
@@ -231,7 +148,7 @@ class Selector:
         saved = checked(Saved, text, _DAMAGED)
         selector = cls(**saved.settings.model_dump())
         ledger = selector._ledger
-        cells = [Cell(entry[0], entry[1]) for entry in (*saved.trials, *saved.planned)]
+        cells = [Cell(*entry[:2]) for entry in saved.trials] + [Cell(*entry) for entry in saved.planned]
         in_range = all(prompt < ledger.prompts and question < ledger.questions for prompt, question in cells)
         if not in_range or len(set(cells)) < len(cells) or (saved.proven or 0) >= ledger.prompts:
             raise InputError(_DAMAGED.format("its trials do not fit its settings"))
@@ -244,24 +161,3 @@ class Selector:
         if not selector._policy.could_have_made(cells):
             raise InputError(_DAMAGED.format("its trials do not fit its seed"))
         return selector
-
-
-def _reason(standings: Sequence[Standing], tied: Sequence[str], ended: Ending | None, tolerance: float) -> str:
-    prompt = standings[0].prompt
-    if ended == "confident":
-        return f"Stopped early: with 95% confidence, the accuracy of {prompt!r} is within {tolerance:g} of the best."
-    opening = {
-        None: "The search is not finished.",
-        "max_trials": "The budget of trials ran out.",
-        "max_tokens": "The budget of tokens ran out.",
-        "exhausted": "No question is left to try.",
-    }[ended]
-    verdict = f"cannot be told apart from {_listed(tied)}" if tied else "is ahead of every other prompt"
-    abandoned = [each.prompt for each in standings if each.abandoned]
-    closing = f" Gave up on {_listed(abandoned)}, for which most calls brought no answer." if abandoned else ""
-    return f"{opening} {prompt!r} {verdict}.{closing}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(map(repr, names[:_NAMES_SHOWN])) + (f" and {more} more" if more > 0 else "")

@@ -16,7 +16,8 @@ def page(document: dict[str, Any]) -> str:
 
 def rows(document: dict[str, Any]) -> list[dict[str, Any]]:
     return [
-        {name: value for name, value in standing.items() if name not in ("calls", "unreadable_replies")}
+        {name: value for name, value in standing.items() if not isinstance(value, dict | list | tuple)}
+        | dict(zip(("behind_low", "behind_high"), standing["behind_interval"], strict=True))
         | {"dollars": standing["calls"]["dollars"]}
         for standing in document["standings"]
     ]
@@ -29,7 +30,8 @@ def _picture(document: dict[str, Any]) -> str:
         gaps, spending = figure.subplots(1, 2)
         gaps.axvline(0, color="0.75", linewidth=1)
         for place, each in enumerate(standings):
-            gaps.errorbar(-100 * each["behind"], place, xerr=100 * each["margin"], fmt="o", color=f"C{place}")
+            gaps.plot(-100 * np.array(each["behind_interval"]), [place, place], color=f"C{place}")
+            gaps.plot(-100 * each["behind"], place, "o", color=f"C{place}")
             spending.plot(np.arange(1, len(tried) + 1), (tried == each["prompt"]).cumsum(), color=f"C{place}")
         gaps.set_yticks(range(len(standings)), [each["prompt"][:40] for each in standings])
         gaps.invert_yaxis()

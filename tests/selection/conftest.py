@@ -1,0 +1,3 @@
+from model_fixtures import local_model, stub
+
+__all__ = ["local_model", "stub"]
