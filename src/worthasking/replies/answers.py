@@ -203,7 +203,8 @@ def _by_order(reply: Reply, asked: list[Slot], waiting: list[Slot], taken: set[i
         readings = {slot: _read_alone(part, slot) for slot, part in zip(waiting, parts, strict=True)}
         # A "yes" ahead of the first answer may only be politeness.
         is_out_of_turn = reply.words[: len(parts[0].words)] == parts[0].words and waiting[0] is not asked[0]
-        if UNCLEAR not in readings.values() and not is_out_of_turn:
+        is_courtesy = is_out_of_turn and waiting[0].takes_yes_or_no
+        if UNCLEAR not in readings.values() and not is_courtesy:
             return readings
     if len(parts) != 1 or not (is_untouched or _THE_REST & {*parts[0].words}):
         return {}

@@ -123,13 +123,13 @@ def without_hits(reply: Reply, slot: Slot) -> Reading:
         if any(_is_on_topic(reply, slot, span) for span in reply.doubts):
             asks_back = not {"mean", "means", "asking", "understand"}.isdisjoint(reply.words)
             return UNCLEAR if asks_back else Reading("unknown")
-    if options.by_truth or (is_open and slot.type == "boolean"):
+    if slot.takes_yes_or_no:
         answer = truth(reply, slot)
         if answer is not None and answer in options.by_truth:
             return Reading("value", options.values[options.by_truth[answer]])
         return Reading("value", answer) if is_open and answer is not None else UNCLEAR
     if is_prose and (text := prose(reply)):
-        return checked(slot, text)
+        return checked(slot, text.removesuffix(".") if slot.kind == "title" else text)
     return _by_the_question(reply, slot)
 
 

@@ -1,5 +1,7 @@
 """Word lists, folded as `split_words` folds them."""
 
+from functools import lru_cache
+
 from worthasking.replies.text import word_set
 
 INTRODUCERS = word_set(
@@ -67,6 +69,7 @@ FOREIGN_FRAME = word_set(
 _SUFFIXES = ("ing", "ure", "ed", "ly", "al", "es", "s", "e")
 
 
+@lru_cache(maxsize=8_192)
 def stem(word: str) -> str:
     """Return a rough root, to tell what a word is about ("sharing", "shared"). Never used to match a value."""
     for suffix in _SUFFIXES:

@@ -86,6 +86,8 @@ def _goes_on(reply: Reply, slot: Slot, first: int, index: int) -> bool:
         is_one_value = slot.is_alone or stem("address") in slot.name_cues or reply.before(first) in _LEADS_TO_A_PLACE
         is_marked = reply.is_capitalised(index) and not (reply.typed[index - 1].islower() or reply.negated[index - 1])
         return reply.is_state(index) or (is_one_value and is_marked and reply.words[index - 1] not in COMMON)
+    if gap == " - ":
+        return reply.is_capitalised(index) and not slot.prepositions
     if gap == ". ":
         return reply.words[index - 1] in _ABBREVIATIONS or len(reply.words[index - 1]) == 1
     return gap in (" ", " & ", "' ") or not any(map(str.isspace, gap))

@@ -136,6 +136,10 @@ class Slot:
             return "email"
         return next((kind for kind, names in _KIND_BY_LAST_WORD.items() if head in names), "name")
 
+    @property
+    def takes_yes_or_no(self) -> bool:
+        return bool(self.options.by_truth) or (self.variable.is_open and self.type == "boolean")
+
     @cached_property
     def last_question(self) -> Reply:
         """The sentence of the question that asks."""
