@@ -84,7 +84,8 @@ def command(
 def print_report(report: GapReport) -> None:
     low, high = report.interval or (report.gap, report.gap)
     interval = f", 95% interval {low:.3f} to {high:.3f}" if low != high else ""
-    say(f"Planning gap: {report.gap:.3f} ({_METHODS[report.method]}{interval})", bold=True)
+    at_least = "at least " if report.counts["unfinished"] or not report.optimal else ""
+    say(f"Planning gap: {at_least}{report.gap:.3f} ({_METHODS[report.method]}{interval})", bold=True)
     charged = f", charged as {report.mean_cost:.3f}" if report.mean_cost != report.mean_questions else ""
     say(f"Games: {len(report.games):,}. Mean questions: {report.mean_questions:.3f}{charged}.")
     say(f"{'Optimum' if report.optimal else 'Best tree found'}: {report.optimum:.3f}")

@@ -3,6 +3,8 @@ from math import log2
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from oqa.brute_force import Case, table_of
 from pytest import approx
 
@@ -132,3 +134,19 @@ def test_items_that_share_a_name_are_never_guessed_between():
     with pytest.raises(InputError, match="2 different rows are named 'x'"):
         planning_gap(different, [{"target": "x", "questions": ["a2"]}])
     assert planning_gap(different, [{"target": "x", "row": 0, "questions": ["a2"]}]).games[0].finished
+
+
+WORDS = st.sampled_from(["item 0", "item 3", "a0", "a1;a2", '["a0"', "[[[", "1", ""]) | st.text(max_size=5)
+JSON = st.recursive(st.none() | st.floats() | st.integers() | WORDS, lambda inner: st.lists(inner, max_size=3))
+
+
+@given(
+    st.lists(st.fixed_dictionaries({"target": st.just("item 0") | JSON, "questions": JSON, "row": JSON}), max_size=2)
+)
+def test_any_transcript_is_scored_or_refused(entries):
+    try:
+        report = planning_gap(SQUARE, entries)
+    except InputError as error:
+        assert str(error).startswith(("Game ", "There are no games"))
+    else:
+        assert len(json.loads(json.dumps(report.to_dict(), allow_nan=False))["games"]) == len(entries)

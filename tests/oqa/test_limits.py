@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 from oqa.brute_force import Case, table_of
 
+from worthasking.errors import InputError
 from worthasking.oqa import limits, planning_gap, searcher, solve
+from worthasking.tables import Column, Table
 
 
 @pytest.fixture(scope="module")
@@ -66,3 +68,9 @@ def test_a_second_process_reads_the_compiled_search_without_the_compiler():
     solve("places-25")
     script = "import sys, worthasking; worthasking.solve('places-25'); print('numba.np.arraymath' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_too_many_attributes_are_refused_before_any_search():
+    table = Table(Column(f"a{index}", ("x", "y"), np.arange(2)) for index in range(10_001))
+    with pytest.raises(InputError, match="up to 10,000 attributes"):
+        solve(table)

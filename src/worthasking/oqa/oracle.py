@@ -50,12 +50,12 @@ def solve(
 
 def find_best_tree(searcher: Searcher) -> Solution:
     limits = searcher.limits
-    exact, bound = searcher.search(searcher.root, slices=_QUICK_SLICES)
+    exact, bound, _ = searcher.search(searcher.root, slices=_QUICK_SLICES)
     started_seconds = limits.elapsed_seconds
     tree = searcher.best_tree(searcher.root)
     if not exact and bound < tree.total_cost and not limits.reached():
         exact, bound = _search_at_length(searcher, tree, bound, limits.elapsed_seconds - started_seconds)
-        tree = searcher.best_tree(searcher.root)
+        tree, searcher.standing = searcher.best_tree(searcher.root), (None, None)
     optimal, cost = exact or bound >= tree.total_cost, tree.total_cost / searcher.mass
     return Solution(
         expected_questions=tree.total_questions / searcher.mass,
@@ -81,7 +81,7 @@ def _search_at_length(searcher: Searcher, tree: Tree, bound: float, tree_seconds
     for rows in tree.subtrees_smallest_first():
         if searcher.must_stop(until):
             break
-        exact, cost = searcher.search(searcher.in_order(rows), until=until)
+        exact, cost, _ = searcher.search(searcher.in_order(rows), until=until)
         if len(rows) == len(searcher.root):
             if exact:
                 return True, cost
@@ -94,7 +94,7 @@ def _search_at_length(searcher: Searcher, tree: Tree, bound: float, tree_seconds
     # A search that fails within a budget proves that no tree costs less.
     rise = max(best - bound, 1e-9 * best) / 400
     while not searcher.must_stop():
-        exact, raised = searcher.search(searcher.root, budget=bound + rise)
+        exact, raised, _ = searcher.search(searcher.root, budget=bound + rise)
         if exact:
             return True, raised
         bound, rise = max(bound, raised), rise * 1.3

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from worthasking.oqa.game import Kind, Play, Position
 from worthasking.oqa.searcher import Searcher
-from worthasking.oqa.solution import Node
 
 
 @dataclass(frozen=True)
@@ -76,9 +75,12 @@ class Scorer:
             return _Value(0.0, None)
         if position not in self._values:
             rows = self._searcher.merged(position.rows)
-            self.proved = self.proved and self._searcher.search(rows)[0]
-            tree = self._searcher.best_tree(rows)
-            self._values[position] = _Value(tree.total_cost / position.mass, Node(tree, 0).attribute)
+            if self.proved:
+                self.proved, cost, attribute = self._searcher.search(rows)
+            if self.proved:
+                self._values[position] = _Value(cost / position.mass, position.game.attributes[attribute])
+            else:
+                self._values[position] = _Value(self._searcher.best_tree(rows).total_cost / position.mass, None)
         return self._values[position]
 
     def _regret(self, position: Position, attribute: str) -> float:

@@ -41,6 +41,12 @@ def _merge(columns: Sequence[Column], rows: int) -> _Merged:
     return _Merged(answers, sum(value_counts), packed, twins, distinct)
 
 
+class Outcome(NamedTuple):
+    exact: bool
+    total_cost: float  # the least, or else a lower bound on it
+    attribute: int  # the one to ask first, if exact
+
+
 class Searcher:
     """Finds least total costs, and remembers them from one set of rows to the next.
 
@@ -79,10 +85,8 @@ class Searcher:
         """Return the set that these rows of the table make."""
         return self.in_order(np.unique(self._twins[rows]))
 
-    def search(
-        self, rows: Array, *, budget: float = inf, slices: float = inf, until: float = inf
-    ) -> tuple[bool, float]:
-        """Return whether the least total cost of `rows` was found, and that cost or a lower bound.
+    def search(self, rows: Array, *, budget: float = inf, slices: float = inf, until: float = inf) -> Outcome:
+        """Look for the least total cost of `rows`.
 
         The search gives up once the cost is sure to pass `budget`, at a limit, after `slices` slices, or `until`
         seconds into the call.
@@ -90,9 +94,9 @@ class Searcher:
         limits, resume = self.limits, False
         while True:
             work = 0 if limits.stopped_by else _SLICE_WORK
-            ended, exact, bound = compiled[advance](self._space, rows, budget, work, resume)
+            ended, *outcome = compiled[advance](self._space, rows, budget, work, resume)
             if ended:
-                return exact, bound
+                return Outcome(*outcome)
             resume = True
             limits.catch_interrupt()
             if 4 * self._space.state[0]["remembered"] >= 3 * len(self._space.memo):
@@ -100,7 +104,7 @@ class Searcher:
             else:
                 slices -= 1
             if self.must_stop(until) or slices <= 0:
-                return False, bound
+                return Outcome(*outcome)
 
     def must_stop(self, until: float = inf) -> bool:
         """Report progress, and return whether a limit has been reached or `until` seconds have passed."""

@@ -140,11 +140,23 @@ def begin(space: Workspace, rows: Array) -> None:
     """Make `rows` the only child of frame 0, whose options are all the attributes."""
     root, part = space.frames[0], space.parts[0]
     root["rows_end"], root["parts_end"], root["total"], root["refuted"] = len(rows), 1, 0.0, inf
+    root["trying"] = NO_ATTRIBUTE
     part["start"], part["end"], part["mass"] = 0, len(rows), 0.0
     for index in range(len(rows)):
         space.rows[index] = rows[index]
         part["mass"] += space.weights[rows[index]]
     assess(space, 0, 0, 0)
+
+
+def known_attribute(space: Workspace) -> int:
+    """Return the best attribute known for the set that `begin` was given."""
+    rows = space.rows[: space.parts[0]["end"]]
+    if is_settled(space, rows):
+        return NO_ATTRIBUTE
+    if len(rows) == 2:
+        return cheapest_to_part(space, 0, rows)
+    entry = space.memo[recall(space, 0)]
+    return int(entry["attribute"]) if entry["first"] else NO_ATTRIBUTE
 
 
 def abandon(space: Workspace) -> None:
@@ -157,11 +169,11 @@ def abandon(space: Workspace) -> None:
     space.state[0]["level"] = 0
 
 
-def advance(space: Workspace, rows: Array, budget: float, work: int, resume: bool) -> tuple[bool, bool, float]:
+def advance(space: Workspace, rows: Array, budget: float, work: int, resume: bool) -> tuple[bool, bool, float, int]:
     """Start a search for a tree over `rows` that costs less than `budget`, or `resume` the one that is paused.
 
     It pauses after about `work` cells, or when the memo is three quarters full. Return whether it has ended,
-    whether the cost is exact, and that cost or a lower bound.
+    whether the cost is exact, that cost or a lower bound, and the best attribute known.
     """
     if not resume:
         abandon(space)
@@ -175,4 +187,5 @@ def advance(space: Workspace, rows: Array, budget: float, work: int, resume: boo
     while level and state["work"] < work_end and 4 * state["remembered"] < 3 * len(space.memo):
         level = step(space, level)
     state["level"] = level
-    return not level, bool(part["exact"]), proven_bound(space, min(level, 1)) if level else float(part["bound"])
+    bound = proven_bound(space, 1) if level else float(part["bound"])
+    return not level, bool(part["exact"]), bound, known_attribute(space)

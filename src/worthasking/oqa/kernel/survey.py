@@ -25,6 +25,8 @@ def list_options(space: Workspace, level: int, rows: Array) -> None:
     count = seen = 0
     for inherited in space.options[level - 1, : space.frames[level - 1]["options"]]:
         attribute = int(inherited["attribute"])
+        if attribute == space.frames[level - 1]["trying"]:
+            continue
         end = tally_answers(space, rows, attribute, seen)
         width, signature = end - seen, sign_split(space, seen, end)
         useless = width == 1

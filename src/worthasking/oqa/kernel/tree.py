@@ -2,8 +2,7 @@
 
 from math import inf
 
-from worthasking.oqa.kernel.memo import recall
-from worthasking.oqa.kernel.search import abandon, begin, cheapest_to_part, is_settled, split
+from worthasking.oqa.kernel.search import abandon, begin, is_settled, known_attribute, split
 from worthasking.oqa.kernel.survey import survey, take_option
 from worthasking.oqa.kernel.workspace import NO_ATTRIBUTE, Array, Workspace
 
@@ -25,11 +24,7 @@ def grow_tree(space: Workspace, rows: Array, nodes: Array) -> tuple[int, float, 
         node["mass"], node["attribute"], node["children"] = space.parts[0]["mass"], NO_ATTRIBUTE, 0
         if is_settled(space, own):
             continue
-        if len(own) == 2:
-            attribute = cheapest_to_part(space, 0, own)
-        else:
-            entry = space.memo[recall(space, 0)]
-            attribute = int(entry["attribute"]) if entry["first"] else NO_ATTRIBUTE
+        attribute = known_attribute(space)
         if attribute == NO_ATTRIBUTE:
             survey(space, 1, own, node["mass"])
             attribute = take_option(space, 1, inf)
