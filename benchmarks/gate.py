@@ -44,7 +44,7 @@ def answer_in_own_words(episode: Episode, inquiry, step, turns: list) -> None:
     fresh = {name for name in step.variables if not any(name in turn for turn in turns[:-1])}
     replies = [each for each in episode.questions if fresh & each["informed"].keys() and each["reply"]]
     spoken = {name for each in replies for name in each["informed"]}
-    readings = inquiry.read(step.id, " ".join(each["reply"] for each in replies)) if replies else {}
+    readings = inquiry.read(step.id, " ".join(each["reply"].rstrip(". ") + "." for each in replies)) if replies else {}
     inquiry.observe(step.id, readings | {name: episode.truth[name] for name in step.variables if name not in spoken})
 
 
@@ -56,6 +56,20 @@ def baseline(asked_of):
     return play
 
 
+def is_as_said(episode: Episode, name: str, value: str) -> bool:
+    """Whether a value is the truth, the label of a reply, or words of a reply that gave this argument."""
+    replies = [each for each in episode.questions if name in each["informed"]]
+    if value == episode.truth[name] or any(value == each["informed"][name] for each in replies):
+        return True
+    is_name = (
+        "enum" not in episode.tool["parameters"]["properties"][name] and not str(episode.truth[name])[:1].isdigit()
+    )
+    # Its first letter guards against crediting another argument's words: LA may be Los Angeles, but not Chicago.
+    return is_name and any(
+        value in each["reply"] and value[0].lower() == each["informed"][name][0].lower() for each in replies
+    )
+
+
 def score_episodes(episodes: list[Episode], play) -> dict[int, Counter]:
     tallies = {0: Counter(), 1: Counter()}
     for episode in episodes:
@@ -65,6 +79,10 @@ def score_episodes(episodes: list[Episode], play) -> dict[int, Counter]:
         tallies[episode.half].update(
             episodes=1,
             right=call is not None and episode.defaults | call == episode.truth,
+            **{
+                "as said": call is not None
+                and all(is_as_said(episode, *each) for each in (episode.defaults | call).items())
+            },
             turns=len(turns),
             asked=sum(map(len, turns)),
             tokens=sum(TURN_TOKENS + FURTHER_TOKENS * (len(turn) - 1) for turn in turns),
@@ -114,7 +132,11 @@ def print_episodes(episodes: list[Episode]) -> None:
         "gate, real replies": lambda episode: gated(episode, gates, answer_in_own_words),
     }
     for label, play in others.items():
-        print(episode_row(label, summed(score_episodes(episodes, play), (0, 1))))
+        print(episode_row(label, tally := summed(score_episodes(episodes, play), (0, 1))))
+    print(
+        f"\nWith real replies, {share(tally, 'as said', 'episodes')} of calls are right if a name may keep its "
+        "spelling (NYC for New York), and a value may be the one the reply gave rather than one they chose later."
+    )
 
 
 def print_requests(requests: list[Request]) -> None:

@@ -1,35 +1,61 @@
 """Tell an LLM agent when to ask, look something up, call a tool or go ahead."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-# Each name is loaded on first use, so that `import worthasking` stays light.
-_MODULE_OF = {
-    "Abstain": "core.steps",
-    "Action": "core.actions",
-    "Ask": "core.steps",
-    "Belief": "core.belief",
-    "Commit": "core.steps",
-    "Fetch": "core.steps",
-    "Gate": "agents.gate",
-    "InputError": "errors",
-    "Inquiry": "inquiry",
-    "Lookup": "agents.gate",
-    "Reading": "core.evidence",
-    "Selector": "selection",
-    "Table": "tables",
-    "Task": "task",
-    "Variable": "core.variables",
-    "arun": "agents.drivers",
-    "read_reply": "replies",
-    "replay": "inquiry",
-    "run": "agents.drivers",
-    "solve": "oqa",
+if TYPE_CHECKING:
+    from worthasking.agents.drivers import arun as arun
+    from worthasking.agents.drivers import run as run
+    from worthasking.agents.gate import Gate as Gate
+    from worthasking.agents.gate import Lookup as Lookup
+    from worthasking.core.actions import Action as Action
+    from worthasking.core.belief import Belief as Belief
+    from worthasking.core.evidence import Reading as Reading
+    from worthasking.core.steps import Abstain as Abstain
+    from worthasking.core.steps import Ask as Ask
+    from worthasking.core.steps import Commit as Commit
+    from worthasking.core.steps import Fetch as Fetch
+    from worthasking.core.variables import Variable as Variable
+    from worthasking.errors import InputError as InputError
+    from worthasking.inquiry import Inquiry as Inquiry
+    from worthasking.monitoring import Learned as Learned
+    from worthasking.monitoring import health as health
+    from worthasking.monitoring import replay as replay
+    from worthasking.oqa import planning_gap as planning_gap
+    from worthasking.oqa import solve as solve
+    from worthasking.replies import read_reply as read_reply
+    from worthasking.selection import Selector as Selector
+    from worthasking.tables import Table as Table
+    from worthasking.task import Task as Task
+
+# Each name is loaded on first use, so that a program pays only for the parts it calls.
+_NAMES_IN = {
+    "agents.drivers": ("arun", "run"),
+    "agents.gate": ("Gate", "Lookup"),
+    "core.actions": ("Action",),
+    "core.belief": ("Belief",),
+    "core.evidence": ("Reading",),
+    "core.steps": ("Abstain", "Ask", "Commit", "Fetch"),
+    "core.variables": ("Variable",),
+    "errors": ("InputError",),
+    "inquiry": ("Inquiry",),
+    "monitoring": ("Learned", "health", "replay"),
+    "oqa": ("planning_gap", "solve"),
+    "replies": ("read_reply",),
+    "selection": ("Selector",),
+    "tables": ("Table",),
+    "task": ("Task",),
 }
+_MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in names}
 
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULE_OF)
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
-    return value
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

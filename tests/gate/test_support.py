@@ -111,6 +111,11 @@ SUPPORTED = [
     ({"title": "Don't Look Up"}, "play Don't Look Up"),
     ({"title": "No Time to Die"}, "tickets for No Time to Die"),
     ({"restaurant": "Lark Creek Kitchen"}, "a table at Lark Creek"),
+    ({"recipient": "Maria", "amount": 50, "currency": "USD"}, "Send fifty dollars to Maria"),
+    ({"iban": "DE89370400440532013000"}, "to DE89 3704 0044 0532 0130 00"),
+    ({"expression": "23 * 47"}, "what is 23 times 47?"),
+    ({"old_date": "2027-03-12", "new_date": "2027-03-09"}, "change my booking from March 12 to March 9"),
+    ({"guests": 3}, "Quiero una mesa para 3 personas"),
     ({"title": "The Matrix"}, "play matrix"),
     ({"title": "Dentist appointment"}, "add an appointment with the dentist"),
     ({"service": "hair_cut"}, "book a haircut"),
@@ -188,6 +193,14 @@ GUESSED = [
     ({"name": "John Smith"}, "invite John"),
     ({"pickup": "Fresno Airport"}, "pick me up at Fresno Station"),
     ({"pickup": "Fresno Airport"}, "pick me up in Fresno"),
+    ({"branch": "login"}, "delete feature/login"),
+    ({"expression": "23 + 47"}, "what is 23*47"),
+    ({"expression": "47 - 23"}, "what is 23 - 47"),
+    ({"guests": 4}, "a table for 4, no, 6"),
+    ({"password": "hunter2"}, "the password is Hunter2"),
+    ({"amount": 100}, "I'm 100% sure, pay him"),
+    ({"name": "Mark"}, "mark it as done"),
+    ({"city": "Nice"}, "find a nice hotel"),
     ({"name": "Joan"}, "invite John"),
     ({"query": "cheap vegan restaurants"}, "Find me a vegan restaurant"),
     ({"message": "I will not be late"}, "Tell Sam I will be late"),
@@ -263,6 +276,7 @@ PROVINCES = {"enum": [1, 2, 3], "description": "Where to go: 1 for Bangkok, 2 fo
         (["on", "off"], "on", "the lamp on the desk", False),
         (["on", "off"], "on", "turn the lamp on", True),
         (["on", "off"], "on", "turn off the lamp on the desk", False),
+        (["first", "economy"], "first", "fly on the first of March", False),
         (["S", "M", "L"], "L", "a large one", True),
         (["C", "F"], "F", "in Fahrenheit", True),
         (["celsius", "fahrenheit"], "celsius", "in °C", True),
@@ -292,6 +306,7 @@ ORDER = {"order_id": "A-77812"}
         ([user("cancel it"), assistant("I will cancel A-77812."), user("and be quick")], False),
         ([user("cancel it"), assistant("Do you mean order A-77812?"), user("Yes please")], True),
         ([user("cancel it"), assistant("Do you mean order A-77812?"), user("No")], False),
+        ([user("cancel it"), assistant("Do you mean order A-77812?"), user("Yes, and be quick")], True),
         ([user("cancel it"), assistant("Is it A-77812 or A-77813?"), user("yes")], False),
         ([user("cancel it"), assistant("I noted A-77812. Anything else?"), user("yes")], False),
         ([user("cancel it"), *tool_exchange({"customer": "ada"}, {"orders": [{"id": "A-77812"}]})], True),
@@ -339,3 +354,10 @@ def test_openai_response_items():
         {"type": "function_call_output", "call_id": "c", "output": '{"order_id": "A-77812"}'},
     ]
     assert asked(ORDER | {"name": "Ada"}, messages) == {"name"}
+
+
+@pytest.mark.parametrize("prompt", ["Today is 2024-02-21. Be brief.", "Current date: Wednesday, 21 February 2024"])
+def test_the_date_in_a_system_prompt_sets_tomorrow_and_supports_nothing(prompt):
+    gate, system = wa.Gate(schema(day="string")), {"role": "system", "content": prompt}
+    assert isinstance(gate.inquire({"day": "2024-02-22"}, [system, user("tomorrow")]).next(), wa.Commit)
+    assert isinstance(gate.inquire({"day": "2024-02-21"}, [system, user("book it")]).next(), wa.Ask)

@@ -3,7 +3,7 @@
 import inspect
 import logging
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -20,11 +20,12 @@ from worthasking.agents.gate.proposals import judge, read_proposal, read_samples
 from worthasking.core.actions import checked_amount
 from worthasking.core.saved import SavedInquiry
 from worthasking.core.steps import Abstain, Ask, Commit
-from worthasking.errors import InputError, describe_invalid, unknown_name
+from worthasking.errors import InputError, unknown_name
 from worthasking.files import StrPath
 from worthasking.inquiry import as_date
 from worthasking.sources.call_priors import past_priors, sampled_hints
 from worthasking.sources.support import Support, read_conversation
+from worthasking.sources.support.conversation import stated_today
 from worthasking.sources.tools.arguments import Argument, flatten, whole_call
 from worthasking.sources.tools.past_calls import PastCalls
 from worthasking.sources.tools.records import RecordTable
@@ -102,15 +103,17 @@ class Gate:
         """Start an inquiry into the arguments that a model proposed, as a mapping or as JSON text.
 
         messages: the conversation so far, in OpenAI's or Anthropic's form.
+        today: the day that "tomorrow" counts from; by default the one the system prompt gives, or else the clock's.
         """
-        day = as_date(today)
+        day = as_date(today or stated_today(messages))
         return self._started(self._plan(proposed, messages, day), day)
 
     async def ainquire(
         self, proposed: Any = None, messages: Messages = (), *, today: date | str | None = None
     ) -> CallInquiry:
         """`inquire`, after asking `sample` for the likely values of any argument that lacks support."""
-        day, messages = as_date(today), messages if isinstance(messages, str | list | Mapping) else list(messages)
+        messages = list(messages) if isinstance(messages, Iterator) else messages
+        day = as_date(today or stated_today(messages))
         plan = self._plan(proposed, messages, day)
         if (
             self._sample

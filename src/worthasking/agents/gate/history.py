@@ -33,7 +33,7 @@ def stand_in(saved: SavedInquiry) -> Gate:
 
 
 def restart(gate: Gate, saved: SavedInquiry, *, fresh_priors: bool = False) -> CallInquiry:
-    """Return the same call, unanswered, under `gate`'s prices and look-ups. It keeps its id, so it still runs only once.
+    """Return the same call, unanswered, under `gate`'s prices and look-ups. It keeps its id, so it runs only once.
 
     fresh_priors: take the priors from `gate`'s past calls, not from the saved inquiry.
     """
@@ -61,7 +61,7 @@ def reliabilities(gate: Gate) -> dict[str, float]:
 def with_learned(
     gate: Gate, learned_reliabilities: Mapping[str, float], calls: Iterable[tuple[Mapping[str, Any], int]], digest: str
 ) -> Gate:
-    """Return a copy of a gate with these reliabilities and further past calls. Prices and permissions stay as they are."""
+    """Return a copy of a gate with these reliabilities and further past calls, and all else the same."""
     learned = copy.copy(gate)
     learned.learned = digest
     learned._lookups = {

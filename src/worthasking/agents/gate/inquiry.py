@@ -18,6 +18,7 @@ from worthasking.core.situation import Situation
 from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
 from worthasking.errors import InputError, describe_invalid
 from worthasking.inquiry import Inquiry
+from worthasking.replies import read_answers
 from worthasking.replies.text import Text, split_words, word_set
 from worthasking.sources.support.conversation import plain_verdict
 from worthasking.sources.support.profile import FUNCTION_WORDS, profile_of, stem
@@ -27,6 +28,7 @@ from worthasking.sources.tools.schema import Tool
 CONTEXT_KEY = "gate"
 
 _UNUSABLE = Reading("unclear", "The answer is not one that the tool takes.")
+_LONGEST_FIELD_CHARACTERS = 200
 _VAGUE_NAMES = word_set("id name type value amount date time query text title number key path status")
 
 
@@ -55,7 +57,11 @@ class CallInquiry(Inquiry):
 
     @classmethod
     def restore(cls, tool: Tool, plan: Plan, text: str) -> Self:
-        inquiry = cls.from_json(text, plan.task, policy=lambda situation: inquiry._choose(situation))
+        def choose(situation: Situation) -> Choice | None:
+            return plan.choose(situation, ()) if inquiry is None else inquiry._choose(situation)
+
+        inquiry: Self | None = None  # an inquiry that had ended decides again while it is still being read
+        inquiry = cls.from_json(text, plan.task, policy=choose)
         inquiry.tool, inquiry.plan, inquiry.has_paused = tool, plan, True
         return inquiry
 
@@ -208,7 +214,7 @@ class CallInquiry(Inquiry):
                 value = plain(reading.value)
                 value = argument.outcome(value if argument.is_default(value) else argument.fit(value))
             except Unfit:
-                return Reading("unknown") if is_lookup else _UNUSABLE
+                return Reading("unknown") if is_lookup else self._typed_into_form(name, answer)
             return Reading("value", self.plan.records.spelling(name, value) if self.plan.records else value)
         if is_lookup or reading.kind not in ("any", "unknown"):
             return reading
@@ -220,6 +226,13 @@ class CallInquiry(Inquiry):
             is_free = guess is not None and (profile.is_prose or profile.kind in ("date", "time"))
             return Reading("value", guess) if is_free else Reading("unknown")
         return reading
+
+    def _typed_into_form(self, name: str, answer: Any) -> Any:
+        """Read a field that holds words, such as "tomorrow" or "don't care", where a value was expected."""
+        if not isinstance(answer, str) or len(answer) > _LONGEST_FIELD_CHARACTERS:
+            return _UNUSABLE
+        reading = read_answers(answer, [self.variable(name)], today=self.today)[name]
+        return _UNUSABLE if reading.kind == "unclear" else self._checked(name, reading, is_lookup=False)
 
     def _is_in_no_record(self, name: str, reading: Any) -> bool:
         if name not in self.plan.arguments or reading.kind != "value":

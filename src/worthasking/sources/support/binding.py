@@ -1,6 +1,5 @@
 """Bind each span of a conversation to the one argument that the words around it point to."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +8,14 @@ from functools import lru_cache
 from typing import Any
 
 from worthasking.core.variables import value_key
-from worthasking.replies.text import convert_duration, split_words, word_set
+from worthasking.replies.text import convert_duration, split_words
 from worthasking.sources.support import codes
 from worthasking.sources.support.claims import Claim
 from worthasking.sources.support.profile import END, FUNCTION_WORDS, START, Kind, Profile, stem
 from worthasking.sources.support.quantities import as_number
-from worthasking.sources.support.spans import Span, surroundings, words_after, words_before
-from worthasking.sources.support.strings import region_after
+from worthasking.sources.support.screening import is_another_id, is_measure, is_time_or_id, resemblance, still_standing
+from worthasking.sources.support.short_names import region_after
+from worthasking.sources.support.spans import Span, surroundings, words_after
 from worthasking.sources.tools.arguments import Unfit
 
 CUE = 0.3
@@ -25,17 +25,11 @@ CLEAR_CUE = 0.55
 _MOST_SPANS = 12
 _MOST_SHARERS = 16
 _SMALL_NUMBER, _EVERYDAY_NUMBER = 12, 100
-_ID_LABELS = word_set("id number no code")
-_LABELS_OF_IDS = word_set("id number code ending order account invoice ticket card")
 _ORDERED_PAIRS = (
     *((START, END), ("first", "last"), ("given", "family"), ("width", "height"), ("latitude", "longitude")),
     *(("lat", "lon"), ("lat", "lng"), ("x", "y"), ("dividend", "divisor"), ("numerator", "denominator")),
     *(("owner", "repo"), ("base", "exponent"), ("rows", "columns"), ("key", "value")),
 )
-_NAMES_ANY_ID = frozenset(
-    map(stem, word_set("confirmation reference unique result data item record row hit match entry use using with"))
-)
-_INTRODUCES_EXAMPLE = re.compile(r"(?:e\.g\.|for example|such as|\blike|\bformat|\bexamples?)\W{0,4}$", re.IGNORECASE)
 
 
 class Binder:
@@ -50,7 +44,7 @@ class Binder:
             self._claims_by_profile[claim.profile].append(claim)
             for word in (*claim.profile.words, claim.profile.role):
                 self._claims_by_word[word].append(claim)
-            claim.spans = _still_standing(claim)[-_MOST_SPANS:]
+            claim.spans = still_standing(claim)[-_MOST_SPANS:]
         names = (claim for claim in claims if not claim.profile.is_prose and claim.kind != "flag")
         self._taken = {place for claim in names for span in claim.spans if not span.needs_cue for place in span.places}
         self._nouns = {stem(word) for profile in profiles for word in profile.words if word not in FUNCTION_WORDS}
@@ -82,20 +76,24 @@ class Binder:
         if kind == "flag":
             return True
         affinity, speaker = self.affinity(profile, span), span.passage.speaker
-        if affinity <= -CLEAR_CUE or (profile.is_id and _is_another_id(profile, span)):
+        if affinity <= -CLEAR_CUE or (profile.is_id and is_another_id(profile, span)):
             return False
-        if profile.is_id and kind == "number" and span.form != "label" and _is_measure(profile, span):
+        if profile.is_id and kind == "number" and span.form != "label" and is_measure(profile, span):
             return False
         if affinity >= CUE:
             return not (span.needs_cue and kind == "number" and not self._is_counted(profile, span))
         if span.needs_cue:  # "a pizza" is a quantity of 1 when the pizza is another argument
             return profile.is_plain_quantity and (id(span.passage), span.stop) in self._taken
         number = as_number(value) if kind == "number" and span.form != "label" else None
-        if speaker != "user":
+        if speaker != "user" and span.stop - span.first < len(span.passage.text.words):
             return kind in ("text", "date", "time") or (number is not None and abs(number) >= _EVERYDAY_NUMBER)
-        if number is not None and not span.unit and _is_time_or_id(profile, span):
+        if span.unit == "percent" and not {"amount", "price", "cost", "quantity"}.isdisjoint(profile.words):
+            return False
+        if number is not None and not span.unit and is_time_or_id(profile, span):
             return False
         if number is None or profile.is_plain_quantity or not (span.unit or words_after(span)):
+            return True
+        if not span.passage.is_english:  # what is being counted cannot be told
             return True
         return not profile.counts_things and (bool(span.unit) or abs(number) > _SMALL_NUMBER or number % 1 != 0)
 
@@ -114,7 +112,7 @@ class Binder:
             for claim in self.claims
             if claim.kind == "text" and not claim.profile.is_prose
             for span in claim.spans
-            if span.stop - span.first > 1
+            if span.stop - span.first > 1 and claim.profile.topic != "currency"
             for place in span.places
         }
         # A value that is turned away may still show that it has changed places with another.
@@ -144,7 +142,7 @@ class Binder:
         claim.spans = spans
 
     def _fit(self, profile: Profile, claim: Claim, span: Span) -> float:
-        return self.affinity(profile, span) + (_resemblance(profile, claim.value) if claim.kind == "text" else 0)
+        return self.affinity(profile, span) + (resemblance(profile, claim.value) if claim.kind == "text" else 0)
 
     def _belongs_elsewhere(self, claim: Claim, span: Span, best: dict[Claim, Span]) -> bool:
         own = self._fit(claim.profile, claim, span)
@@ -177,8 +175,8 @@ class Binder:
             for span in reversed(claim.spans):
                 holder = holders.setdefault((*span.place, span.stop, claim.kind, value_key(claim.value)), claim)
                 least, most = sorted(self.affinity(each.profile, span) for each in (claim, holder))
-                is_joint = least >= CLEAR_CUE or (
-                    claim.kind == "text" and most - least < 0.1 and not claim.profile.role
+                is_joint = most - least < CUE and (
+                    least >= CLEAR_CUE or (claim.kind == "text" and most - least < 0.1 and not claim.profile.role)
                 )
                 if (
                     holder.owner is claim.owner
@@ -247,80 +245,6 @@ def spelt_for(profile: Profile, value: Any) -> Any:
         )
     except Unfit:
         return None
-
-
-def _still_standing(claim: Claim) -> list[Span]:
-    """Drop the spans that only repeat the model or give an example, and those turned down then or later."""
-    standing: list[Span] = []
-    refused_in = None
-    for span in sorted(claim.spans, key=lambda span: span.order):
-        passage, text = span.passage, span.passage.text
-        if passage.verdict is False and claim.kind != "flag":
-            continue
-        is_name = claim.kind == "text" or claim.profile.is_id
-        if claim.kind != "flag" and not claim.profile.is_prose and (span.is_refused if is_name else span.is_negated):
-            standing = [each for each in standing if each.passage is passage]
-            claim.doubt, refused_in = f'it was turned down: "{span.quote()}"', span
-        elif passage.call and passage.call_text.find(text.words[span.first : span.stop]):
-            claim.doubt = claim.doubt or "a tool only repeated it from the model's own call"
-        elif passage.speaker == "system" and _INTRODUCES_EXAMPLE.search(
-            text.raw[: text.offsets(span.first, span.stop)[0]][-24:]
-        ):
-            claim.doubt = claim.doubt or "the system prompt gives it only as an example"
-        elif refused_in is None or passage.speaker == "user":
-            standing.append(span)
-    return standing
-
-
-def _is_measure(profile: Profile, span: Span) -> bool:
-    """Return whether a number is a price or a count, and so no id."""
-    following = words_after(span)[:1]
-    is_counting = bool(following) and following[0].endswith("s") and len(span.passage.text.words[span.first]) < 3
-    return span.unit not in ("", "ordinal") or (is_counting and stem(following[0]) not in profile.cues)
-
-
-def _is_time_or_id(profile: Profile, span: Span) -> bool:
-    """Return whether a number with no cue is rather a time ("at 7") or an id ("order 4421", "ending in 4421")."""
-    text = span.passage.text
-    if text.before(span.first) == "at" and any(each.first <= span.first < each.stop for each in text.times[:200]):
-        return not words_after(span)
-    label = next((word for word in words_before(span)[:2] if word not in ("is", "in", "with")), "")
-    is_id = label in _LABELS_OF_IDS or text.gaps[span.first].endswith("#")
-    return (
-        is_id
-        and (profile.counts_things or profile.is_plain_quantity or bool(profile.unit) or "price" in profile.words)
-        and len(text.words[span.first]) > 3
-    )
-
-
-def _is_another_id(profile: Profile, span: Span) -> bool:
-    """Return whether a span is labelled as the id of another kind of thing, as in "my customer number is 5512"."""
-    before = [word for word in words_before(span) if word not in ("is", "was")]
-    if len(before) < 2 or before[0] not in _ID_LABELS or before[1] in FUNCTION_WORDS:
-        return False
-    root = stem(before[1])
-    return root not in profile.cues and root not in profile.tool_stems and root not in _NAMES_ANY_ID
-
-
-def _resemblance(profile: Profile, value: Any) -> float:
-    """Return how much a text looks like what an argument takes, going by its name and examples."""
-    if not isinstance(value, str):
-        return 0.0
-    score = 0.0
-    if profile.examples:
-        score += 0.5 * (value in profile.examples) + 0.3 * (_shape(value) in map(_shape, profile.examples))
-    last = profile.words[-1] if profile.words else ""
-    if last in ("email", "url"):
-        score += 1.0 if ("@" if last == "email" else "/") in value else -1.0
-    elif last in ("country", "state"):
-        score += 0.5 * (codes.is_country if last == "country" else codes.is_region)(split_words(value))
-    elif profile.is_id or last == "id":
-        score += 0.3 * any(character.isdigit() for character in value) - 0.3 * (" " in value)
-    return score
-
-
-def _shape(value: str) -> str:
-    return re.sub(r"\d+", "0", re.sub(r"(?!\b[A-Z]{2,3}\b)\b[^\W\d]+(?: [^\W\d]+)*", "a", value[:80]))
 
 
 @lru_cache(maxsize=256)

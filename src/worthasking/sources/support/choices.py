@@ -13,8 +13,8 @@ from worthasking.sources.support import codes
 from worthasking.sources.support.codes import Phrase
 from worthasking.sources.support.conversation import Passage
 from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, relatives, stem
+from worthasking.sources.support.short_names import near_spellings
 from worthasking.sources.support.spans import Span, words_before
-from worthasking.sources.support.strings import near_spellings
 
 _MOST_LABELLED = 300
 _LABEL_AFTER = re.compile(
@@ -33,6 +33,9 @@ _SAME = (
         "standard regular normal ordinary medium intermediate",
         "luxury luxurious",
         "all every everything",
+        "high urgent",
+        "production prod",
+        "development dev",
         "compact small",
         "large big spacious fullsize",
     ),
@@ -115,7 +118,10 @@ def _is_everyday(text: Text, index: int) -> bool:
     word, typed = text.words[index], text.typed[index]
     if word in ("on", "off"):
         before = text.words[max(index - 5, 0) : index]
-        return not typed.isupper() and (_SWITCHES.isdisjoint(before) or not {"on", "off"}.isdisjoint(before))
+        is_switched = not _SWITCHES.isdisjoint(before) or text.joined(index + 1) in ("", "please")
+        return not typed.isupper() and not (is_switched and {"on", "off"}.isdisjoint(before))
+    if word in ("first", "second", "third", "last"):
+        return bool(text.joined(index + 1)) and text.words[index + 1] != "please"
     if len(word) == 1:
         return typed in ("I", "A") or not (typed.isupper() or "°" in text.gaps[index])
     return word in FUNCTION_WORDS and not typed.isupper() and word not in ("all", "me", "my")

@@ -1,8 +1,10 @@
 """Each single value of a call, with every place in the conversation that could be its source."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date, time
 from typing import Any
 
 from worthasking.core.variables import value_key
@@ -16,7 +18,6 @@ from worthasking.sources.support.quantities import (
     as_number,
     days_in,
     numbers_in,
-    same_number,
     times_in,
 )
 from worthasking.sources.support.spans import Span
@@ -80,10 +81,12 @@ def _moment_claims(
         yield Claim(owner, profile, "date", moment.day, copied)
         return
     if moment.day:
-        days = [span for passage in passages for day, span in days_in(passage) if day == moment.day]
+        days = [span for passage in passages for span in _spans_by_value(passage, profile, "date").get(moment.day, ())]
         yield Claim(owner, profile, "date", moment.day, days or copied, is_shareable=moment.clock is not None)
     if moment.clock:
-        times = [span for passage in passages for clock, span in times_in(passage) if clock == moment.clock]
+        times = [
+            span for passage in passages for span in _spans_by_value(passage, profile, "time").get(moment.clock, ())
+        ]
         yield Claim(owner, profile, "time", moment.clock, times or copied)
 
 
@@ -99,10 +102,10 @@ def _scalar_claim(owner: Argument, profile: Profile, value: Any, passages: Seque
         return Claim(owner, profile, kind, value, find_string(value, profile, passages))
     claim = Claim(owner, profile, kind, value)
     for passage in passages:
-        said = list(mentions(passage, profile, kind))
+        said = _spans_by_value(passage, profile, kind)
         # A tool's list of fares, or a system prompt's list of options, does not say which is wanted.
-        if passage.speaker == "user" or kind == "number" or len({value_key(each) for each, _ in said}) == 1:
-            claim.spans += [span for each, span in said if is_same(each, value)]
+        if passage.speaker == "user" or kind == "number" or len(said) == 1:
+            claim.spans += said.get(_key(value), ())
     if isinstance(value, str) or profile.is_id:  # "02139" is not the code 2139
         claim.spans = [span for span in claim.spans if not _LEADING_ZERO.match(span.passage.text.words[span.first])]
     if not claim.spans and number is not None and number >= _PHONE_NUMBER:
@@ -118,9 +121,26 @@ def _scalar_claim(owner: Argument, profile: Profile, value: Any, passages: Seque
     return claim
 
 
+def _spans_by_value(passage: Passage, profile: Profile, kind: Kind) -> dict[Hashable, list[Span]]:
+    """Return `mentions` as an index, worked out once for all the items of a list."""
+    if (profile, kind) not in passage.memo:
+        spans = passage.memo[profile, kind] = defaultdict(list)
+        for value, span in mentions(passage, profile, kind):
+            spans[_key(value)].append(span)
+    known: dict[Hashable, list[Span]] = passage.memo[profile, kind]
+    return known
+
+
+def _key(value: Any) -> Hashable:
+    """Return a key under which 2, 2.0 and "2" meet, and 7% meets 0.07."""
+    number = as_number(value)
+    if number is None:
+        return value if isinstance(value, date | time) else value_key(value)
+    return float(f"{number:.15g}") if isinstance(number, float) else number
+
+
 def is_same(said: Any, proposed: Any) -> bool:
-    first, second = as_number(said), as_number(proposed)
-    return value_key(said) == value_key(proposed) if first is None or second is None else same_number(first, second)
+    return _key(said) == _key(proposed)
 
 
 def mentions(passage: Passage, profile: Profile, kind: Kind) -> Iterator[tuple[Any, Span]]:

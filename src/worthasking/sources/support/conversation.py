@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import Any, Literal
@@ -27,6 +27,11 @@ _BLOCK_KINDS = ("text", "input_text", "output_text", "image", "image_url", "inpu
 _AGREES = word_set("yes yeah yep yup sure ok okay correct right exactly confirm confirmed absolutely definitely")
 _DECLINES = word_set("no nope nah")
 _COURTESY = word_set("please thanks thank you do it go ahead that thats is its one fine good great sounds perfect book")
+_RESERVATIONS = word_set("but not except instead actually wait though rather")
+_PLAINLY_ENGLISH = word_set("the for to and of with my i is at on please from need want book it you we this")
+_TELLS_THE_DATE = re.compile(
+    r"\b(?:today(?:['’]s date)?|(?:current|the) (?:date|time)(?: and time)?|now)(?: is|:) ?(.{6,40})", re.IGNORECASE
+)
 _NOT_A_PROPOSAL = word_set("or else other more what which where when who how")
 _SCRIPT_CHANGE = re.compile(rf"(?<={UNSPACED_SCRIPT})(?=[0-9A-Za-z])|(?<=[0-9A-Za-z])(?={UNSPACED_SCRIPT})")
 _DIMENSIONS = re.compile(r"x(?<=\d\dx)(?=\d{2,5}\b)")
@@ -49,6 +54,12 @@ class Passage:
     question: str = ""
     verdict: bool | None = None
     call: str = ""
+    memo: dict[object, Any] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def is_english(self) -> bool:
+        words = self.text.positions.keys()
+        return not words.isdisjoint(_PLAINLY_ENGLISH) or (len(words) < 5 and self.text.raw.isascii())
 
     @cached_property
     def question_text(self) -> Text:
@@ -65,6 +76,16 @@ class Conversation:
 
     passages: list[Passage]
     refusals: list[str]
+
+
+def stated_today(messages: Iterable[Any] | str) -> date | None:
+    """Return the date that the system prompt gives as today's, if it spells one out."""
+    for turn, message in enumerate(messages[:3] if isinstance(messages, list | tuple) else ()):
+        for role, content, _ in _parts(message, turn):
+            for match in _TELLS_THE_DATE.finditer(content) if role == "system" else ():
+                if (days := Text(match[1]).dates) and days[0].first < 3 and len(days[0].values) == 1:
+                    return days[0].values[0]
+    return None
 
 
 def read_conversation(messages: Iterable[Any] | str, today: date) -> Conversation:
@@ -96,11 +117,18 @@ def read_conversation(messages: Iterable[Any] | str, today: date) -> Conversatio
                     passages.append(Passage("tool", Text(_readable(result), today), turn, call=calls.get(call_id, "")))
                 passages.append(Passage("tool", Text(answers, today), turn))
             elif role == "system":
-                passages.append(Passage("system", Text(content, today), turn))
+                # Being told today's date is no reason to think that the user means today.
+                passages.append(Passage("system", Text(_TELLS_THE_DATE.sub(_without_moments, content), today), turn))
             else:
                 passages += _from_user(Text(content, today), proposal, turn)
                 proposal, refusals = "", []
     return Conversation([passage for passage in passages if passage.text.raw], refusals)
+
+
+def _without_moments(match: re.Match[str]) -> str:
+    text = Text(match[1])
+    stop = max((each.stop for found in (text.dates, text.times) for each in found if each.first < 6), default=0)
+    return match[1][text.offsets(0, stop)[1] :] if stop else match[0]
 
 
 def plain_verdict(text: Text) -> bool | None:
@@ -112,7 +140,9 @@ def plain_verdict(text: Text) -> bool | None:
 def _from_user(text: Text, proposal: str, turn: int) -> Iterator[Passage]:
     asked, mark, _ = proposal.rpartition("?")
     question = _SENTENCE_END.split(asked[-400:])[-1]
-    if mark and (agreed := plain_verdict(text)) is not None and _NOT_A_PROPOSAL.isdisjoint(split_words(question)):
+    is_led = mark and text.at(0) in ("yes", "yeah", "yep") and text.at(1) in ("and", "also")  # "Yes, and a window seat"
+    opening = Text("yes") if is_led and _RESERVATIONS.isdisjoint(text.words) else text
+    if mark and (agreed := plain_verdict(opening)) is not None and _NOT_A_PROPOSAL.isdisjoint(split_words(question)):
         yield Passage("user", Text(asked if agreed else question, text.today), turn, verdict=agreed)
     yield Passage("user", text, turn, question=question)
 

@@ -1,7 +1,6 @@
 """Find a number, a date or a time in a passage, however it was spelt."""
 
 import calendar
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -133,12 +132,6 @@ def _readings(mention: Mention[int | float], profile: Profile, text: Text) -> It
         yield amount, True
     if not wanted and (seconds := convert_duration(amount, said, "second")) and profile.words[-1:] == ("timeout",):
         yield seconds, False
-
-
-def same_number(said: float, proposed: float) -> bool:
-    if isinstance(said, int) and isinstance(proposed, int):
-        return said == proposed
-    return abs(proposed) < 1e300 and math.isclose(said, proposed, rel_tol=1e-14)
 
 
 def days_in(passage: Passage) -> Iterator[tuple[date, Span]]:

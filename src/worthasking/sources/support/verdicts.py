@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from worthasking.core.variables import value_key
-from worthasking.replies.text import word_set
+from worthasking.replies.text import Text, word_set
 from worthasking.sources.support.binding import CLEAR_CUE, CUE, Binder, spelt_for
 from worthasking.sources.support.claims import Claim, claims_of, is_same, mentions
 from worthasking.sources.support.conversation import Passage
@@ -18,7 +18,7 @@ from worthasking.sources.tools.arguments import Argument
 Standing = Literal["stated", "implied", "default", "doubted", "missing"]
 
 _RECENT_PASSAGES, _PASSAGES_SEARCHED = 2, 50
-_MOST_OFFERED = 5
+_MOST_OFFERED, _MOST_HEARD = 5, 50
 _CORRECTS = word_set("actually instead sorry meant rather correction oops wait change switch")
 _INDIFFERENT = re.compile(r"(?:doesnt|dont|does not|do not) (?:matter|care|mind)|no preference|not important")
 _SOURCE = {"user": "the user said", "system": "the system prompt says", "tool": "a tool returned"}
@@ -102,15 +102,16 @@ class _Judge:
             spans = [claim.spans[-1] for claim in claims]
             standing: Standing = "stated" if all(span.exact for span in spans) else "implied"
             return Support(standing, value, _quoted(spans) or "it holds only defaults")
-        heard = list(self._heard(profile, profile.kind, self._said))
+        heard = list(self._heard(profile, profile.kind, self._said))[-_MOST_HEARD:]
         wanted = [each for each in heard if not each.span.is_negated or profile.kind == "flag"]
+        refused = [each for each in heard if each.span.is_negated and profile.kind != "flag"]
         offered = _distinct([each.value for each in sorted(wanted, key=lambda each: each.is_firm)[::-1]])
-        excluded = _distinct([each.value for each in heard if each not in wanted and each.value not in offered])
+        excluded = _distinct([each.value for each in refused if each.value not in offered])
         firm = [each for each in wanted if each.is_firm]
         if value is None and argument.is_needed:
             if firm and len(offered) == 1 and firm[-1].span.exact:
                 return Support("implied", offered[0], f"the model left it out, but {_quoted([firm[-1].span])}")
-            return Support("missing", None, "the model gave no value", offered, excluded)
+            return Support("missing", None, "the model gave no value", offered[:_MOST_OFFERED], excluded)
         support = Support("doubted", value, "", offered[:_MOST_OFFERED], excluded)
         is_default = argument.is_default(value)
         if value not in excluded and (is_default or argument.choices) and (shrug := self._shrug(profile)):
@@ -119,7 +120,7 @@ class _Judge:
             doubt = next((claim.doubt for claim in claims if claim.doubt), "nothing in the conversation says so")
             return replace(support, note=f"the model proposed it, but {doubt}")
         against = [each for each in firm if not is_same(each.value, argument.default)]
-        against += [each for each in heard if each not in wanted and is_same(each.value, argument.default)]
+        against += [each for each in refused if is_same(each.value, argument.default)]
         if against:
             return replace(support, value=None, note=f"the default is in doubt: {_quoted([against[-1].span])}")
         return Support("default", None, "nobody mentioned it, so the default stands", excluded=excluded)
@@ -127,7 +128,7 @@ class _Judge:
     def _heard(self, profile: Profile, kind: Kind, passages: Sequence[Passage]) -> Iterator[_Hearing]:
         binder = self._binder
         for passage in passages:
-            for said, span in list(mentions(passage, profile, kind))[-50:]:
+            for said, span in list(mentions(passage, profile, kind))[-_MOST_HEARD:]:
                 if span.needs_cue or span.form == "period" or any(place in self._owners for place in span.places):
                     continue
                 value = spelt_for(profile, said)
@@ -195,17 +196,24 @@ class _Judge:
 
 def _corrects(passage: Passage) -> bool:
     text = passage.text
-    return (
-        not _CORRECTS.isdisjoint(text.positions)
-        or text.at(0) == "no"
-        or bool(text.find(("make", "it")) or text.find(("make", "that")))
+    return not _CORRECTS.isdisjoint(text.positions) or bool(
+        _lone_noes(text) or text.find(("make", "it")) or text.find(("make", "that"))
     )
+
+
+def _lone_noes(text: Text) -> list[int]:
+    """Return where "no" takes something back, as in "for 4, no, 6"."""
+    return [index for index in text.positions.get("no", ())[-20:] if not index or not text.joined(index + 1)]
 
 
 def _is_near_correction(span: Span) -> bool:
     words = span.passage.text.words
     near = {*words[max(span.first - 6, 0) : span.first], *words[span.stop : span.stop + 3]}
-    return not _CORRECTS.isdisjoint(near) or "make" in words_before(span)[:3] or (words[0] == "no" and span.first < 5)
+    return (
+        not _CORRECTS.isdisjoint(near)
+        or "make" in words_before(span)[:3]
+        or any(0 < span.first - index < 5 for index in _lone_noes(span.passage.text))
+    )
 
 
 def _quoted(spans: Sequence[Span]) -> str:

@@ -16,7 +16,7 @@ from worthasking.core.variables import value_key
 from worthasking.errors import InputError
 from worthasking.sources.tools.schema import MAX_NESTING, Schema, Tool
 
-MAX_ARGUMENTS = 2_000
+MAX_ARGUMENTS = 1_000
 
 _SCALARS = {"integer": int, "number": float, "boolean": bool}
 _STATED_DEFAULT = re.compile(
