@@ -5,8 +5,6 @@ from dataclasses import asdict
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
 from worthasking.core.actions import checked_amount
 from worthasking.core.belief import Belief
 from worthasking.core.decisions import leading_candidates
@@ -135,9 +133,17 @@ class Inquiry:
 
         Learning and the health report use them. Never confirm the inquiry's own guess.
         """
-        if not isinstance(truth, Mapping):
-            raise InputError(f"The truth is a mapping from variable to value, not {truth!r:.60}.")
-        self._truth |= {name: each.item() if isinstance(each, np.generic) else each for name, each in truth.items()}
+        from pydantic_core import to_jsonable_python
+
+        try:
+            values = to_jsonable_python({**truth}, inf_nan_mode="null", fallback=lambda number: number.item())
+        except (TypeError, ValueError, AttributeError):
+            raise InputError(f"The truth is {truth!r:.60}. Give a mapping from each variable to a JSON value.") from None
+        names = self.task.prior.factor_index
+        spellings = {part.casefold() for name in names for part in (name, name.partition(".")[0])}
+        if values and spellings.isdisjoint(name.strip().casefold() for name in values):
+            raise unknown_name("variable to confirm called", next(iter(values)), names)
+        self._truth |= values
 
     def variable(self, name: str) -> Variable:
         """Return the values that an answer reported under `name` can take."""
@@ -214,7 +220,7 @@ class Inquiry:
         inquiry = cls.__new__(cls)
         settings = {**asdict(saved.settings), "today": saved.today, "context": saved.context}
         Inquiry.__init__(inquiry, task, policy=policy or saved.policy, **settings)
-        inquiry.confirm(saved.truth)
+        inquiry._truth = dict(saved.truth)
         return inquiry
 
     def _open_turn(self, step_id: str) -> Turn | None:

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from worthasking.core.saved import versions_of
+from worthasking.core.saved import SavedInquiry, versions_of
+from worthasking.files import StrPath
 from worthasking.monitoring.cases import measure_each
 from worthasking.monitoring.diagnosis import Alarm, by_block, diagnose, error_rate
 from worthasking.monitoring.evidence import Blocks
 from worthasking.monitoring.fitting import Fit
+from worthasking.monitoring.learning import Learned, task_as_run
 from worthasking.monitoring.logs import Log, finished, read_log
 from worthasking.monitoring.origins import Subject, TaskFinder
 from worthasking.monitoring.regret import regret
@@ -70,9 +72,7 @@ class Health:
         if len(scores) < _FEWEST_TO_JUDGE:
             notes.append("So few inquiries can show only a gross fault.")
         if not self.calibration["confirmed"]:
-            notes.append(
-                "No true value is confirmed, so a mistake shows only where answers disagree with each other or the prior."
-            )
+            notes.append("No true value is confirmed, so only answers that disagree or surprise can show a fault.")
         return notes
 
     @cached_property
@@ -159,10 +159,16 @@ class Health:
     __repr__ = __str__
 
 
-def health(log: Log, task: Subject = None) -> Health:
-    """Judge a task or gate on a log of finished inquiries. By default it is the one that they say they ran on."""
-    entries = read_log(log)
-    finder = TaskFinder(finished(entries), task, log)
+def health(log: Log, task: Subject = None, *, learned: Learned | StrPath | None = None) -> Health:
+    """Judge a task or gate on a log of finished inquiries. By default it is the one that they say they ran on.
+
+    learned: counts, or their file, to apply to the task first.
+    """
+    return health_of(read_log(log), task, log, learned)
+
+
+def health_of(entries: list[SavedInquiry], task: Subject, log: object, learned: Learned | StrPath | None) -> Health:
+    finder = task_as_run(finished(entries), task, log, learned)
     return Health(finder, sum(not entry.ending for entry in entries))
 
 
@@ -170,15 +176,13 @@ def findings(data: dict[str, Any]) -> list[str]:
     """Return the main figures of `Health.to_dict()` as sentences."""
     totals, judged, regrets = data["totals"], data["calibration"], data["regret"]
     lines = [
-        f"{totals['inquiries']} inquiries, of which {totals['commits'] / totals['inquiries']:.0%} committed. "
-        f"Each took {totals['actions'] / totals['inquiries']:.2f} actions and cost {totals['mean_cost']:.3g} on average."
+        f"{totals['commits']} of {totals['inquiries']} inquiries committed. "
+        f"On average one took {totals['actions'] / totals['inquiries']:.2f} actions and cost {totals['mean_cost']:.1f}."
     ]
     if totals["answered"]:
-        rate = (
-            f", at {totals['actions_per_bit']:.2f} actions for each bit resolved" if totals["actions_per_bit"] else ""
-        )
-        lines.append(
-            f"{totals['changed_decision'] / totals['answered']:.0%} of the answers changed the decision{rate}."
+        lines.append(f"{totals['changed_decision'] / totals['answered']:.0%} of the answers changed the decision.")
+        lines[-1] += (
+            f" A bit resolved took {totals['actions_per_bit']:.2f} actions." if totals["actions_per_bit"] else ""
         )
     if judged["confirmed"]:
         lines.append(
@@ -186,10 +190,12 @@ def findings(data: dict[str, Any]) -> list[str]:
             f"{judged['expected_wrong_commits']:.1f} expected. Confidence is off by {judged['error']:.1%} on average."
         )
     if regrets["policies"]:
-        never, always = (f"{each['regret']:+.3g} ± {each['standard_error']:.2g}" for each in regrets["policies"][1:])
-        unit = "bits" if regrets["unit"] == "bits" else "cost"
+        places = 2 if regrets["unit"] == "bits" else 1
+        gaps = (
+            f"{each['regret']:+.{places}f} ± {each['standard_error']:.{places}f}" for each in regrets["policies"][1:]
+        )
         lines.append(
-            f"Regret, in {unit}, is {never} against never asking and {always} against always asking; below 0 is better."
+            "Regret in {} (lower is better): {} against never asking, {} against always.".format(regrets["unit"], *gaps)
         )
     return lines
 

@@ -1,9 +1,9 @@
 """Whether a prior or a source is wrong, and which.
 
 The log is read in order while three learners run beside the task: one learns the prior, one the sources, one both. Each
-predicts the next inquiries before it learns from them. If the task is right, the chance that a learner ever saves b bits
-against it is at most 2^−b (Ville's inequality), whatever was asked. A part is blamed when the saving cannot be had
-without learning that part.
+predicts the next inquiries before it learns from them. If the task is right, the chance that a learner ever saves
+b bits against it is at most 2^−b (Ville's inequality), whatever was asked. A part is blamed when the saving cannot be
+had without learning that part.
 """
 
 import math
@@ -31,6 +31,7 @@ _ROUNDS_A_LESSON = 12
 _SHORTEST_WINDOW = 50
 _DECISIVE_BITS = -math.log2(FALSE_ALARM_RATE)
 _MOST_SOURCES_NAMED = 8
+_SOURCES_DESCRIBED = 3
 
 Kind = Literal["prior", "source", "unclear", "confidence"]
 
@@ -38,7 +39,7 @@ Kind = Literal["prior", "source", "unclear", "confidence"]
 @dataclass(frozen=True)
 class Alarm:
     """kind: what is wrong. "unclear" is a prior or a source, where the log cannot say which.
-    about: the variables of the prior, or the source's action.
+    about: the variables of the prior, or the sources' actions.
     evidence_bits: a sound task would fit this badly with a probability of at most 2^−evidence_bits.
     latest: how many of the latest inquiries show it, if the log as a whole does not.
     """
@@ -63,14 +64,19 @@ def diagnose(episodes: Sequence[Sequence[Episode]]) -> tuple[list[Alarm], list[s
     for span in spans:
         blocks = by_block(episodes[-span:])
         least_bits = math.log2(2 * len(spans) * len(_LEARNERS) * max(len(blocks), 1) / FALSE_ALARM_RATE)
-        known = {(alarm.kind, alarm.about) for alarm in alarms}
         for block, own in blocks.items():
             for finding in _findings(block, own, least_bits, None if span == spans[0] else span):
                 if isinstance(finding, str):
                     remarks += [finding] * (span == spans[0])
-                elif (finding.kind, finding.about) not in known and not (finding.kind == "unclear" and known):
+                elif not any(_repeats(finding, alarm) for alarm in alarms):
                     alarms.append(finding)
     return alarms, remarks
+
+
+def _repeats(new: Alarm, old: Alarm) -> bool:
+    if new.kind == "unclear" and new.latest != old.latest:
+        return True  # a shorter window is only less able to tell
+    return new.kind == old.kind and not set(new.about).isdisjoint(old.about)
 
 
 def by_block(episodes: Sequence[Sequence[Episode]]) -> dict[Block, list[Episode]]:
@@ -117,38 +123,45 @@ def _findings(
         "sources": max(saved["sources"], saved["both"]) - max(saved["prior"], 0),
     }
     blamed = [part for part, bits in needed.items() if bits >= bar or bits == max(*needed.values(), _DECISIVE_BITS)]
-    when = f"In the latest {latest} inquiries, the" if latest else "The"
     if not blamed:
         message = (
-            f"{when} answers about {', '.join(block.goal)} do not fit the task, and a wrong prior and a wrong source "
+            f"the answers about {', '.join(block.goal)} do not fit the task, and a wrong prior and a wrong source "
             "explain them equally well. Confirm the true values of some inquiries to tell which."
         )
-        yield Alarm("unclear", block.goal, message, max(saved.values()), latest)
+        yield Alarm("unclear", block.goal, sentence(message, latest), max(saved.values()), latest)
         return
     fit = Fit(block, episodes)
     estimate = fit.estimate(prior="prior" in blamed, sources="sources" in blamed, rounds=100)
     counts = fit.counts(estimate)
     if "prior" in blamed:
-        message = (
-            f"{when} prior over {', '.join(block.goal)} is wrong: {_shift(block, fit.declared_counts(), counts.prior)}."
+        is_fault, clause = (_call_shift if block.per_call else _shift)(block, fit.declared_counts(), counts.prior)
+        clause = f"the prior over {', '.join(block.goal)} is {'wrong' if is_fault else 'only rough'}: {clause}."
+        yield (
+            Alarm("prior", block.goal, sentence(clause, latest), needed["prior"], latest)
+            if is_fault
+            else sentence(clause, None)
         )
-        yield Alarm("prior", block.goal, message, needed["prior"], latest)
-    for source, bits in _faulty_sources(block, fit, estimate, counts.sources) if "sources" in blamed else ():
+    faults = {}
+    for source in _faulty_sources(block, fit, estimate, counts.sources) if "sources" in blamed else ():
         declared, found = (
             error_rate(source, each, counts.sources) for each in (fit.declared.sources, estimate.sources)
         )
-        rates = f"it errs about {found:.0%} of the time, against {declared:.0%} declared"
+        rates = f"{source.action} errs about {found:.0%} of the time, against {declared:.0%} declared"
         if _is_only_sharper(source, estimate.sources):
-            yield f"The source {source.action} is more reliable than declared: {rates}."
+            yield f"A source is better than declared: {rates}."
         else:
-            fault = f"is trusted too much: {rates}" if found > declared + 0.01 else "errs in other ways than declared"
-            yield Alarm(
-                "source",
-                (source.action,),
-                f"{when} source {source.action} {fault}.",
-                min(bits, needed["sources"]),
-                latest,
+            faults[source.action] = (
+                rates if found > declared + 0.01 else f"{source.action} errs in other ways than declared"
             )
+    if faults:
+        told, untold = list(faults.values())[:_SOURCES_DESCRIBED], list(faults)[_SOURCES_DESCRIBED:]
+        subject = "sources are" if len(faults) > 1 else "a source is"
+        message = f"{subject} trusted too much: {'; '.join(told)}{'; and likewise ' * bool(untold)}{', '.join(untold)}."
+        yield Alarm("source", tuple(faults), sentence(message, latest), needed["sources"], latest)
+
+
+def sentence(clause: str, latest: int | None) -> str:
+    return f"In the latest {latest} inquiries, {clause}" if latest else clause[0].upper() + clause[1:]
 
 
 def _tolerance_bits(block: Block) -> float:
@@ -157,8 +170,8 @@ def _tolerance_bits(block: Block) -> float:
     return TOLERANCE_BITS + is_sample * (len(block.priors[0]) - 1) / (math.log(2) * len(block.hypotheses))
 
 
-def _faulty_sources(block: Block, fit: Fit, estimate: Estimate, counts: Floats) -> list[tuple[Source, float]]:
-    """Return the sources whose declared numbers lose most, each with the bits lost when it alone is put back."""
+def _faulty_sources(block: Block, fit: Fit, estimate: Estimate, counts: Floats) -> list[Source]:
+    """Return the sources that lose most bits when each alone is put back as declared, the worst first."""
 
     def rough_bits(source: Source) -> float:
         return float(
@@ -171,7 +184,8 @@ def _faulty_sources(block: Block, fit: Fit, estimate: Estimate, counts: Floats) 
         source.part_of(cells)[:] = source.declared
         lost.append((source, fit.bits(Estimate(estimate.tilt, cells)) - learned_bits))
     lost.sort(key=lambda pair: -pair[1])
-    return lost[:1] + [pair for pair in lost[1:] if pair[1] > _DECISIVE_BITS + math.log2(len(block.sources))]
+    least_bits = min(_DECISIVE_BITS + math.log2(len(block.sources)), lost[0][1])
+    return [source for source, bits in lost if bits >= least_bits]
 
 
 def _is_only_sharper(source: Source, cells: Floats) -> bool:
@@ -181,16 +195,25 @@ def _is_only_sharper(source: Source, cells: Floats) -> bool:
     return bool(found.sum() < declared.sum() and (found < declared + 0.02).all())
 
 
-def _shift(block: Block, expected: Floats, found: Floats) -> str:
+def _shift(block: Block, expected: Floats, found: Floats) -> tuple[bool, str]:
     """Name the value that is most often there when the prior does not expect it."""
     cell = int((found * np.log((found + 1e-9) / (expected + 1e-9))).argmax())
-    if not block.per_call:
-        shares = f"{found[cell] / found.sum():.0%} of the time, against {expected[cell] / expected.sum():.0%} declared"
-        return f"it is {', '.join(map(str, cell_values(block, cell)))} about {shares}"
-    first = SURE if cell < UNSURE else UNSURE
+    shares = f"{found[cell] / found.sum():.0%} of the time, against {expected[cell] / expected.sum():.0%} declared"
+    return True, f"it is {', '.join(map(str, cell_values(block, cell)))} about {shares}"
+
+
+def _call_shift(block: Block, expected: Floats, found: Floats) -> tuple[bool, str]:
+    """A gate's priors are cautious by design. They are at fault only where a value that they let through is wrong."""
+    is_fault = excess_evidence_bits(found[SURE + 1], expected[SURE + 1]) > _DECISIVE_BITS
+    first = SURE if is_fault or abs(found - expected)[SURE] > abs(found - expected)[UNSURE] else UNSURE
     actual, declared = (each[first] / max(each[first : first + 2].sum(), 1e-9) for each in (found, expected))
     subject = "a value that it takes as settled" if first == SURE else "its likeliest unsettled value"
-    return f"{subject} is right about {actual:.0%} of the time, against {declared:.0%} declared"
+    return is_fault, f"{subject} is right about {actual:.0%} of the time, against {declared:.0%} declared"
+
+
+def excess_evidence_bits(count: float, expected: float) -> float:
+    """Return −log2 of Chernoff's bound on the chance of so many events, where `expected` of them should happen."""
+    return (count * math.log(count / max(expected, 1e-9)) - count + expected) / math.log(2) if count > expected else 0.0
 
 
 def cell_values(block: Block, cell: int) -> list[Any]:

@@ -73,7 +73,7 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """One inquiry's evidence on one block: the hypotheses that the truth allows, and a slot for each answer under each."""
+    """One inquiry's evidence on a block: the hypotheses that the truth allows, with a slot for each answer in each."""
 
     block: Block
     prior: int

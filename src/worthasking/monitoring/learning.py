@@ -1,29 +1,26 @@
 """Learning priors and the reliability of sources from a log, and nothing else."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 from statistics import median
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
-from worthasking.agents.gate import Gate
+from worthasking.agents.gate import Gate, history
 from worthasking.core.actions import Action, checked_amount
 from worthasking.core.belief import Belief, Factor
 from worthasking.core.hypotheses import Hypotheses
 from worthasking.core.information import Floats
 from worthasking.core.likelihoods import NoisyValue, Tabulated
 from worthasking.core.saved import SavedInquiry
-from worthasking.core.variables import SOMETHING_ELSE, Variable, value_key
+from worthasking.core.variables import SOMETHING_ELSE, Variable
 from worthasking.errors import InputError, describe_invalid
 from worthasking.files import StrPath, read_text, write_file
-from worthasking.monitoring.cases import dotted, measure_each, true_values
-from worthasking.monitoring.diagnosis import by_block, cell_values
-from worthasking.monitoring.evidence import Block, Blocks, Source, declared_cells, goal_of
-from worthasking.monitoring.fitting import STRENGTH, Fit, prior_strength
+from worthasking.monitoring.counts import PriorCounts, SourceCounts, Stored, count_calls, count_log
+from worthasking.monitoring.evidence import declared_cells, goal_of
+from worthasking.monitoring.fitting import STRENGTH, prior_strength
 from worthasking.monitoring.logs import Log, finished, read_log
 from worthasking.monitoring.origins import Subject, TaskFinder
 from worthasking.task import Task
@@ -31,33 +28,12 @@ from worthasking.task import Task
 FLOOR = 0.1
 
 _MAX_FILE_BYTES = 100_000_000
-_LEAST_COUNT = 0.001
 _FEWEST_QUESTIONS_POOLED = 3
 
 Applicable = TypeVar("Applicable", Task, Gate)
-_Count = Annotated[float, Field(ge=0, le=1e15)]
 
 
-class _Stored(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, extra="forbid", frozen=True)
-
-
-class PriorCounts(_Stored):
-    """How often `variables` had each combination of values."""
-
-    variables: tuple[str, ...]
-    counts: list[tuple[list[Any], _Count]]
-
-
-class SourceCounts(_Stored):
-    """How often a source was `right` and `wrong` or, if it has a likelihood, gave each outcome for each true value."""
-
-    right: _Count = 0
-    wrong: _Count = 0
-    outcomes: list[tuple[list[Any], Any, _Count]] = []
-
-
-class Learned(_Stored):
+class Learned(Stored):
     """Dirichlet counts from a log. They hold no cost, preference or permission, so applying them cannot change one.
 
     A count is fractional where the truth was not confirmed and the answers left room for doubt.
@@ -72,7 +48,7 @@ class Learned(_Stored):
     priors: list[PriorCounts]
     sources: dict[str, SourceCounts]
     tool: str | None = None
-    calls: list[tuple[dict[str, Any], Annotated[int, Field(gt=0, le=10**15)]]] = []
+    calls: list[tuple[dict[str, Any], Annotated[int, Field(gt=0, le=10**15)]]] = Field(default_factory=list)
     """For a gate, in place of `priors`: the listed arguments of its calls, each with how often they came up."""
 
     @classmethod
@@ -86,28 +62,16 @@ class Learned(_Stored):
             raise InputError("strength is 0. Give a number above 0: how many observations a declared number counts as.")
         finder = TaskFinder(finished(read_log(log)), task, log)
         _refuse_if_learned(finder.subject)
-        blocks = Blocks(per_call=finder.gate is not None)
-        episodes = measure_each(finder, lambda case: list(blocks.episodes(case)))
-        priors, cells = [], []
-        for block, own in by_block(episodes).items():
-            fit = Fit(block, own, strength)
-            # With nothing to check a source against, its errors and the prior cannot be told apart.
-            checked = [source for source in block.sources.values() if source.checks]
-            can_move = np.zeros(block.cells, dtype=bool)
-            for source in checked:
-                source.part_of(can_move)[:] = True
-            counts = fit.counts(fit.estimate(prior=True, sources=can_move))
-            priors += [] if block.per_call else [_prior_counts(block, counts.prior)]
-            cells += [(source, source.part_of(counts.sources)) for source in checked]
+        priors, sources = count_log(finder, strength)
         return cls(
             inquiries=len(finder.entries),
             confirmed=sum(bool(entry.truth) for entry in finder.entries),
             strength=strength,
             floor=checked_amount(floor, "floor", most=1),
             priors=priors,
-            sources=_source_counts(cells),
+            sources=sources,
             tool=finder.gate.name if finder.gate else None,
-            calls=_tally([_checked_call(finder.gate, entry) for entry in finder.entries]) if finder.gate else [],
+            calls=count_calls(finder.gate, finder.entries) if finder.gate else [],
         )
 
     @classmethod
@@ -138,10 +102,14 @@ class Learned(_Stored):
             raise InputError(f"These counts were learned for {source}. Apply them to that, or learn from another log.")
         _refuse_if_learned(task)
         if isinstance(task, Gate):
-            errors = {name: 1 - reliability for name, reliability in task.reliabilities.items() if name in self.sources}
+            errors = {
+                name: 1 - reliability
+                for name, reliability in history.reliabilities(task).items()
+                if name in self.sources
+            }
             reliabilities = {name: 1 - self._error_rate(name, error, error) for name, error in errors.items()}
             # A gate with `past_calls` has counted these calls itself.
-            return task.with_learned(reliabilities, self.calls if task.past_calls is None else [], self.digest)
+            return history.with_learned(task, reliabilities, self.calls if task.past_calls is None else [], self.digest)
         factors = [self._factor(task, factor) for factor in task.menu.belief.factors]
         shared_error = self._error_shared_by_questions(task)
         actions = [self._action(task, index, shared_error) for index in range(len(task.actions))]
@@ -189,6 +157,8 @@ class Learned(_Stored):
 
     def _error_rate(self, action: str, declared: float, expected: float) -> float:
         counts = self.sources.get(action, SourceCounts())
+        if not expected and counts.wrong < 0.5:
+            return 0.0  # a source declared exact stays so until it is seen to err
         rows = np.array([[1 - declared, declared], [counts.right, counts.wrong], [1 - expected, expected]])
         return round(float(self._mean(rows[0], rows[1], self.strength, rows[2])[1]), 6)
 
@@ -212,26 +182,31 @@ class Learned(_Stored):
         return replace(action, likelihood=replace(likelihood, error_rate=error_rate))
 
 
+def task_as_run(
+    entries: list[SavedInquiry], task: Subject, log: object, learned: Learned | StrPath | None
+) -> TaskFinder:
+    """Find the task of some inquiries with what it had learned. A file holds only the task as declared."""
+    finder = TaskFinder(entries, task, log)
+    if learned is not None:
+        counts = learned if isinstance(learned, Learned) else Learned.load(learned)
+        finder.subject = counts.apply(finder.subject)  # type: ignore[type-var]
+    elif (
+        isinstance(finder.subject, Task)
+        and finder.subject is not task
+        and "learned" in finder.entries[-1].origin.keys() - finder.subject.origin
+    ):
+        raise InputError(
+            "This ran on a task with learned counts. Give their file as well, with --learned FILE or `learned=`."
+        )
+    return finder
+
+
 def _refuse_if_learned(subject: Task | Gate) -> None:
     if subject.learned if isinstance(subject, Gate) else "learned" in subject.origin:
         raise InputError(
             "This task or gate has learned already, so inquiries would count twice and the bounds would slip. "
             "Pass it as it was declared, with the whole log."
         )
-
-
-def _checked_call(gate: Gate, saved: SavedInquiry) -> dict[str, Any] | None:
-    """Return a call's listed arguments, unless one of them is only the gate's own guess."""
-    inquiry = gate.restart(saved)
-    arguments, truth = inquiry.plan.arguments, true_values(saved.truth, inquiry.task)
-    given = {name for event in saved.events for name, reading in event.readings.items() if reading.kind == "value"}
-    is_commit = saved.ending is not None and saved.ending.kind == "commit"
-    call = dotted(saved.ending.values if saved.ending else {}, arguments) | truth
-    listed = {name: inquiry.plan.supports[argument] for name, argument in arguments.items() if argument.choices}
-    for name, support in listed.items():
-        if name not in truth and not (is_commit and (name in given or support.standing not in ("doubted", "missing"))):
-            return None
-    return {name: call.get(name) for name in listed}
 
 
 def _error_of_a_guess(variable: Variable) -> float:
@@ -253,37 +228,3 @@ def _outcome_counts(likelihood: Tabulated, hypotheses: Hypotheses, stored: Sourc
         if None not in cell and len(cell) == counts.ndim:
             counts[cell] += count
     return counts.reshape(likelihood.matrix.shape)
-
-
-def _prior_counts(block: Block, counts: Floats) -> PriorCounts:
-    cells = (counts >= _LEAST_COUNT).nonzero()[0].tolist()
-    return PriorCounts(
-        variables=block.goal, counts=[(cell_values(block, cell), round(counts[cell], 3)) for cell in cells]
-    )
-
-
-def _source_counts(cells: list[tuple[Source, Floats]]) -> dict[str, SourceCounts]:
-    """Return counts by action. One that reports variables of several factors has one reliability for all."""
-    stored: dict[str, SourceCounts] = {}
-    for source, counts in cells:
-        if isinstance(likelihood := source.likelihood, Tabulated):
-            variables = [*map(source.hypotheses.variables.__getitem__, likelihood.reads), likelihood.outcomes]
-            table = counts.reshape([each.size for each in variables])
-            named = (
-                ([*map(Variable.value, variables, cell)], table[tuple(cell)])
-                for cell in np.argwhere(table >= _LEAST_COUNT)
-            )
-            stored[source.action] = SourceCounts(
-                outcomes=[(values[:-1], values[-1], round(count, 3)) for values, count in named]
-            )
-        else:
-            so_far = stored.get(source.action, SourceCounts())
-            stored[source.action] = SourceCounts(
-                right=round(so_far.right + counts[0, 0], 3), wrong=round(so_far.wrong + counts[0, 1], 3)
-            )
-    return stored
-
-
-def _tally(calls: list[Mapping[str, Any] | None]) -> list[tuple[dict[str, Any], int]]:
-    by_key = {value_key(call): dict(call) for call in calls if call}
-    return [(by_key[key], count) for key, count in Counter(value_key(call) for call in calls if call).items()]

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_json
 
-from worthasking.agents.gate import Gate
+from worthasking.agents.gate import Gate, history
 from worthasking.agents.gate.inquiry import CONTEXT_KEY
 from worthasking.core.saved import SavedInquiry
 from worthasking.errors import InputError, describe_invalid
@@ -58,7 +58,7 @@ class TaskFinder:
     def task_of(self, saved: SavedInquiry) -> Task:
         if isinstance(self.subject, Task):
             return self.subject
-        return self.subject.restart(saved, fresh_priors=bool(self.subject.learned)).task
+        return history.restart(self.subject, saved, fresh_priors=bool(self.subject.learned)).task
 
     def likeness(self, saved: SavedInquiry) -> bytes:
         """Return a key that inquiries share if they started and went alike."""
@@ -79,7 +79,7 @@ def _found(entries: Sequence[SavedInquiry], moved_to: object, log: Any) -> Task 
     if tool := _tool(entries[-1]):
         if moved_to not in (None, tool):
             raise InputError(f"These are calls of {tool!r}, which need no file. Leave the task out, or pass the Gate.")
-        return Gate.from_saved(entries[-1])
+        return history.stand_in(entries[-1])
     if moved_to is not None and is_task_file(moved_to):
         return Task.from_file(moved_to)
     origins = [_origin(entry) for entry in entries]

@@ -1,7 +1,7 @@
 """What the inquiries lost, against never asking and against taking every action.
 
-The log lacks the answers to what was not asked and, where nobody confirmed it, the truth. Those are drawn from the task,
-given all that the log does hold, so the figures are estimates that lean on the task.
+The log lacks the answers to what was not asked and, where nobody confirmed it, the truth. Those are drawn from the
+task, given all that the log does hold, so the figures are estimates that lean on the task.
 """
 
 import math
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from worthasking.core.belief import Contradiction, Factor
-from worthasking.core.decisions import best_guess, tempered
+from worthasking.core.decisions import best_guess, reported_masses
 from worthasking.core.evidence import Reading
 from worthasking.core.machine import Update, explain
 from worthasking.core.policies import turn_cost
@@ -68,32 +68,33 @@ def _results(case: Case, rng: np.random.Generator) -> list[tuple[float, bool, fl
         for factor, row in zip(end.belief.factors, rows, strict=True)
         for name, variable in factor.hypotheses.variables.items()
     } | dict(case.truth)
-    taken = {update.action for update in case.machine.states[-1].updates}
-    taken |= {task.menu.index(name) for event in case.machine.events if event.turn for name in event.turn.actions}
-    informed = end
-    for action in sorted(set(range(len(task.actions))) - taken):
-        for probe in task.menu.probes[action]:
-            hypotheses = end.belief.factors[probe.factor].hypotheses
-            answer, chances = (
-                probe.likelihood.answer(hypotheses),
-                probe.likelihood.of_rows(hypotheses, np.array([rows[probe.factor]]))[0],
-            )
-            code = _drawn(chances, rng)
-            is_true = (
-                code == hypotheses.codes.get(answer.name, [None] * (rows[probe.factor] + 1))[rows[probe.factor]]
-                if answer.is_open
-                else False
-            )
-            value = answer.values[code] if code < len(answer.values) else truth[answer.name] if is_true else _WRONG
-            with suppress(Contradiction):
-                factor, likelihood = explain(informed, Update(action, probe, Reading("value", value)))
-                informed = informed.believing(probe.factor, factor.updated(likelihood))
+    informed = _after_everything(case, rows, truth, rng)
     waived = case.machine.states[-1].waived
     costs = ((end, end.spent), (start, 0.0), (informed, _cost_of_everything(start)))
     return [
         _judged(situation, cost, {name: truth[name] for name in task.loss.matters - waived})
         for situation, cost in costs
     ]
+
+
+def _after_everything(case: Case, rows: Sequence[int], truth: Mapping[str, Any], rng: np.random.Generator) -> Situation:
+    """Return the situation once each action not yet taken has reported on the hypotheses in `rows`."""
+    menu, end = case.machine.problem.menu, case.machine.situation
+    informed = end
+    taken = {update.action for update in case.machine.states[-1].updates}
+    taken |= {menu.index(name) for event in case.machine.events if event.turn for name in event.turn.actions}
+    for action, probe in ((index, each) for index, own in enumerate(menu.probes) if index not in taken for each in own):
+        hypotheses, row = end.belief.factors[probe.factor].hypotheses, rows[probe.factor]
+        answer = probe.likelihood.answer(hypotheses)
+        code = _drawn(probe.likelihood.of_rows(hypotheses, np.array([row]))[0], rng)
+        if code < len(answer.values):
+            value = answer.values[code]
+        else:
+            value = truth[answer.name] if hypotheses.codes[answer.name][row] == code else _WRONG
+        with suppress(Contradiction):
+            factor, likelihood = explain(informed, Update(action, probe, Reading("value", value)))
+            informed = informed.believing(probe.factor, factor.updated(likelihood))
+    return informed
 
 
 def _drawn(weights: Any, rng: np.random.Generator) -> int:
@@ -131,15 +132,13 @@ def _judged(situation: Situation, cost: float, truth: Mapping[str, Any]) -> tupl
     if not loss.in_bits:
         return cost, bool(wrong), cost + sum(loss.weights[name] for name in wrong)
     terms = ((factor, goal, weight) for factor in belief.factors for goal, weight in loss.terms(factor.hypotheses))
-    bits = sum(
-        weight * _surprise_bits(factor, goal, truth, situation.problem.temperature) for factor, goal, weight in terms
-    )
+    bits = sum(weight * _surprise_bits(situation, factor, goal, truth) for factor, goal, weight in terms)
     return cost, bool(wrong), situation.exchange_rate * cost + bits
 
 
-def _surprise_bits(factor: Factor, goal: tuple[str, ...], truth: Mapping[str, Any], temperature: float) -> float:
+def _surprise_bits(situation: Situation, factor: Factor, goal: tuple[str, ...], truth: Mapping[str, Any]) -> float:
     """Return −log2 of the truth's probability. One that was ruled out is taken to have been very unlikely."""
-    masses, rows = tempered(factor.group_masses(goal), temperature), factor.hypotheses.grouped_by(goal).sample_row
+    masses, rows = reported_masses(situation, factor, goal), factor.hypotheses.grouped_by(goal).sample_row
     is_true, unlisted_bits = np.ones(len(rows), dtype=bool), 0.0
     for name in truth.keys() & set(goal):
         variable = factor.hypotheses.variables[name]

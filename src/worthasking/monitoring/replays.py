@@ -2,16 +2,17 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal, overload
 
 from pydantic_core import to_jsonable_python
 
-from worthasking.agents.gate import Gate
+from worthasking.agents.gate import CallInquiry, Gate, history
 from worthasking.core.evidence import Reading
 from worthasking.core.machine import Event
-from worthasking.core.saved import Ending, SavedInquiry, versions_of
+from worthasking.core.saved import Ending, SavedInquiry, changed_parts
 from worthasking.core.situation import Settings
 from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
 from worthasking.core.variables import value_key
@@ -96,11 +97,13 @@ class Replays(list[Replay]):
         lines = [f"{len(self)} inquiries replayed. Changed: {changed or 'nothing'}."]
         verdicts = Counter(each.verdict for each in self)
         lines += [f"  {verdicts[name]} {name}: {meaning}" for name, meaning in _MEANING.items() if verdicts[name]]
+        lacking = Counter(name for each in self if each.verdict == "unknown" for name in each.after.variables)  # type: ignore[union-attr]
+        if lacking:
+            lines[-1] += f" ({', '.join(name for name, _ in lacking.most_common(_LINES_PRINTED))})"
         if ended := [each for each in self if each.verdict != "unknown"]:
             before, after = (sum(each.spent_before for each in ended), sum(each.spent_after for each in ended))
-            lines.append(
-                f"Where the log suffices, the mean cost goes from {before / len(ended):.3g} to {after / len(ended):.3g}."
-            )
+            costs = f"from {before / len(ended):.3g} to {after / len(ended):.3g}"
+            lines.append(f"Where the log suffices, the mean cost goes {costs}.")
         if any(each.was_right is not None or each.is_right is not None for each in ended):
             before, after = (
                 sum(each.was_right is False for each in ended),
@@ -134,8 +137,8 @@ def replay(saved: Saved | Log, task: Subject, **settings: Any) -> Replay | Repla
         raise unknown_name("setting", min(unknown), known)
     entries = read_log(saved)
     finder = TaskFinder(entries, task, saved)
-    if finder.gate and settings:
-        raise InputError(f"A gate has no {min(settings)}. Change its `if_wrong` or `lookups`, and pass that gate.")
+    if finder.gate and (settings or finder.gate is not task):
+        raise InputError("These are a gate's inquiries. Make the change in a `Gate`, and pass that with no settings.")
     numbers = {id(entry): number for number, entry in enumerate(entries, 1)}
     done: dict[tuple[bytes, str], Replay] = {}
     replays = Replays()
@@ -159,15 +162,10 @@ def _replay(saved: SavedInquiry, subject: Task | Gate, settings: Mapping[str, An
     pending = () if after else inquiry.receipts[-1].actions
     verdict: Verdict = "same" if list(map(set, route_before)) == list(map(set, route_after)) else "rerouted"
     if saved.ending and after:
-        verdict = verdict if _decision(saved.ending) == _decision(after) else "altered"
+        verdict = verdict if _decision(saved.ending, inquiry) == _decision(after, inquiry) else "altered"
     elif saved.ending or verdict != "same" or (saved.pending and set(saved.pending.actions) != set(pending)):
         verdict = "altered" if after and saved.pending else verdict if after else "unknown"
-    changed = {"structure": saved.task != inquiry.task.fingerprint}
-    changed |= {
-        part: digest != getattr(versions_of(inquiry.task), part)
-        for part, digest in (asdict(saved.versions) if saved.versions else {}).items()
-    }
-    changed["settings"] = any(value != getattr(saved.settings, name, saved.policy) for name, value in settings.items())
+    is_reset = any(value != getattr(saved.settings, name, saved.policy) for name, value in settings.items())
     return Replay(
         number=1,
         verdict=verdict,
@@ -177,7 +175,7 @@ def _replay(saved: SavedInquiry, subject: Task | Gate, settings: Mapping[str, An
         route_after=route_after,
         spent_before=sum(event.turn.cost for event in saved.events if event.turn),
         spent_after=inquiry.spent,
-        changed=tuple(part for part, differs in changed.items() if differs),
+        changed=(*changed_parts(saved, inquiry.task), *["settings"] * is_reset),
         was_right=_is_right(saved.ending, saved.truth, inquiry.task),
         is_right=_is_right(after, saved.truth, inquiry.task),
         _rerun=partial(_rerun, saved, subject, settings),
@@ -186,13 +184,14 @@ def _replay(saved: SavedInquiry, subject: Task | Gate, settings: Mapping[str, An
 
 def _rerun(saved: SavedInquiry, subject: Task | Gate, settings: Mapping[str, Any]) -> Inquiry:
     if isinstance(subject, Gate):
-        inquiry: Inquiry = subject.restart(saved, fresh_priors=True)
+        inquiry: Inquiry = history.restart(subject, saved, fresh_priors=True)
     else:
         chosen = {"policy": saved.policy, **asdict(saved.settings), **settings}
         if chosen["policy"] == "custom":
             raise InputError("This inquiry ran on a policy of your own. Pass one as `policy=`.")
         inquiry = Inquiry(subject, today=saved.today, context=saved.context, **chosen)
-    inquiry.confirm(saved.truth)
+    with suppress(InputError):  # the changed task may have none of those variables
+        inquiry.confirm(saved.truth)
     _answer_from(inquiry, _follow(inquiry, saved.events))
     return inquiry
 
@@ -229,9 +228,14 @@ def _answer_from(inquiry: Inquiry, events: Sequence[Event]) -> None:
         inquiry.observe(step.id, {name: held[source, name].popleft() for name in step.variables})
 
 
-def _decision(ending: Ending) -> Any:
-    """Return what was decided. An abstention's best guess is no part of that."""
-    return value_key(to_jsonable_python(ending.values, serialize_unknown=True)) if ending.kind == "commit" else None
+def _decision(ending: Ending, inquiry: Inquiry) -> Any:
+    """Return what was decided. An abstention's best guess is no part of that, nor whether a default is spelt out."""
+    values = ending.values
+    if isinstance(inquiry, CallInquiry):
+        arguments = inquiry.plan.arguments
+        given = dotted(values, arguments).items()
+        values = {name: each for name, each in given if not (name in arguments and arguments[name].is_default(each))}
+    return value_key(to_jsonable_python(values, serialize_unknown=True)) if ending.kind == "commit" else None
 
 
 def _is_right(ending: Ending | None, truth: Mapping[str, Any], task: Task) -> bool | None:

@@ -17,7 +17,7 @@ from worthasking.core.receipts import receipts_of
 from worthasking.core.situation import Situation
 from worthasking.core.steps import Commit
 from worthasking.monitoring.cases import Case, is_same_value
-from worthasking.monitoring.diagnosis import FALSE_ALARM_RATE, Alarm, windows
+from worthasking.monitoring.diagnosis import FALSE_ALARM_RATE, Alarm, excess_evidence_bits, sentence, windows
 
 _CONFIDENCE_EDGES = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
 _OUTCOMES_SHOWN = 8
@@ -147,17 +147,16 @@ def calibration(scores: Sequence[Score]) -> dict[str, Any]:
 
 
 def confidence_alarms(scores: Sequence[Score]) -> list[Alarm]:
-    """Return an alarm if more commits were wrong than their confidence allows, by Chernoff's bound."""
+    """Return an alarm if more commits were wrong than their confidence allows."""
     spans = windows(len(scores))
     for span in spans:
         commits, mistakes, expected = _mistakes(scores[-span:])
         allowed = _MISTAKES_ALLOWED * expected + _MISTAKE_SHARE_ALLOWED * commits
-        bits = (mistakes * math.log(mistakes / allowed) - mistakes + allowed) / math.log(2) if mistakes > allowed else 0
+        bits = excess_evidence_bits(mistakes, allowed)
         if bits > math.log2(2 * len(spans) / FALSE_ALARM_RATE):
             latest = None if span == spans[0] else span
-            when = f"In the latest {latest} inquiries, commits" if latest else "Commits"
             counts = f"{mistakes} of {commits} confirmed ones were wrong, where about {expected:.0f} should have been"
-            return [Alarm("confidence", (), f"{when} are overconfident: {counts}.", bits, latest)]
+            return [Alarm("confidence", (), sentence(f"commits are overconfident: {counts}.", latest), bits, latest)]
     return []
 
 

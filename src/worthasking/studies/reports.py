@@ -1,11 +1,12 @@
 """Finds what `worthasking report` was given, and the module that draws it."""
 
 import json
+import re
 from contextlib import closing
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.files import StrPath, read_text
@@ -13,7 +14,14 @@ from worthasking.runs.pages import csv_text
 from worthasking.runs.run import RESULT_FORMAT, RESULT_VERSION
 from worthasking.runs.store import DEFAULT_STORE, Store
 
+if TYPE_CHECKING:
+    from worthasking.monitoring import Learned
+    from worthasking.monitoring.logs import Log, Saved
+    from worthasking.monitoring.origins import Subject
+
 _MODULE_OF_KIND = {
+    "health": "looking_back.health_report",
+    "inquiry": "looking_back.inquiry_report",
     "oqa": "oqa_report",
     "select": "selecting.live_report",
     "select-replay": "selecting.replay_report",
@@ -22,6 +30,7 @@ _MODULE_OF_KIND = {
 
 _SQLITE_START = b"SQLite format 3\0"
 _MAX_JSON_BYTES = 200_000_000
+_INQUIRY_FORMAT = re.compile(r'"format"\s*:\s*"worthasking\.inquiry"')
 
 
 @dataclass(frozen=True)
@@ -52,8 +61,26 @@ class Report:
             ) from error
 
 
-def load_report(source: StrPath | None = None, store: StrPath = DEFAULT_STORE) -> Report:
-    """Open a saved JSON file, the latest run of a store file, or the run in `store` that `source` names."""
+def report(saved: "Saved | Log", task: "Subject" = None, *, learned: "Learned | StrPath | None" = None) -> Report:
+    """Return the report on one inquiry, or on the health of a log. `.html()` is the page.
+
+    task: the `Task` or `Gate`, or where its table or task file is now. By default, the one that was saved.
+    learned: the counts that the task had learned, or their file.
+    """
+    from worthasking.studies.looking_back import kind_and_document
+
+    return Report(*kind_and_document(saved, task, learned))
+
+
+def load_report(
+    source: StrPath | None = None,
+    store: StrPath = DEFAULT_STORE,
+    task: str | None = None,
+    learned: StrPath | None = None,
+) -> Report:
+    """Open a saved JSON file or log, the latest run of a store file, or the run in `store` that `source` names."""
+    if source is not None and _holds_inquiries(Path(source)):
+        return report(Path(source), task, learned=learned)
     if source is not None and Path(source).exists():
         document = _stored(source, None) if _is_store(Path(source)) else _saved_json(source)
     elif Path(store).exists():
@@ -72,6 +99,12 @@ def _kind(document: dict[str, Any], source: StrPath) -> str:
             raise unknown_name("kind of run", kind, _MODULE_OF_KIND)
         return kind
     raise InputError(f"{source} is neither a run nor a saved inquiry. Give a run store, or what --json printed.")
+
+
+def _holds_inquiries(path: Path) -> bool:
+    if not path.is_file() or _is_store(path):
+        return path.is_dir()
+    return path.suffix.lower() == ".jsonl" or bool(_INQUIRY_FORMAT.search(read_text(path, max_bytes=_MAX_JSON_BYTES)))
 
 
 def _is_store(path: Path) -> bool:

@@ -1,0 +1,83 @@
+"""All that the page of one saved inquiry shows, as JSON data."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from worthasking.core.decisions import leading_candidates, reported_masses
+from worthasking.core.receipts import receipts_of
+from worthasking.core.saved import changed_parts
+from worthasking.core.situation import Situation
+from worthasking.core.variables import SOMETHING_ELSE, value_key
+from worthasking.errors import InputError
+from worthasking.monitoring.cases import Case
+from worthasking.monitoring.origins import TaskFinder
+
+MAX_STEPS_TOLD = 40
+
+_MOST_VALUES_FOLLOWED = 6
+
+
+def story(finder: TaskFinder) -> dict[str, Any]:
+    """Return the receipts of the finder's only inquiry, and the belief before and after each."""
+    (saved,) = finder.entries
+    task = finder.task_of(saved)
+    if saved.task != task.fingerprint:
+        raise InputError(
+            "The task's variables, values or actions are not those that this inquiry ran on. Give the task as it was, "
+            "or try the answers on this one with `wa.replay(text, task)`."
+        )
+    machine = Case.of(saved, task).machine
+    machine.pending = saved.pending or (machine.next() if saved.ending else None)
+    receipts = list(enumerate(receipts_of(machine), 1))
+    notices = []
+    if changed := changed_parts(saved, task):
+        notices.append(
+            f"The task's {' and '.join(changed)} have changed since. The steps and the ending are as they were, "
+            "but each belief and gain is worked out on the task as it is now."
+        )
+    elif saved.ending and saved.ending.kind != receipts[-1][1].decision:
+        notices.append(f"The last step is the belief's verdict. The gate's own checks made it {saved.ending.kind}.")
+    if len(receipts) > MAX_STEPS_TOLD:
+        notices.append(f"Of {len(receipts)} steps, the first {MAX_STEPS_TOLD - 1} and the last are shown.")
+        del receipts[MAX_STEPS_TOLD - 1 : -1]
+    situations = [state.situation for state in machine.states]
+    leaders = [leading_candidates(situation) for situation in situations]
+    document: dict[str, Any] = to_jsonable_python(
+        {
+            "subject": finder.gate.name if finder.gate else ", ".join(task.target_names),
+            "ending": saved.ending and asdict(saved.ending),
+            "truth": saved.truth,
+            "spent": machine.situation.spent,
+            "unit": "bits" if task.loss.in_bits else "cost",
+            "least_gain_per_cost": machine.situation.exchange_rate,
+            "notices": notices,
+            "beliefs": [_followed(name, situations, [each[name] for each in leaders]) for name in task.target_names],
+            "steps": [{"number": number, **receipt.to_dict()} for number, receipt in receipts],
+        },
+        serialize_unknown=True,
+    )
+    return document
+
+
+def _followed(name: str, situations: list[Situation], leaders: list[list[tuple[Any, float]]]) -> dict[str, Any]:
+    """Return the probability after each step of the last leader, and of the values that came closest on the way."""
+    met = [
+        leaders[-1][0],
+        *sorted((pair for leading in reversed(leaders) for pair in leading), key=lambda pair: -pair[1]),
+    ]
+    values = list({value_key(value): value for value, _ in met}.values())[:_MOST_VALUES_FOLLOWED]
+    chances: list[list[float]] = [[] for _ in values]
+    for situation in situations:
+        factor, variable = situation.belief.factor_of(name), situation.belief.variable(name)
+        codes = factor.hypotheses.codes[name][factor.hypotheses.grouped_by((name,)).sample_row]
+        marginal = np.bincount(codes, reported_masses(situation, factor, (name,)), variable.size)
+        for value, own in zip(values, chances, strict=True):
+            code = -1 if variable.is_open and value == SOMETHING_ELSE else variable.code(value)
+            own.append(0.0 if code is None else float(marginal[code]))
+    return {
+        "variable": name,
+        "values": [{"value": value, "probabilities": own} for value, own in zip(values, chances, strict=True)],
+    }
