@@ -25,6 +25,7 @@ _MODULE_OF_KIND = {
     "oqa": "oqa_report",
     "select": "selecting.live_report",
     "select-replay": "selecting.replay_report",
+    "style": "style.report",
 }
 """Each module, in this package, has `page(document) -> str` and `rows(document) -> list[dict]` for the CSV."""
 
