@@ -70,6 +70,14 @@ def test_a_contradicted_default_is_asked_with_the_users_value_first(written, mor
     assert step.options[name][0] == first
 
 
+@pytest.mark.parametrize("currency", [{"type": "string"}, {"enum": ["USD", "EUR"]}])
+def test_a_currency_sign_speaks_for_or_against_a_default(currency):
+    gate = wa.Gate(schema(amount="number", currency=currency | {"default": "USD"}))
+    assert isinstance(gate.inquire({"amount": 50}, "send $50").next(), wa.Commit)
+    assert isinstance(gate.inquire({"amount": 50, "currency": "EUR"}, "send €50").next(), wa.Commit)
+    assert gate.inquire({"amount": 50, "currency": "USD"}, "send €50").next().options["currency"][0] == "EUR"
+
+
 def test_a_refused_default_is_not_used_even_if_anything_else_will_do():
     inquiry = start(said=f"{FLIGHT_WORDS} Anything but economy.")
     inquiry.observe(inquiry.next().id, {"cabin": wa.Reading("any")})

@@ -22,6 +22,7 @@ CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required"
         {"name": "weather", "inputSchema": CITY},
         {"name": "weather", "parameters": CITY | {"type": "dict"}},
         {"$ref": "#/definitions/call", "definitions": {"call": CITY}},
+        {"properties": {"city": {"type": "string", "required": True}}},
         {"allOf": [CITY, {"properties": {}}]},
         pydantic.create_model("Weather", city=str),
         lambda city: city,

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,8 +18,10 @@ from worthasking.sources.tools.arguments import Argument
 from worthasking.sources.tools.past_calls import PastCalls
 from worthasking.sources.tools.records import RecordTable
 
-CHANCE_WRONG = {"stated": 0.0001, "implied": 0.005, "default": 0.1}
+CHANCE_WRONG = {"stated": 0.0001, "implied": 0.005, "default": 0.02}
 
+_CHANCE_PRICED_DEFAULT_WRONG = 0.1
+"""Whoever puts a price on a default has reason to doubt it."""
 _OPEN_BITS = 16.0
 _HINT_SHARE = 0.55
 """What hints share between them. It is low enough that no hint alone reaches the confidence that a commit needs."""
@@ -41,9 +43,16 @@ Hints = Mapping[str, Sequence[tuple[Any, float]]]
 
 
 def call_belief(
-    supports: Mapping[Argument, Support], hints: Hints, joints: Sequence[Joint], records: RecordTable | None
+    supports: Mapping[Argument, Support],
+    hints: Hints,
+    joints: Sequence[Joint],
+    records: RecordTable | None,
+    priced: Collection[str],
 ) -> Belief:
-    alone = {each.name: _alone(each, support, hints.get(each.name, ())) for each, support in supports.items()}
+    alone = {
+        each.name: _alone(each, support, hints.get(each.name, ()), each.name in priced)
+        for each, support in supports.items()
+    }
     variables = {name: factor.hypotheses.variables[name] for name, factor in alone.items()}
     factors: list[Factor] = []
     if records:
@@ -66,8 +75,10 @@ def _is_unspoken(support: Support) -> bool:
     return not (support.is_supported or support.offered or support.excluded)
 
 
-def _alone(argument: Argument, support: Support, hints: Sequence[tuple[Any, float]]) -> Factor:
+def _alone(argument: Argument, support: Support, hints: Sequence[tuple[Any, float]], is_priced: bool = False) -> Factor:
     shares = _shares(argument, support, hints)
+    if is_priced and support.standing == "default":
+        shares = [(shares[0][0], 1 - _CHANCE_PRICED_DEFAULT_WRONG)]
     values = argument.outcomes or tuple({value_key(value): value for value, _ in shares}.values())
     schema = {key: each for key, each in argument.schema.items() if key not in ("title", "default", "enum")}
     description = f"{argument.description} Optional.".strip() if support.standing == "default" else argument.description

@@ -88,7 +88,7 @@ class Plan:
     @cached_property
     def task(self) -> Task:
         records = self.records if self.call.uses_records else None
-        belief = call_belief(self.supports, self.call.hints, self.call.joints, records)
+        belief = call_belief(self.supports, self.call.hints, self.call.joints, records, self.prices.by_name)
         actions = [
             Action(each.name, opens_turn=support.standing != "default" or each.name in self.prices.by_name)
             for each, support in self.supports.items()

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, time
 from typing import Any
@@ -20,9 +21,10 @@ from worthasking.sources.support.quantities import (
     numbers_in,
     times_in,
 )
+from worthasking.sources.support.short_names import codes_in
 from worthasking.sources.support.spans import Span
 from worthasking.sources.support.strings import find_string
-from worthasking.sources.tools.arguments import Argument
+from worthasking.sources.tools.arguments import Argument, Unfit
 
 _LONG_NUMBER, _PHONE_NUMBER = 100, 1_000_000
 _ID_SHAPE = re.compile(r"[A-Za-z]+-?\d+")
@@ -123,11 +125,12 @@ def _scalar_claim(owner: Argument, profile: Profile, value: Any, passages: Seque
 
 def _spans_by_value(passage: Passage, profile: Profile, kind: Kind) -> dict[Hashable, list[Span]]:
     """Return `mentions` as an index, worked out once for all the items of a list."""
-    if (profile, kind) not in passage.memo:
-        spans = passage.memo[profile, kind] = defaultdict(list)
+    key = kind if kind in ("date", "time") else (profile, kind)
+    if key not in passage.memo:
+        spans = passage.memo[key] = defaultdict(list)
         for value, span in mentions(passage, profile, kind):
             spans[_key(value)].append(span)
-    known: dict[Hashable, list[Span]] = passage.memo[profile, kind]
+    known: dict[Hashable, list[Span]] = passage.memo[key]
     return known
 
 
@@ -153,6 +156,12 @@ def mentions(passage: Passage, profile: Profile, kind: Kind) -> Iterator[tuple[A
         yield from times_in(passage)
     elif kind == "number":
         yield from numbers_in(passage, profile)
+    elif profile.topic != "place":
+        for code, span in codes_in(passage, profile):
+            with suppress(Unfit):
+                # An argument that spells its language out would not take the code.
+                if profile.argument.choices or len(str(profile.argument.default or code)) == len(code):
+                    yield profile.argument.fit(code), span
     if kind in ("choice", "number") and profile.argument.choices:
         named = choices_in(passage, profile)
         yield from (each for each in named if kind == "choice" or not passage.text.words[each[1].first].isdigit())

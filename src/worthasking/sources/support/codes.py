@@ -77,6 +77,17 @@ def _airports() -> tuple[dict[Phrase, set[str]], dict[Phrase, set[str]], dict[st
     return dict(regions), dict(codes), names
 
 
+@cache
+def _language_codes() -> dict[str, str]:
+    import pycountry
+
+    return {each.name.lower(): each.alpha_2 for each in pycountry.languages if hasattr(each, "alpha_2")}
+
+
+def language_code(word: str) -> str | None:
+    return _language_codes().get(word)
+
+
 def is_region(name: Phrase) -> bool:
     return name in _regions()
 

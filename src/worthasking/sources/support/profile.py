@@ -193,7 +193,14 @@ class Profile:
     @cached_property
     def topic(self) -> str:
         """What kind of standard code it may hold."""
-        words = {*self.words, *self.described}
+        words = {
+            *self.words,
+            *(
+                self.described[:6]
+                if self.words[-1:] in (("from",), ("to",), ("code",), ("source",), ("target",), ("base",))
+                else ()
+            ),
+        }
         if words & {"language", "lang", "locale"}:
             return "language"
         return "currency" if words & {"currency", "currencies"} else "place"

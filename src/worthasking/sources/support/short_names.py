@@ -10,6 +10,7 @@ from worthasking.sources.support.conversation import Passage
 from worthasking.sources.support.profile import FUNCTION_WORDS, Profile
 from worthasking.sources.support.spans import Span
 
+_CURRENCIES = word_set("usd eur gbp jpy inr")
 _LEADS_TO_PLACE = word_set("in to from near around at visit visiting")
 _COMMON_IN_NAMES = word_set("new san santa los las saint st fort port north south east west city beach lake park")
 
@@ -99,9 +100,20 @@ def by_name(value: str, words: Phrase, profile: Profile, passages: Sequence[Pass
             for first in text.find(name):
                 if len("".join(name)) > 3 or text.typed[first].isupper() or profile.topic != "place":
                     yield Span(passage, first, first + len(name), exact=False)
-        for word in text.positions if profile.topic == "currency" else ():
-            if unit_named(word) == value.lower():
-                yield from (Span(passage, first, first + 1, exact=False) for first in text.positions[word])
-        for number in text.numbers if profile.topic == "currency" else ():
-            if number.unit == value.lower():
-                yield Span(passage, number.first, number.stop, exact=False)
+        yield from (span for code, span in codes_in(passage, profile) if code.lower() == value.lower())
+
+
+def codes_in(passage: Passage, profile: Profile) -> Iterator[tuple[str, Span]]:
+    """Yield the code of each currency or language that a passage names, if the argument takes one."""
+    text = passage.text
+    if profile.topic == "currency":
+        signed = [(number.unit, number.first) for number in text.numbers if number.stop == number.first + 1]
+        named = [(unit_named(word), index) for index, word in enumerate(text.words)]
+        found = [(unit.upper(), index) for unit, index in signed + named if unit in _CURRENCIES]
+    elif profile.topic == "language":
+        leading = (index for index in range(1, len(text.words)) if text.before(index) in ("in", "into", "to"))
+        found = [(code, index) for index in leading if (code := codes.language_code(text.words[index]))]
+    else:
+        return
+    for code, index in found:
+        yield code, Span(passage, index, index + 1, exact=False, form="code")

@@ -37,7 +37,8 @@ class Span:
 
     exact: the value is there as it stands, rather than as an abbreviation, a label or scattered words.
     needs_cue: the words may mean something else, as "a" does, so only a cue nearby makes them count.
-    form: "label" for the name of a numbered choice, "moment" for a day or time, "period" for one end of "last month".
+    form: "label" for the name of a numbered choice, "moment" for a day or time, "period" for one end of "last month",
+        "code" for the "$" or "French" that gives a currency or language.
     """
 
     passage: Passage
@@ -46,7 +47,7 @@ class Span:
     exact: bool = True
     needs_cue: bool = False
     unit: str = ""
-    form: Literal["words", "label", "moment", "period"] = "words"
+    form: Literal["words", "label", "moment", "period", "code"] = "words"
 
     @property
     def place(self) -> tuple[int, int]:

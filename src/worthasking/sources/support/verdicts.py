@@ -129,7 +129,9 @@ class _Judge:
         binder = self._binder
         for passage in passages:
             for said, span in list(mentions(passage, profile, kind))[-_MOST_HEARD:]:
-                if span.needs_cue or span.form == "period" or any(place in self._owners for place in span.places):
+                owners = (self._owners[place] for place in span.places if place in self._owners)
+                is_taken = any(span.form != "code" or profile_of(owner).kind != "number" for owner in owners)
+                if span.needs_cue or span.form == "period" or is_taken:
                     continue
                 value = spelt_for(profile, said)
                 if value is None or not binder.admits(profile, kind, said, span):

@@ -47,18 +47,19 @@ class Tool:
 
     @functools.cached_property
     def validator(self) -> "Validator":
-        from jsonschema import Draft7Validator, Draft202012Validator, FormatChecker, SchemaError
+        from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator, FormatChecker, SchemaError
         from jsonschema.validators import validator_for
         from referencing import Registry
 
         formats = FormatChecker(["date", "email", "uuid", "ipv4", "ipv6"])
         formats.checks("date-time", ValueError)(lambda text: not isinstance(text, str) or _is_date_and_time(text))
-        for default in (Draft202012Validator, Draft7Validator):
+        fault = ""
+        for default in (Draft202012Validator, Draft7Validator, Draft4Validator):
             dialect = validator_for(self.schema, default)
             try:
                 dialect.check_schema(self.schema)
             except SchemaError as error:
-                fault = f"{error.json_path}: {error.message:.200}"
+                fault = fault or f"{error.json_path}: {error.message:.200}"
             else:
                 return dialect(self.schema, format_checker=formats, registry=Registry())  # fetches nothing
         raise InputError(f"The schema of {self.name!r} is not valid JSON Schema at {fault}. Correct it there.")
@@ -243,6 +244,9 @@ def _tidy(node: Any, name: str, depth: int) -> Any:
             del tidy["type"]
         elif tidy.get("nullable") is True:
             tidy["type"] = [tidy["type"], "null"]
+    for key, part in tidy.get("properties", {}).items() if isinstance(tidy.get("properties"), dict) else ():
+        if isinstance(part, dict) and isinstance(part.get("required"), bool) and part.pop("required"):
+            tidy["required"] = list(dict.fromkeys([*tidy.get("required", ()), key]))
     choices = tidy.get("enum")
     if tidy.get("type") == "array" and isinstance(choices, list) and not any(isinstance(c, list) for c in choices):
         tidy["items"] = {**tidy.get("items", {}), "enum": tidy.pop("enum")}
