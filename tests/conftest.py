@@ -45,3 +45,10 @@ def outside_data():
     if not folder:
         pytest.skip("WORTHASKING_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"outside_data", "local_model"} & set(item.fixturenames):
+            item.add_marker("outside")

@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from worthasking.errors import InputError
 from worthasking_cli.console import JsonFlag, print_json, printable, say, warn
-from worthasking_cli.inquiries import IgnoreOption, LambdaOption, ending_as_json
+from worthasking_cli.inquiries import LambdaOption, ending_as_json
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption
 
 if TYPE_CHECKING:
     from worthasking.core.steps import Abstain, Ask, Commit, Fetch
@@ -21,9 +22,7 @@ _LEADERS_SHOWN = 3
 
 
 def command(
-    source: Annotated[
-        Path, typer.Argument(metavar="TABLE|TASK", help="A table of cases, or a TOML or JSON task file.")
-    ],
+    source: Annotated[str, typer.Argument(metavar="TABLE|TASK", help="A table of cases, or a TOML or JSON task file.")],
     target: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column to find out. Without it: which row is meant.")
     ] = None,
@@ -31,6 +30,8 @@ def command(
         float | None, typer.Option(help="How often an answer is wrong. By default 0.02, or 0 with --target.")
     ] = None,
     ignore: IgnoreOption = None,
+    item: ItemOption = None,
+    sheet: SheetOption = None,
     min_bits_per_token: LambdaOption = 0.001,
     min_confidence: Annotated[float, typer.Option(help="Below this, abstain rather than answer.")] = 0.8,
     budget: Annotated[float | None, typer.Option(help="The most tokens to spend.")] = None,
@@ -44,7 +45,7 @@ def command(
     from worthasking.files import read_text, write_file
     from worthasking.inquiry import Inquiry
 
-    task = _load(source, target, noise, ignore or [])
+    task = _load(source, target=target, noise=noise, ignore=ignore, item=item, sheet=sheet)
     if save and save.exists():
         inquiry = Inquiry.from_json(read_text(save), task)
     else:
@@ -54,7 +55,7 @@ def command(
     while isinstance(step := inquiry.next(), Ask | Fetch):
         if save:
             write_file(save, inquiry.to_json())
-        _take_turn(inquiry, step, show)
+        _take_turn(inquiry, step, show, as_json)
     has_quit = any(answer["kind"] == "cancel" for each in inquiry.receipts[-2:] for answer in each.answers.values())
     if save and not has_quit:
         write_file(save, inquiry.to_json())
@@ -64,20 +65,21 @@ def command(
         _print_ending(inquiry, step, isinstance(step, Commit))
 
 
-def _load(source: Path, target: str | None, noise: float | None, ignore: list[str]) -> "Task":
+def _load(source: str, **options: Any) -> "Task":
     from worthasking.sources.task_files import is_task_file
     from worthasking.task import Task
 
+    given = {name: value for name, value in options.items() if value is not None}
     if not is_task_file(source):
-        return Task.from_table(source, target, noise=noise, ignore=ignore)
-    if target or ignore or noise is not None:
+        return Task.from_table(source, **given)
+    if given:
         raise InputError(
-            f"{source} is a task file, which sets its own targets and noise. Drop --target, --noise, --ignore."
+            f"{source} is a task file, and --{next(iter(given))} is for tables. Drop --{next(iter(given))}."
         )
     return Task.from_file(source)
 
 
-def _take_turn(inquiry: "Inquiry", step: "Ask | Fetch", show: Callable[[str], None]) -> None:
+def _take_turn(inquiry: "Inquiry", step: "Ask | Fetch", show: Callable[[str], None], on_stderr: bool) -> None:
     """Put one step until it is answered, undone or given up. A reply that cannot be read costs nothing here."""
     answered = len(inquiry.receipts) - 1
     options = {name: inquiry.variable(name) for name in step.variables}
@@ -88,7 +90,7 @@ def _take_turn(inquiry: "Inquiry", step: "Ask | Fetch", show: Callable[[str], No
     else:
         listed = [f"{name} ({', '.join(map(str, each.values[:12]))})" for name, each in options.items()]
         show(f"\n[{answered + 1}] Run {step.action}, and type what it reports: {'; '.join(listed)}")
-    while (line := _read_line(show is warn)) is not None:
+    while (line := _read_line(on_stderr)) is not None:
         is_option = any(not each.is_open and each.code(line) is not None for each in options.values())
         word = "" if is_option else line.casefold()
         if word == "undo" and answered:
@@ -119,14 +121,12 @@ def _read_line(on_stderr: bool) -> str | None:
 
 
 def _leaders(inquiry: "Inquiry") -> str:
+    from worthasking.core.decisions import percent
+
     def listed(leading: list[tuple[object, float]]) -> str:
-        return ", ".join(f"{value} {_percent(chance)}" for value, chance in leading[:_LEADERS_SHOWN])
+        return ", ".join(f"{value} {percent(chance)}" for value, chance in leading[:_LEADERS_SHOWN])
 
     return "; ".join(f"leading {name}: {listed(leading)}" for name, leading in inquiry.candidates.items())
-
-
-def _percent(chance: float) -> str:
-    return ">99%" if 0.99 < chance < 1 else "<1%" if chance < 0.01 else f"{chance:.0%}"
 
 
 def _print_ending(inquiry: "Inquiry", end: "Commit | Abstain", committed: bool) -> None:

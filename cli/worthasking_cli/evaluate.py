@@ -7,13 +7,16 @@ from typing import Annotated
 import typer
 
 from worthasking_cli.console import JsonFlag, print_json, print_table, progress_bar, say
-from worthasking_cli.inquiries import IgnoreOption, LambdaOption
+from worthasking_cli.inquiries import LambdaOption
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument
 
 
 def command(
-    table: Annotated[Path, typer.Argument(help="A table of past cases.")],
+    table: TableArgument,
     target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to find out.")],
     ignore: IgnoreOption = None,
+    item: ItemOption = None,
+    sheet: SheetOption = None,
     noise: Annotated[
         float, typer.Option(min=0, max=1, help="Make this share of answers wrong, and allow for it.")
     ] = 0.0,
@@ -28,6 +31,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Measure questions against accuracy on held-out rows, beside the baselines."""
+    from worthasking.oqa import load_table
     from worthasking.plots import picture_format, save_figure
     from worthasking.studies.evaluate import evaluate
 
@@ -35,9 +39,8 @@ def command(
         picture_format(plot)
     with progress_bar("Questioning held-out rows") as progress:
         result = evaluate(
-            table,
+            load_table(table, target=target, ignore=ignore or (), item=item, sheet=sheet),
             target,
-            ignore=ignore or (),
             folds=folds,
             most_cases=cases,
             noise=noise,

@@ -13,7 +13,6 @@ LambdaOption = Annotated[
     float,
     typer.Option("--min-bits-per-token", "--lambda", help="λ: raise it for fewer questions. A question is 24 tokens."),
 ]
-IgnoreOption = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeat for more.")]
 
 
 def ending_as_json(inquiry: "Inquiry", end: "Commit | Abstain") -> dict[str, Any]:

@@ -138,7 +138,9 @@ class Inquiry:
         try:
             values = to_jsonable_python({**truth}, inf_nan_mode="null", fallback=lambda number: number.item())
         except (TypeError, ValueError, AttributeError):
-            raise InputError(f"The truth is {truth!r:.60}. Give a mapping from each variable to a JSON value.") from None
+            raise InputError(
+                f"The truth is {truth!r:.60}. Give a mapping from each variable to a JSON value."
+            ) from None
         names = self.task.prior.factor_index
         spellings = {part.casefold() for name in names for part in (name, name.partition(".")[0])}
         if values and spellings.isdisjoint(name.strip().casefold() for name in values):

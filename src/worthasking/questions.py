@@ -17,6 +17,7 @@ _OPTIONS_NUMBERED = 20
 _OPTIONS_IN_LINE = 12
 _CANDIDATES_IN_LINE = 3
 _YES_NO = ({"yes", "no"}, {"true", "false"}, {"y", "n"})
+_PLURAL = re.compile(r"^(?!.* of ).*[a-z]{2}[^aisu\W]s$", re.IGNORECASE)
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+\s*")
 
 
@@ -31,6 +32,8 @@ class _Question:
     unshown: int
     numbered: bool
     yes_no: bool
+    is_plural: bool
+    is_count: bool
     is_open: bool
     takes_number: bool
 
@@ -79,6 +82,8 @@ def _question(variable: Variable, options: list[Any], text: str, numbered: bool)
         unshown=len(options) - len(labels),
         numbered=numbered,
         yes_no={label.casefold() for label in labels} - {NOT_APPLICABLE} in _YES_NO or variable.name.endswith("?"),
+        is_plural=bool(_PLURAL.search(subject)),
+        is_count=variable.schema.get("type") == "integer" or (bool(labels) and all(map(str.isdigit, labels))),
         is_open=variable.is_open,
         takes_number=bool(variable.cuts) and not _NUMBER.fullmatch(labels[0]),
     )

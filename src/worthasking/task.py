@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 from worthasking.core.actions import QUESTION_TOKENS
@@ -41,6 +42,8 @@ class Task(Problem):
         noise: float | Mapping[str, float] | None = None,
         costs: float | Sequence[float] | Mapping[str, float] = QUESTION_TOKENS,
         ignore: Collection[str] = (),
+        item: str | None = None,
+        sheet: str | None = None,
         if_wrong: float | Mapping[str, float] | None = None,
         **settings: Any,
     ) -> Self:
@@ -49,11 +52,17 @@ class Task(Problem):
         noise: how often an answer is wrong, for all columns or by column. By default 0 with a target, where new cases
             are already taken to differ from stored ones, and 0.02 without.
         costs: of each question: one number, a schedule, or by column.
+        ignore, item, sheet: as for `Table.read`.
         if_wrong: the cost of a wrong target. `settings` are further fields of `Task`.
         """
+        from worthasking.oqa import load_table
         from worthasking.sources.table_tasks import table_task
 
-        fields = table_task(table, target, noise=noise, costs=costs, ignore=ignore, if_wrong=if_wrong)
+        reading: dict[str, Any] = {"target": target, "ignore": ignore, "item": item, "sheet": sheet}
+        fields = table_task(load_table(table, **reading), target, noise=noise, costs=costs, if_wrong=if_wrong)
+        if isinstance(table, str | PathLike):
+            arguments = {"table": str(table), **reading, "noise": noise, "costs": costs, "if_wrong": if_wrong}
+            fields["origin"] = {"table": {**arguments, **settings}}
         return cls(**{**fields, **settings})
 
     @classmethod

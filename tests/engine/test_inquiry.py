@@ -245,7 +245,7 @@ def lookup_task():
     return wa.Task(wa.Belief({"tone": STYLE["tone"]}), actions)
 
 
-@pytest.mark.parametrize("lookup", [lambda: None, lambda: 1 / 0, lambda: "rude", lambda: {}])
+@pytest.mark.parametrize("lookup", [lambda: None, lambda: 1 / 0, lambda: "rude", dict])
 def test_a_failed_lookup_falls_through_to_the_question(lookup):
     assert wa.run(lookup_task(), lambda step: "friendly please", {"profile": lookup}).values == {"tone": "friendly"}
 

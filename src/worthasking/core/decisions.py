@@ -27,6 +27,13 @@ class Guess:
     tied: list[str]
 
 
+def percent(chance: float) -> str:
+    """Return a probability for people to read, never rounded to certainty."""
+    if 1e-12 < min(chance, 1 - chance) < 0.001:
+        return ">99.9%" if chance > 0.5 else "<0.1%"
+    return f"{100 * chance:.1f}".removesuffix(".0") + "%"
+
+
 def tempered(posterior: Floats, prior: Floats, temperature: float) -> Floats:
     """Return prior·(posterior/prior)^(1/temperature), normalised: the evidence is tempered, and base rates are not."""
     evidence = posterior / np.maximum(prior, TINY)
@@ -35,7 +42,8 @@ def tempered(posterior: Floats, prior: Floats, temperature: float) -> Floats:
     return shares
 
 
-def _masses(situation: Situation, factor: Factor, goal: Goal) -> Floats:
+def reported_masses(situation: Situation, factor: Factor, goal: Goal) -> Floats:
+    """Return the calibrated probability of each group of a goal's values."""
     problem = situation.problem
     if problem.temperature == 1:
         return factor.group_masses(goal)
@@ -54,7 +62,7 @@ def best_guess(situation: Situation) -> Guess:
         matters = loss.goal(hypotheses)
         alone = [(name,) for name in hypotheses.variables if name in chances and not (loss.joint and name in matters)]
         for goal in [*alone, matters] if loss.joint and matters else alone:
-            masses = _masses(situation, factor, goal) * guessable(hypotheses, goal)
+            masses = reported_masses(situation, factor, goal) * guessable(hypotheses, goal)
             leaders = (masses >= masses.max() * _TIE).nonzero()[0]
             row = hypotheses.grouped_by(goal).sample_row[leaders[0]]
             for name in goal if masses[leaders[0]] > 0 else ():
@@ -68,7 +76,7 @@ def best_guess(situation: Situation) -> Guess:
         elif matters:
             rows = hypotheses.grouped_by(matters).sample_row
             right = np.all([hypotheses.codes[name][rows] == codes[name] for name in matters], axis=0)
-            confidence *= float(_masses(situation, factor, matters)[right].sum())
+            confidence *= float(reported_masses(situation, factor, matters)[right].sum())
     return Guess({name: values[name] for name in targets if name in values}, chances, min(confidence, 1.0), tied)
 
 
@@ -77,7 +85,7 @@ def leading_candidates(situation: Situation, names: Iterable[str] | None = None)
     candidates = {}
     for name in situation.problem.target_names if names is None else names:
         factor = situation.belief.factor_of(name)
-        masses = _masses(situation, factor, (name,))
+        masses = reported_masses(situation, factor, (name,))
         codes = factor.hypotheses.codes[name][factor.hypotheses.grouped_by((name,)).sample_row]
         plausible = (masses >= masses.max() / 1000).nonzero()[0]
         shown = min(max(_CANDIDATES_SHOWN, int((masses >= masses.max() * _TIE).sum())), _TWINS_SHOWN)
@@ -92,7 +100,7 @@ def unsupported(situation: Situation, waived: Collection[str]) -> list[str]:
     lacking = []
     for name in situation.problem.required:
         factor = situation.belief.factor_of(name)
-        chance = (_masses(situation, factor, (name,)) * guessable(factor.hypotheses, (name,))).max()
+        chance = (reported_masses(situation, factor, (name,)) * guessable(factor.hypotheses, (name,))).max()
         if chance == 0 or (chance < situation.settings.min_confidence and name not in waived):
             lacking.append(name)
     return sorted(lacking)
@@ -111,7 +119,7 @@ def conclude(situation: Situation, waived: Collection[str], stopped_because: str
         return Abstain(
             guess.values, guess.confidence, f"{objection}; {stopped_because}.", leading_candidates(situation)
         )
-    return Commit(guess.values, guess.confidence, f"{guess.confidence:.1%} sure, and {stopped_because}.")
+    return Commit(guess.values, guess.confidence, f"{percent(guess.confidence)} sure, and {stopped_because}.")
 
 
 def _objection(situation: Situation, guess: Guess, waived: Collection[str]) -> str | None:
@@ -129,7 +137,9 @@ def _objection(situation: Situation, guess: Guess, waived: Collection[str]) -> s
                 more = ", …" if len(twins) > _CANDIDATES_SHOWN else ""
                 return f"Cannot tell {name} apart: {', '.join(twins[:_CANDIDATES_SHOWN])}{more} are equally likely"
     if loss.in_bits:
-        return f"Only {guess.confidence:.1%} sure, below the {least:.0%} needed" if guess.confidence < least else None
+        return (
+            f"Only {percent(guess.confidence)} sure, below the {least:.0%} needed" if guess.confidence < least else None
+        )
     bearable = problem.abstain_cost
     if bearable is None:
         bearable = max(max(loss.weights.values(), default=0) / 2, dearest_action * len(losses))

@@ -9,7 +9,7 @@ import numpy as np
 
 from worthasking.core.actions import checked_amount
 from worthasking.core.belief import Contradiction
-from worthasking.core.decisions import best_guess, conclude, leading_candidates
+from worthasking.core.decisions import best_guess, conclude, leading_candidates, percent
 from worthasking.core.information import TINY, divergence_bits, entropy_bits
 from worthasking.core.losses import Loss
 from worthasking.core.machine import Event, Machine, State, Turn, explain
@@ -243,7 +243,9 @@ class Receipt:
         lines = [f"{' '.join([self.decision, ', '.join(self.actions)]).strip()}: {self.reason}"]
         for name, leading in self.prior.items():
             note = f" ({self.notes[name]})" if name in self.notes else ""
-            lines.append(f"  {name}: " + ", ".join(f"{value} {chance:.0%}" for value, chance in leading[:3]) + note)
+            lines.append(
+                f"  {name}: " + ", ".join(f"{value} {percent(chance)}" for value, chance in leading[:3]) + note
+            )
         lines += [f"  {name}: {note}" for name, note in self.notes.items() if name not in self.prior]
         unit = " bits" if self.unit == "bits" else ""
         for each in self.candidates[: max(_ACTIONS_PRINTED, len(self.actions))]:

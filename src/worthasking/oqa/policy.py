@@ -49,9 +49,7 @@ def _following_the_oracle(problem: Problem) -> Policy:
         if solution.stopped_by == "interrupt":
             raise KeyboardInterrupt
         if not solution.optimal:
-            raise InputError(
-                f"No tree was proved optimal within the {solution.stopped_by}. Use the default policy, or fewer columns."
-            )
+            raise InputError(f"No tree was proved optimal within the {solution.stopped_by}. Use the default policy.")
         attribute = solution.tree.attribute
         return None if attribute is None else Choice((int(attribute),), "it is the next question of the optimal tree")
 

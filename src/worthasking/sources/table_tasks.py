@@ -1,8 +1,7 @@
 """A task from a table: each row is a hypothesis, and each column a question."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from worthasking.core.variables import NOT_APPLICABLE, Variable
 from worthasking.errors import InputError
 from worthasking.sources.calibration import FEWEST_CASES, fit_temperature
 from worthasking.sources.ranges import even_cuts, range_labels, telling_cuts
-from worthasking.tables import Column, Table, TableSource
+from worthasking.tables import Column, Table
 
 ROW_SEARCH_NOISE = 0.02
 MAX_CLASS_VALUE_PAIRS = 20_000_000
@@ -65,16 +64,14 @@ class _Questions:
 
 
 def table_task(
-    source: TableSource,
+    table: Table,
     target: str | None,
     *,
     noise: float | Mapping[str, float] | None,
     costs: float | Sequence[float] | Mapping[str, float],
-    ignore: Collection[str],
     if_wrong: float | Mapping[str, float] | None,
 ) -> dict[str, Any]:
     """Return the fields of the `Task` that `Task.from_table` describes."""
-    table = Table.read(source, ignore=ignore, target=target)
     if target is None or table.is_item_column(target):
         goal, goal_codes = _rows(table)
     else:
@@ -99,9 +96,6 @@ def table_task(
         fields["temperature"] = fit_temperature(hypotheses, goal.name, questions.fields)
     if if_wrong is not None:
         fields["if_wrong"] = {goal.name: _stake(if_wrong, goal.name)}
-    if isinstance(source, str | PathLike):
-        given = {"target": target, "noise": noise, "costs": costs, "ignore": ignore, "if_wrong": if_wrong}
-        fields["origin"] = {"table": {"table": str(source), **given}}
     return fields
 
 

@@ -1,7 +1,7 @@
 """Cross-validation: how many questions a table needs on cases that it has not seen, and how often it is right."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -68,13 +68,13 @@ class Evaluation:
             title = f"{self.target}: {self.cases:,} held-out cases"
             axes.set(xlabel="questions a case", ylabel="best guess right (%)", title=title)
             axes.grid(alpha=0.25)
-            axes.legend(loc="lower right")
+            axes.legend(loc="lower right", frameon=True, framealpha=1)
         return figure
 
 
 @dataclass(frozen=True)
 class Fold:
-    """Row numbers to learn from and to test on, and the code of the answer that each tested row gives to each column."""
+    """Rows to learn from and to test on, and the code of each tested row's answer to each column."""
 
     learned: Codes
     tested: Codes
@@ -85,7 +85,6 @@ def evaluate(
     source: TableSource,
     target: str,
     *,
-    ignore: Collection[str] = (),
     folds: int = 5,
     most_cases: int = 1_000,
     noise: float = 0.0,
@@ -96,7 +95,7 @@ def evaluate(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Evaluation:
     """Question held-out rows with tasks built from the others. A share `noise` of answers is wrong, and declared."""
-    table = Table.read(source, ignore=ignore, target=target)
+    table = Table.read(source, target=target)
     if table.is_item_column(target):
         raise InputError(f"{target!r} names the rows, so no other row could tell it. Choose a column of classes.")
     table = labelled_rows(table, target)
