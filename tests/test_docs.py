@@ -1,4 +1,4 @@
-"""The manual is true: its examples run and print what it shows, its links lead somewhere, and its reference is fresh."""
+"""The manual is true: its examples print what it shows, its links lead somewhere, and its reference is fresh."""
 
 import os
 import re
