@@ -14,6 +14,7 @@ from worthasking.oqa.problem import without_prior
 from worthasking.plots import picture_format, save_figure
 from worthasking_cli import oracle
 from worthasking_cli.console import JsonFlag, print_json, print_table, say
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument
 
 _MAX_CURVE_ROWS = 25
 _METHODS = {
@@ -24,7 +25,7 @@ _METHODS = {
 
 
 def command(
-    table: oracle.TableArgument,
+    table: TableArgument,
     transcripts: Annotated[
         Path | None,
         typer.Argument(
@@ -40,9 +41,9 @@ def command(
     ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the sample and the random player.")] = 0,
     target: oracle.TargetOption = None,
-    ignore: oracle.IgnoreOption = None,
-    item: oracle.ItemOption = None,
-    sheet: oracle.SheetOption = None,
+    ignore: IgnoreOption = None,
+    item: ItemOption = None,
+    sheet: SheetOption = None,
     prior: oracle.PriorOption = None,
     cost: oracle.CostOption = None,
     time_limit: oracle.TimeLimitOption = TIME_LIMIT_SECONDS,

@@ -17,20 +17,11 @@ from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Progress
 from worthasking.oqa.problem import without_prior
 from worthasking.plots import picture_format, save_figure
 from worthasking_cli.console import JsonFlag, print_json, progress_bar, say, warn
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument
 
-TableArgument = Annotated[
-    str, typer.Argument(metavar="TABLE", help="A table file, or a name from `worthasking tables`.")
-]
 TargetOption = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Stop once this column is known, instead of the row.")
 ]
-IgnoreOption = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help="A column that cannot be asked. Can be repeated.")
-]
-ItemOption = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="The column that names the rows. By default it is found.")
-]
-SheetOption = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read from a workbook.")]
 PriorOption = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="A column of weights: how likely each row is, in any scale.")
 ]

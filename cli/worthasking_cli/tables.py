@@ -14,7 +14,7 @@ from worthasking.files import write_file
 from worthasking.oqa import BUILT_IN_TABLES, generate_table, load_table
 from worthasking.tables import Table
 from worthasking_cli.console import JsonFlag, print_json, print_table, say
-from worthasking_cli.oracle import IgnoreOption, ItemOption, SheetOption, TableArgument
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument
 
 command = typer.Typer(help="List, show and generate the tables that the question game is played on.")
 
