@@ -52,6 +52,6 @@ def _draw_policy(axes: "Axes", result: dict[str, Any]) -> None:
 
 def _draw_paper(axes: "Axes", paper: dict[str, Any]) -> None:
     points = [(each["tokens"], 100 * each["compliance"]) for each in paper["results"]]
-    axes.plot(*zip(*points, strict=True), "x:", color="black", linewidth=0.8, label=f"the paper, {paper['model']}")
+    axes.plot(*zip(*points, strict=True), "x", color="black", label=f"the paper, {paper['model']}")
     for point, result in zip(points, paper["results"], strict=True):
-        axes.annotate(result["policy"], point, xytext=(6, -9), textcoords="offset points", fontsize=8)
+        axes.annotate(f"paper's {result['policy']}", point, xytext=(6, -9), textcoords="offset points", fontsize=8)

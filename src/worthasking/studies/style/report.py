@@ -6,6 +6,7 @@ from typing import Any
 from worthasking.runs.pages import inline_figure, render_page
 from worthasking.runs.tally import failures_text
 from worthasking.studies.style.picture import style_figure
+from worthasking.studies.style.policies import OURS
 
 Json = dict[str, Any]
 Line = dict[str, str]
@@ -78,10 +79,10 @@ def difference_lines(writer: Json) -> list[Line]:
     for result in writer["policies"]:
         if difference := result["ours_minus_this"]:
             points = _figure(difference, "compliance", lambda share: f"{100 * share:+z.0f}")
-            tokens = "~" * result["tokens_are_estimates"] + _figure(difference, "tokens", "{:+z.0f}".format)
+            tokens = "~ " * difference["tokens_are_estimates"] + _figure(difference, "tokens", "{:+z.0f}".format)
             lines.append(
                 {
-                    "information, less": result["policy"],
+                    "ours minus": result["policy"],
                     "points (95%)": "the same calls" if difference["same_calls"] else points,
                     "tokens (95%)": tokens,
                     "not scored": str(result["tasks"] - difference["scored"] or "none"),
@@ -107,6 +108,9 @@ def cause_lines(writer: Json) -> list[Line]:
 
 def remarks(document: Json, writer: Json) -> Iterator[str]:
     """Yield what a reader needs to know of one writer's figures."""
+    ours = next(result for result in writer["policies"] if result["policy"] == OURS)
+    asked = ", ".join(f"{name} on {count}" for name, count in ours["asked"].items())
+    yield f"{OURS}: of {ours['tasks']} tasks, it asked about {asked}."
     for search in writer["searches"]:
         if not search["scored"]:
             how = "no search task was scored under every setting, so it runs at the paper's"

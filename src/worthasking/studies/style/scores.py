@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
-from statistics import NormalDist, fmean
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from worthasking.oqa.estimate import mean_interval
 from worthasking.runs import Tally
+from worthasking.studies.style.intervals import paired_interval, share_interval
 from worthasking.studies.style.policies import Consultation
 from worthasking.studies.style.tasks import ATTRIBUTES, Brief
 from worthasking.studies.style.verifier import CHECKS, faults
@@ -85,7 +85,7 @@ def policy_figures(attempts: Sequence[Attempt]) -> Json:
         "scored": len(scored),
         "compliant": compliant,
         "compliance": compliant / len(scored) if scored else None,
-        "compliance_interval": _share_interval(compliant, len(scored)) if scored else None,
+        "compliance_interval": share_interval(compliant, len(scored)) if scored else None,
         # Long texts are cut off more often than short ones, so the scored tasks need not be typical.
         "compliance_bounds": [compliant / len(attempts), 1 - (len(scored) - compliant) / len(attempts)],
         "tokens": fmean(tokens) if scored else None,
@@ -94,7 +94,7 @@ def policy_figures(attempts: Sequence[Attempt]) -> Json:
         "tokens_are_estimates": _has_estimates(scored),
         "question_tokens": fmean(each.consultation.question_tokens for each in attempts),
         "asked": {name: sum(name in each.consultation.asked for each in attempts) for name in ATTRIBUTES},
-        "right_style": sum(each.has_right_style for each in attempts),
+        "right_style": sum(each.has_right_style for each in scored),
         "faults": {check: sum(check in each.faults for each in scored) for check in CHECKS},
         "calls": calls.to_json(),
     }
@@ -114,24 +114,12 @@ def paired_difference(ours: Sequence[Attempt], theirs: Sequence[Attempt]) -> Jso
         "compliance_interval": paired_interval(wins, losses, len(scored)) if scored else None,
         "tokens": fmean(tokens) if scored else None,
         "tokens_interval": list(mean_interval(np.array(tokens, dtype=float))) if len(tokens) > 1 else None,
+        "tokens_are_estimates": any(map(_has_estimates, scored)),
     }
-
-
-def paired_interval(wins: int, losses: int, pairs: int) -> list[float]:
-    """Return a 95% interval for P(win) − P(loss): Wald's, after adding one win and one loss (Bonett and Price)."""
-    win, loss = (wins + 1) / (pairs + 2), (losses + 1) / (pairs + 2)
-    margin = NormalDist().inv_cdf(0.975) * sqrt((win + loss - (win - loss) ** 2) / (pairs + 2))
-    return [max(win - loss - margin, -1.0), min(win - loss + margin, 1.0)]
 
 
 def _has_estimates(scored: Sequence[Attempt]) -> bool:
     return any(each.draft.token_source != "provider" for each in scored)
-
-
-def _share_interval(count: int, trials: int) -> list[float]:
-    from scipy.stats import binomtest
-
-    return list(map(float, binomtest(count, trials).proportion_ci(method="exact")))
 
 
 def _tokens_interval(tokens: Sequence[int]) -> list[float] | None:

@@ -1,0 +1,21 @@
+"""95% intervals for shares of a small number of tasks."""
+
+from math import sqrt
+from statistics import NormalDist
+
+
+def share_interval(count: int, trials: int) -> list[float]:
+    """Return the exact (Clopper-Pearson) interval. `scipy.stats` has it too, and takes most of a second to import."""
+    from scipy.special import betaincinv
+
+    def least_share(successes: int) -> float:
+        return float(betaincinv(successes, trials - successes + 1, 0.025)) if successes else 0.0
+
+    return [least_share(count), 1 - least_share(trials - count)]
+
+
+def paired_interval(wins: int, losses: int, pairs: int) -> list[float]:
+    """Return a 95% interval for P(win) − P(loss): Wald's, after adding one win and one loss (Bonett and Price)."""
+    win, loss = (wins + 1) / (pairs + 2), (losses + 1) / (pairs + 2)
+    margin = NormalDist().inv_cdf(0.975) * sqrt((win + loss - (win - loss) ** 2) / (pairs + 2))
+    return [max(win - loss - margin, -1.0), min(win - loss + margin, 1.0)]

@@ -1,0 +1,162 @@
+import csv
+import math
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+from model_stub import Raw, Text, error
+
+from worthasking import tokens
+
+QUESTION_TOKENS = [0, 24, 72, 144]
+
+
+def obey(call):
+    """Write what the prompt orders, from the prompt alone."""
+    phrases = call.prompt.splitlines()[1]
+    text = f"{phrases}\n" + "word " * (80 if "70 to 160" in call.prompt else 10)
+    return "- " + text.replace("\n", "\n- ") if "a list" in call.prompt else text
+
+
+def by_policy(document, writer=0):
+    return {result["policy"]: result for result in document["writers"][writer]["policies"]}
+
+
+@pytest.fixture
+def bench(cli, stub):
+    stub.answer = obey
+
+    def run(*options, tasks=8):
+        return cli("bench", "style", "--tasks", tasks, "--model", "openai:m", "--base-url", stub.url, *options)
+
+    return run
+
+
+def test_the_simulated_study_finds_the_papers_setting_and_ours_needs_none(cli):
+    document = cli("bench", "style", "--json").json
+    results, (writer,) = by_policy(document), document["writers"]
+    assert document["simulated"] and "simulated" in writer["name"] and document["total"]["calls"] == 0
+    assert {each["policy"]: tuple(each["chosen"].values()) for each in writer["searches"]} == {
+        "active": (0.01, 3),
+        "active_weighted": (0.01, 2),
+    }
+    wanted = [(task["wanted"]["length"], task["wanted"]["format"]) for task in document["test_tasks"]]
+    assert results["baseline"]["compliant"] == wanted.count(("medium", "paragraph"))
+    ours = results["information"]
+    assert ours["asked"] == {"tone": 0, "length": 24, "format": 24}
+    assert ours["compliance_interval"] == pytest.approx([0.025 ** (1 / 24), 1])
+    assert ours["tokens_are_estimates"] and ours["tokens"] < results["ask_all"]["tokens"]
+    assert results["active_weighted"]["ours_minus_this"]["same_calls"]
+
+
+def test_every_output_says_that_it_is_simulated_and_quotes_the_paper(cli):
+    shown = cli("bench", "style", "--tasks", 2, "--plot", "style.svg")
+    assert cli("report", "-o", "style.html").code == cli("report", "-o", "style.csv").code == shown.code == 0
+    for text in (shown.out, Path("style.html").read_text(encoding="utf-8")):
+        assert all(part in text for part in ("Simulated", "estimates", "4.17%", "112", "37.5%", "219"))
+    assert "simulated" in Path("style.svg").read_text(encoding="utf-8")
+    rows = list(csv.DictReader(Path("style.csv").read_text(encoding="utf-8").splitlines()))
+    assert [row["simulated"] for row in rows] == ["True"] * 6
+
+
+def test_tokens_are_the_providers_plus_the_questions(bench):
+    for result in by_policy(bench("--json").json).values():
+        expected = fmean(110 + QUESTION_TOKENS[len(each["asked"])] for each in result["attempts"])
+        assert result["tokens"] == expected and not result["tokens_are_estimates"]
+        assert result["compliant"] == result["right_style"]
+
+
+@pytest.mark.parametrize(("encode", "source"), [(None, "bytes"), (str.split, "o200k_base")])
+def test_with_no_usage_the_text_is_counted_and_marked(bench, stub, monkeypatch, encode, source):
+    monkeypatch.setattr(tokens, "_encoder", lambda: encode)
+    stub.answer = lambda call: Raw(200, {"choices": [{"message": {"content": "a b c"}, "finish_reason": "stop"}]})
+    baseline = by_policy(bench("--json", tasks=2).json)["baseline"]
+    name = baseline["attempts"][0]["product"]
+    defaults = ("formal", "70 to 160", "one paragraph", name)
+    text = next(call.prompt for call in stub.calls if all(part in call.prompt for part in defaults)) + "\na b c"
+    assert baseline["tokens"] == (len(text.split()) if encode else math.ceil(len(text) / 4))
+    assert baseline["token_sources"] == {source: 1}
+    assert "are estimates" in bench(tasks=2).out
+
+
+def test_each_request_is_bought_once_across_reruns_and_larger_runs(bench, stub):
+    first = bench("--json").json
+    again = bench("--json").json
+    assert again["bought"]["calls"] == 0 and again["writers"] == first["writers"]
+    bench(tasks=12)
+    assert first["total"]["calls"] < len(stub.calls) == len({call.prompt for call in stub.calls})
+
+
+@pytest.mark.parametrize(("outcome", "lost"), [("cut_off", Text("word", "cut_off")), ("failed", error(400))])
+def test_a_lost_call_is_counted_apart_and_never_as_non_compliant(bench, stub, cli, outcome, lost):
+    plan = cli("bench", "style", "--tasks", 8, "--json").json
+    unlucky = (plan["search_tasks"][0]["product"], plan["test_tasks"][0]["product"])
+    stub.answer = lambda call: lost if any(name in call.prompt for name in unlucky) else obey(call)
+    document = bench("--json").json
+    ours = by_policy(document)["information"]
+    assert (ours["compliance"], ours["scored"], ours["compliance_bounds"]) == (1, 3, [0.75, 1])
+    assert ours["calls"]["outcomes"] == {"answered": 3, outcome: 1} and ours["attempts"][0]["faults"] is None
+    assert by_policy(document)["baseline"]["ours_minus_this"]["scored"] == 3
+    for search in document["writers"][0]["searches"]:
+        assert search["scored"] == 3 and max(cell["compliance"] for cell in search["grid"]) == 1
+    assert bench().out.count(f"1 {outcome.replace('_', ' ')}") == 6
+
+
+def test_settings_are_compared_on_the_same_tasks(bench, stub):
+    stub.answer = lambda call: Text(None, "cut_off") if "friendly" in call.prompt else obey(call)
+    document = bench("--json", tasks=16).json
+    formal = [task["wanted"] for task in document["search_tasks"] if task["wanted"]["tone"] == "formal"]
+    search = document["writers"][0]["searches"][1]
+    assert 0 < search["scored"] == len(formal) < 8
+    format_only = next(cell for cell in search["grid"] if cell["max_questions"] == 1)
+    assert format_only["compliance"] == fmean(wanted["length"] == "medium" for wanted in formal)
+
+
+def test_with_nothing_scored_there_is_no_figure_and_the_run_fails(bench, stub, cli):
+    stub.answer = lambda call: Text(None, "refused")
+    finished = bench("--plot", "none.png", tasks=4)
+    assert finished.code == 1 and "nothing was scored" in finished.err and "runs at the paper's" in finished.out
+    assert all(result["compliance"] is None for result in by_policy(cli("report", "--json").json).values())
+    assert cli("report").code == cli("report", "-o", "none.csv").code == 0
+
+
+def test_a_run_stopped_by_its_budget_resumes_to_the_same_result(bench, stub):
+    stopped = bench("--json", "--max-tokens", 2500)
+    assert stopped.code == 1 and stopped.json["stopped"]["cause"] == "budget"
+    assert 0 < 110 * len(stub.calls) <= 2500
+    resumed = bench("--json").json
+    assert len(stub.calls) == len({call.prompt for call in stub.calls})
+    assert resumed["writers"] == bench("--json", "--store", "fresh.sqlite").json["writers"]
+
+
+def test_a_dry_run_sends_nothing_and_foresees_the_calls(bench, stub):
+    forecast = bench("--dry-run", "--json", "--plot", "dry.png", tasks=16).json
+    assert not stub.calls and not Path("dry.png").exists()
+    assert forecast["calls"] == pytest.approx(bench("--json", tasks=16).json["total"]["calls"], rel=0.15)
+
+
+def test_models_are_scored_apart_and_their_text_stays_text(bench, stub, cli):
+    stub.answer = lambda call: obey(call) if call.model == "m" else "<script>alert(1)</script>"
+    document = bench("--model", "openai:other", "--json", tasks=4).json
+    assert [by_policy(document, writer)["information"]["compliance"] for writer in (0, 1)] == [1, 0]
+    cli("report", "-o", "page.html")
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;" in page and "<script" not in page and "imulated" not in page
+
+
+@pytest.mark.parametrize("plot", ["style.txt", "missing/folder/style.bmp"])
+def test_a_wrong_plot_name_is_refused_before_any_call(bench, stub, plot):
+    finished = bench("--plot", plot)
+    assert finished.code == 2 and ".png" in finished.err and not stub.calls
+
+
+def test_against_a_real_model(cli, local_model):
+    # This seed makes four calls. The cap keeps them quick: a short list fits under it, and a medium text is cut off.
+    finished = cli("bench", "style", "--tasks", 2, "--seed", 1, "--max-output-tokens", 36, "--json", *local_model)
+    document = finished.json
+    assert not document["errors"] and not document["simulated"] and document["total"]["outcomes"]["answered"]
+    for result in by_policy(document).values():
+        assert result["scored"] + result["calls"]["outcomes"].get("cut_off", 0) == 1
+        assert not result["tokens_are_estimates"]
+    assert by_policy(document)["information"]["tokens"] > 72
+    assert cli("report").code == 0
