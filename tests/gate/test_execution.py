@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import runpy
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -60,14 +61,35 @@ def test_a_call_that_crashed_is_not_run_again_but_a_new_one_is():
     assert [gate.call(CALL, SAID).status for _ in range(2)] == ["ran", "ran"]
 
 
-def test_without_its_ledger_the_tool_does_not_run(tmp_path):
+def test_a_tool_that_only_paused_may_run_later():
+    gate, saved = wa.Gate(refund), paused()
+    inquiry = answered(gate, saved)
+    with pytest.raises(ZeroDivisionError):
+        gate.execute(inquiry, lambda **arguments: 1 / 0, pauses=(ZeroDivisionError,))
+    assert 'order_id: "A-1"' in inquiry.note
+    assert gate.execute(answered(gate, saved)).status == "ran"
+
+
+def test_without_its_ledger_a_paused_call_does_not_run(tmp_path):
+    gate = wa.Gate(refund, ledger=tmp_path)
     with pytest.raises(wa.InputError, match="Cannot use the ledger"):
-        wa.Gate(refund, ledger=tmp_path).call(CALL, SAID, function=lambda **arguments: pytest.fail("ran"))
+        gate.execute(answered(gate, paused()), lambda **arguments: pytest.fail("ran"))
+    assert gate.call(CALL, SAID).status == "ran"  # one that never paused needs none
+
+
+def test_a_call_that_ran_before_it_was_saved_does_not_run_again():
+    gate = wa.Gate(refund)
+    inquiry = gate.inquire(CALL, SAID)
+    assert [gate.execute(inquiry).status for _ in range(2)] == ["ran", "repeated"]
+    assert gate.execute(gate.resume(inquiry.to_json())).status == "repeated"
+
+
+def test_a_secret_answer_is_kept_from_the_model():
+    outcome = wa.Gate(lambda password: "in").call({}, "log me in", lambda step: {"password": "Hunter2"})
+    assert (outcome.arguments, "Hunter2" in outcome.message) == ({"password": "Hunter2"}, False)
 
 
 def test_the_first_ledger_format_still_opens(tmp_path):
-    import sqlite3
-
     with sqlite3.connect(tmp_path / "old.sqlite") as database:
         database.executescript((Path(__file__).parents[1] / "fixtures" / "gate_ledger_v1.sql").read_text())
     gate, saved = wa.Gate(refund, ledger=tmp_path / "old.sqlite"), json.loads(paused())
@@ -145,7 +167,7 @@ def test_shadow_mode_records_and_never_interrupts(tmp_path):
     records = [json.loads(line) for line in text.splitlines()]
     assert [(each["would"], each["about"]) for each in records] == [("ask", ["order_id"]), ("commit", [])]
     assert "A-1" not in text
-    assert wa.Gate(refund, shadow=lambda record: 1 / 0).call(CALL, "").status == "ran"
+    assert wa.Gate(refund, shadow=lambda record: 1 / 0).call(CALL, [{"role": "boss"}]).status == "ran"
 
 
 def test_the_example_retriever_asks_only_where_the_documents_disagree(capsys):

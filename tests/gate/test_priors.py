@@ -94,6 +94,13 @@ def test_an_answer_in_no_record_is_kept_and_the_rest_is_asked():
     assert inquiry.next().values == {"order_id": "Z-9", "email": "new@example.com", "method": "card"}
 
 
+def test_records_read_spelt_numbers_and_keep_ids_that_differ_in_case_apart():
+    rows = [{"order_id": "Ab1", "amount": "$1,200.50"}, {"order_id": "AB1", "amount": "30"}]
+    gate = wa.Gate(schema(order_id="string", amount="number"), records=rows)
+    amounts = [gate.inquire({"order_id": each}, f"order {each}").next().values["amount"] for each in ("Ab1", "AB1")]
+    assert amounts == [1200.5, 30]
+
+
 def test_unfit_records_are_refused():
     with pytest.raises(wa.InputError, match="'cash' is not a valid method"):
         wa.Gate(RETURN, records=[{"order_id": "A-1", "method": "cash"}])

@@ -62,6 +62,12 @@ def test_nested_objects_are_asked_by_field_and_rebuilt_with_their_types():
     assert gate.execute(inquiry).result == (address, Speed.FAST, date(2027, 3, 5), None, "v1")
 
 
+def test_a_look_up_can_find_an_object_and_need_one():
+    address = Address(street="4 Elm Row", city="Bergen")
+    gate = wa.Gate(ship, lookups={"to": lambda: address, "speed": lambda to: {"Bergen": "slow"}[to["city"]]})
+    assert gate.call({}, "send it").result[:2] == (address, Speed.SLOW)
+
+
 def test_a_recursive_schema_unfolds_as_far_as_the_call_does():
     class Node(pydantic.BaseModel):
         label: str

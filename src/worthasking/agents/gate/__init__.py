@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from worthasking.agents.drivers import Asker, Reader, arun, run
 from worthasking.agents.gate import shadow as shadows
-from worthasking.agents.gate.execution import Check, Executor, Outcome, as_is, awaited
+from worthasking.agents.gate.execution import Check, Executor, Outcome, Pauses, as_is, awaited
 from worthasking.agents.gate.inquiry import CallInquiry, saved_call
 from worthasking.agents.gate.ledger import Ledger
 from worthasking.agents.gate.lookups import Lookup, Lookups, bind_lookups
@@ -64,7 +64,7 @@ class Gate:
     authorize: `authorize(arguments)` returns `True` to let a call run, or else the reason not to.
     read_back: `read_back(arguments, result)` returns `True`, `False`, or the values that are now in force.
     shadow: only watch, and record what would have happened: to the log if `True`, or to a file or a function.
-    ledger: the SQLite file that remembers which calls have run; by default one in the user's state folder.
+    ledger: the SQLite file that remembers which paused calls have run; by default one in the user's state folder.
     """
 
     learned: str | None = None
@@ -155,23 +155,30 @@ class Gate:
             await arun(inquiry, _pause)
         return inquiry.next()  # type: ignore[return-value]
 
-    def execute(self, inquiry: CallInquiry, function: Callable[..., Any] | None = None) -> Outcome:
+    def execute(
+        self, inquiry: CallInquiry, function: Callable[..., Any] | None = None, *, pauses: Pauses = ()
+    ) -> Outcome:
         """Run the tool if the inquiry ended in `Commit`, `authorize` agrees, and this call has never run before.
 
         function: runs in place of the gate's own, with the arguments as keywords. A gate made from a schema needs it.
+        pauses: exceptions that mean the tool has not acted yet, such as a wait for approval. It may then run later.
         """
         if inspect.iscoroutinefunction(function or self.tool.function):
             raise InputError(f"{self.name!r} is async. Use `await gate.aexecute(...)` or `await gate.acall(...)`.")
         try:
             # Nothing in it waits, since `as_is` refuses what would have to.
-            self._executor.execute(inquiry, self._runner(inquiry, function), as_is).send(None)
+            self._executor.execute(inquiry, self._runner(inquiry, function), as_is, pauses).send(None)
         except StopIteration as end:
             return self._learned(inquiry, end.value)
         raise AssertionError("a synchronous execution was suspended")
 
-    async def aexecute(self, inquiry: CallInquiry, function: Callable[..., Any] | None = None) -> Outcome:
+    async def aexecute(
+        self, inquiry: CallInquiry, function: Callable[..., Any] | None = None, *, pauses: Pauses = ()
+    ) -> Outcome:
         """`execute`, with a tool, `authorize` and `read_back` that may be async."""
-        return self._learned(inquiry, await self._executor.execute(inquiry, self._runner(inquiry, function), awaited))
+        return self._learned(
+            inquiry, await self._executor.execute(inquiry, self._runner(inquiry, function), awaited, pauses)
+        )
 
     def call(
         self,
@@ -204,7 +211,14 @@ class Gate:
         return await self.aexecute(inquiry, function)
 
     def _plan(self, proposed: Any, messages: Messages, today: date) -> Plan:
-        arguments, conversation = read_proposal(proposed), read_conversation(messages, today)
+        arguments = read_proposal(proposed)
+        try:
+            conversation = read_conversation(messages, today)
+        except InputError as error:
+            if not self._shadow:
+                raise
+            _log.warning("The gate only watches, so it goes on without the conversation. %s", error)
+            conversation = read_conversation([], today)
         supports = judge(self._call, arguments, conversation, self._prices)
         return self._planned(secrets.token_hex(16), arguments, supports, reason_not_to_ask(self.name, conversation))
 

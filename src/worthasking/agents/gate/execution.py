@@ -4,22 +4,25 @@ import copy
 import inspect
 import json
 import logging
+import threading
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pydantic_core import to_jsonable_python
 
+from worthasking.agents.gate import notes
 from worthasking.agents.gate.inquiry import CallInquiry
 from worthasking.agents.gate.ledger import Ledger
 from worthasking.core.steps import Abstain, Commit
-from worthasking.core.variables import value_key
 from worthasking.errors import InputError
-from worthasking.sources.support.conversation import ANSWERS_HEADING, DO_NOT_RETRY, REFUSAL_HEADING
 
 _log = logging.getLogger("worthasking")
 
+_CLAIMING = threading.Lock()
+
 Status = Literal["ran", "repeated", "abstained", "refused"]
+Pauses = tuple[type[BaseException], ...]
 Check = Callable[..., Any]
 Settle = Callable[[Any], Awaitable[Any]]
 """Turns what a callback returned into its value."""
@@ -56,23 +59,31 @@ class Executor:
     read_back: Check | None
     ledger: Ledger
 
-    async def execute(self, inquiry: CallInquiry, call: Callable[[dict[str, Any]], Any], settle: Settle) -> Outcome:
+    async def execute(
+        self, inquiry: CallInquiry, call: Callable[[dict[str, Any]], Any], settle: Settle, pauses: Pauses
+    ) -> Outcome:
         step, call_id = inquiry.next(), inquiry.plan.call.id
         if isinstance(step, Abstain):
-            return Outcome("abstained", step.values, note=_refusal(inquiry, step.reason))
+            return Outcome("abstained", step.values, note=inquiry.note)
         if not isinstance(step, Commit):
             raise InputError(
                 f"The inquiry is waiting for step {step.id!r}. Answer it, or `cancel()`, before executing."
             )
         if self.authorize and (verdict := await settle(self.authorize(copy.deepcopy(step.values)))) is not True:
             reason = verdict if isinstance(verdict, str) and verdict else "It is not authorized."
-            return Outcome("refused", step.values, note=_refusal(inquiry, reason))
-        if not self.ledger.claim(call_id):
-            return self._repeated(call_id, step)
-        outcome = Outcome("ran", step.values, await settle(call(copy.deepcopy(step.values))), _changes(inquiry, step))
+            return Outcome("refused", step.values, note=notes.refusal(inquiry.plan, inquiry.answers, reason))
+        if not self._claim(inquiry):
+            return self._repeated(inquiry, step)
+        try:
+            outcome = Outcome("ran", step.values, await settle(call(copy.deepcopy(step.values))), inquiry.note)
+        except pauses:
+            inquiry.plan.call.has_run = False
+            if inquiry.has_paused:
+                self.ledger.release(call_id)
+            raise
         if self.read_back:
             outcome = await _read_back(self.read_back, outcome, settle)
-        if inquiry.has_paused:  # only then can anyone come back for the result
+        if inquiry.has_paused:
             try:
                 self.ledger.finish(
                     call_id, [outcome.arguments, _storable(outcome.result), outcome.note, outcome.verified]
@@ -81,8 +92,16 @@ class Executor:
                 _log.warning("The call ran, but its result was not stored. %s", error)
         return outcome
 
-    def _repeated(self, call_id: str, step: Commit) -> Outcome:
-        if stored := self.ledger.outcome(call_id):
+    def _claim(self, inquiry: CallInquiry) -> bool:
+        """Only a call that has paused can be in another process's hands too, so only that needs the ledger."""
+        with _CLAIMING:
+            if inquiry.plan.call.has_run or (inquiry.has_paused and not self.ledger.claim(inquiry.plan.call.id)):
+                return False
+            inquiry.plan.call.has_run = True
+            return True
+
+    def _repeated(self, inquiry: CallInquiry, step: Commit) -> Outcome:
+        if inquiry.has_paused and (stored := self.ledger.outcome(inquiry.plan.call.id)):
             return Outcome("repeated", *stored)
         note = "This call was started before and was not run again. Its result is not known: check before retrying."
         return Outcome("repeated", step.values, note=note)
@@ -114,38 +133,6 @@ async def as_is(result: Any) -> Any:
         result.close()
         raise InputError("A callback is async. Use `await gate.aexecute(...)` or `await gate.acall(...)`.")
     return result
-
-
-def _refusal(inquiry: CallInquiry, reason: str) -> str:
-    advice = DO_NOT_RETRY.format(tool=inquiry.tool.name)
-    note = f"{REFUSAL_HEADING} {reason}\n{advice} Do not guess: tell the user what is missing or why it stopped."
-    return f"{note}\n{_listed(inquiry.answers)}".strip()
-
-
-def _changes(inquiry: CallInquiry, step: Commit) -> str:
-    """The model goes on seeing the arguments that it wrote, so it is told of each that was changed or confirmed."""
-    if inquiry.is_shadow:
-        return ""
-    changed, answers = {}, inquiry.answers
-    for name, argument in inquiry.plan.arguments.items():
-        before, after = (_at(values, argument.path) for values in (inquiry.plan.call.proposed, step.values))
-        if name in answers or value_key(argument.outcome(before)) != value_key(argument.outcome(after)):
-            changed[name] = after
-    return _listed(changed)
-
-
-def _at(values: Any, path: tuple[str, ...]) -> Any:
-    for key in path:
-        values = values.get(key) if isinstance(values, dict) else None
-    return values
-
-
-def _listed(values: Mapping[str, Any]) -> str:
-    lines = [
-        f"{name}: {'left out' if value is None else json.dumps(value, ensure_ascii=False)}"
-        for name, value in values.items()
-    ]
-    return "\n".join([ANSWERS_HEADING, *lines]) if lines else ""
 
 
 def _storable(result: Any) -> Any:

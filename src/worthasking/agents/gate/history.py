@@ -42,7 +42,10 @@ def restart(gate: Gate, saved: SavedInquiry, *, fresh_priors: bool = False) -> C
     plan = gate._planned(call.id, call.proposed, supports, call.stopped_because)
     if not fresh_priors and call.schema_digest == gate.tool.digest:
         plan = replace(plan, call=plan.call.model_copy(update={"hints": call.hints, "joints": call.joints}))
-    return CallInquiry.start(gate.tool, plan, saved.today)
+    plan.call.has_run = call.has_run
+    inquiry = CallInquiry.start(gate.tool, plan, saved.today)
+    inquiry.has_paused = True
+    return inquiry
 
 
 def _carried(argument: Argument, support: Support | None) -> Support:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import pydantic
 
+from worthasking.agents.gate import notes
 from worthasking.agents.gate.planning import Plan, SavedCall
 from worthasking.core.actions import QUESTION_TOKENS
 from worthasking.core.evidence import Reading
@@ -75,6 +76,16 @@ class CallInquiry(Inquiry):
         """The values that the user or a look-up has given, by dotted name."""
         return {name: reading.value for name, reading in self._readings().items() if reading.kind == "value"}
 
+    @property
+    def note(self) -> str:
+        """What to tell the model once the inquiry has ended: which arguments were settled, or why there is no call."""
+        step = self.next()
+        if isinstance(step, Abstain):
+            return notes.refusal(self.plan, self.answers, step.reason)
+        if isinstance(step, Commit) and not self.is_shadow:
+            return notes.changes(self.plan, self.answers, step.values)
+        return ""
+
     def next(self) -> Step:
         step = self.would_have()
         if not self.is_shadow:
@@ -96,7 +107,7 @@ class CallInquiry(Inquiry):
         settled = {
             name: value for name, value in self.plan.settled(self._machine.situation).items() if value is not None
         }
-        return self.plan.lookups[step.action].run(copy.deepcopy(settled), self.plan.arguments)
+        return self.plan.lookups[step.action].run(copy.deepcopy(settled), self.plan.arguments, step.variables)
 
     def read(self, step_id: str, text: str) -> dict[str, Reading]:
         readings = super().read(step_id, text)

@@ -41,6 +41,10 @@ class Ledger:
             database.execute(stale, [now - RESULT_KEPT_SECONDS])
             return database.execute("INSERT OR IGNORE INTO calls VALUES (?, ?, NULL)", [call_id, now]).rowcount == 1
 
+    def release(self, call_id: str) -> None:
+        with self._connect() as database:
+            database.execute("DELETE FROM calls WHERE id = ?", [call_id])
+
     def finish(self, call_id: str, outcome: Any) -> None:
         with self._connect() as database:
             database.execute("UPDATE calls SET outcome = ? WHERE id = ?", [json.dumps(outcome), call_id])

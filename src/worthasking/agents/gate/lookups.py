@@ -1,12 +1,13 @@
 """Functions that can find an argument's value, so that nobody has to be asked."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from worthasking.core.actions import checked_amount
 from worthasking.errors import InputError, unknown_name
+from worthasking.sources.tools.arguments import dotted_value, plain
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,25 @@ class BoundLookup:
     needs: tuple[str, ...]
     parameters: tuple[inspect.Parameter, ...] = ()
 
-    def run(self, settled: Mapping[str, Any], names: Collection[str]) -> Any:
+    def reports(self, name: str) -> bool:
+        return any(name == each or name.startswith(f"{each}.") for each in self.finds)
+
+    def run(self, settled: Mapping[str, Any], names: Collection[str], wanted: Sequence[str]) -> Any:
+        """Return what it finds for `wanted`, taking an object apart if its fields are wanted. It may be awaitable."""
+
+        def fields_of(result: Any) -> Any:
+            whole = {self.finds[0]: result} if len(self.finds) == 1 else result
+            return {name: dotted_value(plain(whole or {}), name) for name in wanted}
+
+        async def fields_later(pending: Awaitable[Any]) -> Any:
+            return fields_of(await pending)
+
+        result = self._call(settled, names)
+        if set(wanted) <= set(self.finds):
+            return result
+        return fields_later(result) if inspect.isawaitable(result) else fields_of(result)
+
+    def _call(self, settled: Mapping[str, Any], names: Collection[str]) -> Any:
         in_order = []
         by_name: dict[str, Any] = {}
         for each in self.parameters:

@@ -16,7 +16,7 @@ from worthasking.replies.text import word_set
 from worthasking.sources.call_priors import CHANCE_WRONG, Joint, call_belief
 from worthasking.sources.support import Support
 from worthasking.sources.support.profile import profile_of
-from worthasking.sources.tools.arguments import Argument
+from worthasking.sources.tools.arguments import Argument, nest
 from worthasking.sources.tools.records import RecordTable
 from worthasking.sources.tools.schema import Tool
 from worthasking.task import Task
@@ -56,6 +56,7 @@ class SavedCall(pydantic.BaseModel):
     hints: dict[str, list[tuple[Any, float]]] = {}
     joints: list[Joint] = []
     uses_records: bool = False
+    has_run: bool = False
     setup: SavedSetup | None = None
     stopped_because: str = ""
     """Why no question may be put, such as that the user has just said to stop."""
@@ -94,7 +95,7 @@ class Plan:
             for each, support in self.supports.items()
         ]
         for name, bound in self.lookups.items():
-            known = (self.arguments[each] for each in bound.finds if each in self.arguments)
+            known = (each for each in self.supports if bound.reports(each.name))
             if finds := [each.name for each in known if not self.supports[each].is_supported]:
                 # Even a sure look-up leaves room for the user to correct it, and none is worse than a guess.
                 worst = min(1 - 1 / max(belief.variable(each).size, 2) for each in finds)
@@ -157,14 +158,16 @@ class Plan:
         return {"version": call.version} | call.model_dump(mode="json", exclude_defaults=True)
 
     def settled(self, situation: Situation) -> dict[str, Any]:
-        """Return the arguments whose values are sure enough to act on."""
+        """Return the arguments whose values are sure enough to act on, and each object whose fields all are."""
         values = {}
         for name in self.arguments:
             chances = situation.belief.factor_of(name).marginal(name)
             listed, code = situation.belief.variable(name).values, int(chances.argmax())
             if code < len(listed) and chances[code] >= situation.settings.min_confidence:
                 values[name] = listed[code]
-        return values
+        unsettled = {argument.path[0] for name, argument in self.arguments.items() if name not in values}
+        whole = {each: values[name] for name, each in self.arguments.items() if each.path[0] not in unsettled}
+        return values | nest(whole, {})
 
     def choose(self, situation: Situation, unreadable: Collection[str]) -> Choice | None:
         """Take the best turn, holding back each look-up, and the question it would save, until it has what it needs.

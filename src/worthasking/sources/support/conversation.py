@@ -80,7 +80,10 @@ class Conversation:
 
 def stated_today(messages: Iterable[Any] | str) -> date | None:
     """Return the date that the system prompt gives as today's, if it spells one out."""
-    for turn, message in enumerate(messages[:3] if isinstance(messages, list | tuple) else ()):
+    opening = messages[:3] if isinstance(messages, list | tuple) else ()
+    for turn, message in enumerate(
+        each for each in opening if _get(each, "role") in ("system", "developer") or _get(each, "type") == "system"
+    ):
         for role, content, _ in _parts(message, turn):
             for match in _TELLS_THE_DATE.finditer(content) if role == "system" else ():
                 if (days := Text(match[1]).dates) and days[0].first < 3 and len(days[0].values) == 1:

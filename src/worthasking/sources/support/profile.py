@@ -73,6 +73,7 @@ _PROSE = word_set(
     prompt reason comment question statement sql expression instructions topic feedback"""
 )
 _ID_WORDS = word_set("id identifier number code ref reference")
+_SECRETS = word_set("password passcode passphrase secret token pin cvv cvc otp")
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -184,6 +185,11 @@ class Profile:
     @cached_property
     def is_id(self) -> bool:
         return len(self.words) > 1 and self.words[-1].removesuffix("s") in _ID_WORDS
+
+    @cached_property
+    def is_secret(self) -> bool:
+        schema = self.argument.schema
+        return bool(schema.get("writeOnly") or schema.get("format") == "password" or _SECRETS.intersection(self.words))
 
     @cached_property
     def is_prose(self) -> bool:

@@ -17,7 +17,6 @@ from worthasking.sources.support.spans import Span
 _UNSPACED_SCRIPT = re.compile(UNSPACED_SCRIPT)
 _SCHEME = re.compile(r"^https?://(?:www\.)?|/$")
 _PATH_PARTS = word_set("owner repo repos repository org organization user username namespace project id bucket")
-_SECRETS = word_set("password passcode passphrase secret token")
 _ARITHMETIC = re.compile(r"[\d.()\s]+(?:[-+*/^%][\d.()\s]+)+")
 _PLACEHOLDERS = word_set("unknown none null user current last latest recent same usual new thing something one")
 
@@ -55,7 +54,6 @@ def _verbatim(value: str, words: Phrase, profile: Profile, passages: Sequence[Pa
     has_symbols = bool(MEANINGFUL_SYMBOLS.search(wanted))
     is_part = not _PATH_PARTS.isdisjoint(profile.words) or value.isupper()
     in_path = is_part and not value.startswith("/")  # "octo" in "octo/widgets", "EUR" in "EUR/USD"
-    is_secret = not _SECRETS.isdisjoint(profile.words)
     for passage in passages:
         text = passage.text
         if _UNSPACED_SCRIPT.search(value) or not words:
@@ -68,7 +66,7 @@ def _verbatim(value: str, words: Phrase, profile: Profile, passages: Sequence[Pa
                 continue
             if len(words) == 1 and words[0] in FUNCTION_WORDS and text.typed[first] != value:  # IN is not "in"
                 continue
-            if (is_secret and value not in around) or (
+            if (profile.is_secret and value not in around) or (
                 stop - first == 1 and _is_common_noun(text, first, value, profile)
             ):
                 continue

@@ -211,6 +211,16 @@ def nest(arguments: Mapping[Argument, Any], passed: Mapping[str, Any]) -> dict[s
     return call
 
 
+def dotted_value(values: Mapping[str, Any], name: str) -> Any:
+    """Return the value called `address.city` from a flat mapping or a nested call, or `None`."""
+    value: Any = values.get(name)
+    if value is None and "." in name:
+        value = values
+        for key in name.split("."):
+            value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
 def plain(value: Any) -> Any:
     """Return a value as plain JSON data: dates as text, tuples as lists, numpy's numbers as Python's."""
     try:

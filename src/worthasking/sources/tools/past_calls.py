@@ -12,7 +12,7 @@ import pydantic
 
 from worthasking.errors import InputError, describe_invalid
 from worthasking.files import StrPath, read_bytes, write_file
-from worthasking.sources.tools.arguments import Argument, Unfit, flatten, plain
+from worthasking.sources.tools.arguments import Argument, Unfit, dotted_value, flatten, plain
 
 if TYPE_CHECKING:
     from worthasking.tables import TableSource
@@ -78,12 +78,7 @@ class PastCalls:
 
 
 def _cell(row: Mapping[str, Any], name: str) -> Any:
-    """Return a value by its dotted name, from a flat row or a nested call."""
-    value: Any = row.get(name)
-    if value is None and "." in name:
-        value = row
-        for key in name.split("."):
-            value = value.get(key) if isinstance(value, Mapping) else None
+    value = dotted_value(row, name)
     return None if isinstance(value, str) and not value.strip() else plain(value)
 
 

@@ -1,7 +1,9 @@
 """Real records, such as orders or customers, whose columns are arguments of a tool."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from worthasking.core.hypotheses import Hypotheses
 from worthasking.core.information import Codes
 from worthasking.core.variables import Variable, value_key
 from worthasking.errors import InputError
+from worthasking.replies.text import Text
 from worthasking.sources.tools.arguments import Argument, Unfit, flatten, loose_key, plain
 
 if TYPE_CHECKING:
@@ -24,7 +27,19 @@ class _Column:
     argument: Argument
     values: list[Any]
     codes: Codes
-    code_by_key: dict[Any, int]
+    code_by_key: dict[Hashable, int]
+
+    def code(self, value: Any) -> int | None:
+        """Find a value as it stands or, if only one differs from it in letter case alone, that one."""
+        exact = self.code_by_key.get(value_key(value))
+        return self._code_by_spelling.get(loose_key(value)) if exact is None else exact
+
+    @cached_property
+    def _code_by_spelling(self) -> dict[Hashable, int | None]:
+        codes: dict[Hashable, int | None] = {}
+        for code, key in enumerate(map(loose_key, self.values)):
+            codes[key] = None if key in codes else code
+        return codes
 
 
 class RecordTable:
@@ -49,7 +64,7 @@ class RecordTable:
     def spelling(self, name: str, value: Any) -> Any:
         """Return a value as the records spell it, if they hold it in another letter case."""
         column = self._columns.get(name)
-        code = column.code_by_key.get(loose_key(value)) if column else None
+        code = column.code(value) if column else None
         return value if column is None or code is None else column.values[code]
 
     def factor(self, given: Mapping[str, Any], unsettled: Mapping[str, Variable]) -> Factor | None:
@@ -60,7 +75,7 @@ class RecordTable:
         matches = np.ones(len(self._columns[names[0]].codes), dtype=bool)
         for name in given.keys() & self._columns.keys():
             column = self._columns[name]
-            matches &= column.codes == column.code_by_key.get(loose_key(given[name]), -1)
+            matches &= column.codes == column.code(given[name])
         variables, codes = {}, {}
         for name in names:
             column, variable = self._columns[name], unsettled[name]
@@ -80,21 +95,28 @@ class RecordTable:
 
 def _column(argument: Argument, cells: list[tuple[Any, Any]]) -> _Column:
     values: list[Any] = []
-    code_by_key: dict[Any, int] = {}
-    code_by_cell: dict[Any, int] = {}
+    code_by_key: dict[Hashable, int] = {}
+    code_by_cell: dict[Hashable, int] = {}
     for cell, row in cells:
-        if value_key(cell) in code_by_cell:
-            continue
-        given = cell.strip() or None if isinstance(cell, str) else plain(cell)
-        try:
-            value = None if given is None else argument.fit(given)
-        except Unfit:
-            raise InputError(f"{row.place}: {given!r:.80} is not a valid {argument.name}. Correct the row.") from None
-        code = code_by_cell[value_key(cell)] = code_by_key.setdefault(
-            None if value is None else loose_key(value), len(values)
-        )
-        if code == len(values):
-            values.append(value)
+        if (key := value_key(cell)) not in code_by_cell:
+            value = _value(argument, cell, row)
+            code_by_cell[key] = code_by_key.setdefault(value_key(value), len(values))
+            values += [value] * (code_by_cell[key] == len(values))
     return _Column(
         argument, values, np.array([code_by_cell[value_key(cell)] for cell, _ in cells], np.intp), code_by_key
+    )
+
+
+def _value(argument: Argument, cell: Any, row: Any) -> Any:
+    given = cell.strip() or None if isinstance(cell, str) else plain(cell)
+    with suppress(Unfit):
+        return None if given is None else argument.fit(given)
+    text = Text(str(given)[:100])  # "$1,200.50" or "5 Mar 2027", but not 05/03/2027
+    for found in (text.dates, text.numbers):
+        if len(found) == 1 and found[0].stop - found[0].first == len(text.words) and not found[0].ambiguous:
+            with suppress(Unfit, IndexError):
+                return argument.fit(plain(found[0].values[0]))
+    raise InputError(
+        f"{row.place}: {given!r:.80} is not a valid {argument.name}. Write it as the tool takes it, "
+        "with dates like 2027-03-05 and numbers like 1200.5, or leave the cell empty."
     )
