@@ -8,6 +8,7 @@ import typer
 from worthasking_cli import oracle
 from worthasking_cli.console import JsonFlag, print_table, say
 from worthasking_cli.model_runs import Document, ModelOptions, run_study, with_model_options
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption
 
 _QUESTIONS_SHOWN = 3
 
@@ -30,9 +31,9 @@ def command(
         int | None, typer.Option(metavar="N", help="The turn cap. By default five more than there are attributes.")
     ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the sampled targets and the random player.")] = 0,
-    ignore: oracle.IgnoreOption = None,
-    item: oracle.ItemOption = None,
-    sheet: oracle.SheetOption = None,
+    ignore: IgnoreOption = None,
+    item: ItemOption = None,
+    sheet: SheetOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Have models find a hidden row, and measure how many more questions they ask than the oracle.

@@ -241,6 +241,13 @@ def test_a_providers_key_goes_only_to_its_own_host_and_to_loopback(stub, base_ur
     assert ("authorization" in headers_sent(Model("openai:m", base_url=base_url))) == gets_key
 
 
+def test_a_key_follows_the_sdks_variable_for_the_address_and_stays_away_from_the_provider(stub, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://a.example/v1")
+    assert Model("openai:m").url == "https://a.example/v1/chat/completions"
+    assert "authorization" in headers_sent(Model("openai:m"))
+    assert "authorization" not in headers_sent(Model("openai:m", base_url="https://api.openai.com/v1"))
+
+
 def test_a_key_that_is_given_goes_to_the_server_that_is_given(stub):
     assert headers_sent(Model("openai:m", base_url="https://a.example/v1", api_key="k"))["authorization"] == "Bearer k"
 

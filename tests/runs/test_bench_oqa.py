@@ -139,6 +139,12 @@ def test_sampled_targets_are_scored_by_regret(bench, stub):
     assert len(stub.calls) < 99
 
 
+def test_samples_that_agree_by_luck_still_leave_an_interval(bench, stub):
+    stub.answer = most_even
+    entry = player(bench("--json", "--targets", 1, "--repeats", 2))
+    assert (entry["tree_gaps"], entry["interval"][0], entry["interval"][1] > 1) == ([0, 0], 0, True)
+
+
 def test_the_assisted_arm_sees_the_remaining_rows_and_the_plain_one_does_not(bench, stub):
     finished = bench("--json", "--assisted")
     assert player(finished, "openai:m (assisted)")["gap"] == player(finished)["gap"] == 0.25

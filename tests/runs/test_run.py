@@ -3,10 +3,10 @@
 import asyncio
 import shutil
 import sqlite3
-import time
+import threading
 from contextlib import closing
-from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from model_stub import DROP, Raw, Text, error
@@ -117,12 +117,10 @@ def test_two_runs_on_one_store_buy_each_call_once(stub, sitting, store):
     assert [path.name for path in store.parent.iterdir()] == [store.name]
 
 
-def test_stalled_run_a_quota_error_sends_nothing_more_and_keeps_what_was_in_flight(stub, ask, store):
-    def slow_unless_first(call):
-        time.sleep(0.3)
-        return "ok"
-
-    stub.script, stub.answer = [error(429, type="insufficient_quota")], slow_unless_first
+def test_stalled_run_a_quota_error_sends_nothing_more_and_keeps_what_was_in_flight(stub, ask, store, monkeypatch):
+    stopped, stop = threading.Event(), Run.stop
+    monkeypatch.setattr(Run, "stop", lambda *arguments: stop(*arguments) or stopped.set())
+    stub.script, stub.answer = [error(429, type="insufficient_quota")], lambda call: stopped.wait(60) and "ok"
     run, replies = ask()
     assert run.stopped.cause == "quota"
     assert len(stub.calls) <= 8
@@ -179,12 +177,12 @@ def test_the_most_urgent_call_takes_the_next_free_slot(stub, store):
 
 
 def test_the_rate_limit_spaces_every_attempt(stub, ask, monkeypatch):
-    starts, post = [], Model._post
-    monkeypatch.setattr(Model, "_post", lambda *arguments: starts.append(time.monotonic()) or post(*arguments))
+    slept, sleep = [], asyncio.sleep
+    monkeypatch.setattr("worthasking.runs.budget.time", SimpleNamespace(monotonic=lambda: 0.0))
+    monkeypatch.setattr("asyncio.sleep", lambda seconds: slept.append(seconds) or sleep(0 if seconds == 6 else seconds))
     stub.script = [error(500)]
-    ask(PROMPTS[:3], calls_per_minute=1200)
-    assert len(starts) == 4
-    assert starts[-1] - starts[0] >= 0.1 and all(later > earlier for earlier, later in pairwise(starts))
+    ask(PROMPTS[:3], calls_per_minute=10)
+    assert (len(stub.calls), slept.count(6)) == (4, 3)
 
 
 @pytest.mark.parametrize("limit", [{"max_tokens": 5000}, {"max_dollars": 5000 * 8e-6}])

@@ -29,6 +29,7 @@ class Price(_Strict):
 
 class Rules(_Strict):
     base_url: str = ""
+    base_url_variable: str = ""
     key_variables: tuple[str, ...] = ()
     api: Literal["chat", "anthropic", "gemini"] = "chat"
     api_version: str = Field(default="", pattern=r"^[A-Za-z0-9.-]*$")
@@ -70,8 +71,8 @@ def rules_for(provider: str, name: str) -> Rules:
     fields: dict[str, Any] = {}
     for entry in entries:
         if any(fnmatchcase(f"{provider}:{name}".lower(), pattern.lower()) for pattern in entry.match):
-            if entry.base_url:
-                fields["key_variables"] = ()  # a key belongs to the address that it was listed with
+            if entry.base_url:  # a key belongs to the address that it was listed with
+                fields |= {"key_variables": (), "base_url_variable": ""}
             fields |= entry.model_dump(exclude_unset=True, exclude={"match"})
     if not fields.get("base_url"):
         known = {pattern.partition(":")[0]: None for entry in entries if entry.base_url for pattern in entry.match}

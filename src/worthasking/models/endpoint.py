@@ -28,9 +28,11 @@ class Endpoint:
 
 def find_endpoint(rules: Rules, base_url: str | None, api_key: str | None) -> Endpoint:
     """Unless a key is given, the provider's own goes to the provider's own host and to loopback, and nowhere else."""
-    address = _split(base_url or rules.base_url)
+    # Where a variable points the provider's SDK at another host, the usual key is that host's.
+    home = os.environ.get(rules.base_url_variable, "").strip() or rules.base_url
+    address = _split(base_url or home)
     is_loopback = _is_loopback(address.hostname or "")
-    is_providers = address[:2] == _split(rules.base_url)[:2]
+    is_providers = address[:2] == _split(home)[:2]
     variables = rules.key_variables if is_providers or is_loopback else ()
     if api_key is not None:
         remedy = "Check the key that you gave."
@@ -44,7 +46,7 @@ def find_endpoint(rules: Rules, base_url: str | None, api_key: str | None) -> En
         api_key = next(filter(None, (os.environ.get(name, "").strip() for name in variables)), "")
     if not re.fullmatch(r"[!-~]*", key := api_key.strip()):
         raise InputError(f"The key for {address.netloc} holds a space, a line break or a non-ASCII sign. {remedy}")
-    needs_key = is_providers and bool(variables)
+    needs_key = bool(variables) and not is_loopback
     return Endpoint(address.geturl().rstrip("/"), is_loopback, needs_key, remedy, key)
 
 

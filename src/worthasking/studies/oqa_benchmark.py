@@ -21,7 +21,7 @@ from worthasking.studies.oqa_dialogue import Dialogue
 
 MAX_REPEATS = 100
 MAX_TURNS = 1_000
-MAX_MODEL_GAMES = 100_000
+MAX_GAMES = 100_000
 
 _SPARE_TURNS = 5
 _BUILT_IN_GAMES_KEPT = 300
@@ -62,8 +62,9 @@ class OqaBenchmark:
             raise InputError(f"Cannot make {repeats:,} repeats. Ask for 1 to {MAX_REPEATS}.")
         if max_turns is not None and not 1 <= max_turns <= MAX_TURNS:
             raise InputError(f"Cannot cap a game at {max_turns:,} turns. Choose from 1 to {MAX_TURNS:,}.")
-        if targets is not None and not 1 <= targets * repeats <= MAX_MODEL_GAMES:
-            raise InputError(f"Cannot play {targets * repeats:,} games. Targets × repeats is 1 to {MAX_MODEL_GAMES:,}.")
+        games = repeats * (len(game.table) if targets is None else targets)
+        if not 1 <= games <= MAX_GAMES:
+            raise InputError(f"Cannot play {games:,} games. Keep --targets times --repeats from 1 to {MAX_GAMES:,}.")
         if game.opening.finished:
             raise InputError(f"No attribute tells the rows of {name} apart, so there is no game. Use another table.")
         self._game, self._name, self._seed = game, name, seed
@@ -169,19 +170,23 @@ class OqaBenchmark:
         entry |= _figures(report := self._score(plays))
         for game, tree in zip(entry["games"], (n for n, games in enumerate(trees, 1) for _ in games), strict=True):
             game["repeat"] = tree
+        # The notes about the prior are for targets of unknown origin, and these were drawn from it.
+        entry["notes"] = [note for note in report.notes if "prior" not in note]
         if unscored:
             warning = (
                 f"{unscored:,} of {unscored + len(plays):,} games met a call with no answer and are not scored. The "
                 "rest are not a random sample, so this figure describes them alone."
             )
-            notes = [warning, *(note for note in report.notes if "prior" not in note)]
-            return entry | {"interval": None, "notes": notes}
-        if len(trees) > 1:
-            gaps = np.array([self._score(tree).gap for tree in trees])
-            low, high = mean_interval(gaps)
-            interval = [max(low, 0.0) if report.optimal else low, high]
-            return entry | {"gap": float(gaps.mean()), "interval": interval, "tree_gaps": gaps.tolist()}
-        return entry
+            return entry | {"interval": None, "notes": [warning, *entry["notes"]]}
+        return entry | self._over_trees(trees, report) if len(trees) > 1 else entry
+
+    def _over_trees(self, trees: list[list[Play]], pooled: GapReport) -> dict[str, Any]:
+        gaps = np.array([self._score(tree).gap for tree in trees])
+        low, high = mean_interval(gaps)
+        if pooled.method != "every target" and pooled.interval:  # a few small samples can agree by luck
+            low, high = min(low, pooled.interval[0]), max(high, pooled.interval[1])
+        interval = [max(low, 0.0) if pooled.optimal else low, high]
+        return {"gap": round(float(gaps.mean()), 12), "interval": interval, "tree_gaps": gaps.tolist()}
 
 
 def _figures(report: GapReport) -> dict[str, Any]:

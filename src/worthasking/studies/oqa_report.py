@@ -26,7 +26,7 @@ def leaderboard(document: Json) -> list[dict[str, str]]:
             "95% interval": _interval_text(player),
             "questions": "–" if player["gap"] is None else f"{player['mean_questions']:.3f}",
             "wasted": f"{sum(counts[kind] for kind in _WASTED) / player['games_scored']:.2f}" if counts else "–",
-            "games scored": f"{player['games_scored']:,}/{player['games_scored'] + player['games_unscored']:,}",
+            "scored": f"{player['games_scored']:,}/{player['games_scored'] + player['games_unscored']:,}",
         }
         spending = {
             "calls": count_text(player["calls"]),
