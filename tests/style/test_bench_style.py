@@ -142,6 +142,7 @@ def test_models_are_scored_apart_and_their_text_stays_text(bench, stub, cli):
     cli("report", "-o", "page.html")
     page = Path("page.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;" in page and "<script" not in page and "imulated" not in page
+    assert page.count("but the writer failed features on 2") == 1
 
 
 @pytest.mark.parametrize("plot", ["style.txt", "missing/folder/style.bmp"])
@@ -151,12 +152,10 @@ def test_a_wrong_plot_name_is_refused_before_any_call(bench, stub, plot):
 
 
 def test_against_a_real_model(cli, local_model):
-    # This seed makes four calls. The cap keeps them quick: a short list fits under it, and a medium text is cut off.
-    finished = cli("bench", "style", "--tasks", 2, "--seed", 1, "--max-output-tokens", 36, "--json", *local_model)
-    document = finished.json
-    assert not document["errors"] and not document["simulated"] and document["total"]["outcomes"]["answered"]
-    for result in by_policy(document).values():
-        assert result["scored"] + result["calls"]["outcomes"].get("cut_off", 0) == 1
-        assert not result["tokens_are_estimates"]
-    assert by_policy(document)["information"]["tokens"] > 72
+    # With this seed both people want the default style, so there are only two calls.
+    finished = cli("bench", "style", "--tasks", 2, "--seed", 4, "--max-output-tokens", 128, "--json", *local_model)
+    document, results = finished.json, by_policy(finished.json)
+    assert finished.code == 0 and not document["simulated"] and document["total"]["calls"] == 2
+    assert all(result["scored"] == 1 and not result["tokens_are_estimates"] for result in results.values())
+    assert results["information"]["tokens"] == results["baseline"]["calls"]["tokens"] + 24 + 48
     assert cli("report").code == 0

@@ -109,8 +109,10 @@ def cause_lines(writer: Json) -> list[Line]:
 def remarks(document: Json, writer: Json) -> Iterator[str]:
     """Yield what a reader needs to know of one writer's figures."""
     ours = next(result for result in writer["policies"] if result["policy"] == OURS)
-    asked = ", ".join(f"{name} on {count}" for name, count in ours["asked"].items())
-    yield f"{OURS}: of {ours['tasks']} tasks, it asked about {asked}."
+    yield f"{OURS}: of {ours['tasks']} tasks, it asked about {_counts_text(ours['asked'])}."
+    if ours["compliant"] < ours["right_style"]:
+        failed = _counts_text(ours["faults"])
+        yield f"{OURS}: its style was right on {ours['right_style']}, but the writer failed {failed}."
     for search in writer["searches"]:
         if not search["scored"]:
             how = "no search task was scored under every setting, so it runs at the paper's"
@@ -130,6 +132,10 @@ def remarks(document: Json, writer: Json) -> Iterator[str]:
         f"The paper tuned to {_setting_text(paper['setting'])}, and tested {paper['model']} on {paper['tasks']} "
         "tasks. Its products and prompt differ from these."
     )
+
+
+def _counts_text(counts: Json) -> str:
+    return ", ".join(f"{name} on {count}" for name, count in counts.items())
 
 
 def _setting_text(setting: Json) -> str:
