@@ -126,3 +126,20 @@ def test_untidy_inquiries_are_counted_and_not_scored():
         health([waiting], task)
     with pytest.raises(InputError, match="Did you mean 'side'"):
         waived.confirm({"sides": "heads"})
+
+
+def test_new_cases_like_a_tables_own_raise_no_alarm_and_careless_answers_do():
+    rng = np.random.default_rng(0)
+    profiles = rng.integers(3, size=(6, 10))
+
+    def cases(count, slips):
+        for kind in rng.integers(6, size=count):
+            signs = np.where(rng.random(10) < slips, rng.integers(3, size=10), profiles[kind])
+            yield {"kind": f"k{kind}", **{f"sign{n}": "abc"[code] for n, code in enumerate(signs)}}
+
+    task = Task.from_table(list(cases(200, 0.1)), target="kind")
+    usual, careless = (
+        [answered(task, case, {"kind": case["kind"]}) for case in cases(150, slips)] for slips in (0.1, 0.45)
+    )
+    assert health(usual, task).alarms == []
+    assert "source" in [alarm.kind for alarm in health(careless, task).alarms]

@@ -12,7 +12,7 @@ from worthasking.core.saved import SavedInquiry, versions_of
 from worthasking.files import StrPath
 from worthasking.monitoring.cases import measure_each
 from worthasking.monitoring.diagnosis import Alarm, by_block, diagnose, error_rate
-from worthasking.monitoring.evidence import Blocks
+from worthasking.monitoring.evidence import Block, Blocks, Episode
 from worthasking.monitoring.fitting import Fit
 from worthasking.monitoring.learning import Learned, task_as_run
 from worthasking.monitoring.logs import Log, finished, read_log
@@ -43,7 +43,7 @@ class Health:
         return diagnose(self._episodes)
 
     @cached_property
-    def _fits(self) -> dict[Any, Fit]:
+    def _fits(self) -> dict[Block, Fit]:
         return {block: Fit(block, own) for block, own in by_block(self._episodes).items()}
 
     @cached_property
@@ -60,6 +60,9 @@ class Health:
             "Left out, as saved before the end": self._unfinished,
             "Ran on another version of the task, and are judged on this one": sum(
                 bool(versions and entry.versions not in (None, versions)) for entry in entries
+            ),
+            "Had neither an answer nor a confirmed truth, so a mistake would not show": sum(
+                not own for own in self._episodes
             ),
             "Had an answer that this task has no place for": sum(score.unfit > 0 for score in scores),
             "Had an answer that the task holds impossible": sum(score.contradictions > 0 for score in scores),
@@ -118,7 +121,7 @@ class Health:
     @cached_property
     def periods(self) -> list[dict[str, Any]]:
         """The free energy of an inquiry over time, in bits: complexity plus inaccuracy, and the excess in each."""
-        excess = {}
+        excess: dict[Episode, Any] = {}
         for fit in self._fits.values():
             excess |= dict(zip(fit.episodes, np.transpose(fit.excess_bits()), strict=True))
         bits = np.array(

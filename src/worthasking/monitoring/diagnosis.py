@@ -24,6 +24,9 @@ FALSE_ALARM_RATE = 0.01
 TOLERANCE_BITS = 0.01
 """No task is exact. A misfit below this much an inquiry raises no alarm, however long the log."""
 
+TABLE_TOLERANCE_BITS = 0.1
+"""New cases never quite match a table's past ones. Below this much an answer, that is only remarked on."""
+
 _LEARNERS = {"prior": (True, False), "sources": (False, True), "both": (True, True)}
 _FIRST_LESSON = 8
 _LESSON_GROWTH = 1.4
@@ -57,7 +60,7 @@ def windows(count: int) -> list[int]:
 
 
 def diagnose(episodes: Sequence[Sequence[Episode]]) -> tuple[list[Alarm], list[str]]:
-    """Return alarms, and remarks on sources that are better than declared. `episodes` has an entry for each inquiry."""
+    """Return alarms, and remarks on misfits that do no harm. `episodes` has an entry for each inquiry."""
     alarms: list[Alarm] = []
     remarks: list[str] = []
     spans = windows(len(episodes))
@@ -115,7 +118,13 @@ def _findings(
     block: Block, episodes: Sequence[Episode], least_bits: float, latest: int | None
 ) -> Iterator[Alarm | str]:
     saved = saved_bits(block, episodes)
-    bar = least_bits + len(episodes) * _tolerance_bits(block)
+    is_sample = any(getattr(source.likelihood, "resemblance", None) for source in block.sources.values())
+    # The shares of a table's classes are those of a sample, and differ from new cases' by this much through chance.
+    sampling_bits = is_sample * (len(block.priors[0]) - 1) / (math.log(2) * len(block.hypotheses))
+    bar = least_bits + len(episodes) * (TOLERANCE_BITS + sampling_bits)
+    is_slight = is_sample and saved["sources"] < least_bits + TABLE_TOLERANCE_BITS * sum(
+        each.answers for each in episodes
+    )
     if max(saved.values()) < bar:
         return
     needed = {
@@ -123,7 +132,7 @@ def _findings(
         "sources": max(saved["sources"], saved["both"]) - max(saved["prior"], 0),
     }
     blamed = [part for part, bits in needed.items() if bits >= bar or bits == max(*needed.values(), _DECISIVE_BITS)]
-    if not blamed:
+    if not blamed and not is_slight:
         message = (
             f"the answers about {', '.join(block.goal)} do not fit the task, and a wrong prior and a wrong source "
             "explain them equally well. Confirm the true values of some inquiries to tell which."
@@ -153,7 +162,9 @@ def _findings(
             faults[source.action] = (
                 rates if found > declared + 0.01 else f"{source.action} errs in other ways than declared"
             )
-    if faults:
+    if faults and is_slight:
+        yield f"Answers about {', '.join(faults)} match the table's cases a little less than the task assumes."
+    elif faults:
         told, untold = list(faults.values())[:_SOURCES_DESCRIBED], list(faults)[_SOURCES_DESCRIBED:]
         subject = "sources are" if len(faults) > 1 else "a source is"
         message = f"{subject} trusted too much: {'; '.join(told)}{'; and likewise ' * bool(untold)}{', '.join(untold)}."
@@ -162,12 +173,6 @@ def _findings(
 
 def sentence(clause: str, latest: int | None) -> str:
     return f"In the latest {latest} inquiries, {clause}" if latest else clause[0].upper() + clause[1:]
-
-
-def _tolerance_bits(block: Block) -> float:
-    """The shares of a table's classes are those of a sample, and differ from new cases' by this much through chance."""
-    is_sample = any(getattr(source.likelihood, "resemblance", None) for source in block.sources.values())
-    return TOLERANCE_BITS + is_sample * (len(block.priors[0]) - 1) / (math.log(2) * len(block.hypotheses))
 
 
 def _faulty_sources(block: Block, fit: Fit, estimate: Estimate, counts: Floats) -> list[Source]:

@@ -161,7 +161,7 @@ class Blocks:
                 slots.append(possible + number * len(kept))
                 term_cells.append(np.broadcast_to(source_cells, shares.shape)[kept[possible]])
                 term_weights.append(shares[kept[possible]])
-        flat = map(np.concatenate, (slots, term_cells, term_weights))
+        flat = (np.concatenate(slots), np.concatenate(term_cells), np.concatenate(term_weights))
         return Episode(block, len(block.priors) - 1, cells[kept], weights, len(answers), *flat)
 
     def _sample(self, block: Block, weights: Floats, answers: Sequence[_Terms]) -> tuple[Codes, Floats]:

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import replace
 from statistics import median
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, cast
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -30,7 +30,7 @@ FLOOR = 0.1
 _MAX_FILE_BYTES = 100_000_000
 _FEWEST_QUESTIONS_POOLED = 3
 
-Applicable = TypeVar("Applicable", Task, Gate)
+Applicable = TypeVar("Applicable", bound=Task | Gate)
 
 
 class Learned(Stored):
@@ -101,15 +101,15 @@ class Learned(Stored):
             source = f"the gate on {self.tool!r}" if self.tool else "a task"
             raise InputError(f"These counts were learned for {source}. Apply them to that, or learn from another log.")
         _refuse_if_learned(task)
-        if isinstance(task, Gate):
-            errors = {
-                name: 1 - reliability
-                for name, reliability in history.reliabilities(task).items()
-                if name in self.sources
-            }
-            reliabilities = {name: 1 - self._error_rate(name, error, error) for name, error in errors.items()}
-            # A gate with `past_calls` has counted these calls itself.
-            return history.with_learned(task, reliabilities, self.calls if task.past_calls is None else [], self.digest)
+        return cast("Applicable", self._gate(task) if isinstance(task, Gate) else self._task(task))
+
+    def _gate(self, gate: Gate) -> Gate:
+        errors = {name: 1 - share for name, share in history.reliabilities(gate).items() if name in self.sources}
+        reliabilities = {name: 1 - self._error_rate(name, error, error) for name, error in errors.items()}
+        # A gate with `past_calls` has counted these calls itself.
+        return history.with_learned(gate, reliabilities, self.calls if gate.past_calls is None else [], self.digest)
+
+    def _task(self, task: Task) -> Task:
         factors = [self._factor(task, factor) for factor in task.menu.belief.factors]
         shared_error = self._error_shared_by_questions(task)
         actions = [self._action(task, index, shared_error) for index in range(len(task.actions))]
@@ -189,7 +189,7 @@ def task_as_run(
     finder = TaskFinder(entries, task, log)
     if learned is not None:
         counts = learned if isinstance(learned, Learned) else Learned.load(learned)
-        finder.subject = counts.apply(finder.subject)  # type: ignore[type-var]
+        finder.subject = counts.apply(finder.subject)
     elif (
         isinstance(finder.subject, Task)
         and finder.subject is not task

@@ -87,7 +87,7 @@ def _found(entries: Sequence[SavedInquiry], moved_to: object, log: Any) -> Task 
     if moved_to is None and len(places) > 1:
         raise InputError("The log's inquiries ran on different tasks. Split it, or give the one to use (--task FILE).")
     if latest.table:
-        settings = latest.table.model_dump() | {"table": moved_to or _located(latest.table.table, log)}
+        settings: dict[str, Any] = latest.table.model_dump() | {"table": moved_to or _located(latest.table.table, log)}
         try:
             return Task.from_table(**settings)
         except (TypeError, AttributeError) as error:

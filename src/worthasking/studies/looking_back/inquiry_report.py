@@ -89,12 +89,14 @@ def _draw_candidates(document: dict[str, Any], figure: "Figure") -> None:
             points[group].append((position + 0.04 * ((rank + 3) % 7 - 3), max(rate, bottom)))
     for (group, places), colour, size in zip(points.items(), (ORANGE, BLUE, GREY), (80, 18, 18), strict=True):
         if places:
-            axes.scatter(*zip(*places, strict=True), s=size, color=colour, label=group, zorder=3 + size, clip_on=False)
+            across, up = zip(*places, strict=True)
+            axes.scatter(across, up, s=size, color=colour, label=group, zorder=3 + size, clip_on=False)
     is_in_bits = document["unit"] == "bits"
     if line:
         axes.axhline(line, color=RED, linestyle="--", label=f"λ = {line:g}" if is_in_bits else "gain = cost")
     names = [f"{step['number']}. {label(' + '.join(step['actions']) or step['decision'], 22)}" for step in steps]
-    axes.set_xticks(range(len(steps)), names, **({"rotation": 40, "ha": "right"} if len(steps) > 4 else {}))
+    slant, anchor = (40, "right") if len(steps) > 4 else (0, "center")
+    axes.set_xticks(range(len(steps)), names, rotation=slant, ha=anchor)
     axes.set(yscale="log", ylim=(bottom, top), xlim=(-0.5, len(steps) - 0.5))
     axes.set_ylabel("bits per token" if is_in_bits else "cost of mistakes saved per cost")
     axes.yaxis.set_major_formatter("{x:g}")
