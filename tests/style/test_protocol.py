@@ -6,8 +6,8 @@ import pytest
 from scipy.stats import binomtest, chisquare, multinomial
 
 from worthasking.errors import InputError
+from worthasking.studies.intervals import paired_interval, share_interval
 from worthasking.studies.style import Product, Style, faults, template_description
-from worthasking.studies.style.intervals import paired_interval, share_interval
 from worthasking.studies.style.policies import GRID, untuned_askers, weighted_by_verifier
 from worthasking.studies.style.tasks import ATTRIBUTES, Brief, draw_briefs
 

@@ -14,6 +14,7 @@ from worthasking.selection import Selector, Trial
 from worthasking.selection.candidates import messages
 from worthasking.selection.questions import Question, Split
 from worthasking.selection.scoring import Scorer
+from worthasking.studies.intervals import share_interval
 from worthasking.tokens import estimate_tokens
 
 # How many trials are pending before the oldest is observed. It depends on neither the concurrency nor the order in
@@ -131,7 +132,8 @@ class Search:
             record.score(reply, question)
         if not record.answered:
             return None
-        accuracy = {"accuracy": record.right / record.answered, "interval": _interval(record.right, record.answered)}
+        interval = share_interval(record.right, record.answered)
+        accuracy = {"accuracy": record.right / record.answered, "interval": interval}
         return {"prompt": prompt, "questions": len(questions), **accuracy, **record.to_json()}
 
     def _request(self, prompt: str, question: Question) -> Request:
@@ -159,12 +161,3 @@ class Search:
 
 def _input_tokens(request: Request) -> int:
     return estimate_tokens(request.system) + estimate_tokens("".join(request.turns))
-
-
-def _interval(right: int, trials: int) -> list[float]:
-    """Return the exact (Clopper-Pearson) 95% interval for an accuracy."""
-    from scipy.special import betaincinv
-
-    low = betaincinv(right, trials - right + 1, 0.025) if right else 0
-    high = betaincinv(right + 1, trials - right, 0.975) if right < trials else 1
-    return [float(low), float(high)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from worthasking.oqa.estimate import mean_interval
 from worthasking.runs import Tally
-from worthasking.studies.style.intervals import paired_interval, share_interval
+from worthasking.studies.intervals import paired_interval, share_interval
 from worthasking.studies.style.policies import Consultation
 from worthasking.studies.style.tasks import ATTRIBUTES, Brief
 from worthasking.studies.style.verifier import CHECKS, faults

@@ -1,4 +1,4 @@
-"""95% intervals for shares of a small number of tasks."""
+"""95% intervals for shares of a small number of trials."""
 
 from math import sqrt
 from statistics import NormalDist
