@@ -142,7 +142,7 @@ def test_a_prompt_is_the_system_message_unless_it_places_the_question(saved):
 
 
 @pytest.mark.parametrize(
-    "text", ["a,b\n1,0\n1,1\n0,0\n0,1\n1,1\n", "id;a;b\n0;TRUE;no\n1;1.0;Yes\n\n2;false;0\n3;0;1\n4;1;1\n"]
+    "text", ["a,b\n1,0\n1,1\n0,0\n0,1\n1,1\n", "id;a;b\n0;TRUE;no\n1;1.0e+00;Yes\n\n2;false;0\n3;0;1\n4;1;1\n"]
 )
 def test_outcomes_are_read_in_any_spelling_without_the_questions_numbers(saved, text):
     outcomes = read_outcomes(saved("outcomes.csv", text))
@@ -153,7 +153,7 @@ def test_outcomes_are_read_in_any_spelling_without_the_questions_numbers(saved, 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a,b\n1,0\n1,\n0,1\n", "line 3: 'b' is 'empty'"),
+        ("a,b\n1,0\n1,\n0,1\n", "line 3: 'b' is empty"),
         ("a,b\n1,0\n1,0.5\n0,1\n", "'0.5'"),
         ("id,a\nx,1\n", "fewer than"),
     ],
