@@ -85,6 +85,12 @@ def test_a_stated_column_settles_the_rest():
     assert step.values == ORDERS[3]
 
 
+def test_correcting_a_stated_column_unsettles_the_rest():
+    inquiry = wa.Gate(RETURN, records=ORDERS).inquire({"order_id": "A-103"}, "Return A-103")
+    inquiry.tell({"order_id": "A-104"})
+    assert set(inquiry.next().variables) == {"email", "method"}
+
+
 def test_an_answer_in_no_record_is_kept_and_the_rest_is_asked():
     gate = wa.Gate(RETURN, records=ORDERS)
     inquiry = gate.inquire({}, "Return my order")

@@ -9,6 +9,7 @@ from typing import Any, Self
 import pydantic
 
 from worthasking.agents.gate import notes
+from worthasking.agents.gate.answers import UNUSABLE, dotted, form, from_lookup, from_person
 from worthasking.agents.gate.planning import Plan, SavedCall
 from worthasking.core.actions import QUESTION_TOKENS
 from worthasking.core.evidence import Reading
@@ -23,13 +24,11 @@ from worthasking.replies import read_answers
 from worthasking.replies.text import Text, split_words, word_set
 from worthasking.sources.support.conversation import plain_verdict
 from worthasking.sources.support.profile import FUNCTION_WORDS, profile_of, stem
-from worthasking.sources.tools.arguments import Argument, Unfit, nest, plain
+from worthasking.sources.tools.arguments import Argument, nest
 from worthasking.sources.tools.schema import Tool
 
 CONTEXT_KEY = "gate"
 
-_UNUSABLE = Reading("unclear", "The answer is not one that the tool takes.")
-_LONGEST_FIELD_CHARACTERS = 200
 _VAGUE_NAMES = word_set("id name type value amount date time query text title number key path status")
 
 
@@ -95,11 +94,11 @@ class CallInquiry(Inquiry):
     def would_have(self) -> Step:
         """Return the step that the gate would take outside shadow mode."""
         step = super().next()
-        if isinstance(step, Ask) and self.plan.call.stopped_because and not self._readings(from_person=True):
+        if isinstance(step, Ask) and self.plan.call.stopped_because and not self._readings(by_person=True):
             self.cancel(self.plan.call.stopped_because)
             step = super().next()
         if isinstance(step, Ask):
-            return replace(step, schema=self._form(step))
+            return replace(step, schema=form(self.tool, self.plan, step))
         return step if isinstance(step, Fetch) else self._concluded(step)
 
     def fetcher(self, step: Fetch) -> Any:
@@ -119,8 +118,13 @@ class CallInquiry(Inquiry):
             profile = profile_of(self.plan.arguments[name])
             own = {stem(word) for word in profile.words if word not in FUNCTION_WORDS} - profile.tool_stems
             # "Seven bags", where at most two are allowed, must not end in the default of none.
-            if reading.kind == "unclear" and own and own - {"numb", "type"} <= said and not profile.argument.is_needed:
-                readings[name] = _UNUSABLE
+            if (
+                reading.kind == "unclear"
+                and own
+                and own - {stem("number"), stem("type")} <= said
+                and not profile.argument.is_needed
+            ):
+                readings[name] = UNUSABLE
         return readings
 
     def adopt(self, *siblings: "CallInquiry") -> None:
@@ -132,7 +136,7 @@ class CallInquiry(Inquiry):
             if sibling is self:
                 continue
             own, shared = self._readings(), {}
-            for name, reading in sibling._readings(from_person=True).items():
+            for name, reading in sibling._readings(by_person=True).items():
                 if reading.kind == "cancel" and isinstance(self.next(), Ask):
                     self.cancel(reading.value or "The person cancelled.")
                 elif reading.kind in ("value", "any", "unknown") and name not in own and self._is_shared(name, sibling):
@@ -181,79 +185,46 @@ class CallInquiry(Inquiry):
     def _choose(self, situation: Situation) -> Choice | None:
         return self.plan.choose(situation, self._unusable())
 
-    def _readings(self, *, from_person: bool = False) -> dict[str, Reading]:
+    def _readings(self, *, by_person: bool = False) -> dict[str, Reading]:
         """Return the last word on each argument. Silence and empty look-ups do not replace an earlier one."""
         readings: dict[str, Reading] = {}
         for event in self._machine.events:
             is_lookup = event.turn is not None and event.turn.actions[0] in self.plan.lookups
             for name, reading in event.readings.items():
-                is_empty = reading == Reading("unclear") or (is_lookup and (from_person or reading.kind != "value"))
+                is_empty = reading == Reading("unclear") or (is_lookup and (by_person or reading.kind != "value"))
                 if not is_empty:
                     readings[name] = reading
         return readings
 
     def _unusable(self) -> list[str]:
-        return [name for name, reading in self._readings().items() if reading == _UNUSABLE]
+        return [name for name, reading in self._readings().items() if reading == UNUSABLE]
 
     def _record(self, turn: Turn | None, answers: Mapping[str, Any]) -> None:
-        if isinstance(answers, Mapping):
+        if isinstance(answers, Mapping):  # what is not, or names no argument, is left for the engine to refuse
+            answers = dotted(self.plan, answers)
             is_lookup = turn is not None and turn.actions[0] in self.plan.lookups
-            answers = {name: self._checked(name, answer, is_lookup) for name, answer in self._dotted(answers).items()}
-            if self.plan.call.uses_records and any(self._is_in_no_record(*each) for each in answers.items()):
+            readings = {
+                name: self._checked(name, answers[name], is_lookup) for name in answers if name in self.plan.arguments
+            }
+            if any(self._departs_from_records(*each) for each in readings.items()):
                 self._forget_records()
+            answers |= readings
         super()._record(turn, answers)
 
-    def _dotted(self, answers: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-        """Let `{"address": {"city": ...}}` answer `address.city`."""
-        flat: dict[str, Any] = {}
-        for key, answer in answers.items():
-            name = f"{prefix}{key}"
-            is_object = isinstance(answer, Mapping) and any(each.startswith(f"{name}.") for each in self.plan.arguments)
-            flat |= self._dotted(answer, f"{name}.") if is_object else {name: answer}
-        return flat
+    def _checked(self, name: str, answer: Any, is_lookup: bool) -> Reading:
+        def read(words: str) -> Reading:
+            return read_answers(words, [self.variable(name)], today=self.today)[name]
 
-    def _checked(self, name: str, answer: Any, is_lookup: bool) -> Any:
-        if name not in self.plan.arguments:
-            return answer  # the engine names the fault
         argument = self.plan.arguments[name]
-        reading = answer if isinstance(answer, Reading) else Reading("value", plain(answer))
-        is_blank = reading.value in (None, []) or (isinstance(reading.value, str) and not reading.value.strip())
-        if reading.kind == "value" and is_blank and (is_lookup or reading.value != []):
-            reading = Reading("unknown")
-        if reading.kind == "value":
-            try:
-                value = plain(reading.value)
-                value = argument.outcome(value if argument.is_default(value) else argument.fit(value))
-            except Unfit:
-                return Reading("unknown") if is_lookup else self._typed_into_form(name, answer)
-            return Reading("value", self.plan.records.spelling(name, value) if self.plan.records else value)
-        if is_lookup or reading.kind not in ("any", "unknown"):
-            return reading
-        if not argument.is_needed:
-            return Reading("any")
-        if reading.kind == "any" and not argument.choices:
-            # The user may leave a day or the wording to the model, but not whose order it is or how much to pay.
-            profile, guess = profile_of(argument), self.plan.supports[argument].value
-            is_free = guess is not None and (profile.is_prose or profile.kind in ("date", "time"))
-            return Reading("value", guess) if is_free else Reading("unknown")
-        return reading
+        return from_lookup(self.plan, argument, answer) if is_lookup else from_person(self.plan, argument, answer, read)
 
-    def _typed_into_form(self, name: str, answer: Any) -> Any:
-        """Read a field that holds words, such as "tomorrow" or "don't care", where a value was expected."""
-        if not isinstance(answer, str) or len(answer) > _LONGEST_FIELD_CHARACTERS:
-            return _UNUSABLE
-        reading = read_answers(answer, [self.variable(name)], today=self.today)[name]
-        return _UNUSABLE if reading.kind == "unclear" else self._checked(name, reading, is_lookup=False)
-
-    def _is_in_no_record(self, name: str, reading: Any) -> bool:
-        if name not in self.plan.arguments or reading.kind != "value":
+    def _departs_from_records(self, name: str, reading: Reading) -> bool:
+        """Return whether an answer is in none of the rows left, or corrects a value that they were chosen by."""
+        if reading.kind != "value" or not (self.plan.call.uses_records and name in (self.plan.records or ())):
             return False
-        hypotheses = self.task.prior.factor_of(name).hypotheses
-        is_from_records = len(hypotheses.variables) > 1 or hypotheses.variables[name].schema.get("writeOnly")
-        is_possible = self.belief.probability(name, reading.value) > 0
-        return not is_possible and bool(
-            is_from_records
-            or self.task.prior.probability(name, reading.value) == 0 < len(self.plan.arguments[name].choices)
+        support = self.plan.call.supports[name]
+        return (
+            support.value != reading.value if support.is_supported else not self.belief.probability(name, reading.value)
         )
 
     def _forget_records(self) -> None:
@@ -263,25 +234,6 @@ class CallInquiry(Inquiry):
         self._machine = Machine(self.task, earlier.situation.settings, self._choose)
         for event in earlier.events:
             self._machine.record(event.turn, event.readings)
-
-    def _form(self, step: Ask) -> dict[str, Any]:
-        fields = {}
-        for name, field in step.schema["properties"].items():
-            argument = self.plan.arguments[name]
-            default = (
-                {"default": argument.default}
-                if argument.default is not None and argument.allows(argument.default)
-                else {}
-            )
-            fields[name] = {key: each for key, each in field.items() if key not in ("writeOnly", "description")}
-            fields[name] |= default | ({"description": argument.description} if argument.description else {})
-        form = {
-            "type": "object",
-            "properties": fields,
-            "required": [name for name in fields if name in self.task.required],
-        }
-        definitions = {key: self.tool.schema[key] for key in ("$defs", "definitions") if key in self.tool.schema}
-        return form | definitions if definitions and "$ref" in str(fields) else form
 
     def _concluded(self, step: Commit | Abstain) -> Commit | Abstain:
         readings = self._readings()

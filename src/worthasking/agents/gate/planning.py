@@ -98,11 +98,8 @@ class Plan:
             known = (each for each in self.supports if bound.reports(each.name))
             if finds := [each.name for each in known if not self.supports[each].is_supported]:
                 # Even a sure look-up leaves room for the user to correct it, and none is worse than a guess.
-                worst = min(1 - 1 / max(belief.variable(each).size, 2) for each in finds)
-                noise = min(
-                    max(1 - bound.lookup.reliability, 1e-6),
-                    worst if all(self.arguments[each].choices for each in finds) else 1 - 1e-6,
-                )
+                sizes = [belief.variable(each).size for each in finds if self.arguments[each].choices]
+                noise = min(max(1 - bound.lookup.reliability, 1e-6), 1 - 1 / max(min(sizes, default=10**6), 2))
                 actions.append(Action(name, bound.lookup.kind, variables=finds, cost=bound.lookup.cost, noise=noise))
         stakes = {name: self.prices.of(argument) for name, argument in self.arguments.items()}
         # A guess at an option that costs little to get wrong is dropped for the default. Others must be settled.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from worthasking.replies.text import split_words, word_set
 from worthasking.sources.support.codes import Phrase
 from worthasking.sources.support.conversation import Passage
-from worthasking.sources.support.edges import MEANINGFUL_SYMBOLS, stands_alone
+from worthasking.sources.support.edges import MEANINGFUL_SYMBOLS, holds_whole, stands_alone
 from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, stem
 from worthasking.sources.support.spans import Span
 
@@ -49,11 +49,14 @@ def covered(value: str, words: Phrase, profile: Profile, passages: Sequence[Pass
         | {*pattern, *profile.words}
         | ({example[0] for example in map(split_words, profile.examples) if example[1:] and example[1].isdigit()})
     )
+    # The "A" of "A-12" and the "OR" of "Portland OR" are no small words.
+    codes = (
+        {*words} if len(value.split()) == 1 else {each.lower() for each in value.split() if each.isupper() and each[1:]}
+    )
     needed = [
         word
         for word in dict.fromkeys(words)
-        if word not in given
-        and (word not in FUNCTION_WORDS or _negates(word) or (len(word) > 1 and word.upper() in value.split()))
+        if word not in given and (word not in FUNCTION_WORDS or _negates(word) or word in codes)
     ]
     is_prose = profile.is_prose or len(words) > 5
     if not is_prose and value.istitle() and not _KINDS_OF_PLACE.issuperset(needed):
@@ -75,7 +78,7 @@ def _anywhere(value: str, needed: list[str], passages: Sequence[Passage]) -> Ite
     # Addresses, paths and switches must be whole: the same words in another order are another thing.
     tokens = [token.strip(".,'\"()").casefold() for token in value.split()]
     whole = {token for token in tokens if re.search(r"[@/\\*~]|^-", token)}
-    if any(all(token not in passage.text.raw.casefold() for passage in passages) for token in whole):
+    if any(not any(holds_whole(passage.text.raw, token) for passage in passages) for token in whole):
         return
     missing, found = {stem(word) if word.isalpha() else word for word in needed}, []
     keeps_negation = any(map(_negates, needed)) or "without" in needed

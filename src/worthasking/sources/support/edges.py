@@ -25,3 +25,9 @@ def _joins_names(text: Text, index: int) -> bool:
     left, right = text.typed[index - 1], text.typed[index]
     is_pair = text.gaps[index - 1] not in ("-", "/") and text.gaps[index + 1] not in ("-", "/")
     return text.gaps[index] == "-" and is_pair and left.isalpha() and right.isalpha() and left[0].isupper()
+
+
+def holds_whole(text: str, wanted: str) -> bool:
+    """Return whether `wanted` is in `text` with its symbols, and not as the start or end of a longer path."""
+    pattern = rf"(?<![\w.~*\\]){re.escape(wanted)}(?![\w*]|[./\\][\w*])"
+    return bool(re.search(pattern, " ".join(text.casefold().split())))

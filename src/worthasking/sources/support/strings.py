@@ -9,7 +9,7 @@ from worthasking.sources.support import codes
 from worthasking.sources.support.codes import Phrase
 from worthasking.sources.support.composed import covered, worked_out
 from worthasking.sources.support.conversation import UNSPACED_SCRIPT, Passage
-from worthasking.sources.support.edges import MEANINGFUL_SYMBOLS, stands_alone
+from worthasking.sources.support.edges import MEANINGFUL_SYMBOLS, holds_whole, stands_alone
 from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, stem
 from worthasking.sources.support.short_names import by_name, is_in_longer_place, region_after, shortened
 from worthasking.sources.support.spans import Span
@@ -62,7 +62,7 @@ def _verbatim(value: str, words: Phrase, profile: Profile, passages: Sequence[Pa
         for first in text.find(words):
             stop = first + len(words)
             around = text.gaps[first] + text.quote(first, stop) + text.gaps[stop]
-            if has_symbols and wanted not in " ".join(around.casefold().split()):
+            if has_symbols and not holds_whole(around + text.at(stop) * (value[-1] in "/\\"), wanted):
                 continue
             if len(words) == 1 and words[0] in FUNCTION_WORDS and text.typed[first] != value:  # IN is not "in"
                 continue

@@ -61,6 +61,9 @@ class RecordTable:
                 "Name the columns after the arguments."
             )
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
     def spelling(self, name: str, value: Any) -> Any:
         """Return a value as the records spell it, if they hold it in another letter case."""
         column = self._columns.get(name)
