@@ -78,7 +78,7 @@ def test_replay_under_another_gate(log):
     assert replay(log[0], gate_on_book()).verdict == "same"
     # With cheap mistakes the look-up goes unchecked. It was wrong in the first call, and right in the second.
     assert [each.verdict for each in replay(log[:2], gate_on_book(if_wrong=30))] == ["altered", "rerouted"]
-    without_look_up = replay(log[0], Gate(book))
+    without_look_up = replay(call(Gate(book, lookups={"origin": lambda: "Boston"})), Gate(book))
     assert (without_look_up.verdict, "origin" in without_look_up.after.variables) == ("unknown", True)
 
 

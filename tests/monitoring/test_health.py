@@ -88,6 +88,7 @@ def test_figures_follow_from_their_definitions():
         {"variable": "side", "outcome": "heads", "predicted": 7.5, "came": 6},
         {"variable": "side", "outcome": "tails", "predicted": 2.5, "came": 4},
     ]
+    assert data["sources"][0]["declared_error"] == 0
     # Unasked, it would commit to heads, so only an answer of tails changes the decision.
     assert (data["totals"]["changed_decision"], data["totals"]["answered"]) == (4, 10)
     assert [each["regret"] for each in data["regret"]["policies"]] == approx([0, 24 - 0.4 * 400, 0])

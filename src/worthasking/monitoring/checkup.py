@@ -12,7 +12,7 @@ from worthasking.core.saved import SavedInquiry, versions_of
 from worthasking.files import StrPath
 from worthasking.monitoring.cases import measure_each
 from worthasking.monitoring.diagnosis import Alarm, by_block, diagnose, error_rate
-from worthasking.monitoring.evidence import Block, Blocks, Episode
+from worthasking.monitoring.evidence import LEAST_DOUBT, Block, Blocks, Episode
 from worthasking.monitoring.fitting import Fit
 from worthasking.monitoring.learning import Learned, task_as_run
 from worthasking.monitoring.logs import Log, finished, read_log
@@ -108,6 +108,7 @@ class Health:
             counts = fit.counts(estimate).sources
             for source in (each for each in block.sources.values() if each.checks):
                 rates = [error_rate(source, cells, counts) for cells in (fit.declared.sources, estimate.sources)]
+                rates[0] *= rates[0] > 0.9995 * LEAST_DOUBT  # what was declared exact is fitted with a little doubt
                 sums[source.action] = sums.get(source.action, 0) + source.checks * np.array([*rates, 1])
         errors = {
             name: {"declared_error": each[0] / each[2], "found_error": each[1] / each[2]} for name, each in sums.items()

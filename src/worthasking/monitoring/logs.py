@@ -13,7 +13,7 @@ from worthasking.files import StrPath, read_text
 from worthasking.inquiry import Inquiry
 
 MAX_LOG_BYTES = 200_000_000
-MAX_LOG_INQUIRIES = 200_000
+MAX_LOG_INQUIRIES = 100_000
 
 Saved = str | bytes | Inquiry | Mapping[str, Any]
 Log = StrPath | Iterable[Saved | tuple[Saved, Mapping[str, Any] | None]]
@@ -79,7 +79,7 @@ def _in_text(text: str, name: str) -> Iterator[SavedInquiry]:
         try:
             entry, position = decoder.raw_decode(text, start)
         except (ValueError, RecursionError):
-            raise InputError(f"{name}, line {line}: this is cut short or is not JSON. Remove that entry.") from None
+            raise InputError(f"{name}, line {line}: this is cut short or is not JSON. Correct or remove it.") from None
         yield _parsed(entry if isinstance(entry, str) else text[start:position], f"{name}, line {line}: ")
         line += text.count("\n", start, position)
 
