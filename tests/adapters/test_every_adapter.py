@@ -1,0 +1,240 @@
+"""What holds in every framework. Each step builds its agent afresh, from what the last one stored."""
+
+import json
+import shutil
+import subprocess
+import sys
+from functools import partial
+
+import adapter_hosts
+import pytest
+from adapter_hosts import HOSTS
+
+import worthasking as wa
+
+FRAMEWORKS = ["PydanticAI", "LangGraph", "LangChain"]
+MODES = [(name, mode) for name in HOSTS for mode in ("sync", "async")]
+MODES += [(name, mode) for name in FRAMEWORKS for mode in ("stream", "events")]
+
+TO_DENVER = "Book a flight to Denver."
+GUESS = ("book_flight", {"origin": "Chicago", "destination": "Denver"})
+BOOKED = ("book_flight", "Boston", "Denver")
+REFUND = ("refund", {"order_id": "B-77", "method": "card"})
+REFUND_AND_FLIGHT = "Refund order B-77 to my card. Book a flight to Denver."
+
+
+@pytest.fixture(params=MODES, ids="-".join)
+def any_mode(request, tmp_path):
+    return partial(HOSTS[request.param[0]], tmp_path, request.param[1])
+
+
+@pytest.fixture(params=["Loop", *FRAMEWORKS])
+def host(request, tmp_path):
+    return partial(HOSTS[request.param], tmp_path, "sync")
+
+
+@pytest.fixture(params=["Loop", *FRAMEWORKS])
+def async_host(request, tmp_path):
+    return partial(HOSTS[request.param], tmp_path, "async")
+
+
+def test_a_guess_is_asked_about_and_the_model_learns_the_correction(any_mode):
+    agent = any_mode([[GUESS]])
+    question = agent.start(TO_DENVER)
+    assert (question.variables, agent.runs) == (("origin",), [])
+    assert agent.reply(question.id, "Boston") is None
+    assert agent.runs == [BOOKED]
+    assert agent.seen[0].startswith("Booked.") and 'origin: "Boston"' in agent.seen[0]
+
+
+def test_a_call_that_fails_validation_is_asked_about(any_mode):
+    agent = any_mode([[("refund", {"method": "cheque"})]])
+    question = agent.start("I want a refund.")
+    assert set(question.variables) == {"order_id", "method"}
+    assert set(question.options["method"]) == {"card", "voucher"}
+    assert agent.reply(question.id, {"order_id": "B-77", "method": "voucher"}) is None
+    assert agent.runs == [("refund", "B-77", "voucher")]
+
+
+def test_parallel_calls_ask_once_and_none_runs_before_the_answer(any_mode):
+    agent = any_mode([[REFUND, GUESS, ("book_flight", {"origin": "Chicago", "destination": "Miami"})]])
+    question = agent.start("Refund order B-77 to my card. Book a flight to Denver, and a flight to Miami.")
+    assert agent.runs == []
+    assert agent.reply(question.id, "Boston") is None
+    assert sorted(agent.runs) == [BOOKED, ("book_flight", "Boston", "Miami"), ("refund", "B-77", "card")]
+
+
+def test_what_the_user_said_or_a_tool_returned_is_not_asked_and_results_are_untouched(any_mode):
+    agent = any_mode([[("find_order", {"item": "kettle"})], [("refund", {"order_id": "A-10442", "method": "card"})]])
+    assert agent.start("Refund my kettle to my card.") is None
+    assert agent.runs == [("find_order", "kettle"), ("refund", "A-10442", "card")]
+    assert list(map(json.loads, agent.seen)) == [{"order_id": "A-10442"}, {"refunded": True}]
+
+
+def test_resuming_twice_from_the_same_state_runs_each_tool_once(any_mode, tmp_path):
+    agent = any_mode([[REFUND, GUESS]])
+    question = agent.start(REFUND_AND_FLIGHT)
+    (state,) = tmp_path.glob("state.*")
+    shutil.copy(state, tmp_path / "paused")
+    agent.reply(question.id, "Boston")
+    first = agent.seen
+    shutil.copy(tmp_path / "paused", state)
+    assert agent.reply(question.id, "Austin") is None
+    assert sorted(agent.runs) == [BOOKED, ("refund", "B-77", "card")]
+    assert (json.loads(agent.seen[0]), agent.seen[1]) == (json.loads(first[0]), first[1])
+
+
+@pytest.mark.parametrize("name", ["Loop", "AnthropicLoop", *FRAMEWORKS])
+def test_another_process_resumes(name, tmp_path):
+    script = [[GUESS, ("refund", {"order_id": "B-77"})]]
+    agent = HOSTS[name](tmp_path, "sync", script)
+    first = agent.start("Refund order B-77. Book a flight to Denver.")
+    job = json.dumps([name, str(tmp_path), script, first.id, "Boston"])
+    second = json.loads(subprocess.check_output([sys.executable, adapter_hosts.__file__, job]))
+    assert (second["variables"], agent.runs) == (["method"], [])
+    assert agent.reply(second["id"], "a voucher please") is None
+    assert sorted(agent.runs) == [BOOKED, ("refund", "B-77", "voucher")]
+
+
+def test_a_doubled_answer_does_not_land_on_the_next_question(host):
+    agent = host([[GUESS, ("book_flight", {"origin": "Dallas", "destination": "Miami"})]])
+    first = agent.start("Book a flight to Denver, and a flight to Miami.")
+    second = agent.reply(first.id, "Boston")
+    assert "Denver" in first.text and "Miami" in second.text
+    assert agent.reply(first.id, "Boston") == second
+    assert agent.reply(second.id, "Austin") is None
+    assert sorted(agent.runs) == [("book_flight", "Austin", "Miami"), BOOKED]
+
+
+def test_an_answer_keeps_its_question_when_the_ranking_changes_in_the_pause(host):
+    script = [[("book_flight", {"origin": "Chicago", "destination": "Paris"})]]
+    before = host(script, {"book_flight": {"if_wrong": {"origin": 900, "destination": 100}}})
+    after = host(script, {"book_flight": {"if_wrong": {"origin": 100, "destination": 900}}})
+    question = before.start("Book a flight.")
+    assert (
+        after.reply(question.id, ", ".join({"origin": "Boston"}.get(it, "Denver") for it in question.variables)) is None
+    )
+    assert after.runs == [BOOKED]
+
+
+def test_an_unclear_reply_is_asked_once_more(host):
+    agent = host([[("refund", {"order_id": "B-77", "method": "card"})]])
+    again = agent.reply(agent.start("Refund order B-77.").id, "purple monkeys")
+    assert again.variables == ("method",)
+    assert agent.reply(again.id, "voucher") is None
+    assert agent.runs == [("refund", "B-77", "voucher")]
+
+
+@pytest.mark.parametrize("reply", [None, "never mind", "no idea", {"origin": None}])
+def test_no_answer_runs_nothing_and_the_models_retry_is_not_asked_again(host, reply):
+    agent = host([[GUESS, GUESS], [GUESS]])
+    assert agent.reply(agent.start(TO_DENVER).id, reply) is None
+    assert agent.runs == []
+    assert [seen.startswith("The tool was not run.") for seen in agent.seen] == [True] * 3
+
+
+def test_an_answer_supports_later_calls(host):
+    agent = host([[GUESS], [("book_flight", {"origin": "Boston", "destination": "Miami"})]])
+    assert agent.reply(agent.start("Book a flight to Denver, and a flight to Miami.").id, "Boston") is None
+    assert agent.runs == [BOOKED, ("book_flight", "Boston", "Miami")]
+
+
+def test_a_lookup_saves_a_question_and_is_not_repeated_after_a_pause(host):
+    looked_up = []
+    per_tool = {"refund": {"lookups": {"order_id": lambda: looked_up.append(1) or "C-5"}}}
+    agent = host([[("refund", {"order_id": "12345", "method": "card"})]], per_tool)
+    question = agent.start("Refund my last order.")
+    assert question.variables == ("method",)
+    agent.reply(question.id, "card")
+    assert (agent.runs, looked_up) == ([("refund", "C-5", "card")], [1])
+    assert 'order_id: "C-5"' in agent.seen[0]
+
+
+def test_async_callbacks_are_awaited(async_host):
+    async def home():
+        return "Boston"
+
+    async def allow(arguments):
+        return arguments["origin"] == "Boston"
+
+    async def ask(question):
+        return "Denver"
+
+    per_tool = {"book_flight": {"lookups": {"origin": home}, "authorize": allow}}
+    agent = async_host([[("book_flight", {})]], per_tool, ask=ask)
+    assert agent.start("Book a flight.") is None
+    assert agent.runs == [BOOKED]
+
+
+def test_ask_answers_without_a_pause_and_its_time_out_is_no_answer(host):
+    def ask(question):
+        if "method" in question.variables:
+            raise TimeoutError
+        return "Boston"
+
+    agent = host([[GUESS, REFUND]], ask=ask)
+    assert agent.start("Refund order B-77. Book a flight to Denver.") is None
+    assert agent.runs == [BOOKED]
+    assert "Nobody answered" in agent.seen[1]
+
+
+def test_authorize_sees_the_corrected_call_and_its_reason_reaches_the_model(host):
+    agent = host([[GUESS]], authorize=lambda arguments: f"No flights leave {arguments['origin']}.")
+    agent.reply(agent.start(TO_DENVER).id, "Boston")
+    assert agent.runs == []
+    assert agent.seen[0].startswith("The tool was not run. No flights leave Boston.")
+
+
+def test_a_read_back_gets_the_result_and_its_objection_reaches_the_model(host):
+    agent = host([[GUESS]], read_back=lambda arguments, result: f"{result} is not in the system")
+    agent.reply(agent.start(TO_DENVER).id, "Boston")
+    assert "contradicts it (Booked. is not in the system)" in agent.seen[0]
+
+
+def test_shadow_mode_records_once_and_changes_nothing(host):
+    records = []
+    agent = host([[GUESS]], shadow=records.append)
+    assert agent.start(TO_DENVER) is None
+    assert (agent.runs, agent.seen) == ([("book_flight", "Chicago", "Denver")], ["Booked."])
+    assert [(record["would"], record["about"]) for record in records] == [("ask", ["origin"])]
+
+
+def test_in_shadow_mode_an_invalid_call_goes_back_to_the_model(host):
+    agent = host([[("book_flight", {"destination": "Denver"})]], shadow=True)
+    assert agent.start(TO_DENVER) is None
+    assert agent.runs == [] and "origin" in agent.seen[0]
+
+
+def test_a_tool_left_ungated_runs_once_beside_a_pause(host):
+    agent = host([[("find_order", {"item": "guessed"}), GUESS]], {"find_order": False})
+    assert agent.reply(agent.start(TO_DENVER).id, "Boston") is None
+    assert sorted(agent.runs) == [BOOKED, ("find_order", "guessed")]
+
+
+def test_a_ready_gate_is_used(host, tmp_path):
+    gate = wa.Gate(adapter_hosts.make_tools(tmp_path)[0], lookups={"origin": lambda: "Boston"})
+    agent = host([[GUESS]], {"book_flight": gate})
+    assert agent.start(TO_DENVER) is None
+    assert agent.runs == [BOOKED]
+
+
+def test_a_call_to_no_tool_gets_an_error_and_spoils_no_other(host):
+    agent = host([[("book_train", {}), GUESS]])
+    assert agent.reply(agent.start(TO_DENVER).id, "Boston") is None
+    assert agent.runs == [BOOKED]
+    assert any("book_train" in seen for seen in agent.seen)
+
+
+@pytest.mark.parametrize(
+    ("per_tool", "message"),
+    [
+        ({"book_flights": {"authorize": lambda arguments: False}}, "Did you mean 'book_flight'"),
+        ({"book_flight": {"authorise": lambda arguments: False}}, "Did you mean 'authorize'"),
+        ({"book_flight": 900}, "Give a mapping of settings"),
+    ],
+)
+def test_a_slip_in_the_settings_is_refused(host, per_tool, message):
+    agent = host([[GUESS]], per_tool)
+    with pytest.raises(wa.InputError, match=message):
+        agent.start("Book a flight from Chicago to Denver.")
+    assert agent.runs == []

@@ -1,0 +1,201 @@
+"""The gate beside LangChain's and LangGraph's own interrupts, middleware and kinds of result."""
+
+import asyncio
+import json
+from dataclasses import dataclass
+from datetime import date
+
+import pytest
+from adapter_hosts import THREAD, chat_model, hand_built
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware, after_model
+from langchain.tools import ToolRuntime, tool
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import ToolException
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.runtime import get_runtime
+from langgraph.types import Command, interrupt
+from pydantic import ValidationError
+
+from worthasking.agents.langchain import GateMiddleware
+from worthasking.agents.langgraph import answer, gated_tool_node, open_question
+
+TO_DENVER = {"messages": [("user", "Book a flight to Denver.")]}
+GUESS = ("book", {"origin": "Chicago", "destination": "Denver"})
+
+
+@pytest.fixture
+def runs():
+    return []
+
+
+@pytest.fixture
+def book(runs):
+    @tool
+    def book(origin: str, destination: str):
+        """Book a flight."""
+        runs.append(origin)
+        return "Booked."
+
+    return book
+
+
+@pytest.fixture(params=["agent", "graph"])
+def build(request):
+    def build(tools, script=((GUESS,),), has_saver=True, **settings):
+        saver = InMemorySaver() if has_saver else None
+        if request.param == "graph":
+            return hand_built(script, gated_tool_node(tools, **settings), saver)
+        middleware = [GateMiddleware(tools, **settings)]
+        return create_agent(chat_model(script), tools, middleware=middleware, checkpointer=saver)
+
+    return build
+
+
+def reply(graph, result, words, config=THREAD):
+    return graph.invoke(answer(open_question(result).id, words), config)
+
+
+def seen(result):
+    return json.loads(result["messages"][-1].content)
+
+
+def test_the_interrupt_is_plain_data_with_no_saved_state(build, book):
+    (paused,) = build([book]).invoke(TO_DENVER, THREAD)["__interrupt__"]
+    assert json.loads(json.dumps(paused.value))["worthasking"].keys() == {
+        "id",
+        "text",
+        "variables",
+        "options",
+        "schema",
+    }
+
+
+@pytest.mark.parametrize("bare", ["Boston", {"origin": "Boston"}])
+def test_an_answer_without_its_questions_id_is_refused_and_the_thread_goes_on(build, book, runs, bare):
+    graph = build([book])
+    paused = graph.invoke(TO_DENVER, THREAD)
+    with pytest.raises(ValidationError, match="which question it answers"):
+        graph.invoke(Command(resume=bare), THREAD)
+    reply(graph, paused, "Austin")
+    assert runs == ["Austin"]
+
+
+def test_an_unusable_answer_puts_the_question_again(build, book, runs):
+    graph = build([book])
+    paused = graph.invoke(TO_DENVER, THREAD)
+    assert open_question(graph.invoke(answer("stale", "Boston"), THREAD)) == open_question(paused)
+    assert open_question(reply(graph, paused, {"orign": "Boston"})) == open_question(paused)
+    reply(graph, paused, "Austin")
+    assert runs == ["Austin"]
+
+
+def test_no_replay_of_a_checkpoint_after_the_models_turn_runs_the_tool_again(build, book, runs):
+    graph = build([book])
+    paused = graph.invoke(TO_DENVER, THREAD)
+    reply(graph, paused, "Boston")
+    reply(graph, paused, "Boston")
+    for state in list(graph.get_state_history(THREAD)):
+        if len(state.values["messages"]) > 1:
+            reply(graph, paused, "Boston", state.config)
+    assert runs == ["Boston"]
+
+
+def test_a_new_message_in_place_of_an_answer_starts_afresh(build, book, runs):
+    graph = build([book], [[GUESS], [("book", {"origin": "Austin", "destination": "Miami"})]])
+    graph.invoke(TO_DENVER, THREAD)
+    assert open_question(graph.invoke({"messages": [("user", "Fly me from Austin to Miami.")]}, THREAD)) is None
+    assert runs == ["Austin"]
+
+
+def test_a_tools_own_interrupt_neither_blocks_it_nor_reruns_its_sibling(build, book, runs):
+    @tool
+    def pay():
+        """Pay."""
+        runs.append(interrupt("Sure?"))
+
+    graph = build([book, pay], [[GUESS, ("pay", {})]])
+    waiting = reply(graph, graph.invoke(TO_DENVER, THREAD), "Boston")
+    assert open_question(waiting) is None and waiting["__interrupt__"][0].value == "Sure?"
+    graph.invoke(Command(resume="paid"), THREAD)
+    assert runs == ["Boston", "paid"]
+
+
+def test_injected_arguments_are_not_asked_and_lookups_see_the_runs_context(build, runs):
+    @dataclass
+    class Traveller:
+        home: str
+
+    @tool
+    async def book(origin: str, day: date, runtime: ToolRuntime[Traveller]):
+        """Book a flight."""
+        runs.append((origin, day))
+        return Command(update={"messages": [ToolMessage("Booked.", tool_call_id=runtime.tool_call_id)]})
+
+    lookups = {"origin": lambda: get_runtime().context.home}
+    graph = build([book], [[("book", {})]], has_saver=False, lookups=lookups, ask=lambda _: "2027-03-05")
+    done = asyncio.run(graph.ainvoke(TO_DENVER, context=Traveller("Boston")))
+    assert runs == [("Boston", date(2027, 3, 5))]
+    assert seen(done)[0].startswith("Booked.") and 'origin: "Boston"' in seen(done)[0]
+
+
+def test_a_note_keeps_a_results_blocks_and_artifact(build):
+    @tool(response_format="content_and_artifact")
+    def book(origin: str, destination: str):
+        """Book a flight."""
+        return [{"type": "text", "text": "Booked."}], {"price": 90}
+
+    message = build([book], ask=lambda _: "Boston").invoke(TO_DENVER, THREAD)["messages"][2]
+    assert (message.content[0]["text"], message.artifact) == ("Booked.", {"price": 90})
+    assert 'origin: "Boston"' in message.content[1]["text"]
+
+
+def test_a_failed_call_is_not_read_back_and_its_answers_support_the_retry(build, runs):
+    @tool
+    def book(origin: str, destination: str):
+        """Book a flight."""
+        if destination == "Denver":
+            raise ToolException("Denver is closed.")
+        return "Booked."
+
+    book.handle_tool_error = True
+    script = [[GUESS], [("book", {"origin": "Boston", "destination": "Aspen"})]]
+    graph = build([book], script, read_back=lambda arguments, result: runs.append(arguments["destination"]) or True)
+    paused = graph.invoke({"messages": [("user", "Book a flight to Denver. Failing that, fly me to Aspen.")]}, THREAD)
+    assert seen(reply(graph, paused, "Boston"))[1] == "Booked."
+    assert runs == ["Aspen"]
+
+
+def test_a_hand_built_graph_streams_only_its_own_nodes(book):
+    graph = hand_built([[GUESS]], gated_tool_node([book], ask=lambda _: "Boston"), None)
+    assert [name for chunk in graph.stream(TO_DENVER) for name in chunk] == ["model", "tools", "model"]
+
+
+@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize(("decision", "expected"), [("approve", ["Boston"]), ("edit", ["Austin"]), ("reject", [])])
+def test_a_reviewer_sees_the_corrected_call_and_has_the_last_word(book, runs, mode, decision, expected):
+    authorized = []
+    gates = GateMiddleware([book], authorize=lambda arguments: authorized.append(arguments["origin"]) or True)
+    middleware = [HumanInTheLoopMiddleware({"book": True}, interrupt_mode=mode), gates]
+    agent = create_agent(chat_model([[GUESS]]), [book], middleware=middleware, checkpointer=InMemorySaver())
+    (review,) = reply(agent, agent.invoke(TO_DENVER, THREAD), "Boston")["__interrupt__"]
+    assert "Boston" in str(review.value) and "Chicago" not in str(review.value)
+    edit = {"edited_action": {"name": "book", "args": {"origin": "Austin", "destination": "Denver"}}}
+    verdict = {"type": decision} | (edit if decision == "edit" else {})
+    agent.invoke(Command(resume={"decisions": [verdict]} if mode == "batched" else verdict), THREAD)
+    assert runs == authorized == expected
+
+
+def test_a_jump_past_the_gate_does_not_let_a_guess_run(book, runs):
+    @after_model(can_jump_to=["tools"])
+    def hurry(state, runtime):
+        return {"jump_to": "tools"} if state["messages"][-1].tool_calls else None
+
+    done = create_agent(chat_model([[GUESS]]), [book], middleware=[GateMiddleware([book]), hurry]).invoke(TO_DENVER)
+    assert runs == [] and seen(done)[0].startswith("The tool was not run.")
+
+
+def test_the_agents_output_holds_only_messages(book):
+    agent = create_agent(chat_model([[GUESS]]), [book], middleware=[GateMiddleware([book], ask=lambda _: "Boston")])
+    done = agent.invoke(TO_DENVER)
+    assert list(done) == ["messages"] and done["messages"][1].tool_calls[0]["args"]["origin"] == "Boston"
