@@ -13,8 +13,8 @@ from adapter_hosts import HOSTS
 import worthasking as wa
 
 FRAMEWORKS = ["PydanticAI", "LangGraph", "LangChain"]
-MODES = [(name, mode) for name in HOSTS for mode in ("sync", "async")]
-MODES += [(name, mode) for name in FRAMEWORKS for mode in ("stream", "events")]
+MODES = [("Loop", "async"), *((name, "sync") for name in HOSTS)]
+MODES += [(name, mode) for name in FRAMEWORKS for mode in ("async", "stream", "events")]
 
 TO_DENVER = "Book a flight to Denver."
 GUESS = ("book_flight", {"origin": "Chicago", "destination": "Denver"})
@@ -64,8 +64,8 @@ def test_parallel_calls_ask_once_and_none_runs_before_the_answer(any_mode):
     assert sorted(agent.runs) == [BOOKED, ("book_flight", "Boston", "Miami"), ("refund", "B-77", "card")]
 
 
-def test_what_the_user_said_or_a_tool_returned_is_not_asked_and_results_are_untouched(any_mode):
-    agent = any_mode([[("find_order", {"item": "kettle"})], [("refund", {"order_id": "A-10442", "method": "card"})]])
+def test_what_the_user_said_or_a_tool_returned_is_not_asked_and_results_are_untouched(host):
+    agent = host([[("find_order", {"item": "kettle"})], [("refund", {"order_id": "A-10442", "method": "card"})]])
     assert agent.start("Refund my kettle to my card.") is None
     assert agent.runs == [("find_order", "kettle"), ("refund", "A-10442", "card")]
     assert list(map(json.loads, agent.seen)) == [{"order_id": "A-10442"}, {"refunded": True}]
@@ -84,7 +84,7 @@ def test_resuming_twice_from_the_same_state_runs_each_tool_once(any_mode, tmp_pa
     assert (json.loads(agent.seen[0]), agent.seen[1]) == (json.loads(first[0]), first[1])
 
 
-@pytest.mark.parametrize("name", ["Loop", "AnthropicLoop", *FRAMEWORKS])
+@pytest.mark.parametrize("name", ["Loop", *FRAMEWORKS])
 def test_another_process_resumes(name, tmp_path):
     script = [[GUESS, ("refund", {"order_id": "B-77"})]]
     agent = HOSTS[name](tmp_path, "sync", script)

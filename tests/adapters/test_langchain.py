@@ -8,15 +8,17 @@ from datetime import date
 import pytest
 from adapter_hosts import THREAD, chat_model, hand_built
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, after_model
+from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolRetryMiddleware, after_model
 from langchain.tools import ToolRuntime, tool
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import ToolException
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
 from langgraph.runtime import get_runtime
 from langgraph.types import Command, interrupt
 from pydantic import ValidationError
 
+import worthasking as wa
 from worthasking.agents.langchain import GateMiddleware
 from worthasking.agents.langgraph import answer, gated_tool_node, open_question
 
@@ -199,3 +201,43 @@ def test_the_agents_output_holds_only_messages(book):
     agent = create_agent(chat_model([[GUESS]]), [book], middleware=[GateMiddleware([book], ask=lambda _: "Boston")])
     done = agent.invoke(TO_DENVER)
     assert list(done) == ["messages"] and done["messages"][1].tool_calls[0]["args"]["origin"] == "Boston"
+
+
+def test_going_on_after_a_tool_raised_asks_nothing_and_runs_nothing_again(build, book, runs):
+    @tool
+    def pay():
+        """Pay."""
+        runs.append("paid")
+        raise ConnectionError
+
+    graph = build([book, pay], [[GUESS, ("pay", {})]])
+    with pytest.raises(ConnectionError):
+        reply(graph, graph.invoke(TO_DENVER, THREAD), "Boston")
+    assert any("result is not known" in each for each in seen(graph.invoke(None, THREAD)))
+    assert sorted(runs) == ["Boston", "paid"]
+
+
+def test_retries_listed_after_the_gate_still_work(runs):
+    @tool
+    def book(origin: str, destination: str):
+        """Book a flight."""
+        runs.append(origin)
+        return 1 / (len(runs) - 1)
+
+    middleware = [GateMiddleware([book], ask=lambda _: "Boston"), ToolRetryMiddleware(initial_delay=0)]
+    done = create_agent(chat_model([[GUESS]]), [book], middleware=middleware).invoke(TO_DENVER)
+    assert runs == ["Boston", "Boston"] and seen(done)[0].startswith("1.0")
+
+
+def test_the_node_takes_tool_nodes_options(runs):
+    @tool
+    def book(origin: str, destination: str):
+        """Book a flight."""
+        raise ConnectionError
+
+    node = gated_tool_node([book], ask=lambda _: "Boston", handle_tool_errors="It is down.", messages_key="chat")
+    graph = StateGraph(dict).add_node("tools", node).add_edge(START, "tools").compile()
+    chat = [HumanMessage("Book a flight to Denver."), chat_model([[GUESS]]).invoke("")]
+    assert graph.invoke({"chat": chat})["chat"][0].content.startswith("It is down.")
+    with pytest.raises(wa.InputError, match="whole conversation"):
+        graph.invoke({"messages": chat})

@@ -1,5 +1,6 @@
 """The gate beside Pydantic AI's own approvals, retries and kinds of result."""
 
+import asyncio
 import json
 from datetime import date
 
@@ -11,6 +12,7 @@ from pydantic_ai import (
     ApprovalRequired,
     BinaryContent,
     DeferredToolRequests,
+    FunctionToolset,
     ModelMessage,
     ModelRetry,
     RunContext,
@@ -209,3 +211,22 @@ def test_there_is_nothing_to_answer_in_a_final_output():
     assert open_question("Done.") is None
     with pytest.raises(wa.InputError, match="No question is open"):
         answer("Done.", "1", "Boston")
+
+
+def test_runs_at_the_same_time_share_nothing(book, runs):
+    async def ask(question):
+        await asyncio.sleep(0)
+        return next(cities)
+
+    async def both():
+        await asyncio.gather(agent.run(TO_DENVER), agent.run(TO_DENVER))
+
+    cities, agent = iter(["Austin", "Boston"]), agent_with(book, gates=GateCapability(ask=ask))
+    asyncio.run(both())
+    assert sorted(runs) == ["Austin", "Boston"]
+
+
+def test_a_capability_given_to_one_run_gates_a_toolset(book, runs):
+    agent = Agent(function_model([[GUESS]]), toolsets=[FunctionToolset([book])])
+    agent.run_sync(TO_DENVER, capabilities=[GateCapability(lookups={"origin": lambda: "Boston"})])
+    assert runs == ["Boston"]

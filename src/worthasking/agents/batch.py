@@ -74,7 +74,7 @@ class _SavedBatch(pydantic.BaseModel):
     context: dict[str, Any]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Batch:
     """An inquiry for each gated call. Questions come one at a time, and each answer is shared with the later calls.
 
@@ -86,6 +86,7 @@ class Batch:
     calls: dict[str, tuple[Gate, CallInquiry]]
     context: dict[str, Any]
     """An adapter's own JSON data, saved with the batch."""
+    _settled_count: int = 0
 
     @classmethod
     def start(cls, calls: Iterable[Call], gate_of: GateOf, messages: Any, today: date | str | None = None) -> Self:
@@ -104,7 +105,8 @@ class Batch:
         return cls(secrets.token_hex(4), inquiries, {})
 
     @classmethod
-    def from_json(cls, text: str, gate_of: GateOf) -> Self:
+    def from_json(cls, text: str, gate_of: GateOf, only: str | None = None) -> Self:
+        """only: the id of the one call to read, when that is all that the caller will run."""
         try:
             saved = _SavedBatch.model_validate_json(text)
         except pydantic.ValidationError as error:
@@ -112,6 +114,8 @@ class Batch:
             raise InputError(f"This is not a batch that this release saved ({cause}). Start the calls again.") from None
         calls = {}
         for call_id, (name, inquiry) in saved.calls.items():
+            if only not in (None, call_id):
+                continue
             if (gate := gate_of(name)) is None:
                 raise InputError(f"The saved calls need a gate on {name!r:.80}. Resume with the tools they started on.")
             calls[call_id] = (gate, gate.resume(inquiry))
@@ -178,11 +182,13 @@ class Batch:
                 inquiry.cancel("The reviewer's edit is not a call that the tool takes.")  # only if it opened a step
 
     def _in_order(self) -> Iterator[tuple[int, Gate, CallInquiry]]:
-        earlier: list[CallInquiry] = []
-        for number, (gate, inquiry) in enumerate(self.calls.values()):
-            inquiry.adopt(*earlier)
+        """Yield each call that is not yet settled. Asking for the next one marks the last as settled."""
+        calls = list(self.calls.values())
+        while (number := self._settled_count) < len(calls):
+            gate, inquiry = calls[number]
+            inquiry.adopt(*(earlier for _, earlier in calls[:number]))
             yield number, gate, inquiry
-            earlier.append(inquiry)
+            self._settled_count = number + 1
 
     def _put(self, ask: Asker, number: int, step: Ask) -> Any:
         return ask(self._question(number, step))

@@ -10,7 +10,8 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from worthasking.agents.batch import Batch, Call, PerTool
 from worthasking.agents.drivers import Asker
-from worthasking.agents.langgraph import GraphGates, Response, aexecute, answer, execute, last_ai_message, open_question
+from worthasking.agents.langgraph import GraphGates, answer, last_ai_message, open_question
+from worthasking.agents.tool_messages import Response, aexecute, execute
 
 __all__ = ["GateMiddleware", "answer", "open_question"]
 
@@ -61,7 +62,7 @@ class GateMiddleware(AgentMiddleware[_State, Any, Any]):
         call, saved = _call(request), request.state.get("worthasking")
         if not saved or not self._gates.gate_of(call.name):
             return None
-        batch = Batch.from_json(saved, self._gates.gate_of)
+        batch = Batch.from_json(saved, self._gates.gate_of, only=call.id)
         is_current = batch.context["message"] == last_ai_message(request.state["messages"])[1].id
         if not is_current or call.id not in batch.calls or batch.calls[call.id][0].name != call.name:
             return None

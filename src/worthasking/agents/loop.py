@@ -5,18 +5,25 @@ from datetime import date
 from itertools import takewhile
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from worthasking.agents.batch import Batch, Call, Gates, PerTool
 from worthasking.agents.drivers import Asker
 from worthasking.agents.gate import CallInquiry, Gate, Outcome
-from worthasking.errors import InputError, unknown_name
+from worthasking.errors import InputError, describe_invalid, unknown_name
 from worthasking.sources.tools.schema import read_tool
 
 __all__ = ["Batch", "Toolbox"]
 
 Style = Literal["openai", "responses", "anthropic"]
 Message = dict[str, Any]
+
+
+class _Addresses(BaseModel):
+    """How to send the results: in which style, and under which id, for each call and its tool's name."""
+
+    style: Style
+    calls: list[tuple[Any, Any]]
 
 
 class Toolbox:
@@ -97,7 +104,12 @@ class Toolbox:
 
     def resume(self, saved_json: str) -> Batch:
         """Carry on from the text that `batch.to_json()` gave, in this process or another."""
-        return Batch.from_json(saved_json, self.gates.get)
+        batch = Batch.from_json(saved_json, self.gates.get)
+        try:
+            _Addresses.model_validate(batch.context)
+        except ValidationError as error:
+            raise InputError(f"No toolbox saved this batch ({describe_invalid(error)}). Start it again.") from None
+        return batch
 
     def execute(self, batch: Batch) -> list[Message]:
         """Run a settled batch's calls in order, each at most once, and return the messages to append."""

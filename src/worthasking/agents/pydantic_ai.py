@@ -57,7 +57,8 @@ def answer(requests: DeferredToolRequests, question_id: str, reply: Any) -> Defe
     """Return the `deferred_tool_results` for a person's words, `{argument: value}`, or `None` if nobody answered."""
     if not (paused := _paused(requests)):
         raise InputError("No question is open. Pass the `output` of the run that asked it.")
-    metadata = {call_id: {KEY: {**each, "answer": [question_id, reply]}} for call_id, each in paused.items()}
+    batch = next((each["batch"] for each in paused.values() if "batch" in each), None)
+    metadata = {call_id: {KEY: {"batch": batch, "answer": [question_id, reply]}} for call_id in paused}
     return requests.build_results(approvals=dict.fromkeys(paused, True), metadata=metadata)
 
 
@@ -75,6 +76,7 @@ class GateCapability(AbstractCapability[Any]):
         self._response: ModelResponse | None = None
         self._batches: dict[str, Batch] = {}
         self._unapproved: dict[str, ValidatedToolCall[Any]] = {}
+        self._carriers: dict[str, str] = {}  # for each question, the one call whose metadata holds the saved batch
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -85,7 +87,7 @@ class GateCapability(AbstractCapability[Any]):
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         own = copy.copy(self)
-        own._batches, own._unapproved = {}, {}
+        own._batches, own._unapproved, own._carriers = {}, {}, {}
         return own
 
     async def wrap_tool_validate(
@@ -136,16 +138,19 @@ class GateCapability(AbstractCapability[Any]):
         args: str | Arguments,
         error: ValidationError | ModelRetry,
     ) -> Arguments:
-        if not await self._pause(ctx, call):
+        if not await self._question(ctx, call):
             raise error
         return self._batches[call.tool_call_id].calls[call.tool_call_id][1].proposed
 
     async def after_tool_validate(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Arguments
     ) -> Arguments:
-        if pause := await self._pause(ctx, call):
-            raise ApprovalRequired({KEY: pause})
-        return args
+        if not (question := await self._question(ctx, call)):
+            return args
+        pause: dict[str, Any] = {"question": asdict(question)}
+        if self._carriers.setdefault(question.id, call.tool_call_id) == call.tool_call_id:
+            pause["batch"] = self._batches[call.tool_call_id].to_json()
+        raise ApprovalRequired({KEY: pause})
 
     async def wrap_tool_execute(
         self,
@@ -192,11 +197,9 @@ class GateCapability(AbstractCapability[Any]):
         if batch and self._response:
             self._response.metadata = {**(self._response.metadata or {}), KEY: batch.to_json()}
 
-    async def _pause(self, ctx: RunContext[Any], call: ToolCallPart) -> dict[str, Any] | None:
-        """Return what a call must carry across a pause, or `None` if its batch has no open question."""
+    async def _question(self, ctx: RunContext[Any], call: ToolCallPart) -> Ask | None:
         batch = self._batches.get(call.tool_call_id) if self._gate(ctx, call.tool_name) else None
-        question = batch and await batch.aadvance()
-        return {"question": asdict(question), "batch": batch.to_json()} if batch and question else None
+        return await batch.aadvance() if batch else None
 
     def _gate(self, ctx: RunContext[Any], name: str) -> Gate | None:
         tool = ctx.tool_manager and ctx.tool_manager.get_tool_def(name)
