@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import os
 import zipfile
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 
 from worthasking.errors import InputError
-from worthasking.files import read_text
+from worthasking.files import read_text, write_file
 from worthasking.tables import Table, limits, read_records
 
 HEADER = ["name", "size", "price", "flies"]
@@ -113,6 +114,33 @@ def test_every_spelling_reads_the_same(saved, spelling):
 @pytest.mark.parametrize("text", [CLEAN, "", "é", "x,£5\ny,€4\n", "it’s,20°C", "São Paulo", "+AGE-\x1b[0m"])
 def test_short_files_decode_exactly(saved, text, encoding):
     assert read_text(saved(text, encoding=encoding)) == text
+
+
+@pytest.mark.parametrize(
+    "word, encoding",
+    [
+        *[("Москва", "cp1251"), ("biały", "cp1250"), ("hnědá", "cp1250"), ("γάτα", "cp1253"), ("灰色", "gbk")],
+        *[("kırmızı", "cp1254"), ("Gerät", "mac_roman"), ("Gerät", "cp850"), ("회색", "euc_kr")],
+    ],
+)
+def test_another_legacy_encoding_is_refused_and_not_garbled(saved, word, encoding):
+    with pytest.raises(InputError, match=r"line 2 .* UTF-8"):
+        read_text(saved(f"name,word\na,{word}\n", encoding=encoding))
+
+
+def test_a_save_keeps_a_file_private_and_replaces_no_pipe(tmp_path):
+    (tmp_path / "private").touch(0o600)
+    write_file(tmp_path / "private", "new")
+    assert ((tmp_path / "private").stat().st_mode & 0o777, read_text(tmp_path / "private")) == (0o600, "new")
+    os.mkfifo(tmp_path / "pipe")
+    for place in ("pipe", "private/below", "x" * 300):
+        with pytest.raises(InputError, match="Cannot write"):
+            write_file(tmp_path / place, "new")
+
+
+def test_western_text_is_not_taken_for_garbled(saved):
+    text = "Größe;5 m²;créée;cœur « à côté »;¿qué?;nº 1;ação;blåbær;päättää;così;l’été;Škoda;NÃO"
+    assert read_text(saved(text, encoding="cp1252")) == text
 
 
 @pytest.mark.parametrize(
