@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from worthasking.inquiry import Inquiry
     from worthasking.task import Task
 
-_HINT = 'Type an option or its number. Also: "don\'t know" or ?, undo, why, quit.'
+_HINT = "Type an option or its number, or ? if you don't know or none fits. Also: undo, why, quit."
 _LEADERS_SHOWN = 3
 
 
@@ -105,16 +105,22 @@ def _take_turn(inquiry: "Inquiry", step: "Ask | Fetch", show: Callable[[str], No
         readings = inquiry.read(step.id, line)
         if any(reading.kind != "unclear" for reading in readings.values()):
             for name, reading in readings.items():
-                if reading.kind == "value" and str(reading.value) != line:
-                    show(f"  {name}: {reading.value}")
+                if reading.kind == "value" and (value := str(_as_listed(inquiry, name, reading.value))) != line:
+                    show(f"  {name}: {value}")
             return inquiry.observe(step.id, readings)
         show(f"I could not read that. {_HINT}")
     return inquiry.cancel("The input ended before the questions did.")
 
 
+def _as_listed(inquiry: "Inquiry", name: str, value: Any) -> Any:
+    """A number is echoed as the range that it falls in."""
+    variable = inquiry.variable(name)
+    return value if (code := variable.code(value)) is None else variable.values[code]
+
+
 def _read_line(on_stderr: bool) -> str | None:
     typer.echo("> ", nl=False, err=on_stderr)
-    line = sys.stdin.readline()
+    line = sys.stdin.readline() if sys.stdin else ""
     if not (line and sys.stdin.isatty()):
         typer.echo(printable(line.strip()), err=on_stderr)
     return line.strip() if line else None

@@ -1,5 +1,9 @@
 """The `worthasking` program: finds the command and turns our errors into one message."""
 
+import atexit
+import errno
+import gc
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -29,7 +33,19 @@ def build_app(names: Sequence[str] = _COMMANDS) -> typer.Typer:
     return app
 
 
+def _set_up_process() -> None:
+    # Collecting garbage while libraries load, and again at exit, would add a third to the time of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # A terminal that lacks a character shows its escape, and bytes typed in another encoding are an unclear reply.
+    for stream, errors in ((sys.stdin, "replace"), (sys.stdout, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=errors)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        _set_up_process()
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     # Loading only the command that was named keeps start-up short.
     named = [name for name in arguments[:1] if name in _COMMANDS]
@@ -38,3 +54,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except InputError as error:
         warn(f"Error: {error}")
         sys.exit(2)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        warn("Error: The disk is full. Free some space, or write elsewhere.")
+        sys.exit(1)

@@ -1,7 +1,5 @@
 """`worthasking oracle`, and the options that `gap` shares with it."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -101,9 +99,6 @@ def command(
 
     At a limit, or on Ctrl-C, it gives the best tree so far and a proven lower bound.
     """
-    # Collecting garbage while numba loads, and again at exit, would add a third to the time that a small table takes.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     if plot:
         picture_format(plot)
     with search_progress(time_limit) as progress:
