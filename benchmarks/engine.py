@@ -20,7 +20,7 @@ from worthasking.core.belief import Factor
 from worthasking.core.machine import Machine
 from worthasking.core.policies import most_gain_per_cost
 from worthasking.core.situation import Settings
-from worthasking.studies.evaluate import evaluate, split
+from worthasking.studies.evaluate import Split, evaluate
 from worthasking.tables import Column
 
 SEEDS = range(10)
@@ -33,7 +33,7 @@ def row(*cells):
 
 def held_out(source, target, noise=0.0, seeds=SEEDS):
     """Return questions, accuracy and calibration error, one row a seed."""
-    scores = [evaluate(source, target, noise=noise, baselines=(), seed=seed).scores[0] for seed in seeds]
+    scores = [evaluate(source, target, Split(noise=noise, seed=seed), baselines=()).scores[0] for seed in seeds]
     return np.array([(score.questions, score.accuracy, score.calibration_error) for score in scores])
 
 
@@ -51,7 +51,7 @@ def decision_tree(source, target, noise=0.0, seeds=SEEDS):
 
     owners = np.concatenate([[index] * features(each, [0]).shape[1] for index, each in enumerate(columns)])
     asked, right = [], []
-    for fold in (fold for seed in seeds for fold in split(table, target, 5, 1_000, noise, seed)):
+    for fold in (fold for seed in seeds for fold in Split(noise=noise, seed=seed).folds_of(table, target)):
         learned = np.hstack([features(each, each.codes[fold.learned]) for each in columns])
         answers = np.hstack([features(each, fold.answers[each.name]) for each in columns])
         classes = table.columns[target].codes

@@ -22,7 +22,9 @@ def command(
     ] = 0.0,
     min_bits_per_token: LambdaOption = 0.001,
     folds: Annotated[int, typer.Option(help="How many parts the rows are dealt into.")] = 5,
-    cases: Annotated[int, typer.Option(min=2, help="Test at most this many rows. All rows are learned from.")] = 1_000,
+    cases: Annotated[
+        int | None, typer.Option(min=2, help="Test this many rows. By default 1,000, or fewer on a large table.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="For the folds, the wrong answers and the random baseline.")] = 0,
     plot: Annotated[
         Path | None,
@@ -33,7 +35,7 @@ def command(
     """Measure questions against accuracy on held-out rows, beside the baselines."""
     from worthasking.oqa import load_table
     from worthasking.plots import picture_format, save_figure
-    from worthasking.studies.evaluate import evaluate
+    from worthasking.studies.evaluate import Split, evaluate
 
     if plot:
         picture_format(plot)
@@ -41,12 +43,9 @@ def command(
         result = evaluate(
             load_table(table, target=target, ignore=ignore or (), item=item, sheet=sheet),
             target,
-            folds=folds,
-            most_cases=cases,
-            noise=noise,
+            Split(folds, cases, noise, seed),
             min_bits_per_token=min_bits_per_token,
             with_curve=plot is not None,
-            seed=seed,
             progress=progress,
         )
     if as_json:

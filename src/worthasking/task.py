@@ -53,16 +53,18 @@ class Task(Problem):
             are already taken to differ from stored ones, and 0.02 without.
         costs: of each question: one number, a schedule, or by column.
         ignore, item, sheet: as for `Table.read`.
-        if_wrong: the cost of a wrong target. `settings` are further fields of `Task`.
+        if_wrong: the cost of a wrong target.
+        settings: further fields of `Task`. `rows_are_cases=False` takes the rows as rules, and fits nothing on them.
         """
         from worthasking.oqa import load_table
         from worthasking.sources.table_tasks import table_task
 
         reading: dict[str, Any] = {"target": target, "ignore": ignore, "item": item, "sheet": sheet}
-        fields = table_task(load_table(table, **reading), target, noise=noise, costs=costs, if_wrong=if_wrong)
+        pricing: dict[str, Any] = {"noise": noise, "costs": costs, "if_wrong": if_wrong}
+        rows = load_table(table, **reading)
+        fields = table_task(rows, target, **pricing, rows_are_cases=settings.get("rows_are_cases"))
         if isinstance(table, str | PathLike):
-            arguments = {"table": str(table), **reading, "noise": noise, "costs": costs, "if_wrong": if_wrong}
-            fields["origin"] = {"table": {**arguments, **settings}}
+            fields["origin"] = {"table": {"table": str(table), **reading, **pricing, **settings}}
         return cls(**{**fields, **settings})
 
     @classmethod

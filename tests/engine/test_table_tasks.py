@@ -1,10 +1,11 @@
+from datetime import datetime
 from itertools import product
 
 import numpy as np
 import pytest
 
 import worthasking as wa
-from worthasking.studies.evaluate import calibration_error, evaluate
+from worthasking.studies.evaluate import Split, calibration_error, evaluate
 
 PETS = [
     {"name": "cat", "legs": "4", "sound": "meow", "flies": "no"},
@@ -102,7 +103,7 @@ def test_cases_with_no_outcome_yet_are_no_class():
 def test_a_target_that_no_column_tells_is_not_committed():
     rng = np.random.default_rng(0)
     table = {name: rng.choice(["x", "y", "z"], 150).tolist() for name in "abcdefgh"}
-    score = evaluate(table, "h", folds=2, baselines=()).scores[0]
+    score = evaluate(table, "h", Split(folds=2), baselines=()).scores[0]
     assert score.abstentions > 0.95
     assert score.calibration_error < 0.15
 
@@ -111,6 +112,81 @@ def test_a_sharp_table_claims_only_its_base_rate_when_nothing_is_known():
     rows = [{"sign": sign, "fault": f"{sign} fault"} for sign in ["smoke"] * 130 + ["noise"] * 70]
     end, _ = play(wa.Task.from_table(rows, target="fault"), {"sign": None})
     assert (type(end), end.confidence) == (wa.Abstain, pytest.approx(0.65))
+
+
+def test_a_rare_class_with_a_sign_of_its_own_is_not_overruled_by_the_base_rate():
+    rows = [{"sign": "noise", "fault": "belt"}] * 300 + [{"sign": "smoke", "fault": "motor"}] * 2
+    assert play(wa.Task.from_table(rows, target="fault"), {"sign": "smoke"})[0].values == {"fault": "motor"}
+
+
+def tickets(count=600):
+    """The error code gives the queue four times in five. The town has no bearing on it."""
+    rng = np.random.default_rng(2)
+    codes = rng.integers(30, size=count)
+    queues = np.where(rng.random(count) < 0.8, codes % 3, rng.integers(3, size=count))
+    towns = [f"town {town}" for town in rng.integers(120, size=count)]
+    return {"town": towns, "error": [f"fault {code}" for code in codes], "queue": [f"q{queue}" for queue in queues]}
+
+
+def test_a_column_of_many_values_is_asked_only_if_it_predicts_rows_left_out():
+    task = wa.Task.from_table(tickets(), target="queue")
+    end, asked = play(task, {"town": "town 7", "error": "fault 4"})
+    assert (asked, end.values) == (["error"], {"queue": "q1"})
+    as_rules = wa.Task.from_table(tickets(), target="queue", rows_are_cases=False)
+    assert (as_rules.temperature, "town" in play(as_rules, {"town": None, "error": None})[1]) == (1, True)
+
+
+def test_a_new_value_in_a_column_of_many_tells_nothing():
+    inquiry = wa.Inquiry(wa.Task.from_table(tickets(), target="queue"))
+    before = inquiry.candidates
+    inquiry.observe(inquiry.next().id, {"error": "fault 99"})
+    assert inquiry.candidates == before
+
+
+def test_weak_independent_signs_are_added_up():
+    rng = np.random.default_rng(0)
+    usual, classes = rng.integers(4, size=(10, 24)), rng.integers(10, size=1500)
+    signs = np.where(rng.random((1500, 24)) < 0.6, rng.integers(4, size=(1500, 24)), usual[classes])
+    # The signs are drawn so that the class whose usual signs match most is the best guess that there can be.
+    best = ((signs[:, None] == usual).sum(axis=2).argmax(axis=1) == classes).mean()
+    table = {"class": classes, **{f"sign {n}": signs[:, n] for n in range(24)}}
+    score = evaluate(table, "class", Split(folds=2, cases=400), baselines=()).scores[0]
+    assert score.accuracy > best - 0.08
+    assert score.accuracy_when_committed > 0.85
+
+
+@pytest.mark.parametrize("target", ["kind", None])
+def test_an_answer_may_be_spelt_in_any_way_that_a_cell_may(tmp_path, target):
+    lines = [
+        f"{n},5 €;1.{200 + n},25;{n % 3 + 1} kg;2024-01-{n % 2 + 20};{'yn'[n % 2]};{'ab'[n > 14]}" for n in range(30)
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["price;length;mass;day;sold;kind", *lines]), encoding="utf-8")
+    task = wa.Task.from_table(tmp_path / "t.csv", target)
+    alike = {
+        "price": [20.5, "20,5 €", "20,50", "20.5"],
+        "length": [1225, "1.225", "1.225,0"],
+        "mass": ["2 kg", 2, "2,0kg"],
+        "day": ["2024-01-21", "21 Jan 2024", datetime(2024, 1, 21)],
+        "sold": ["y", True, np.True_, "Yes.", 1],
+    }
+    for name, spellings in alike.items():
+        assert len({task.prior.variable(name).known_code(each) for each in spellings}) == 1, name
+    assert task.prior.variable("mass").code("2 g") is None
+    assert task.prior.variable("price").code("$20") is None
+
+
+def test_a_reply_in_another_unit_is_not_taken_as_it_stands():
+    rows = [{"mass": f"{100 * n} g", "kind": "heavy" if n > 10 else "light"} for n in range(20)]
+    inquiry = wa.Inquiry(wa.Task.from_table(rows, target="kind"))
+    assert [inquiry.read(inquiry.next().id, words)["mass"].value for words in ("1.5 kg", "1500 g")] == [None, 1500]
+
+
+@pytest.mark.parametrize("count", [4, 40])
+def test_infinite_numbers_fall_in_the_outer_ranges(count):
+    numbers = [-np.inf, *np.arange(count) / 3, np.inf]
+    task = wa.Task.from_table({"level": numbers, "kind": ["low", *["mid"] * count, "high"]}, target="kind")
+    level = task.prior.variable("level")
+    assert [level.code(each) for each in (-np.inf, np.inf)] == [0, level.size - 1]
 
 
 def test_the_optimal_policy_asks_the_oracles_mean():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any, Literal, get_args
 
@@ -81,7 +82,7 @@ class Action:
         if self.likelihood is not None and self.noise:
             raise InputError(f"{self.name!r} has both `noise` and a `likelihood`. Put the noise in the likelihood.")
 
-    @property
+    @cached_property
     def reads(self) -> tuple[str, ...]:
         return (self.variables,) if isinstance(self.variables, str) else tuple(self.variables) or (self.name,)
 

@@ -1,6 +1,6 @@
 """A fixed set of joint assignments. Beliefs weight them; what is worked out from them alone is kept here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -51,6 +51,11 @@ class Hypotheses:
 
     def __len__(self) -> int:
         return len(next(iter(self.codes.values())))
+
+    def take(self, rows: Codes, names: Collection[str]) -> "Hypotheses":
+        """Return some rows of some variables."""
+        codes = {name: self.codes[name][rows] for name in names}
+        return Hypotheses({name: self.variables[name] for name in names}, codes)
 
     def grouped_by(self, names: tuple[str, ...]) -> Grouping:
         if names not in self._groupings:

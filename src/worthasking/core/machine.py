@@ -46,11 +46,19 @@ class Event:
 
 @dataclass(frozen=True)
 class Update:
-    """One application of Bayes' rule. `reading` was reported under `name` by action number `action`."""
+    """A `reading` that action number `action` reported. If it is evidence, it is one application of Bayes' rule."""
 
     action: int
     probe: Probe
     reading: Reading
+
+    @property
+    def name(self) -> str:
+        return self.probe.likelihood.answer_name
+
+    @property
+    def is_evidence(self) -> bool:
+        return self.reading.kind in ("value", "excludes")
 
 
 @dataclass(frozen=True)
@@ -102,7 +110,7 @@ class Machine:
             if name not in sources:
                 raise unknown_name("variable to answer called", name, sources)
             readings[name] = _as_reading(answer, self.situation.answer(sources[name][1]))
-        state = self._after(self.states[-1], turn, readings, sources)
+        state = self._after(self.states[-1], turn, [Update(*sources[name], each) for name, each in readings.items()])
         self.events.append(Event(turn, readings))
         self.states.append(state)
         self.pending = None
@@ -127,44 +135,52 @@ class Machine:
         number = int(situation.taken_by_kind.sum()) + 1
         return Turn(f"{number}:{'+'.join(names)}", names, turn_cost(situation, choice.actions), choice.reason)
 
-    def _after(
-        self, state: State, turn: Turn | None, readings: Mapping[str, Reading], sources: Mapping[str, tuple[int, Probe]]
-    ) -> State:
-        menu, situation, times_asked = self.problem.menu, state.situation, dict(state.times_asked)
-        taken = [menu.index(name) for name in turn.actions] if turn else []
-        if turn:
-            situation = situation.having_taken(taken, turn.cost)
-        uses_left, updates, waived, halted = situation.uses_left.copy(), state.updates, set(state.waived), None
-        fresh = []
-        for action in taken:
-            times_asked[action] = times_asked.get(action, 0) + 1
-        for name, reading in readings.items():
-            action, probe = sources[name]
-            if reading.kind == "cancel":
-                halted = reading.value or "The person cancelled."
-            elif reading.kind in ("unclear", "excludes") and menu.is_question[action] and action in taken:
+    def _after(self, state: State, turn: Turn | None, reports: Sequence[Update]) -> State:
+        """Return the state that follows from paying for a turn, if there is one, and hearing `reports`."""
+        state = self._updated(self._paid(state, turn, reports), reports)
+        waived, halted = set(state.waived), state.halted_because
+        for report in reports:
+            if report.reading.kind == "cancel":
+                halted = report.reading.value or "The person cancelled."
+            elif report.reading.kind == "any":
+                waived.add(report.name)
+            elif report.is_evidence:
+                waived.discard(report.name)
+        return self._with_loss(replace(state, waived=frozenset(waived), halted_because=halted))
+
+    def _paid(self, state: State, turn: Turn | None, reports: Sequence[Update]) -> State:
+        """Use up the actions taken and the questions answered unasked. One that is still open may be put once more."""
+        menu, times_asked = self.problem.menu, dict(state.times_asked)
+        taken = dict.fromkeys(map(menu.index, turn.actions if turn else ()))
+        situation = state.situation.having_taken(list(taken), turn.cost) if turn else state.situation
+        times_asked |= {action: times_asked.get(action, 0) + 1 for action in taken}
+        uses_left = situation.uses_left.copy()
+        for report in reports:
+            action, is_open = report.action, report.reading.kind in ("unclear", "excludes")
+            if is_open and action in taken and menu.is_question[action]:
                 uses_left[action] = times_asked[action] < _MOST_TIMES_ASKED
-            elif reading.kind not in ("unclear", "excludes") and action not in taken:
+            elif not is_open and action not in taken:
                 uses_left[action] = 0
-            if reading.kind == "any":
-                waived.add(name)
-            if reading.kind in ("value", "excludes"):
-                waived.discard(name)
-                fresh.append(Update(action, probe, reading))
-        kept = tuple(update for update in updates if not any(_corrects(new, update, self.problem) for new in fresh))
-        if len(kept) < len(updates):
-            situation, fresh, kept = replace(situation, belief=self.states[0].situation.belief), [*kept, *fresh], ()
+        return replace(state, situation=replace(situation, uses_left=uses_left), times_asked=times_asked)
+
+    def _updated(self, state: State, reports: Sequence[Update]) -> State:
+        """Apply Bayes' rule. A correction takes an earlier answer out, so then all are applied to the prior again."""
+        situation, kept, halted = state.situation, state.updates, state.halted_because
+        fresh = [report for report in reports if report.is_evidence]
+        again = {id(new.probe): new for new in fresh if self.problem.menu.is_question[new.action]}
+        standing = [old for old in kept if id(old.probe) not in again or not _corrects(again[id(old.probe)], old)]
+        if len(standing) < len(kept):
+            situation = replace(situation, belief=self.states[0].situation.belief, evidence=())
+            fresh, kept, halted = [*standing, *fresh], (), None
         for update in fresh:
             try:
                 factor, likelihood = explain(situation, update)
                 situation = situation.believing(update.probe.factor, factor.updated(likelihood))
             except Contradiction:
                 halted = halted or _contradiction(update)
-        if state.halted_because and not halted and len(kept) == len(updates):
-            halted = state.halted_because
-        evidence = tuple((update.probe.likelihood.answer_name, update.reading) for update in (*kept, *fresh))
-        situation = replace(situation, uses_left=uses_left, evidence=evidence)
-        return self._with_loss(State(situation, (*kept, *fresh), frozenset(waived), times_asked, halted))
+        evidence = situation.evidence + tuple((update.name, update.reading) for update in fresh)
+        situation = replace(situation, evidence=evidence)
+        return replace(state, situation=situation, updates=(*kept, *fresh), halted_because=halted)
 
     def _with_loss(self, state: State) -> State:
         """Waived variables stop counting. An unsupported required one would force an abstention, so it counts more."""
@@ -189,10 +205,9 @@ def explain(situation: Situation, update: Update) -> tuple[Factor, Floats]:
     return factor, likelihood.of_outcomes(factor.hypotheses, included)
 
 
-def _corrects(new: Update, old: Update, problem: Problem) -> bool:
+def _corrects(new: Update, old: Update) -> bool:
     """A person's later word on a variable replaces their earlier one, except that exclusions add up."""
-    same_question = new.probe is old.probe and problem.menu.is_question[new.action]
-    return bool(same_question and "value" in (new.reading.kind, old.reading.kind))
+    return "value" in (new.reading.kind, old.reading.kind)
 
 
 def _as_reading(answer: Any, variable: Variable) -> Reading:
@@ -203,10 +218,16 @@ def _as_reading(answer: Any, variable: Variable) -> Reading:
         return Reading("excludes", [_listed(value, variable) for value in values])
     if reading.kind != "value":
         return reading
-    is_blank = isinstance(reading.value, str) and reading.value.strip().casefold() in ("", NOT_APPLICABLE)
-    if (is_blank or reading.value != reading.value) and variable.code(reading.value) is None:
-        return Reading("unknown")  # no hypothesis has a blank here, so a blank favours none
+    if variable.code(reading.value) is None and (variable.is_sample or _is_blank(reading.value, variable)):
+        return Reading("unknown")  # no hypothesis has this value, so it favours none
     return Reading("value", _listed(reading.value, variable))
+
+
+def _is_blank(value: Any, variable: Variable) -> bool:
+    value = variable.tidy(value) if variable.tidy else value
+    if isinstance(value, str):
+        return value.strip().casefold() in ("", NOT_APPLICABLE)
+    return isinstance(value, float | np.floating) and bool(np.isnan(value))
 
 
 def _listed(value: Any, variable: Variable) -> Any:
@@ -218,7 +239,7 @@ def _listed(value: Any, variable: Variable) -> Any:
 def _contradiction(update: Update) -> str:
     verb = "is" if update.reading.kind == "value" else "is none of"
     return (
-        f"Nothing fits the answer that {update.probe.likelihood.answer_name} {verb} {update.reading.value!r}. "
+        f"Nothing fits the answer that {update.name} {verb} {update.reading.value!r}. "
         "Check the answers, or allow for wrong ones with `noise`."
     )
 

@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 
 from worthasking.core.decisions import best_guess
-from worthasking.core.information import Codes, Floats, entropy_bits
+from worthasking.core.information import Codes, Floats
 from worthasking.core.lookahead import start_of_paying_plan
 from worthasking.core.situation import Foresight, Situation
 
@@ -147,13 +147,13 @@ def random_order(situation: Situation) -> Choice | None:
 
 def most_entropy_per_cost(situation: Situation) -> Choice | None:
     """The paper's rule: observe the unobserved variable with the most (weighted) entropy per token, above λ."""
-    problem, belief = situation.problem, situation.belief
+    problem, weights = situation.problem, situation.problem.weights or {}
+    weighted = {}
+    for scorer, factor in zip(problem.menu.exact_scorers, situation.belief.factors, strict=True):
+        for likelihood, bits in zip(scorer.likelihoods, scorer.goal_gains(factor, None).tolist(), strict=True):
+            weighted[likelihood.answer_name] = weights.get(likelihood.answer_name, 1.0) * bits
+    entropies = np.array([sum(map(weighted.__getitem__, action.reads)) for action in problem.actions])
     unused = np.array(_unused(situation), dtype=np.intp)
-    entropies = np.zeros(len(problem.actions))
-    for action in unused:
-        for name in problem.actions[action].reads:
-            weight = (problem.weights or {}).get(name, 1.0)
-            entropies[action] += weight * entropy_bits(belief.factor_of(name).marginal(name))
     floors = situation.settings.min_bits_per_token * situation.costs[unused] + 1e-11
     worthwhile = unused[entropies[unused] > floors]
     if not len(worthwhile):

@@ -13,7 +13,7 @@ import numpy as np
 from worthasking.core.actions import KINDS, MAX_REPEATS, Action, checked_amount
 from worthasking.core.belief import Belief
 from worthasking.core.gains import Scorer
-from worthasking.core.likelihoods import Likelihood
+from worthasking.core.likelihoods import Likelihood, NoisyValue
 from worthasking.core.losses import Loss
 from worthasking.core.preferences import Preferences
 from worthasking.core.variables import Variable
@@ -141,6 +141,12 @@ class Menu:
         """Return the outcomes of every probe, each as a variable."""
         probes = (probe for group in self.probes for probe in group)
         return [probe.likelihood.answer(self.belief.factors[probe.factor].hypotheses) for probe in probes]
+
+    @cached_property
+    def exact_scorers(self) -> list[Scorer]:
+        """For each factor, a scorer that reads without error each variable that some action reads."""
+        names = [dict.fromkeys(name for each in scorer.likelihoods for name in each.reads) for scorer in self.scorers]
+        return [Scorer([NoisyValue(name) for name in group]) for group in names]
 
     @cached_property
     def question_about(self) -> dict[str, tuple[int, Probe]]:

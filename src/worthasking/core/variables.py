@@ -3,7 +3,7 @@
 import json
 import math
 from bisect import bisect_right
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -48,6 +48,8 @@ class Variable:
     cuts: for ranges of a number. `values[i]` holds from `cuts[i - 1]` up to but not including `cuts[i]`.
     schema: the JSON Schema of an answer (`type`, `format`, `minimum` and so on), for forms and for reading replies.
     ordered: offer the values in the order given, rather than likeliest first.
+    tidy: turns an answer that is not listed as it stands into a listed value, or into a number for `cuts`.
+    is_sample: `values` are those met so far. Any other is a valid answer, and counts as "don't know".
     """
 
     name: str
@@ -57,6 +59,8 @@ class Variable:
     cuts: Sequence[float] = ()
     schema: Mapping[str, Any] = field(default_factory=dict)
     ordered: bool = False
+    tidy: Callable[[Any], Any] | None = field(default=None, repr=False)
+    is_sample: bool = False
 
     def __post_init__(self) -> None:
         if not self.size:
@@ -88,6 +92,8 @@ class Variable:
         exact = self._code_by_key.get(value_key(value))
         if exact is not None or self.is_open:
             return exact
+        if self.tidy and (exact := self._code_by_key.get(value_key(value := self.tidy(value)))) is not None:
+            return exact
         spelling = _spelling(value)
         if spelling in ("", "nan") and spelling not in self._code_by_spelling:
             return self._code_by_key.get(NOT_APPLICABLE)
@@ -111,7 +117,7 @@ class Variable:
             number = float(spelling)
         except ValueError:
             return None
-        return bisect_right(self.cuts, number) if math.isfinite(number) else None
+        return bisect_right(self.cuts, number) if not math.isnan(number) else None
 
     @cached_property
     def _code_by_key(self) -> dict[Hashable, int]:

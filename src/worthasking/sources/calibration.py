@@ -1,97 +1,159 @@
-"""Fitting the temperature that makes a table's confidence mean what it says."""
+"""Fitting a table's model on inquiries into its own rows, so that its confidence means what it says."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from worthasking.core.actions import QUESTION_TOKENS
 from worthasking.core.belief import Factor
 from worthasking.core.decisions import tempered
+from worthasking.core.gains import Scorer
 from worthasking.core.hypotheses import Hypotheses
 from worthasking.core.information import Codes, Floats
 from worthasking.core.likelihoods import NoisyValue
-from worthasking.core.machine import Machine, Turn
+from worthasking.core.machine import Machine
 from worthasking.core.policies import most_gain_per_cost
 from worthasking.core.problem import Problem
 from worthasking.core.situation import Settings
+from worthasking.sources.simulation import deal, noisy_codes, play
 
-_INQUIRIES = 300
 FEWEST_CASES = 30
+USUAL_ROW_SHARE = 0.8
+
+_LOOSE_ROW_SHARE = 0.2
+_STANDARD_ERRORS_TO_LOOSEN = 1.5
+_BITS_PER_QUESTION = Settings.min_bits_per_token * QUESTION_TOKENS
+_INQUIRIES = 300
+_FEWEST_FOLDS = 10
 _MOST_ROWS = 5_000
 _MOST_CELLS = 120_000
+_MOST_COLUMNS = 300
 _MOST_CLASSES = 60
 # Work is counted, not timed, so that the fit is the same on every machine. A step counts its cells, and this overhead.
 _STEP_OVERHEAD_CELLS = 60_000
 _STEPS_PER_ENDING = 3
-_MOST_WORK_CELLS = 250_000_000
+_MOST_WORK_CELLS = 400_000_000
 _TEMPERATURES = np.exp2(np.linspace(-2, 6, 65))
 _LOG2_TEMPERATURE_SPREAD = 2.0
 
+TaskFields = Callable[[Hypotheses, float], dict[str, Any]]
+"""From some rows and columns of the table and a row share, to the fields of their task."""
 
-def fit_temperature(hypotheses: Hypotheses, target: str, task_fields: Callable[[Hypotheses], dict[str, Any]]) -> float:
-    """Return the temperature under which leave-one-out inquiries best predict their own class.
 
-    A table with few cases to leave out reads as a list of rules rather than a sample, and keeps temperature 1.
+@dataclass(frozen=True)
+class Fit:
+    row_share: float = USUAL_ROW_SHARE
+    """How much a new case takes after one stored row, rather than after that row's class."""
+    temperature: float = 1.0
+
+
+@dataclass(frozen=True)
+class _Inquiry:
+    path: Floats
+    """The probability of each class at the start, and after each answer."""
+    truth: int
+
+
+def fit(hypotheses: Hypotheses, target: str, task_fields: TaskFields) -> Fit:
+    """Return the fit under which inquiries into rows that were left out best predict their class.
+
+    A table with few cases to leave out reads as a list of rules rather than a sample, and is not fitted.
     """
-    rng = np.random.default_rng(0)
-    rows = _sample(hypotheses, target, rng)
-    sample = Hypotheses(hypotheses.variables, {name: codes[rows] for name, codes in hypotheses.codes.items()})
-    classes = sample.grouped_by((target,)).group_of_row
-    cases = rng.permutation(np.flatnonzero(np.bincount(classes)[classes] > 1))[:_INQUIRIES]
-    if len(cases) < FEWEST_CASES:
-        return 1.0
-    problem = Problem(**task_fields(sample))
-    most_steps = _MOST_WORK_CELLS // (len(rows) * len(problem.actions) + _STEP_OVERHEAD_CELLS)
-    paths = []
-    for case in cases:
-        states = _left_out_inquiry(problem, sample, case, rng).states
-        paths.append([state.situation.belief.factors[0].group_masses((target,)) for state in states])
-        steps = problem.menu.scorers[0].beliefs_scored + _STEPS_PER_ENDING * len(paths)
-        if steps >= most_steps and len(paths) >= FEWEST_CASES:
-            break
-    prior, truths = np.bincount(classes) / len(classes), classes[cases[: len(paths)]]
-    temperature = _best_temperature(np.array([path[-1] for path in paths]), prior, truths)
-    if temperature >= 1:
-        return temperature
-    # An inquiry can end early, on "don't know" or a budget. So evidence is sharpened only as far as holds midway too.
-    all_truths = truths.repeat([len(path) for path in paths])
-    return min(1.0, max(temperature, _best_temperature(np.concatenate(paths), prior, all_truths)))
+    sample = _sample(hypotheses, target)
+    if (np.bincount(sample.codes[target])[sample.codes[target]] > 1).sum() < FEWEST_CASES:
+        return Fit()
+    usual, loose = _inquiries(sample, target, task_fields)
+    (usual_temperature, usual_bits), (loose_temperature, loose_bits) = _scored(usual), _scored(loose)
+    saved = usual_bits - loose_bits
+    if saved.mean() > max(_STANDARD_ERRORS_TO_LOOSEN * saved.std() / np.sqrt(len(saved)), _BITS_PER_QUESTION):
+        return Fit(_LOOSE_ROW_SHARE, loose_temperature)
+    return Fit(USUAL_ROW_SHARE, usual_temperature)
 
 
-def _sample(hypotheses: Hypotheses, target: str, rng: np.random.Generator) -> Codes:
+def _sample(hypotheses: Hypotheses, target: str) -> Hypotheses:
     """Return few enough rows to fit on quickly, from few enough classes that each keeps several."""
-    most_rows = max(200, min(_MOST_ROWS, _MOST_CELLS // len(hypotheses.codes)))
-    classes = hypotheses.codes[target]
+    rng, classes = np.random.default_rng(0), hypotheses.codes[target]
+    most_rows = min(_MOST_ROWS, _MOST_CELLS // min(len(hypotheses.codes), _MOST_COLUMNS))
     if len(classes) <= most_rows:
-        return np.arange(len(classes))
+        return hypotheses
     class_count = hypotheses.variables[target].size
     kept_classes = max(_MOST_CLASSES, class_count * most_rows // len(classes))
     rows = np.flatnonzero((rng.permutation(class_count) < kept_classes)[classes])
-    return rng.choice(rows, min(most_rows, len(rows)), replace=False)
+    return hypotheses.take(rng.choice(rows, min(most_rows, len(rows)), replace=False), hypotheses.codes)
 
 
-def _left_out_inquiry(problem: Problem, sample: Hypotheses, case: int, rng: np.random.Generator) -> Machine:
-    others = Factor.normalised(sample, np.arange(len(sample)) != case)
-    machine = Machine(problem, Settings(), most_gain_per_cost, others)
-    while isinstance(turn := machine.next(), Turn):
-        ((name, (_, probe)),) = machine.probes(turn).items()
-        values = sample.variables[name].values
+def _inquiries(sample: Hypotheses, target: str, task_fields: TaskFields) -> list[list[_Inquiry]]:
+    """Question one fold after another, under each row share, with a task built from the rest of the rows."""
+    row_shares: dict[float, list[_Inquiry]] = {USUAL_ROW_SHARE: [], _LOOSE_ROW_SHARE: []}
+    classes, class_of_row = np.unique(sample.codes[target], return_inverse=True)
+    work_left = _MOST_WORK_CELLS
+    for rows, cases in _folds(class_of_row):
+        learned = _narrowed(sample.take(rows, sample.codes), target)
+        for row_share, inquiries in row_shares.items():
+            problem = Problem(**task_fields(learned, row_share))
+            machine, paths = Machine(problem, Settings(), most_gain_per_cost), {}
+            for group, _ in play(machine, _answers(problem, sample, cases), range(len(cases))):
+                factors = (state.situation.belief.factors[0] for state in machine.states)
+                paths |= dict.fromkeys(group, np.array([factor.marginal(target)[classes] for factor in factors]))
+            inquiries += [_Inquiry(paths[case], class_of_row[row]) for case, row in enumerate(cases)]
+            steps = problem.menu.scorers[0].beliefs_scored + _STEPS_PER_ENDING * len(cases) + len(sample.codes) // 4
+            work_left -= steps * (len(learned) * len(learned.codes) + _STEP_OVERHEAD_CELLS)
+        if len(inquiries) >= (_INQUIRIES if work_left > 0 else FEWEST_CASES):
+            break
+    return list(row_shares.values())
+
+
+def _narrowed(learned: Hypotheses, target: str) -> Hypotheses:
+    """Keep the columns that tell most about the target."""
+    names = [name for name in learned.codes if name != target]
+    if len(names) <= _MOST_COLUMNS:
+        return learned
+    gains = Scorer([NoisyValue(name) for name in names]).goal_gains(Factor.normalised(learned), (target,))
+    kept = [names[index] for index in np.argsort(-gains, kind="stable")[:_MOST_COLUMNS]]
+    return learned.take(np.arange(len(learned)), [target, *kept])
+
+
+def _folds(classes: Codes) -> Iterator[tuple[Codes, Codes]]:
+    """Yield the rows to learn from and the rows to question. The only row of a class is never questioned."""
+    rng, folds = np.random.default_rng(0), max(_FEWEST_FOLDS, len(classes) // FEWEST_CASES)
+    fold_of_row = np.where(np.bincount(classes)[classes] > 1, deal(classes, rng.permutation(len(classes)), folds), -1)
+    for fold in rng.permutation(folds):
+        yield np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
+
+
+def _answers(problem: Problem, sample: Hypotheses, cases: Codes) -> dict[str, list[Any]]:
+    answers, rng = {}, np.random.default_rng(cases)
+    for (probe,) in problem.menu.probes:
         assert isinstance(probe.likelihood, NoisyValue)
-        (code,) = noisy_codes(sample.codes[name][[case]], len(values), probe.likelihood.error_rate, rng)
-        machine.record(turn, {name: values[code]})
-    return machine
+        variable = probe.likelihood.answer(sample)
+        codes = noisy_codes(sample.codes[variable.name][cases], variable.size, probe.likelihood.error_rate, rng)
+        answers[variable.name] = [variable.values[code] for code in codes.tolist()]
+    return answers
 
 
-def noisy_codes(codes: Codes, size: int, error_rate: float, rng: np.random.Generator) -> Codes:
-    """Return `codes` with each changed, with probability `error_rate`, for any other below `size`."""
-    if size == 1 or not error_rate:
-        return codes
-    return (codes + rng.integers(1, size, len(codes)) * (rng.random(len(codes)) < error_rate)) % size
+def _scored(inquiries: list[_Inquiry]) -> tuple[float, Floats]:
+    """Return the best temperature, and what each case then costs: its surprise at the truth, and its questions."""
+    ends = _log_chances(inquiries, slice(-1, None))
+    best = _likeliest(ends)
+    if _TEMPERATURES[best] < 1:
+        # An inquiry can end early, on "don't know" or a budget. So evidence is sharpened only as far as holds midway.
+        midway = _likeliest(_log_chances(inquiries, slice(None)))
+        best = min(max(best, midway), int(_TEMPERATURES.searchsorted(1)))
+    questions = np.array([len(each.path) - 1 for each in inquiries])
+    return float(_TEMPERATURES[best]), _BITS_PER_QUESTION * questions - ends[best] / np.log(2)
 
 
-def _best_temperature(posteriors: Floats, prior: Floats, truths: Codes) -> float:
-    """Return the likeliest temperature, under a log-normal prior around 1 that steadies a fit on few cases."""
-    chances = np.array([tempered(posteriors, prior, each)[np.arange(len(truths)), truths] for each in _TEMPERATURES])
-    log_likelihoods = np.log(np.maximum(chances, 1e-6)).sum(axis=1)
-    log_priors = -0.5 * (np.log2(_TEMPERATURES) / _LOG2_TEMPERATURE_SPREAD) ** 2
-    return float(_TEMPERATURES[(log_likelihoods + log_priors).argmax()])
+def _log_chances(inquiries: list[_Inquiry], steps: slice) -> Floats:
+    """Return the log probability of the truth at some steps of each inquiry, a row for each temperature."""
+    lengths = [len(each.path[steps]) for each in inquiries]
+    posteriors = np.concatenate([each.path[steps] for each in inquiries])
+    priors = np.repeat([each.path[0] for each in inquiries], lengths, axis=0)
+    truths = np.arange(len(priors)), np.repeat([each.truth for each in inquiries], lengths)
+    return np.log(np.maximum([tempered(posteriors, priors, each)[truths] for each in _TEMPERATURES], 1e-6))
+
+
+def _likeliest(log_chances: Floats) -> int:
+    """A log-normal prior around 1 steadies a fit on few cases."""
+    return int((log_chances.sum(axis=1) - 0.5 * (np.log2(_TEMPERATURES) / _LOG2_TEMPERATURE_SPREAD) ** 2).argmax())

@@ -1,6 +1,7 @@
 """Cutting a numeric column into a few ranges."""
 
 import math
+import sys
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -11,6 +12,14 @@ from worthasking.core.information import Codes, Floats, entropy_bits
 _MOST_RANGES = 6
 _RANGES_WITHOUT_SIGNAL = 4
 _CUTS_TRIED = 128
+
+
+def finite(numbers: Floats) -> Floats:
+    """Return `numbers` with each infinity moved to just past the others, where a cut can reach it."""
+    if not np.isinf(numbers).any():
+        return numbers
+    reach = min(2 * float(np.abs(numbers[np.isfinite(numbers)]).max(initial=0)) + 1, sys.float_info.max)
+    return numbers.clip(-reach, reach)
 
 
 def even_cuts(numbers: Floats, counts: Codes, ranges: int) -> list[float]:

@@ -10,57 +10,49 @@ from worthasking.core.actions import QUESTION_TOKENS, Action, checked_noise
 from worthasking.core.belief import Belief, Factor
 from worthasking.core.hypotheses import Hypotheses, group_rows
 from worthasking.core.information import Codes
-from worthasking.core.likelihoods import NoisyValue, Resemblance
+from worthasking.core.likelihoods import NoisyValue
 from worthasking.core.variables import NOT_APPLICABLE, Variable
 from worthasking.errors import InputError
-from worthasking.sources.calibration import FEWEST_CASES, fit_temperature
-from worthasking.sources.ranges import even_cuts, range_labels, telling_cuts
+from worthasking.sources.calibration import FEWEST_CASES, Fit, fit
+from worthasking.sources.ranges import even_cuts, finite, range_labels, telling_cuts
+from worthasking.sources.resemblance import USUAL_TRUST, fit_trust, resemblance
 from worthasking.tables import Column, Table
+from worthasking.tables.new_cells import NumberReader, WordReader
 
 ROW_SEARCH_NOISE = 0.02
-MAX_CLASS_VALUE_PAIRS = 20_000_000
-
-# P(value | row) = 0.99·(0.8·match + 0.2·frequency in the row's class) + 0.01/K
-_OWN_SHARE, _CLASS_SHARE, _EVEN_SHARE = 0.99 * 0.8, 0.99 * 0.2, 0.01
 
 _MOST_NUMBERS_LISTED = 8
-_MOST_VALUES_IN_FIXED_ORDER = 12
+_FEW_VALUES = 12
 _RANGES_WITHOUT_TARGET = 8
 _TARGET_RANGES = 5
+_CURRENCY_NAMES = {"$": "dollars", "€": "euros", "£": "GBP", "¥": "yen", "₹": "rupees"}
+_UNIT_NAMES = _CURRENCY_NAMES | {"%": "percent", "g": "grams", "m": "metres", "l": "litres", "s": "seconds"}
 
 
 @dataclass(frozen=True)
 class _Questions:
-    """How each column is asked about."""
+    """How each column is asked about. With no `trusts`, the answers come from a stored row and not from a new case."""
 
     target: str
     noise: Mapping[str, float]
     costs: Mapping[str, float | Sequence[float]]
-    cases_differ: bool
+    trusts: Mapping[str, float] | None
+    rows_are_cases: bool
 
-    def fields(self, hypotheses: Hypotheses) -> dict[str, Any]:
-        actions = [self._action(hypotheses, name) for name in self.costs]
-        prior, rows_are_cases = (
-            Belief([Factor.normalised(hypotheses)]),
-            len(hypotheses) >= FEWEST_CASES and self.cases_differ,
-        )
-        return {"prior": prior, "actions": actions, "targets": [self.target], "rows_are_cases": rows_are_cases}
+    def fields(self, hypotheses: Hypotheses, row_share: float) -> dict[str, Any]:
+        return {
+            "prior": Belief([Factor.normalised(hypotheses)]),
+            "actions": [self._action(hypotheses, name, row_share) for name in hypotheses.codes if name != self.target],
+            "targets": [self.target],
+            "rows_are_cases": self.rows_are_cases,
+        }
 
-    def _action(self, hypotheses: Hypotheses, name: str) -> Action:
+    def _action(self, hypotheses: Hypotheses, name: str, row_share: float) -> Action:
         noise = checked_noise(self.noise[name], hypotheses.variables[name])
-        if not self.cases_differ:
+        if self.trusts is None:
             return Action(name, cost=self.costs[name], noise=noise)
-        shape = (hypotheses.variables[self.target].size, hypotheses.variables[name].size)
-        if shape[0] * shape[1] > MAX_CLASS_VALUE_PAIRS:
-            raise InputError(
-                f"Column {name!r} has {shape[1]:,} values and {self.target!r} has {shape[0]:,}, past the limit of "
-                f"{MAX_CLASS_VALUE_PAIRS:,} pairs. Ignore that column."
-            )
-        cells = np.ravel_multi_index((hypotheses.codes[self.target], hypotheses.codes[name]), shape)
-        counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-        class_shares = _CLASS_SHARE * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        resemblance = Resemblance(self.target, _OWN_SHARE, class_shares, _EVEN_SHARE)
-        return Action(name, cost=self.costs[name], likelihood=NoisyValue(name, noise, resemblance))
+        smoothing = resemblance(hypotheses, self.target, name, row_share, self.trusts.get(name, USUAL_TRUST))
+        return Action(name, cost=self.costs[name], likelihood=NoisyValue(name, noise, smoothing))
 
 
 def table_task(
@@ -70,6 +62,7 @@ def table_task(
     noise: float | Mapping[str, float] | None,
     costs: float | Sequence[float] | Mapping[str, float],
     if_wrong: float | Mapping[str, float] | None,
+    rows_are_cases: bool | None,
 ) -> dict[str, Any]:
     """Return the fields of the `Task` that `Task.from_table` describes."""
     if target is None or table.is_item_column(target):
@@ -85,15 +78,17 @@ def table_task(
     encoded = [(goal, goal_codes), *(_attribute(column, goal_codes if cases_differ else None) for column in columns)]
     hypotheses = Hypotheses({each.name: each for each, _ in encoded}, {each.name: codes for each, codes in encoded})
     usual_noise = 0.0 if cases_differ else ROW_SEARCH_NOISE
+    is_sample = cases_differ and (len(table) >= FEWEST_CASES if rows_are_cases is None else rows_are_cases)
+    many_valued = [each.name for each, _ in encoded if each.is_sample and is_sample]
     questions = _Questions(
         goal.name,
         _by_column(table, columns, usual_noise if noise is None else noise, usual_noise),
         _by_column(table, columns, costs, QUESTION_TOKENS),
-        cases_differ,
+        {name: fit_trust(hypotheses, goal.name, name) for name in many_valued} if cases_differ else None,
+        is_sample,
     )
-    fields = questions.fields(hypotheses)
-    if cases_differ:
-        fields["temperature"] = fit_temperature(hypotheses, goal.name, questions.fields)
+    fitted = fit(hypotheses, goal.name, questions.fields) if is_sample else Fit()
+    fields = {**questions.fields(hypotheses, fitted.row_share), "temperature": fitted.temperature}
     if if_wrong is not None:
         fields["if_wrong"] = {goal.name: _stake(if_wrong, goal.name)}
     return fields
@@ -114,10 +109,10 @@ def target_variable(column: Column) -> tuple[Variable, Codes]:
     """Return the classes that occur in a column with no blanks. A measurement is cut into ranges."""
     present = group_rows([column.codes], [len(column.values)])
     codes = column.codes[present.sample_row]
-    if column.numbers is not None and len(codes) > max(_MOST_VALUES_IN_FIXED_ORDER, len(column.codes) / 4):
-        cuts = even_cuts(column.numbers[codes], np.bincount(present.group_of_row), _TARGET_RANGES)
-        ranged = np.searchsorted(cuts, column.numbers[column.codes], "right")
-        return Variable(column.name, range_labels(cuts), cuts=cuts), ranged
+    if column.numbers is not None and len(codes) > max(_FEW_VALUES, len(column.codes) / 4):
+        numbers = finite(column.numbers)
+        cuts = even_cuts(numbers[codes], np.bincount(present.group_of_row), _TARGET_RANGES)
+        return _ranges(column, cuts, []), np.searchsorted(cuts, numbers[column.codes], "right")
     return Variable(column.name, [column.values[code] for code in codes]), present.group_of_row
 
 
@@ -138,22 +133,37 @@ def _attribute(column: Column, class_of_row: Codes | None) -> tuple[Variable, Co
     """Return the answers that a column allows, and each row's."""
     filled = len(column.values) - (column.values[-1] == "")
     blank = [NOT_APPLICABLE] * (len(column.values) - filled)
-    numbers = None if column.numbers is None else column.numbers[:filled]
-    if numbers is not None and filled > (_MOST_VALUES_IN_FIXED_ORDER if class_of_row is None else _MOST_NUMBERS_LISTED):
+    numbers = None if column.numbers is None else finite(column.numbers[:filled])
+    if numbers is not None and filled > (_FEW_VALUES if class_of_row is None else _MOST_NUMBERS_LISTED):
         has_number = column.codes < filled
         if class_of_row is None or not has_number.any():
             cuts = even_cuts(numbers, np.bincount(column.codes, minlength=filled)[:filled], _RANGES_WITHOUT_TARGET)
         else:
             cuts = telling_cuts(numbers, column.codes[has_number], class_of_row[has_number])
         range_of_value = np.append(np.searchsorted(cuts, numbers, "right"), len(cuts) + 1).astype(np.uint8)
-        return Variable(column.name, range_labels(cuts) + blank, cuts=cuts), range_of_value[column.codes]
+        return _ranges(column, cuts, blank), range_of_value[column.codes]
     values, codes = list(column.values[:filled]), column.codes
     spelt_out = [code for code, value in enumerate(values) if value.casefold() == NOT_APPLICABLE]
     if blank and spelt_out:
         values[spelt_out[0]], codes, blank = NOT_APPLICABLE, np.where(codes == filled, spelt_out[0], codes), []
+    if numbers is None:
+        is_sample = filled > _FEW_VALUES and class_of_row is not None
+        ordered, tidy = filled <= _FEW_VALUES, WordReader(values)
+        return Variable(column.name, values + blank, ordered=ordered, tidy=tidy, is_sample=is_sample), codes
     # A new case may bring a number that no stored one has; it counts as the nearest.
-    cuts = [] if numbers is None or class_of_row is None else (numbers[1:] / 2 + numbers[:-1] / 2).tolist()
-    return Variable(column.name, values + blank, cuts=cuts, ordered=filled <= _MOST_VALUES_IN_FIXED_ORDER), codes
+    cuts = [] if class_of_row is None else (numbers[1:] / 2 + numbers[:-1] / 2).tolist()
+    reader = NumberReader.of(column, listed=True)
+    return Variable(column.name, values + blank, _in_unit(reader), cuts=cuts, ordered=True, tidy=reader), codes
+
+
+def _ranges(column: Column, cuts: list[float], blank: list[str]) -> Variable:
+    reader = NumberReader.of(column, listed=False)
+    return Variable(column.name, range_labels(cuts) + blank, _in_unit(reader), cuts=cuts, tidy=reader)
+
+
+def _in_unit(reader: NumberReader) -> str:
+    """Naming the unit also keeps a reply in another one from being taken as it stands."""
+    return f"In {_UNIT_NAMES.get(reader.unit, reader.unit)}." if reader.unit else ""
 
 
 def _by_column(table: Table, columns: Sequence[Column], given: Any, otherwise: Any) -> dict[str, Any]:

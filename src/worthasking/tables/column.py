@@ -24,13 +24,15 @@ class Column:
     """One attribute of a table: row `i` holds `values[codes[i]]`.
 
     `values` are distinct and in natural order, with the blank "" last. In a numeric column `numbers` gives the
-    number of each value, ascending, with nan for the blank; otherwise it is None.
+    number of each value, ascending, with nan for the blank; otherwise it is None. `decimal_mark` is the
+    table's, or None if it may be either.
     """
 
     name: str
     values: Sequence[str]
     codes: Codes
     numbers: NDArray[np.float64] | None = None
+    decimal_mark: str | None = "."
 
     @classmethod
     def from_cells(cls, name: str, cells: Iterable[object]) -> "Column":
@@ -45,25 +47,25 @@ class Column:
 def even_out(name: str, raw: RawColumn, decimal_mark: str | None = ".") -> Column:
     """Return the column in which all spellings of one thing are one value."""
     if not isinstance(raw, Spellings):
-        return _from_floats(name, raw)
+        return _from_floats(name, raw, decimal_mark)
     tidy = [cell_text(text) for text in raw.texts]
     keys = [spelling_key(text) for text in tidy]
-    is_version = bool(_VERSION_NAME.search(name))
+    is_version = bool(_VERSION_NAME.search(name)) and any("." in key for key in keys)
     numbers = None if is_version else read_numbers(name, keys, decimal_mark)
     if numbers is None:
-        meanings = keys if is_version else _meanings(keys)
-        ranks = {meaning: rank for rank, meaning in enumerate(sorted(set(meanings), key=_natural_order))}
-        merged = np.array([ranks[meaning] for meaning in meanings], np.intp)
+        meant = keys if is_version else meanings(keys)
+        ranks = {meaning: rank for rank, meaning in enumerate(sorted(set(meant), key=_natural_order))}
+        merged = np.array([ranks[meaning] for meaning in meant], np.intp)
         distinct_numbers, value_count = None, len(ranks)
     else:
         distinct_numbers, merged = np.unique(numbers, return_inverse=True)
         tidy = ["" if number != number else text for text, number in zip(tidy, numbers, strict=True)]
         value_count = len(distinct_numbers)
     values = _commonest_spellings(tidy, merged, raw.codes, value_count)
-    return Column(name, values, compact(merged, value_count).take(raw.codes), distinct_numbers)
+    return Column(name, values, compact(merged, value_count).take(raw.codes), distinct_numbers, decimal_mark)
 
 
-def _from_floats(name: str, floats: NDArray[np.float64]) -> Column:
+def _from_floats(name: str, floats: NDArray[np.float64], decimal_mark: str | None) -> Column:
     # What np.unique does, in half the time and without its 64-bit codes.
     blank = np.isnan(floats)
     order = np.argsort(np.where(blank, np.inf, floats) if blank.any() else floats)  # nan slows the sort tenfold
@@ -75,10 +77,10 @@ def _from_floats(name: str, floats: NDArray[np.float64]) -> Column:
     codes = np.full(len(floats), len(numbers) - 1, np.uint32)
     codes[order] = is_new.astype(np.uint32).cumsum(dtype=np.uint32) - 1
     values = texts(len(numbers), lambda code: cell_text(float(numbers[code])))
-    return Column(name, values, compact(codes, len(numbers)), numbers if len(order) else None)
+    return Column(name, values, compact(codes, len(numbers)), numbers if len(order) else None, decimal_mark)
 
 
-def _meanings(keys: list[str]) -> Sequence[str | float]:
+def meanings(keys: list[str]) -> Sequence[str | float]:
     """Return, for each key of a column that is not numeric, something equal for keys that mean the same."""
     keys = [key[:-1] if key[-1:] == "." and key[-2:-1].isalpha() else key for key in keys]
     if all(key in _TRUTH for key in keys if key):

@@ -1,5 +1,9 @@
 """How large a table may be."""
 
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
 from worthasking.errors import InputError
 
 MAX_ROWS = 5_000_000
@@ -9,6 +13,8 @@ MAX_NESTING = 100
 MAX_JSON_BYTES = 500_000_000
 MAX_WORKBOOK_BYTES = 500_000_000  # unpacked
 MAX_WORKBOOK_CELLS = 20_000_000  # empty ones included, as a sheet is held whole
+
+_NESTED = (dict, list, tuple)
 
 
 def check_size(source: str, rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:
@@ -24,18 +30,12 @@ def check_size(source: str, rows: int, columns: int, max_cells: int = MAX_CELLS)
 
 def check_nesting(value: object, place: str) -> None:
     """Refuse lists and objects that nest too deeply, or contain themselves."""
-    level = [value]
+    level: Iterable[Any] = [value] if isinstance(value, _NESTED) else []
     for _ in range(MAX_NESTING):
-        nested = {
-            id(child): child
-            for parent in level
-            if isinstance(parent, dict | list | tuple)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, (dict, list, tuple))
-        }
-        if not nested:
+        children = list(chain.from_iterable(each.values() if isinstance(each, dict) else each for each in level))
+        if not any(issubclass(kind, _NESTED) for kind in set(map(type, children))):
             return
-        level = list(nested.values())
+        level = {id(child): child for child in children if isinstance(child, _NESTED)}.values()
     raise too_deep(place)
 
 

@@ -94,10 +94,10 @@ def read_numbers(name: str, keys: Sequence[str], table_mark: str | None) -> list
                     "Save the numbers without thousands separators, in a file with decimal points and commas between "
                     "its cells, or as a workbook."
                 )
-    return [_choose(written[key], mark) if key in written else float("nan") for key in keys]
+    return [choose_number(written[key], mark) if key in written else float("nan") for key in keys]
 
 
-def _choose(number: Written, mark: str | None) -> float:
+def choose_number(number: Written, mark: str | None) -> float:
     readings = (number.with_comma, number.with_point) if mark == "," else (number.with_point, number.with_comma)
     return next(reading for reading in readings if reading is not None) + 0.0
 

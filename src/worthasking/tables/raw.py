@@ -89,7 +89,10 @@ class ColumnBuilder:
     def add(self, cells: Sequence[Any]) -> None:
         if not self._chunks:
             self._measurement_mark = measurement_mark(cells)
-        if set(map(type, cells)) != {str}:
+        if (types := set(map(type, cells))) in ({bool}, {int}):
+            text_of = {cell: cell_text(cell) for cell in set(cells)}
+            cells = list(map(text_of.__getitem__, cells))
+        elif types != {str}:
             cells = list(map(_text, cells))
         if self._measurement_mark:
             try:

@@ -206,7 +206,8 @@ def _text_role(column: _Profile) -> Role:
     if not is_small and (column.hardly_repeats or (column.share > 0.5 and (column.is_first or column.distinct > 100))):
         if not column.hardly_repeats and not column.is_first:
             return Role.PROSE
-        return Role.ID if 2 * sum(key[-1].isdigit() for key in keys) > len(keys) else Role.LABEL
+        codes = sum(key[-1].isdigit() and key.count(" ") < 2 for key in keys)  # "Acme Model 3" is a name
+        return Role.ID if 2 * codes > len(keys) else Role.LABEL
     return Role.ATTRIBUTE
 
 

@@ -1,0 +1,47 @@
+"""How a new case resembles the stored ones."""
+
+import numpy as np
+
+from worthasking.core.hypotheses import Hypotheses
+from worthasking.core.information import Codes
+from worthasking.core.likelihoods import Resemblance
+from worthasking.errors import InputError
+
+MAX_CLASS_VALUE_PAIRS = 20_000_000
+USUAL_TRUST = 0.99
+
+_TRUSTS = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, USUAL_TRUST])
+_LEAST_EVIDENCE_NATS = 3.0
+
+
+def resemblance(hypotheses: Hypotheses, target: str, name: str, row_share: float, trust: float) -> Resemblance:
+    """Return P(value | row) = trust·(row_share·match + (1 − row_share)·frequency in its class) + (1 − trust)/K."""
+    counts = _counts(hypotheses, target, name)
+    class_shares = counts * (trust * (1 - row_share) / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+    return Resemblance(target, trust * row_share, class_shares, 1 - trust)
+
+
+def fit_trust(hypotheses: Hypotheses, target: str, name: str) -> float:
+    """Return the trust under which a column alone best predicts the class of each row left out.
+
+    A column of many values, such as a town or a date, tells stored rows apart whether or not it bears on the class.
+    """
+    counts = _counts(hypotheses, target, name)
+    by_class, by_value = counts.sum(axis=1), counts.sum(axis=0)
+    classes, values = (counts * (by_class > 1)[:, None]).nonzero()
+    rows, trust, even = counts[classes, values], _TRUSTS[:, None], (1 - _TRUSTS[:, None]) / len(by_value)
+    in_own_class = trust * (rows - 1) + even * (by_class[classes] - 1)
+    in_any_class = trust * (by_value[values] - 1) + even * (len(hypotheses) - 1)
+    nats = np.log(in_own_class / in_any_class) @ rows
+    return float(_TRUSTS[nats.argmax()]) if nats.max() - nats[0] > _LEAST_EVIDENCE_NATS else 0.0
+
+
+def _counts(hypotheses: Hypotheses, target: str, name: str) -> Codes:
+    classes, values = hypotheses.variables[target].size, hypotheses.variables[name].size
+    if classes * values > MAX_CLASS_VALUE_PAIRS:
+        raise InputError(
+            f"Column {name!r} has {values:,} values and {target!r} has {classes:,}, past the limit of "
+            f"{MAX_CLASS_VALUE_PAIRS:,} pairs. Ignore that column."
+        )
+    cells = hypotheses.codes[target].astype(np.intp) * values + hypotheses.codes[name]
+    return np.bincount(cells, minlength=classes * values).reshape(classes, values)
