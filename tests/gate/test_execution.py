@@ -61,6 +61,17 @@ def test_a_call_that_crashed_is_not_run_again_but_a_new_one_is():
     assert [gate.call(CALL, SAID).status for _ in range(2)] == ["ran", "ran"]
 
 
+@pytest.mark.parametrize(
+    ("replies", "statuses"), [(["A-1", "never mind"], ["ran", "repeated"]), (["never mind", "A-1"], ["abstained"] * 2)]
+)
+def test_the_first_ending_stands(replies, statuses):
+    gate, saved = wa.Gate(refund), paused()
+    for words, status in zip(replies, statuses, strict=True):
+        inquiry = gate.resume(saved)
+        inquiry.reply(inquiry.next().id, words)
+        assert gate.execute(inquiry).status == status
+
+
 def test_a_tool_that_only_paused_may_run_later():
     gate, saved = wa.Gate(refund), paused()
     inquiry = answered(gate, saved)

@@ -139,6 +139,12 @@ def test_a_reply_can_correct_what_was_said():
     assert inquiry.next().values == FLIGHT | {"origin": "Portland", "day": "2027-03-02"}
 
 
+def test_a_change_to_something_else_is_not_taken_for_the_answer():
+    inquiry = start(said="To Denver on March 5th")
+    inquiry.reply(inquiry.next().id, "Boston, and make it Miami instead")
+    assert "origin" in inquiry.next().variables
+
+
 def test_a_cheap_look_up_goes_before_a_question_and_a_dear_one_does_not():
     said = "To Denver on March 5th"
     assert start(said=said, lookups={"origin": lambda: "Boston"}).next().variables == ("origin",)
@@ -178,6 +184,23 @@ def test_parallel_calls_ask_once():
     second.adopt(first)
     assert second.next().values == {"city": "Rome", "unit": "celsius"}
     assert second.spent == 0
+
+
+@pytest.mark.parametrize(
+    ("calls", "name", "is_shared"),
+    [
+        ([{"city": "Oslo"}, {"city": "Rome"}], "day", True),
+        ([{"city": "Oslo"}, {"city": "Rome"}], "user_id", True),
+        ([{"city": "Oslo"}, {"city": "Rome"}], "order_id", False),
+        ([{"city": "Oslo"}, {"city": "Rome"}], "amount", False),
+        ([{"method": "card"}, {"method": "voucher"}], "city", False),
+    ],
+)
+def test_two_calls_of_one_tool_stay_about_two_things(calls, name, is_shared):
+    texts = dict.fromkeys(["city", "day", "user_id", "order_id"], "string")
+    gate = wa.Gate(schema(**texts, amount="number", method=["card", "voucher"]))
+    first, second = (gate.inquire(call, "Oslo and Rome, by card and by voucher") for call in calls)
+    assert second.shares(name, first) == is_shared
 
 
 def test_parallel_calls_that_differ_share_only_a_cancel():

@@ -81,6 +81,8 @@ def _narrowed(reply: Reply, slot: Slot, hits: list[Hit]) -> list[Hit]:
     are_numbers = all(hit.fit is not None for hit in hits)
     if are_numbers and "so" in reply.words[max(hits[-2].stop, hits[-1].first - 4) : hits[-1].first]:
         return hits[-1:]  # "me and two others, so 3"
+    if turns and reply.at(turns[-1] - 1) == "and":  # "Boston, and make it Miami instead" changes something else
+        return hits
     if turns and not {"also", "too", "and", "or"} & {*reply.words[turns[-1] + 1 : hits[-1].stop + 1]}:
         return [hit for hit in hits if hit.first >= turns[-1]]
     links = {reply.before(hit.first) or reply.gaps[hit.first].strip() for hit in hits[1:]}

@@ -1,5 +1,6 @@
 """Word lists, folded as `split_words` folds them."""
 
+import re
 from functools import lru_cache
 
 from worthasking.replies.text import word_set
@@ -66,13 +67,11 @@ FOREIGN_FRAME = word_set(
     il lo quero obrigado obrigada o sim graag ik wil alstublieft het"""
 )
 
-_SUFFIXES = ("ing", "ure", "ed", "ly", "al", "es", "s", "e")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ions?|ures?|ings?|ed|[eo]rs?|al|ly|(?<!s)s|es?)$")
 
 
 @lru_cache(maxsize=8_192)
 def stem(word: str) -> str:
     """Return a rough root, to tell what a word is about ("sharing", "shared"). Never used to match a value."""
-    for suffix in _SUFFIXES:
-        if word.endswith(suffix) and len(word) - len(suffix) >= 3:
-            return word[: -len(suffix)]
-    return word
+    root = _SUFFIX.sub("", word)
+    return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root

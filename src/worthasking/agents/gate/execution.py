@@ -62,35 +62,49 @@ class Executor:
     async def execute(
         self, inquiry: CallInquiry, call: Callable[[dict[str, Any]], Any], settle: Settle, pauses: Pauses
     ) -> Outcome:
-        step, call_id = inquiry.next(), inquiry.plan.call.id
-        if isinstance(step, Abstain):
-            return Outcome("abstained", step.values, note=inquiry.note)
-        if not isinstance(step, Commit):
+        step = inquiry.next()
+        if not isinstance(step, Commit | Abstain):
             raise InputError(
                 f"The inquiry is waiting for step {step.id!r}. Answer it, or `cancel()`, before executing."
             )
+        held_back = await self._held_back(inquiry, step, settle)
+        if held_back and not (inquiry.has_paused or inquiry.plan.call.has_run):
+            return held_back
+        # The first ending of a call stands: the model has been told of it, whether the tool ran or not.
+        if not self._claim(inquiry):
+            return self._earlier(inquiry, step, may_see=not held_back or held_back.status != "refused")
+        outcome = held_back or await self._run(inquiry, step, call, settle, pauses)
+        if inquiry.has_paused:
+            try:
+                self.ledger.finish(inquiry.plan.call.id, vars(outcome) | {"result": _storable(outcome.result)})
+            except InputError as error:
+                _log.warning("The call has ended, but how was not stored. %s", error)
+        return outcome
+
+    async def _held_back(self, inquiry: CallInquiry, step: Commit | Abstain, settle: Settle) -> Outcome | None:
+        if isinstance(step, Abstain):
+            return Outcome("abstained", step.values, note=inquiry.note)
         if self.authorize and (verdict := await settle(self.authorize(copy.deepcopy(step.values)))) is not True:
             reason = verdict if isinstance(verdict, str) and verdict else "It is not authorized."
             return Outcome("refused", step.values, note=notes.refusal(inquiry.plan, inquiry.answers, reason))
-        if not self._claim(inquiry):
-            return self._repeated(inquiry, step)
+        return None
+
+    async def _run(
+        self,
+        inquiry: CallInquiry,
+        step: Commit | Abstain,
+        call: Callable[[dict[str, Any]], Any],
+        settle: Settle,
+        pauses: Pauses,
+    ) -> Outcome:
         try:
             outcome = Outcome("ran", step.values, await settle(call(copy.deepcopy(step.values))), inquiry.note)
         except pauses:
             inquiry.plan.call.has_run = False
             if inquiry.has_paused:
-                self.ledger.release(call_id)
+                self.ledger.release(inquiry.plan.call.id)
             raise
-        if self.read_back:
-            outcome = await _read_back(self.read_back, outcome, settle)
-        if inquiry.has_paused:
-            try:
-                self.ledger.finish(
-                    call_id, [outcome.arguments, _storable(outcome.result), outcome.note, outcome.verified]
-                )
-            except InputError as error:
-                _log.warning("The call ran, but its result was not stored. %s", error)
-        return outcome
+        return await _read_back(self.read_back, outcome, settle) if self.read_back else outcome
 
     def _claim(self, inquiry: CallInquiry) -> bool:
         """Only a call that has paused can be in another process's hands too, so only that needs the ledger."""
@@ -100,9 +114,12 @@ class Executor:
             inquiry.plan.call.has_run = True
             return True
 
-    def _repeated(self, inquiry: CallInquiry, step: Commit) -> Outcome:
-        if inquiry.has_paused and (stored := self.ledger.outcome(inquiry.plan.call.id)):
-            return Outcome("repeated", *stored)
+    def _earlier(self, inquiry: CallInquiry, step: Commit | Abstain, may_see: bool) -> Outcome:
+        stored = self.ledger.outcome(inquiry.plan.call.id) if inquiry.has_paused else None
+        if stored and stored["status"] != "ran":
+            return Outcome(**stored)
+        if stored and may_see:
+            return replace(Outcome(**stored), status="repeated")
         note = "This call was started before and was not run again. Its result is not known: check before retrying."
         return Outcome("repeated", step.values, note=note)
 

@@ -11,6 +11,7 @@ import pydantic
 from worthasking.agents.gate import notes
 from worthasking.agents.gate.answers import UNUSABLE, dotted, form, from_lookup, from_person
 from worthasking.agents.gate.planning import Plan, SavedCall
+from worthasking.agents.gate.sharing import is_shared
 from worthasking.core.actions import QUESTION_TOKENS
 from worthasking.core.evidence import Reading
 from worthasking.core.machine import Machine, Turn
@@ -21,15 +22,14 @@ from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
 from worthasking.errors import InputError, describe_invalid
 from worthasking.inquiry import Inquiry
 from worthasking.replies import read_answers
-from worthasking.replies.text import Text, split_words, word_set
+from worthasking.replies.lexicon import stem
+from worthasking.replies.text import Text, split_words
 from worthasking.sources.support.conversation import plain_verdict
-from worthasking.sources.support.profile import FUNCTION_WORDS, profile_of, stem
+from worthasking.sources.support.profile import FUNCTION_WORDS, profile_of
 from worthasking.sources.tools.arguments import Argument, nest
 from worthasking.sources.tools.schema import Tool
 
 CONTEXT_KEY = "gate"
-
-_VAGUE_NAMES = word_set("id name type value amount date time query text title number key path status")
 
 
 def saved_call(saved: SavedInquiry) -> SavedCall:
@@ -128,21 +128,25 @@ class CallInquiry(Inquiry):
         return readings
 
     def adopt(self, *siblings: "CallInquiry") -> None:
-        """Take over what parallel calls have learned, so that nothing is asked twice.
-
-        An answer carries over to an argument of the same name and meaning, for which the model proposed the same.
-        """
+        """Take over what parallel calls have learned, so that nothing is asked twice."""
         for sibling in siblings:
             if sibling is self:
                 continue
             own, shared = self._readings(), {}
+            is_twin = self.tool.name == sibling.tool.name and self.proposed == sibling.proposed
             for name, reading in sibling._readings(by_person=True).items():
                 if reading.kind == "cancel" and isinstance(self.next(), Ask):
                     self.cancel(reading.value or "The person cancelled.")
-                elif reading.kind in ("value", "any", "unknown") and name not in own and self._is_shared(name, sibling):
+                elif (
+                    reading.kind in ("value", "any", "unknown") and name not in own and self.shares(name, sibling)
+                ) or (reading.kind == "unknown" and name not in own and is_twin):
                     shared[name] = reading
             if shared:
                 self.tell(shared)
+
+    def shares(self, name: str, sibling: "CallInquiry") -> bool:
+        """Return whether an answer to a parallel call's argument is an answer to this call's too."""
+        return is_shared(name, self.plan, sibling.plan)
 
     def to_json(self) -> str:
         self.has_paused = True
@@ -171,16 +175,6 @@ class CallInquiry(Inquiry):
             and self.task.actions[self.task.menu.index(name)].opens_turn
             and (1 - self.belief.factor_of(name).marginal(name).max()) * self.plan.prices.of(argument) > QUESTION_TOKENS
         ]
-
-    def _is_shared(self, name: str, sibling: "CallInquiry") -> bool:
-        if name not in self.plan.arguments:
-            return False
-        mine, theirs = self.plan.arguments[name], sibling.plan.arguments[name]
-        support = self.plan.supports[mine]
-        is_alike = self.tool.name == sibling.tool.name or (
-            mine.schema == theirs.schema and (name not in _VAGUE_NAMES or bool(mine.description))
-        )
-        return is_alike and not support.is_supported and support.value == sibling.plan.supports[theirs].value
 
     def _choose(self, situation: Situation) -> Choice | None:
         return self.plan.choose(situation, self._unusable())

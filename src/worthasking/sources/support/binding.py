@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import Any
 
 from worthasking.core.variables import value_key
+from worthasking.replies.lexicon import stem
 from worthasking.replies.text import convert_duration, split_words
 from worthasking.sources.support import codes
 from worthasking.sources.support.claims import Claim
-from worthasking.sources.support.profile import END, FUNCTION_WORDS, START, Kind, Profile, stem
+from worthasking.sources.support.profile import END, FUNCTION_WORDS, START, Kind, Profile
 from worthasking.sources.support.quantities import as_number
 from worthasking.sources.support.screening import is_another_id, is_measure, is_time_or_id, resemblance, still_standing
 from worthasking.sources.support.short_names import region_after

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from worthasking.replies.lexicon import stem
 from worthasking.replies.options import name_words
 from worthasking.replies.text import Text, split_words, word_set
 from worthasking.sources.support import codes
 from worthasking.sources.support.codes import Phrase
 from worthasking.sources.support.conversation import Passage
-from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, relatives, stem
+from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, relatives
 from worthasking.sources.support.short_names import near_spellings
 from worthasking.sources.support.spans import Span, words_before
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from worthasking.replies.lexicon import stem
 from worthasking.replies.text import split_words, word_set
 from worthasking.sources.support.codes import Phrase
 from worthasking.sources.support.conversation import Passage
 from worthasking.sources.support.edges import MEANINGFUL_SYMBOLS, holds_whole, stands_alone
-from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, stem
+from worthasking.sources.support.profile import FUNCTION_WORDS, Profile
 from worthasking.sources.support.spans import Span
 
 _SPOKEN = {"+": "plus add sum and", "-": "minus", "*": "times multiply multiplied x", "/": "divide divided over"}

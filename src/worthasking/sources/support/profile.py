@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
+from worthasking.replies.lexicon import stem
 from worthasking.replies.options import name_words
 from worthasking.replies.text import split_words, unit_named, word_set
 from worthasking.sources.tools.arguments import Argument
@@ -21,7 +22,6 @@ _FOREIGN_LINKS = word_set("de del la el los en para le du des der die das")
 START, END = "<start>", "<end>"
 
 _NAME_WEIGHT, _DESCRIPTION_WEIGHT, _RELATED_SHARE, _TOOL_WORD_SHARE = 1.0, 0.5, 0.7, 0.5
-_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ions?|ures?|ings?|ed|[eo]rs?|al|(?<!s)s|es?)$")
 _QUOTED = re.compile(r"(?<!\w)['\"`]([^'\"`\n]{1,80})['\"`](?!\w)")
 _PARTICLES = re.compile(r"\b(check|pick|drop)(?:ing)? (in|out|up|off)\b")
 _ROLE_OF = dict.fromkeys(
@@ -75,13 +75,6 @@ _PROSE = word_set(
 _ID_WORDS = word_set("id identifier number code ref reference")
 _SECRETS = word_set("password passcode passphrase secret token pin cvv cvc otp")
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
-
-
-@lru_cache(maxsize=16_384)
-def stem(word: str) -> str:
-    """Return a rough root, for cues only: "departing" hints at `departure`, but values match as whole words."""
-    root = _SUFFIX.sub("", word)
-    return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
 
 
 _RELATIVES: dict[str, set[str]] = {}

@@ -8,9 +8,10 @@ from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Any
 
+from worthasking.replies.lexicon import stem
 from worthasking.replies.text import Mention, Text, convert_duration, split_words, word_set
 from worthasking.sources.support.conversation import Passage
-from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, stem
+from worthasking.sources.support.profile import FUNCTION_WORDS, Profile
 from worthasking.sources.support.spans import Span
 
 _NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d{1,17})?")

@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
+from worthasking.replies.lexicon import stem
 from worthasking.replies.text import split_words, word_set
 from worthasking.sources.support import codes
 from worthasking.sources.support.claims import Claim
-from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, stem
+from worthasking.sources.support.profile import FUNCTION_WORDS, Profile
 from worthasking.sources.support.spans import Span, words_after, words_before
 
 _MOST_SCREENED = 200

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
+from worthasking.replies.lexicon import stem
 from worthasking.replies.text import Text, word_set
 from worthasking.sources.support.conversation import Passage
-from worthasking.sources.support.profile import END, FUNCTION_WORDS, START, stem
+from worthasking.sources.support.profile import END, FUNCTION_WORDS, START
 
 _WORDS_BEFORE, _WORDS_AFTER = 6, 4
 _PAUSE = re.compile(r"[,;!?\n]|\.\s")

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from worthasking.replies.lexicon import stem
 from worthasking.replies.text import Text, split_words, word_set
 from worthasking.sources.support import codes
 from worthasking.sources.support.codes import Phrase
 from worthasking.sources.support.composed import covered, worked_out
 from worthasking.sources.support.conversation import UNSPACED_SCRIPT, Passage
 from worthasking.sources.support.edges import MEANINGFUL_SYMBOLS, holds_whole, stands_alone
-from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, stem
+from worthasking.sources.support.profile import FUNCTION_WORDS, Profile
 from worthasking.sources.support.short_names import by_name, is_in_longer_place, region_after, shortened
 from worthasking.sources.support.spans import Span
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from worthasking.core.variables import value_key
+from worthasking.replies.lexicon import stem
 from worthasking.replies.text import Text, word_set
 from worthasking.sources.support.binding import CLEAR_CUE, CUE, Binder, spelt_for
 from worthasking.sources.support.claims import Claim, claims_of, is_same, mentions
 from worthasking.sources.support.conversation import Passage
-from worthasking.sources.support.profile import FUNCTION_WORDS, Kind, Profile, profile_of, stem
+from worthasking.sources.support.profile import FUNCTION_WORDS, Kind, Profile, profile_of
 from worthasking.sources.support.spans import Span, words_after, words_before
 from worthasking.sources.tools.arguments import Argument
 
