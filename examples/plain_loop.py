@@ -44,7 +44,7 @@ toolbox = Toolbox([book_flight])
 
 for style, model in [("openai", openai_model), ("anthropic", anthropic_model)]:
     print(style)
-    messages = [{"role": "user", "content": "Book a flight to Denver for me, and a flight to Miami for Sam."}]
+    messages = [{"role": "user", "content": "Book a flight to Denver, and also a flight to Miami."}]
     while True:
         messages.append(model(messages, toolbox.definitions(style)))
         if not (results := toolbox.call(messages, ask)):

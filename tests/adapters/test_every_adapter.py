@@ -84,6 +84,19 @@ def test_resuming_twice_from_the_same_state_runs_each_tool_once(any_mode, tmp_pa
     assert (json.loads(agent.seen[0]), agent.seen[1]) == (json.loads(first[0]), first[1])
 
 
+@pytest.mark.parametrize(("replies", "runs"), [(("Boston", None), [BOOKED]), ((None, "Boston"), [])])
+def test_when_an_answer_and_its_time_out_both_come_the_first_stands(host, tmp_path, replies, runs):
+    agent, seen = host([[GUESS]]), []
+    question = agent.start(TO_DENVER)
+    (state,) = tmp_path.glob("state.*")
+    paused = state.read_bytes()
+    for reply in replies:
+        state.write_bytes(paused)
+        agent.reply(question.id, reply)
+        seen += agent.seen
+    assert agent.runs == runs and seen[0] == seen[1]
+
+
 @pytest.mark.parametrize("name", ["Loop", *FRAMEWORKS])
 def test_another_process_resumes(name, tmp_path):
     script = [[GUESS, ("refund", {"order_id": "B-77"})]]
@@ -104,6 +117,15 @@ def test_a_doubled_answer_does_not_land_on_the_next_question(host):
     assert agent.reply(first.id, "Boston") == second
     assert agent.reply(second.id, "Austin") is None
     assert sorted(agent.runs) == [("book_flight", "Austin", "Miami"), BOOKED]
+
+
+def test_two_orders_are_asked_for_apart_and_each_question_says_which(host):
+    agent = host([[("refund", {"method": "card"}), ("refund", {"method": "voucher"})]])
+    first = agent.start("Refund two orders: one to my card and one as a voucher.")
+    second = agent.reply(first.id, "B-77")
+    assert first.text.startswith('For refund (1 of 2, method "card")') and "voucher" in second.text
+    assert agent.reply(second.id, "B-78") is None
+    assert sorted(agent.runs) == [("refund", "B-77", "card"), ("refund", "B-78", "voucher")]
 
 
 def test_an_answer_keeps_its_question_when_the_ranking_changes_in_the_pause(host):

@@ -230,3 +230,15 @@ def test_a_capability_given_to_one_run_gates_a_toolset(book, runs):
     agent = Agent(function_model([[GUESS]]), toolsets=[FunctionToolset([book])])
     agent.run_sync(TO_DENVER, capabilities=[GateCapability(lookups={"origin": lambda: "Boston"})])
     assert runs == ["Boston"]
+
+
+def test_an_approval_does_not_cover_arguments_that_a_lookup_changed_afterwards(book, runs):
+    gates = GateCapability(lookups={"origin": lambda: "Boston"})
+    agent = agent_with(Tool(book, requires_approval=True), gates=gates)
+    # As after `run_stream`, which can stop for an approval before any hook has seen the call.
+    early = Agent(agent.model, tools=[Tool(book, requires_approval=True)], output_type=[str, DeferredToolRequests])
+    guessed = early.run_sync(TO_DENVER)
+    waiting = resume(agent, guessed, guessed.output.build_results(approve_all=True))
+    assert runs == [] and waiting.output.approvals[0].args["origin"] == "Boston"
+    resume(agent, waiting, waiting.output.build_results(approve_all=True))
+    assert runs == ["Boston"]

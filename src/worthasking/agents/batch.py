@@ -199,12 +199,13 @@ class Batch:
     def _heading(self, number: int, step: Ask) -> str:
         """Say which call a question is about, unless its answer is for them all."""
         inquiries = [inquiry for _, inquiry in self.calls.values()]
-        name, own = inquiries[number].tool.name, inquiries[number].proposed
+        asker = inquiries[number]
+        if all(other is asker or other.shares(each, asker) for other in inquiries for each in step.variables):
+            return ""
+        name, own = asker.tool.name, asker.proposed
         twins = [inquiry.proposed for inquiry in inquiries if inquiry.tool.name == name]
         differing = [key for key in own if any(twin.get(key) != own[key] for twin in twins)]
         asked = {variable.partition(".")[0] for variable in step.variables}
-        if len(twins) == len(inquiries) and all(twin.get(key) == own.get(key) for twin in twins for key in asked):
-            return ""
         place = sum(inquiry.tool.name == name for inquiry in inquiries[: number + 1])
         details = [f"{place} of {len(twins)}"] if len(twins) > 1 else []
         details += [f"{key} {json.dumps(own[key], ensure_ascii=False)}" for key in differing if key not in asked]

@@ -1,7 +1,7 @@
 """Gates for a Pydantic AI agent. Needs `worthasking[pydantic-ai]`."""
 
 import copy
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 from difflib import get_close_matches
 from functools import partial
@@ -39,7 +39,7 @@ from worthasking.agents.batch import KEY, Batch, Call, Gates, PerTool, with_note
 from worthasking.agents.drivers import Asker
 from worthasking.agents.gate import Gate
 from worthasking.core.steps import Ask
-from worthasking.errors import InputError
+from worthasking.errors import InputError, unknown_name
 
 __all__ = ["GateCapability", "answer", "open_question"]
 
@@ -105,11 +105,7 @@ class GateCapability(AbstractCapability[Any]):
         if paused := (ctx.tool_call_metadata or {}).get(KEY):
             if "answer" in paused:
                 batch.answer(*paused["answer"])
-            # The pause was resumed as an approval, which an answer is not. So the call starts over, unapproved.
-            assert ctx.tool_manager is not None
-            again = await ctx.tool_manager.validate_tool_call(call, wrap_validation_errors=False)
-            self._unapproved[call_id] = again
-            return again.validated_args or {}
+            return await self._start_over(ctx, call)  # it was resumed as an approval, which an answer is not
         if self._ask:
             await batch.asettle(self._ask)
         if await batch.aadvance():
@@ -119,11 +115,16 @@ class GateCapability(AbstractCapability[Any]):
             batch.amend(call_id, call.args_as_dict())
         (gate, inquiry), arguments = batch.calls[call_id], batch.arguments(call_id)
         if arguments is None:
-            raise ToolFailed((await gate.aexecute(inquiry)).message)
+            if (outcome := await gate.aexecute(inquiry)).status != "repeated":
+                raise ToolFailed(outcome.message)
+            return {}  # an earlier resume ran it, and executing gives that result
         if inquiry.is_shadow or (arguments == inquiry.proposed and not inquiry.note):
             return await handler(args)
+        approved = call.args_as_dict() if ctx.tool_call_approved else arguments
         if written and arguments != inquiry.proposed:
             written.args, written.id = arguments, None  # OpenAI replays its own copy of a call that keeps its id
+        if arguments != approved:
+            return await self._start_over(ctx, call)  # what was approved is not what would run
         try:
             return await handler(arguments)
         except (ModelRetry, ValidationError) as error:
@@ -197,6 +198,13 @@ class GateCapability(AbstractCapability[Any]):
         if batch and self._response:
             self._response.metadata = {**(self._response.metadata or {}), KEY: batch.to_json()}
 
+    async def _start_over(self, ctx: RunContext[Any], call: ToolCallPart) -> Arguments:
+        """Validate a call again as unapproved. `wrap_tool_execute` then runs that one in its place."""
+        assert ctx.tool_manager is not None
+        again = await ctx.tool_manager.validate_tool_call(call, wrap_validation_errors=False)
+        self._unapproved[call.tool_call_id] = again
+        return again.validated_args or {}
+
     async def _question(self, ctx: RunContext[Any], call: ToolCallPart) -> Ask | None:
         batch = self._batches.get(call.tool_call_id) if self._gate(ctx, call.tool_name) else None
         return await batch.aadvance() if batch else None
@@ -207,6 +215,13 @@ class GateCapability(AbstractCapability[Any]):
             return None
         definition = {"name": name, "description": tool.description, "parameters": tool.parameters_json_schema}
         return self._gates.of(name, definition)
+
+    def _check_names(self, offered: Collection[str]) -> None:
+        """A tool can be hidden for a step, so only a name that looks like another tool's is taken for a slip."""
+        named = set(self._gates.per_tool)
+        for name in named.difference(offered):
+            if get_close_matches(name, others := sorted(set(offered) - named), cutoff=0.85):
+                raise unknown_name("tool called", name, others)
 
     def _written(self, call_id: str) -> ToolCallPart | None:
         calls = self._response.tool_calls if self._response else []
@@ -219,12 +234,7 @@ class GateCapability(AbstractCapability[Any]):
         is_written = response is not None and self._written(call.tool_call_id) is not None
         if is_written and call.tool_call_id in self._batches:
             return self._batches[call.tool_call_id]
-        # A tool can be hidden for a step, so only a name that looks like another tool's is taken for a slip.
-        if any(
-            get_close_matches(name, ctx.tools.keys() - self._gates.per_tool, cutoff=0.85)
-            for name in self._gates.per_tool.keys() - ctx.tools
-        ):
-            self._gates.check_names(ctx.tools)
+        self._check_names(ctx.tools)
         gate_of = partial(self._gate, ctx)
         echoed = (ctx.tool_call_metadata or {}).get(KEY, {}).get("batch")
         saved = echoed or (response.metadata or {}).get(KEY) if response and is_written else None
