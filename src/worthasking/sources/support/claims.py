@@ -1,7 +1,6 @@
 """Each single value of a call, with every place in the conversation that could be its source."""
 
 import re
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,6 +27,7 @@ from worthasking.sources.tools.arguments import Argument, Unfit
 
 _LONG_NUMBER, _PHONE_NUMBER = 100, 1_000_000
 _ID_SHAPE = re.compile(r"[A-Za-z]+-?\d+")
+_SHORT_PASSAGE_WORDS = 40
 _LEADING_ZERO = re.compile(r"0\d")
 
 
@@ -126,12 +126,13 @@ def _scalar_claim(owner: Argument, profile: Profile, value: Any, passages: Seque
 def _spans_by_value(passage: Passage, profile: Profile, kind: Kind) -> dict[Hashable, list[Span]]:
     """Return `mentions` as an index, worked out once for all the items of a list."""
     key = kind if kind in ("date", "time") else (profile, kind)
+    spans: dict[Hashable, list[Span]] = passage.memo.get(key, {})
     if key not in passage.memo:
-        spans = passage.memo[key] = defaultdict(list)
         for value, span in mentions(passage, profile, kind):
-            spans[_key(value)].append(span)
-    known: dict[Hashable, list[Span]] = passage.memo[key]
-    return known
+            spans.setdefault(_key(value), []).append(span)
+        if len(passage.text.words) > _SHORT_PASSAGE_WORDS:  # keeping every small one burdens the collector
+            passage.memo[key] = spans
+    return spans
 
 
 def _key(value: Any) -> Hashable:
