@@ -21,6 +21,7 @@ END_OF_BLOCK = "\0"
 def run_beside_examples(folder, script):
     shutil.copytree(ROOT / "examples", folder / "examples")
     environment = os.environ | {"WORTHASKING_LEDGER": str(folder / "ledger.sqlite"), "PYTHONUTF8": "1"}
+    environment |= {"PYDANTIC_AI_NO_VERSION_CHECK": "1", "PYDANTIC_AI_NO_BANNER": "1"}
     command = [sys.executable, script]
     done = subprocess.run(command, cwd=folder, env=environment, input="", capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
