@@ -142,7 +142,7 @@ def _show_search(document: Document) -> None:
         [
             [
                 each["prompt"],
-                f"{each['accuracy']:.1%}" if each["trials"] else "",
+                "" if each["accuracy"] is None else f"{each['accuracy']:.1%}",
                 " to ".join(f"{100 * end:.1f}" for end in each["behind_interval"]) if place and each["trials"] else "",
                 f"{each['probability_best']:.0%}",
                 *(f"{each[name]:,}" for name in ("trials", "right", "unreadable", "failed_calls")),

@@ -106,8 +106,8 @@ def test_it_stops_early_on_a_clear_winner_and_says_so():
 
 
 def test_when_the_budget_ends_first_it_names_the_prompts_that_cannot_be_told_apart():
-    table = simulated([1, -3], questions=1000)[:, [0, 0, 1]]
-    play(selector := start(table, max_trials=200), table)
+    table = simulated([0.5, 0.5, -2], questions=1000)
+    play(selector := start(table, max_trials=300), table)
     best = selector.best()
     assert (best.ended, best.confident) == ("max_trials", False)
     assert {best.prompt, *best.tied} == {"0", "1"}

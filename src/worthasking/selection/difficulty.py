@@ -29,6 +29,9 @@ _SKILL_VARIANCES = (0.04 * np.exp(0.7 * _SPREAD_SCORES)) ** 2
 _LEVEL_PRECISION = 4.0
 _NOISE_PRIOR_SQUARES = 2.0  # about a dozen trials
 
+_CAUTIOUS_SKILL_VARIANCE = 0.25**2
+_CAUTIOUS_STRENGTH = 1.0  # ease explains at most half of the variance
+
 
 class Fit(NamedTuple):
     estimate: Estimate
@@ -36,17 +39,23 @@ class Fit(NamedTuple):
     skill_prior_trials: float  # how many trials the prior over skills is worth
 
 
-def fit_difficulty(known: Mask, right: Mask, questions: int, skill_variance: float | None = None) -> Fit:
-    """Fit the model to tables of questions by prompts. The other questions, up to `questions`, have no known cell."""
+def fit_difficulty(known: Mask, right: Mask, questions: int, *, cautious: bool = False) -> Fit:
+    """Fit the model to tables of questions by prompts. The other questions, up to `questions`, have no known cell.
+
+    The learned model chooses best, but it draws a prompt that is unlike the rest towards them. A `cautious` fit, for
+    reporting, lets skill count alike on every question, under a vague prior.
+    """
     seen, unseen = known.astype(float), (~known).astype(float)
     tries, successes = known.sum(axis=1), right.sum(axis=1)
     prompts, beyond = known.shape[1], questions - len(known)
 
     mean_ease, strength = _ease_prior(tries, successes)
+    if cautious:
+        strength = max(strength, _CAUTIOUS_STRENGTH)
     noise = mean_ease * (1 - mean_ease) * strength / (strength + 1)
     evidence = tries + strength
     ease = (strength * mean_ease + successes) / evidence
-    openness = ease * (1 - ease) * evidence / (evidence + 1) / noise
+    openness = np.ones(len(ease)) if cautious else ease * (1 - ease) * evidence / (evidence + 1) / noise
     ease_variance = (openness / evidence)[:, None]  # in units of `noise`
 
     # The skills' likelihood, with each question's ease integrated out.
@@ -54,7 +63,7 @@ def fit_difficulty(known: Mask, right: Mask, questions: int, skill_variance: flo
     precision = (np.diag(openness @ seen) - seen.T @ seen_through_ease) / noise
     known_right = right.sum(axis=0)
     pull = (known_right - ease @ seen) / noise
-    skill_variance = skill_variance or _skill_variance(precision, pull)
+    skill_variance = _CAUTIOUS_SKILL_VARIANCE if cautious else _skill_variance(precision, pull)
     prior_precision = (np.eye(prompts) - 1 / prompts) / skill_variance + _LEVEL_PRECISION / prompts**2
     skill_covariance = np.linalg.inv(precision + prior_precision)
 

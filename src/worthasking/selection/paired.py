@@ -12,10 +12,8 @@ from worthasking.selection.ledger import RIGHT, UNTRIED, WRONG, Cell, Estimate, 
 from worthasking.selection.quadrature import normal_probability_best
 from worthasking.selection.stopping import unbeaten_rivals
 
-_FIRST_QUESTIONS = 2  # that every prompt is given
 _ROUND_SHARE = 0.07  # of the trials so far, planned from one fit; so the number of fits grows as their logarithm
-_FINALISTS = 4  # the prompts that are expected to share what is left of the budget
-_VAGUE_SKILL_VARIANCE = 0.25**2
+_FINALISTS = 6  # the prompts that are expected to share what is left of the budget
 
 # A question waits until last once this many prompts have answered it and it is this unlikely to tell others apart.
 _MIN_ANSWERS_TO_PUT_OFF = 3
@@ -36,8 +34,8 @@ class Paired:
     def plan(self) -> list[Cell] | int:
         ledger = self._ledger
         if not ledger.opened:
-            first = self._order[:_FIRST_QUESTIONS].tolist()
-            return [Cell(prompt, question) for question in first for prompt in range(ledger.prompts)]
+            # Only a few prompts to begin with: the first question may turn out to tell none apart.
+            return [Cell(prompt, int(self._order[0])) for prompt in range(min(ledger.prompts, _MIN_ANSWERS_TO_PUT_OFF))]
         states = self._states()
         fit = self._fit(states)
         size = max(2, int(ledger.trials * _ROUND_SHARE))
@@ -59,8 +57,8 @@ class Paired:
         """Return the state of each prompt on the questions opened so far, in the shared order."""
         return self._ledger.states[self._order[: len(self._ledger.opened) + more_rows]]
 
-    def _fit(self, states: NDArray[np.int8], skill_variance: float | None = None) -> Fit:
-        return fit_difficulty(states >= WRONG, states == RIGHT, self._ledger.questions, skill_variance)
+    def _fit(self, states: NDArray[np.int8], *, cautious: bool = False) -> Fit:
+        return fit_difficulty(states >= WRONG, states == RIGHT, self._ledger.questions, cautious=cautious)
 
     def _first_untried(self, prompts: list[int], size: int) -> list[tuple[int, int]]:
         """Return the earliest cells that these prompts lack, as (place in the order, prompt)."""
@@ -122,13 +120,11 @@ class Paired:
         return slopes
 
     def _queue(self, untried: Mask, put_off: Mask, openness: Floats) -> Iterator[int]:
-        """Return one prompt's untried places: those in play, then new ones, then those put off, most open first."""
-        waiting = np.flatnonzero(untried & put_off)
-        return chain(
-            np.flatnonzero(untried & ~put_off).tolist(),
-            range(len(untried), self._ledger.questions),
-            waiting[np.argsort(-openness[waiting], kind="stable")].tolist(),
-        )
+        """Return one prompt's untried places: those in play, then new ones, then those put off; most open first."""
+        places = np.flatnonzero(untried)
+        places = places[np.argsort(-openness[places], kind="stable")]
+        new = range(len(untried), self._ledger.questions)
+        return chain(places[~put_off[places]].tolist(), new, places[put_off[places]].tolist())
 
     def could_have_made(self, cells: list[Cell]) -> bool:
         questions = list(dict.fromkeys(cell.question for cell in cells))
@@ -137,9 +133,8 @@ class Paired:
         return set(order[:opened]) == self._ledger.opened and order[opened:] == questions[opened:]
 
     def estimates(self) -> list[Estimate]:
-        # The learned prior chooses best, but it understates how far off a prompt dropped after a few trials may be.
         states = self._states()
-        return [self._fit(states).estimate, self._fit(states, _VAGUE_SKILL_VARIANCE).estimate]
+        return [self._fit(states).estimate, self._fit(states, cautious=True).estimate]
 
     def probability_best(self, estimate: Estimate) -> Floats:
         """Return P(best), taking accuracies as independent with variances that keep each gap to the leader right."""

@@ -19,10 +19,10 @@ _NAMES_SHOWN = 5
 
 @dataclass(frozen=True)
 class Standing:
-    """One prompt's record. Compare prompts by `accuracy`: `right / trials` depends on which questions each met."""
+    """One prompt's record. Compare prompts by `behind_interval`: `right / trials` depends on which questions each met."""
 
     prompt: str
-    accuracy: float  # estimated, over the whole question set
+    accuracy: float  # estimated over the whole set; after few trials it leans towards the other prompts
     behind: float  # the chosen prompt's accuracy minus this one's
     behind_interval: tuple[float, float]  # a 95% credible interval
     probability_best: float

@@ -22,6 +22,7 @@ from worthasking.tokens import estimate_tokens
 _MIN_PENDING = 8
 _TRIALS_PER_PENDING = 16
 
+_MIN_TRIALS_FOR_ACCURACY = 20  # below this, an estimate says more about the other prompts than about this one
 _UNREADABLE_KEPT = 3
 _UNREADABLE_CHARACTERS = 600
 _TYPICAL_OUTPUT_TOKENS = 120
@@ -83,6 +84,9 @@ class Search:
             return result
         best = asdict(self._selector.best())
         standings = [each | self._records[each["prompt"]].to_json() for each in best.pop("standings")]
+        for each in standings:
+            if each["trials"] < _MIN_TRIALS_FOR_ACCURACY:
+                each["accuracy"] = None
         held_out = await self._held_out(run, best["prompt"]) if finished else None
         return result | {"best": best, "standings": standings, "held_out": held_out}
 
