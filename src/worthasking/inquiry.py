@@ -56,12 +56,14 @@ class Inquiry:
     ) -> None:
         if not isinstance(task, Task):
             raise InputError(f"An inquiry takes a Task, not {type(task).__name__}. Make one with Task.from_table.")
+        if not hasattr(seed, "__index__"):
+            raise InputError(f"seed is {seed!r:.60}. Give a whole number.")
         settings = Settings(
             checked_amount(min_bits_per_token, "min_bits_per_token"),
             checked_amount(min_confidence, "min_confidence", most=1),
             None if budget is None else checked_amount(budget, "budget"),
-            lookahead,
-            seed,
+            bool(lookahead),
+            int(seed),
         )
         self.task, self.today, self.context = task, as_date(today), dict(context or {})
         self._policy_name = policy if isinstance(policy, str) else _CUSTOM_POLICY
@@ -178,7 +180,7 @@ class Inquiry:
 
         pending = self._machine.pending
         last = self.next() if isinstance(pending, Commit | Abstain) else None
-        return SavedInquiry(
+        saved = SavedInquiry(
             format=FORMAT,
             version=VERSION,
             task=self.task.fingerprint,
@@ -192,7 +194,11 @@ class Inquiry:
             versions=versions_of(self.task),
             origin=dict(self.task.origin),
             context=self.context,
-        ).model_dump_json()
+        )
+        try:
+            return saved.model_dump_json()
+        except ValueError as error:
+            raise InputError(f"Cannot save the inquiry ({error}). Keep answers and `context` to JSON values.") from None
 
     @classmethod
     def from_json(cls, text: str, task: Task, *, policy: Policy | None = None) -> Self:

@@ -313,3 +313,34 @@ def test_importing_loads_nothing_heavy():
     code = "import sys; from worthasking import Inquiry, Task; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"scipy", "numba", "matplotlib", "httpx", "jinja2", "rich", "tiktoken", "pandas"}
+
+
+def test_a_sensor_that_fails_is_not_read_again():
+    sensor = wa.Action("probe", "tool", variables="door", noise=0.1, cost=5, repeatable=True)
+    inquiry = wa.Inquiry(wa.Task(wa.Belief({"door": ["open", "shut"]}), [sensor]))
+    assert (type(wa.run(inquiry, fetch=lambda step: None)), inquiry.spent) == (wa.Abstain, 5)
+
+
+def test_a_likelihood_too_large_to_hold_is_refused():
+    with pytest.raises(wa.InputError, match="past the limit"):
+        wa.Task(wa.Belief({"part": range(5_000)}), [wa.Action("part", noise={0: {0: 1}})])
+
+
+def test_a_context_that_is_not_json_is_named():
+    with pytest.raises(wa.InputError, match="context"):
+        wa.Inquiry(wa.Task(wa.Belief({"door": ["open"]}), []), context={"lock": object()}).to_json()
+
+
+@pytest.mark.parametrize(
+    "variables, cause",
+    [
+        ('{"a": {"values": [1, 2]}, "a": {"values": [3]}}', "'a' is repeated"),
+        ('{"a": {"values": [1, 2], "Values": [3]}}', "given twice"),
+        ('{"a": [1, 2]}', "variables.a: write this as a section"),
+        ('{"a": {"values": [1, 2], "prior": [0.5, 0.5], "open": true}}', "leaves nothing"),
+    ],
+)
+def test_a_task_file_loses_nothing_unseen(tmp_path, variables, cause):
+    (tmp_path / "task.json").write_text(f'{{"variables": {variables}}}')
+    with pytest.raises(wa.InputError, match=cause):
+        wa.Task.from_file(tmp_path / "task.json")

@@ -175,6 +175,17 @@ def test_an_answer_may_be_spelt_in_any_way_that_a_cell_may(tmp_path, target):
     assert task.prior.variable("price").code("$20") is None
 
 
+def test_ranges_of_whole_numbers_name_their_first_and_last():
+    year = wa.Task.from_table({"name": list("abcdefghijklmnop"), "released": range(2010, 2026)}).prior.variable(
+        "released"
+    )
+    assert [year.value(year.code(each)) for each in (2011, 2012, 2013)] == [
+        "under 2012",
+        "2012 to 2013",
+        "2012 to 2013",
+    ]
+
+
 def test_a_reply_in_another_unit_is_not_taken_as_it_stands():
     rows = [{"mass": f"{100 * n} g", "kind": "heavy" if n > 10 else "light"} for n in range(20)]
     inquiry = wa.Inquiry(wa.Task.from_table(rows, target="kind"))

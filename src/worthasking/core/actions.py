@@ -20,6 +20,7 @@ ActionKind = Literal["clarify", "retrieve", "tool"]
 KINDS: tuple[ActionKind, ...] = get_args(ActionKind)
 QUESTION_TOKENS = 24.0
 MAX_REPEATS = 100
+MAX_LIKELIHOOD_CELLS = 20_000_000
 
 Distribution = Mapping[Any, float]
 
@@ -146,6 +147,11 @@ class Action:
         return rows
 
     def _matrix(self, rows: list[Distribution], answer: Variable) -> Floats:
+        if len(rows) * answer.size > MAX_LIKELIHOOD_CELLS:
+            raise InputError(
+                f"The likelihood of {self.name!r} has {len(rows):,} cases and {answer.size:,} outcomes, past the limit "
+                f"of {MAX_LIKELIHOOD_CELLS:,} pairs. Give it a plain `noise` instead, or fewer outcomes."
+            )
         matrix = np.zeros((len(rows), answer.size))
         for index, row in enumerate(rows):
             for outcome, share in row.items():

@@ -160,7 +160,8 @@ class _MatrixPanel:
         masses = factor.group_masses(self._cells)
         if not self._classes:
             entropy = np.add.reduceat(entropy_terms(masses @ self._matrix), self._outcome_starts)
-            return np.subtract(entropy, masses @ self._ambiguity)
+            information: Floats = entropy - masses @ self._ambiguity
+            return information
         counted = slice(None) if self._loss.in_bits else self._guessable
         joint = np.add.reduceat(masses[:, None] * self._matrix, self._class_starts)[counted]
         if not len(joint):

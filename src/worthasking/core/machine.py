@@ -141,7 +141,7 @@ class Machine:
         waived, halted = set(state.waived), state.halted_because
         for report in reports:
             if report.reading.kind == "cancel":
-                halted = report.reading.value or "The person cancelled."
+                halted = str(report.reading.value or "The person cancelled.")
             elif report.reading.kind == "any":
                 waived.add(report.name)
             elif report.is_evidence:
@@ -155,6 +155,8 @@ class Machine:
         situation = state.situation.having_taken(list(taken), turn.cost) if turn else state.situation
         times_asked |= {action: times_asked.get(action, 0) + 1 for action in taken}
         uses_left = situation.uses_left.copy()
+        if all(report.reading.kind == "unknown" for report in reports):
+            uses_left[list(taken)] = 0  # a sensor that fails is not read again
         for report in reports:
             action, is_open = report.action, report.reading.kind in ("unclear", "excludes")
             if is_open and action in taken and menu.is_question[action]:

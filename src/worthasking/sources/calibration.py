@@ -93,7 +93,7 @@ def _inquiries(sample: Hypotheses, target: str, task_fields: TaskFields) -> list
         learned = _narrowed(sample.take(rows, sample.codes), target)
         for row_share, inquiries in row_shares.items():
             problem = Problem(**task_fields(learned, row_share))
-            machine, paths = Machine(problem, Settings(), most_gain_per_cost), {}
+            machine, paths = Machine(problem, Settings(), most_gain_per_cost), dict[int, Floats]()
             for group, _ in play(machine, _answers(problem, sample, cases), range(len(cases))):
                 factors = (state.situation.belief.factors[0] for state in machine.states)
                 paths |= dict.fromkeys(group, np.array([factor.marginal(target)[classes] for factor in factors]))

@@ -47,9 +47,13 @@ def telling_cuts(numbers: Floats, number_of_row: Codes, class_of_row: Codes) -> 
     return _round_cuts(numbers, boundaries[np.array(edges[1:-1]) - 1])
 
 
-def range_labels(cuts: Sequence[float]) -> list[str]:
+def range_labels(cuts: Sequence[float], numbers: Floats) -> list[str]:
+    """Name the ranges that `cuts` make of a column's `numbers`."""
     texts = [np.format_float_positional(cut, trim="-") for cut in cuts]
-    return [f"under {texts[0]}", *(f"{low} to under {high}" for low, high in pairwise(texts)), f"{texts[-1]} or more"]
+    middle = [f"{low} to under {high}" for low, high in pairwise(texts)]
+    if all(cut.is_integer() for cut in cuts) and not (numbers % 1 > 0).any():
+        middle = [f"{low:.0f}" + f" to {high - 1:.0f}" * (high - low > 1) for low, high in pairwise(cuts)]
+    return [f"under {texts[0]}", *middle, f"{texts[-1]} or more"]
 
 
 def _even_boundaries(counts: Codes, ranges: int) -> Codes:

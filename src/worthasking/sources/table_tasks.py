@@ -9,7 +9,7 @@ import numpy as np
 from worthasking.core.actions import QUESTION_TOKENS, Action, checked_noise
 from worthasking.core.belief import Belief, Factor
 from worthasking.core.hypotheses import Hypotheses, group_rows
-from worthasking.core.information import Codes
+from worthasking.core.information import Codes, Floats
 from worthasking.core.likelihoods import NoisyValue
 from worthasking.core.variables import NOT_APPLICABLE, Variable
 from worthasking.errors import InputError
@@ -112,7 +112,7 @@ def target_variable(column: Column) -> tuple[Variable, Codes]:
     if column.numbers is not None and len(codes) > max(_FEW_VALUES, len(column.codes) / 4):
         numbers = finite(column.numbers)
         cuts = even_cuts(numbers[codes], np.bincount(present.group_of_row), _TARGET_RANGES)
-        return _ranges(column, cuts, []), np.searchsorted(cuts, numbers[column.codes], "right")
+        return _ranges(column, numbers, cuts, []), np.searchsorted(cuts, numbers[column.codes], "right")
     return Variable(column.name, [column.values[code] for code in codes]), present.group_of_row
 
 
@@ -141,7 +141,7 @@ def _attribute(column: Column, class_of_row: Codes | None) -> tuple[Variable, Co
         else:
             cuts = telling_cuts(numbers, column.codes[has_number], class_of_row[has_number])
         range_of_value = np.append(np.searchsorted(cuts, numbers, "right"), len(cuts) + 1).astype(np.uint8)
-        return _ranges(column, cuts, blank), range_of_value[column.codes]
+        return _ranges(column, numbers, cuts, blank), range_of_value[column.codes]
     values, codes = list(column.values[:filled]), column.codes
     spelt_out = [code for code, value in enumerate(values) if value.casefold() == NOT_APPLICABLE]
     if blank and spelt_out:
@@ -156,9 +156,9 @@ def _attribute(column: Column, class_of_row: Codes | None) -> tuple[Variable, Co
     return Variable(column.name, values + blank, _in_unit(reader), cuts=cuts, ordered=True, tidy=reader), codes
 
 
-def _ranges(column: Column, cuts: list[float], blank: list[str]) -> Variable:
+def _ranges(column: Column, numbers: Floats, cuts: list[float], blank: list[str]) -> Variable:
     reader = NumberReader.of(column, listed=False)
-    return Variable(column.name, range_labels(cuts) + blank, _in_unit(reader), cuts=cuts, tidy=reader)
+    return Variable(column.name, range_labels(cuts, numbers) + blank, _in_unit(reader), cuts=cuts, tidy=reader)
 
 
 def _in_unit(reader: NumberReader) -> str:

@@ -13,6 +13,7 @@ from worthasking.core.problem import Problem
 from worthasking.core.variables import Variable
 from worthasking.errors import InputError, describe_invalid
 from worthasking.files import StrPath, read_text
+from worthasking.tables.documents import RepeatedKey, without_repeats
 
 MAX_TASK_FILE_BYTES = 20_000_000
 _OPEN_BITS = 20.0
@@ -27,8 +28,10 @@ class _Section(BaseModel):
     @classmethod
     def _any_letter_case(cls, given: Any) -> Any:
         if not isinstance(given, dict):
-            return given
+            raise ValueError("write this as a section of keys and values")
         tidy = {key.strip().lower().replace("-", "_"): value for key, value in given.items()}
+        if len(tidy) < len(given):
+            raise ValueError("a key is given twice, in different spellings")
         if isinstance(tidy.get("kind"), str):
             tidy["kind"] = tidy["kind"].strip().lower()
         return tidy
@@ -69,8 +72,8 @@ def is_task_file(path: StrPath) -> bool:
     if suffix != ".json" or not Path(path).is_file() or Path(path).stat().st_size > MAX_TASK_FILE_BYTES:
         return suffix == ".toml"
     try:
-        content = _parse(path)
-    except InputError:
+        content = json.loads(read_text(path))
+    except (ValueError, RecursionError):
         return False
     return isinstance(content, dict) and any(key.strip().lower() == "variables" for key in content)
 
@@ -80,7 +83,8 @@ def file_task(path: StrPath) -> dict[str, Any]:
     try:
         file = _TaskFile.model_validate(_parse(path))
     except ValidationError as error:
-        raise InputError(f"{path}: {describe_invalid(error)}. The format is in docs/tasks.md.") from None
+        fault = describe_invalid(error).replace("Value error, ", "")
+        raise InputError(f"{path}: {fault}. The format is in docs/tasks.md.") from None
     sections = {name: _ActionSection() for name in file.variables} if file.actions is None else file.actions
     try:
         fields = {
@@ -98,7 +102,9 @@ def _parse(path: StrPath) -> Any:
     text = read_text(path, max_bytes=MAX_TASK_FILE_BYTES)
     kind = "JSON" if Path(path).suffix.lower() == ".json" else "TOML"
     try:
-        return json.loads(text) if kind == "JSON" else tomllib.loads(text)
+        return json.loads(text, object_pairs_hook=without_repeats) if kind == "JSON" else tomllib.loads(text)
+    except RepeatedKey as error:
+        raise InputError(f"{path}: the key {error.args[0]!r:.80} is repeated. Rename or delete one.") from None
     except ValueError as error:
         raise InputError(f"{path} is not valid {kind}: {error}. Correct that place.") from None
     except RecursionError:
@@ -111,5 +117,7 @@ def _belief(name: str, section: _VariableSection) -> Belief:
         raise InputError(f"Variable {name!r} lists a value twice. List each once.")
     prior = section.prior
     if prior is not None and section.open and len(prior) == len(section.values):
+        if sum(prior) > 1 - 1e-9:
+            raise InputError(f"The prior of {name!r} leaves nothing for an unlisted value. Make it add up to under 1.")
         prior = [*prior, 1 - sum(prior)]
     return Belief.over(variable, prior)

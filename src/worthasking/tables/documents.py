@@ -37,20 +37,20 @@ def _skip(text: str, position: int) -> int:
     return between.end() if between else position
 
 
-class _RepeatedKey(Exception):
+class RepeatedKey(ValueError):
     pass
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """json keeps the last of two equal keys, which would lose a row or a cell unseen."""
     found = dict(pairs)
     if len(found) < len(pairs):
-        raise _RepeatedKey(next(key for key, _ in pairs if found.pop(key, ABSENT) is ABSENT))
+        raise RepeatedKey(next(key for key, _ in pairs if found.pop(key, ABSENT) is ABSENT))
     return found
 
 
 def _json_values(source: str, text: str) -> Iterator[tuple[int, Any]]:
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
+    decoder = json.JSONDecoder(object_pairs_hook=without_repeats)
     line, previous, end = 1, 0, 0
     while (start := _skip(text, end)) < len(text):
         line += text.count("\n", previous, start)
@@ -62,7 +62,7 @@ def _json_values(source: str, text: str) -> Iterator[tuple[int, Any]]:
             place = f"line {line}" if is_cut_short else f"line {error.lineno}, column {error.colno}"
             cause = "the value that starts here is not closed" if is_cut_short else error.msg.removesuffix(" at")
             raise InputError(f"{source}, {place} is not valid JSON: {cause}. Correct or delete it.") from None
-        except _RepeatedKey as error:
+        except RepeatedKey as error:
             raise InputError(
                 f"{source}: the key {error.args[0]!r:.80} is repeated in the value that starts on line {line}. "
                 "Rename or delete one."
