@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -119,6 +121,13 @@ def _as_listed(inquiry: "Inquiry", name: str, value: Any) -> Any:
 
 
 def _read_line(on_stderr: bool) -> str | None:
+    if not on_stderr and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+        with suppress(ImportError):
+            import_module("readline")  # gives `input` arrow keys and a history
+        with suppress(EOFError):
+            return input("> ").strip()
+        say()
+        return None
     typer.echo("> ", nl=False, err=on_stderr)
     line = sys.stdin.readline() if sys.stdin else ""
     if not (line and sys.stdin.isatty()):
