@@ -37,6 +37,7 @@ def quota_failure(quota_id, **more):
         error(200, code=502),
         Raw(502, b"<html>Bad gateway</html>"),
         Raw(200, []),
+        Raw(200, {"choices": [{"message": {"content": "half an ans"}, "finish_reason": "error"}]}),
         BROKEN_JSON,
         DROP,
     ],
@@ -97,6 +98,8 @@ def test_repeated_work_the_timeout_is_a_setting_and_is_retried_sparingly(stub):
         (error(400, "API key not valid. Please pass a valid API key."), "key"),
         (Raw(400, {"error": "Incorrect API key provided."}), "key"),
         (error(404), "not_found"),
+        (error(400, "Model not found: grok-9"), "not_found"),
+        (error(400, "acme/m is not a valid model ID"), "not_found"),
         (Raw(307, {}, {"location": "/elsewhere"}), "not_found"),
     ],
 )
@@ -165,6 +168,64 @@ def test_ignored_setting_the_reply_records_the_body_that_was_really_sent(stub):
     )
     model.complete(request)
     assert (len(stub.calls), model.fingerprint(request)) == (5, fingerprint)
+
+
+@pytest.mark.parametrize("status", [400, 422, 500])
+def test_refused_parameters_use_up_no_attempts(stub, status):
+    def picky(call):
+        if "response_format" in call.body:
+            return error(status, "response_format must be text or json_object")
+        refused = next((name for name in ("max_completion_tokens", "temperature") if name in call.body), None)
+        return error(400, f"Unrecognized request argument supplied: {refused}") if refused else "ok"
+
+    stub.answer = picky
+    reply = Model("openai:gpt-4.5", base_url=stub.url, attempts=1).complete(Request("hi", schema={"type": "object"}))
+    assert (reply.text, reply.sent.keys(), len(stub.calls)) == ("ok", {"model", "messages", "max_tokens"}, 4)
+
+
+def test_a_cap_refused_under_both_names_fails_with_both_reasons(stub):
+    stub.script = [error(400, "max_completion_tokens is too large"), error(400, "Use max_completion_tokens")]
+    reply = Model("openai:gpt-5.5", base_url=stub.url).complete("hi")
+    assert (reply.outcome, "too large" in reply.detail, len(stub.calls)) == ("failed", True, 2)
+
+
+@pytest.mark.parametrize("provider", KEY_VARIABLES)
+def test_a_base_url_with_or_without_v1_is_the_same_call(stub, provider):
+    urls = (stub.url, f"{stub.url}/", stub.url.removesuffix("/v1"), stub.url.removesuffix("v1"))
+    assert len({Model(f"{provider}:m", base_url=url).fingerprint(Request("hi")) for url in urls}) == 1
+
+
+def test_a_whole_address_is_used_as_it_is(stub):
+    url = stub.url.replace("/v1", "/chat/completions")
+    assert Model("openai:m", base_url=url).url == url
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome", "answer"),
+    [("<think>B? No.</think>\n\nA", "answered", "A"), ("B? No.</think>A", "answered", "A"), ("B</think>", "empty", "")],
+)
+def test_reasoning_in_the_text_is_no_part_of_the_answer(stub, text, outcome, answer):
+    stub.script = [text]
+    reply = Model("ollama:m", base_url=stub.url).complete("hi")
+    assert (reply.outcome, reply.text) == (outcome, answer)
+
+
+def test_reasoning_beside_the_completion_is_billed_without_a_total(stub):
+    usage = {"prompt_tokens": 5, "completion_tokens": 10, "completion_tokens_details": {"reasoning_tokens": 90}}
+    stub.script = [Raw(200, {"choices": [{"message": {"content": "ok"}}], "usage": usage})]
+    assert Model("xai:m", base_url=stub.url).complete("hi").usage.output_tokens == 100
+
+
+@pytest.mark.parametrize(("key", "text"), [("sk-test-123", "[key]"), ("anything", "anything")])
+def test_a_short_key_is_taken_out_of_a_reply_and_a_placeholder_word_is_not(stub, key, text):
+    stub.script = [key]
+    assert Model("openai:m", base_url=stub.url, api_key=key).complete("hi").text == text
+
+
+def test_a_server_that_wants_a_key_is_told_from_one_that_refuses_it(stub):
+    stub.script = [error(401)]
+    with pytest.raises(ModelError, match="No key was sent"):
+        Model("ollama:m", base_url=stub.url).complete("hi")
 
 
 def test_a_parameter_that_was_named_but_not_to_blame_is_still_sent(stub):

@@ -17,6 +17,7 @@ from worthasking.models.catalog import Rules, rules_for
 from worthasking.models.endpoint import find_endpoint
 from worthasking.models.failures import (
     AttemptFailed,
+    FailureKind,
     ModelError,
     error_message,
     failure_kind,
@@ -125,53 +126,26 @@ class Model:
         around_attempt: Callable[[Attempt], Awaitable[Reply]] = lambda attempt: attempt(),
     ) -> Reply:
         """Make one call over `http`. Each attempt passes through `around_attempt`, which may pace and meter it."""
-        import stamina
-
         self.check_key()
-        failures: Counter[str] = Counter()
         rules = first_rules = self._accepted_rules
-
-        async def attempt() -> Reply:
-            nonlocal rules
+        tried: list[Json] = []
+        errors: dict[str, None] = {}
+        while True:
+            tried.append(body := self._body(request, rules))
             try:
-                reply = await around_attempt(partial(self._attempt, http, self._body(request, rules)))
+                reply = await self._retried(partial(around_attempt, partial(self._attempt, http, body)))
             except AttemptFailed as failure:
-                if failure.kind == "rejected":
-                    for eased in rules_avoiding(str(failure), rules):
-                        if self._body(request, eased) != self._body(request, rules):
-                            rules = eased
-                            raise AttemptFailed("passing", str(failure), delay_seconds=0.001) from None
-                raise
-            if rules is not first_rules:  # a parameter stays out of later calls only once that has helped
-                self._accepted_rules = rules
-            return reply
-
-        def retry_after(error: BaseException) -> bool | float:
-            if not isinstance(error, AttemptFailed):
-                return False
-            failures[error.kind] += 1
-            allowed = {
-                "passing": self.attempts,
-                "timeout": MAX_TIMEOUTS,
-                "unreachable": self.attempts if self._was_reached else _FIRST_CONTACT_ATTEMPTS,
-            }
-            return failures[error.kind] < allowed.get(error.kind, 0) and (error.delay_seconds or True)
-
-        retrying = stamina.AsyncRetryingCaller(
-            attempts=self.attempts, timeout=None, wait_initial=0.25, wait_max=20, wait_jitter=0.25
-        )
-        try:
-            return await retrying(retry_after, attempt)
-        except AttemptFailed as failure:
-            remedy = {
-                "key": f"The key was refused. {self.endpoint.key_remedy}",
-                "quota": "The quota is exhausted. Add credit, or wait for the limit to reset.",
-                "not_found": f"Check the model's name, and the base URL: the call went to {self.url}.",
-                "unreachable": f"Check that a server is running at {self.endpoint.base_url}.",
-            }.get(failure.kind)
-            if remedy:
-                raise ModelError(f"{self.label}: {str(failure).rstrip('.')}. {remedy}", failure.kind) from None
-            return Reply("failed", detail=str(failure), sent=self._body(request, rules))
+                if remedy := self._remedy(failure.kind):
+                    raise ModelError(f"{self.label}: {str(failure).rstrip('.')}. {remedy}", failure.kind) from None
+                errors[str(failure)] = None
+                eased = [each for each in rules_avoiding(failure, rules) if self._body(request, each) not in tried]
+                if not eased:
+                    return Reply("failed", detail="; then ".join(errors), sent=body)
+                rules = eased[0]
+            else:
+                if rules is not first_rules:  # a parameter stays out of later calls only once that has helped
+                    self._accepted_rules = rules
+                return reply
 
     def fingerprint(self, request: Request) -> str:
         """Return a digest of the endpoint, the model, the API version and the whole request."""
@@ -200,6 +174,37 @@ class Model:
     def _body(self, request: Request, rules: Rules) -> Json:
         request = request if rules.takes_schema else replace(request, schema=None)
         return _merged(self._dialect.body(self.name, request, rules), rules.extra_body)
+
+    def _remedy(self, kind: FailureKind) -> str | None:
+        """Return what to do about a failure that every other call would meet too."""
+        key_fault = "The key was refused." if self.endpoint.key else "No key was sent."
+        return {
+            "key": f"{key_fault} {self.endpoint.key_remedy}",
+            "quota": "The quota is exhausted. Add credit, or wait for the limit to reset.",
+            "not_found": f"Check the model's name, and the base URL: the call went to {self.url}.",
+            "unreachable": f"Check that a server is running at {self.endpoint.base_url}.",
+        }.get(kind)
+
+    async def _retried(self, attempt: Attempt) -> Reply:
+        import stamina
+
+        failures: Counter[str] = Counter()
+
+        def retry_after(error: BaseException) -> bool | float:
+            if not isinstance(error, AttemptFailed):
+                return False
+            failures[error.kind] += 1
+            allowed = {
+                "passing": self.attempts,
+                "timeout": MAX_TIMEOUTS,
+                "unreachable": self.attempts if self._was_reached else _FIRST_CONTACT_ATTEMPTS,
+            }
+            return failures[error.kind] < allowed.get(error.kind, 0) and (error.delay_seconds or True)
+
+        retrying = stamina.AsyncRetryingCaller(
+            attempts=self.attempts, timeout=None, wait_initial=0.25, wait_max=8, wait_jitter=0.25
+        )
+        return await retrying(retry_after, attempt)
 
     async def _attempt(self, http: "httpx.AsyncClient", sent: Json) -> Reply:
         response, text = await self._post(http, sent)
@@ -245,14 +250,14 @@ class Model:
         except TimeoutError:
             message = f"no reply within the time-out of {self.timeout_seconds:g} s"
             raise AttemptFailed("timeout", message, may_be_billed=True) from None
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise AttemptFailed("not_found", f"the address cannot be used ({error})") from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise AttemptFailed("unreachable", self.endpoint.redact(f"cannot connect ({error!r})")) from None
         except httpx.RequestError as error:
             message = self.endpoint.redact(f"the connection broke ({error!r})")
             raise AttemptFailed("passing", message, may_be_billed=True) from None
-        text = content.decode(errors="replace")
-        # A server may echo a real key anywhere. A short placeholder could be a word of the answer.
-        return response, self.endpoint.redact(text) if len(self.endpoint.key) >= 16 else text
+        return response, self.endpoint.redact_answer(content.decode(errors="replace"))
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:

@@ -25,6 +25,11 @@ class Endpoint:
         pattern = re.escape(self.key) if len(self.key) >= 8 else rf"\b{re.escape(self.key)}\b"
         return re.sub(pattern, "[key]", text) if self.key else text
 
+    def redact_answer(self, text: str) -> str:
+        """A server may echo a real key anywhere. A placeholder, such as "anything", could be a word of the answer."""
+        is_placeholder = len(self.key) < 8 or (len(self.key) < 16 and self.key.isalpha())
+        return text if is_placeholder else self.redact(text)
+
 
 def find_endpoint(rules: Rules, base_url: str | None, api_key: str | None) -> Endpoint:
     """Unless a key is given, the provider's own goes to the provider's own host and to loopback, and nowhere else."""
@@ -52,14 +57,12 @@ def find_endpoint(rules: Rules, base_url: str | None, api_key: str | None) -> En
 
 def _split(base_url: str) -> SplitResult:
     """The messages leave the address out, since a wrong one may hold a key."""
-    import httpx
-
     try:
         address = urlsplit(base_url.strip())
-        is_usable = address.scheme in ("http", "https") and address.port != 0 and httpx.URL(base_url.strip()).host
-    except (ValueError, httpx.InvalidURL):
+        is_usable = address.scheme in ("http", "https") and address.port != 0 and bool(address.hostname)
+    except ValueError:
         is_usable = False
-    if not is_usable:
+    if not is_usable or not base_url.strip().isprintable():
         raise InputError("The base URL is not a web address. Write it like http://127.0.0.1:8000/v1.")
     if "@" in address.netloc or address.query or address.fragment:
         raise InputError("The base URL holds a login or a query. Take that out, and give a key with --api-key-env.")

@@ -31,11 +31,8 @@ _QUOTA_WORDS = re.compile(
     r"credit balance|(?:available|out of|used up|any) credits|spend(?:ing)? limit|API usage limits", re.IGNORECASE
 )
 _KEY_WORDS = re.compile(r"API[ _]key (?:not valid|expired)|(?:incorrect|invalid) API[ _]key", re.IGNORECASE)
-_RULE_AVOIDING: dict[str, dict[str, Any]] = {
-    "response_format|json_?schema|output_config|response_?mime|json mode": {"takes_schema": False},
-    "max_completion_tokens": {"cap_field": "max_completion_tokens"},
-    "temperature": {"takes_temperature": False},
-}
+_MODEL_WORDS = re.compile(r"model[ _]not[ _]found|(?:invalid|unknown|not a valid) model\b", re.IGNORECASE)
+_SCHEMA_WORDS = "response_format|json_?schema|output_config|response_?mime|json mode|structured.output|output format"
 
 
 class ModelError(InputError):
@@ -64,15 +61,17 @@ def error_message(body: Any) -> str:
 
 
 def failure_kind(status: int, headers: Mapping[str, str], body: Any) -> FailureKind:
+    message = error_message(body)
     if status == 402 or (status in (400, 403, 429) and _quota_is_exhausted(body)):
         return "quota"
-    if status in (401, 403) or (status == 400 and _KEY_WORDS.search(error_message(body))):
+    if status in (401, 403) or (status == 400 and _KEY_WORDS.search(message)):
         return "key"
-    if status in (404, 405, 410) or 300 <= status < 400:
+    if status in (404, 405, 410) or 300 <= status < 400 or (status == 400 and _MODEL_WORDS.search(message)):
         return "not_found"
     should_retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
     if should_retry is None:
-        should_retry = status in (408, 409, 429) or status >= 500
+        # Some local servers answer 500 to a kind of response_format that they do not know.
+        should_retry = status in (408, 409, 429) or (status >= 500 and "response_format" not in message)
     return "passing" if should_retry else "rejected"
 
 
@@ -88,10 +87,16 @@ def _quota_is_exhausted(body: Any) -> bool:
     return bool(codes & _QUOTA_CODES or _QUOTA_WORDS.search(error_message(body)))
 
 
-def rules_avoiding(message: str, rules: Rules) -> list[Rules]:
-    """Return, for each optional parameter that an error names, the rules that do without it."""
-    changes = [change for words, change in _RULE_AVOIDING.items() if re.search(words, message, re.IGNORECASE)]
-    return [rules.model_copy(update=change) for change in changes]
+def rules_avoiding(failure: AttemptFailed, rules: Rules) -> list[Rules]:
+    """Return, for each optional parameter that a rejection names, the rules that do without it."""
+    other_cap = "max_completion_tokens" if rules.cap_field == "max_tokens" else "max_tokens"
+    changes: dict[str, dict[str, Any]] = {
+        _SCHEMA_WORDS: {"takes_schema": False},
+        "max_completion_tokens": {"cap_field": other_cap},
+        "temperature": {"takes_temperature": False},
+    }
+    said = str(failure) if failure.kind == "rejected" else ""
+    return [rules.model_copy(update=change) for words, change in changes.items() if re.search(words, said, re.I)]
 
 
 def server_delay_seconds(headers: Mapping[str, str], body: Any) -> float | None:

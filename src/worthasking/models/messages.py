@@ -10,6 +10,7 @@ Outcome = Literal["answered", "cut_off", "refused", "empty", "unusable", "failed
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _MAX_OBJECT_STARTS = 200
+_SEARCHED_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Reply:
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
     """Yield the outermost JSON objects in a model's text, whatever fences or sentences surround them."""
-    decoder, position = json.JSONDecoder(), 0
+    decoder, text, position = json.JSONDecoder(), text[-_SEARCHED_CHARACTERS:], 0
     for _ in range(_MAX_OBJECT_STARTS):
         if not (start := _OBJECT_START.search(text, position)):
             return

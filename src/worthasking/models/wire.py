@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Any, Protocol
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from worthasking.models.catalog import Rules
 from worthasking.models.messages import Outcome, Reply, Request, Usage
@@ -94,11 +94,10 @@ class _Chat:
     """OpenAI's Chat Completions, which xAI and compatible servers speak too."""
 
     # Compatible servers have their own words for a normal end, such as "eos".
-    endings = _Endings(
-        {"length": "cut_off", "content_filter": "refused", "error": "unusable", "abort": "unusable"}, "answered"
-    )
+    endings = _Endings({"length": "cut_off", "content_filter": "refused"}, "answered")
 
     def url(self, base_url: str, name: str, rules: Rules) -> str:
+        base_url = base_url if urlsplit(base_url).path else f"{base_url}/v1"
         return base_url.removesuffix("/chat/completions") + "/chat/completions"
 
     def headers(self, key: str, rules: Rules) -> dict[str, str]:
@@ -119,8 +118,12 @@ class _Chat:
         if not isinstance(choice := dig(received, "choices", 0), dict):
             return None
         reason, refusal = text_at(choice, "finish_reason"), text_at(choice, "message", "refusal")
+        if reason in ("error", "abort"):  # the server broke off, which says nothing of the model and may pass
+            return None
         parts = items_at(choice, "message", "content")
         text = text_at(choice, "message", "content") or "".join(text_at(part, "text") for part in parts)
+        if "</think>" in text:  # open models reason in the text, and that is no part of the answer
+            text = text.rpartition("</think>")[2].lstrip()
         ticks = dig(received, "usage", "cost_in_usd_ticks")
         dollars = ticks / _XAI_TICKS_PER_DOLLAR if type(ticks) is int and 0 <= ticks < 2**63 else None
         ending = "refused" if refusal else self.endings[reason]
@@ -131,13 +134,15 @@ class _Chat:
         prompt, completion = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
         if not prompt or completion is None:  # a server that does not count sends zeros
             return None
+        reasoning = _count(usage, "completion_tokens_details", "reasoning_tokens") or 0
         # OpenAI counts reasoning inside the completion and xAI beside it. The total holds it under both.
+        output = completion + reasoning if reasoning > completion else completion
         return Usage(
             prompt,
-            max(completion, (_count(usage, "total_tokens") or 0) - prompt),
+            max(output, (_count(usage, "total_tokens") or 0) - prompt),
             _count(usage, "prompt_tokens_details", "cached_tokens") or 0,
             _count(usage, "prompt_tokens_details", "cache_write_tokens") or 0,
-            _count(usage, "completion_tokens_details", "reasoning_tokens") or 0,
+            reasoning,
         )
 
 
