@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import shlex
 import signal
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -129,7 +130,8 @@ def run_study(
 
             def draw() -> None:
                 spend = f"calls {run.total.calls:,}, tokens {count_text(run.total.tokens)}"
-                update(run.steps_done, run.total_steps, f"{spend}, cost {dollars_text(run.total.dollars)}")
+                trouble = run.trouble and f"; {run.trouble:.40}"
+                update(run.steps_done, run.total_steps, f"{spend}, cost {dollars_text(run.total.dollars)}{trouble}")
 
             run.on_progress = draw
             async with run:
@@ -175,7 +177,9 @@ def _clean_interrupt(run: "Run") -> Iterator[None]:
 def _show_forecast(document: Document) -> None:
     from worthasking.runs.tally import count_text, dollars_text
 
-    lines: list[Document] = [*document["models"], {**document, "model": "in all"}]
+    lines: list[Document] = document["models"]
+    if len(lines) != 1:
+        lines = [*lines, {**document, "model": "in all"}]
     print_table(
         ["model", "calls", "tokens", "cost", "tokens at cap", "cost at cap"],
         [
@@ -202,14 +206,22 @@ def _show_spending(run: "Run", store: Path) -> None:
         bought, reused = run.bought, max(0, run.total.calls - run.bought.calls)
         spend = f"tokens {count_text(bought.tokens)}, cost {dollars_text(bought.dollars)}"
         say(f"Calls made now: {bought.calls:,} ({spend}). From the store: {reused:,}.")
-    say(f"For the full report: worthasking report {run.id}" + (f" --store {store}" if store != DEFAULT_STORE else ""))
+    elsewhere = "" if store == DEFAULT_STORE else f" --store {shlex.quote(str(store))}"
+    say(f"For the full report: worthasking report {run.id}{elsewhere}")
 
 
 def _end(run: "Run", errors: list[str]) -> None:
     for error in errors:
         warn(f"Failed: {error}")
     if cut_off := run.total.outcomes["cut_off"]:
-        warn(f"Replies cut off, and so not scored: {cut_off:,}. A larger --max-output-tokens gives them room.")
+        warn(
+            f"Replies cut off, and so not scored: {cut_off:,}. A larger --max-output-tokens gives them room, in a new "
+            "run that buys every call again."
+        )
+    if run.lost_attempts:
+        warn(
+            f"Attempts that brought no reply but may be billed: {run.lost_attempts:,}. The cost shown leaves them out."
+        )
     if run.stopped:
         warn(f"Stopped: {run.stopped.message} Every reply so far is stored, and the run resumes from there.")
         raise typer.Exit(_EXIT_CODE_OF_STOP.get(run.stopped.cause, 1))

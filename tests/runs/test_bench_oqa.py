@@ -2,13 +2,15 @@
 
 import json
 import random
+import sqlite3
+from contextlib import closing
 from statistics import fmean, stdev
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from model_players import first_useful, flaky, most_even, splits
-from model_stub import Text, error
+from model_stub import DROP, Text, error
 
 from worthasking.oqa import Game
 from worthasking.studies.oqa_dialogue import Dialogue
@@ -122,6 +124,27 @@ def test_a_game_ends_at_the_turn_cap_and_is_charged_what_the_oracle_still_needs(
     assert "≥ 3.000" in bench("--max-turns", 3).out
 
 
+def test_a_player_that_reaches_the_cap_ranks_below_all_that_finish(bench, stub):
+    stub.answer = lambda call: "I give up."
+    *others, last = bench("--json", "--max-turns", 1, table="animals-100").json["players"]
+    assert (last["name"], last["gap"] < others[-1]["gap"]) == ("openai:m", True)
+
+
+def test_attempts_that_may_be_billed_unseen_are_counted(bench, stub):
+    stub.script = [DROP, error(500), DROP]
+    assert "may be billed: 2." in bench().err
+
+
+@pytest.mark.parametrize("damage", ["substr({}, 1, 40)", "'[1]'"])
+def test_a_damaged_entry_in_the_store_is_one_error(bench, cli, stub, tmp_path, damage):
+    bench()
+    with closing(sqlite3.connect(tmp_path / "worthasking-runs.sqlite", isolation_level=None)) as store:
+        store.execute(f"UPDATE replies SET reply = {damage.format('reply')}")
+        store.execute(f"UPDATE results SET document = {damage.format('document')}")
+    assert [(each.code, "damaged entry" in each.err) for each in (bench(), cli("report"))] == [(2, True)] * 2
+    assert len(stub.calls) == 3
+
+
 def test_repeats_give_a_t_interval_over_trees(bench, stub):
     draw = random.Random(1)
     stub.answer = lambda call: draw.choice(list(splits(call)))
@@ -219,7 +242,9 @@ DIALOGUE = Dialogue(
         ("**Wing color**", "wing_color"),
         ("What is its wing color?", "wing_color"),
         ("I could ask color or size.\nI choose size.", "size"),
-        ('<think>{"attribute": "color"}</think>size', "size"),
+        pytest.param('{"attribute": "size"}' + " It splits well." * 500, "size", id="a long afterword"),
+        pytest.param('{"attribute": ' + "[" * 600 + "]" * 600 + "}", None, id="deep lists"),
+        ('{"attribute": ["size"]}', "size"),
         ("Color or size?", None),
         ('{"attribute": "tail color"}', None),
         ('{"attribute": ["color", "size"]}', None),
@@ -229,6 +254,15 @@ DIALOGUE = Dialogue(
 def test_a_question_is_read_tolerantly_but_never_guessed(reply, attribute):
     question = DIALOGUE.question_in(reply)
     assert (question if question in NAMES else None) == attribute
+
+
+@pytest.mark.parametrize("form", ["**{}**", "Next attribute: {}.", "{{'attribute': '{}'}}", '{{"attribute": "{}"'])
+def test_names_that_are_common_words_or_share_their_roots_are_read(form):
+    names = ["a", "attribute", "is_red", "has_red", "legs", "has_legs"]
+    dialogue = Dialogue(Game([{"item": item, **dict.fromkeys(names, each)} for item, each in ("px", "qx", "ry")]))
+    assert [dialogue.question_in(form.format(name)) for name in names] == names
+    assert [dialogue.question_in(f"Is it {name}?") for name in names[2:]] == names[2:]
+    assert dialogue.question_in("Red, please.") not in names
 
 
 def test_an_attribute_already_asked_is_taken_as_recalled():

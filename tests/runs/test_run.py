@@ -267,3 +267,11 @@ def test_a_version_1_store_opens_and_its_keys_still_match(store):
     with closing(Store(store)) as opened:
         assert (opened.reply(key).text, opened.reply(key).usage) == ("hello", Usage(9, 2))
         assert opened.result()["kind"] == "oqa"
+
+
+def test_a_store_in_a_read_only_folder_is_read_without_writing_there(tmp_path, monkeypatch):
+    with closing(Store(path := tmp_path / "50% #1?.sqlite")) as written:
+        written.save_result("run", {"kind": "oqa"})
+    monkeypatch.setattr("os.access", lambda *_: False)  # permissions do not bind the superuser
+    with closing(Store(path, create=False)) as opened:
+        assert (opened.result(), list(tmp_path.iterdir())) == ({"kind": "oqa"}, [path])

@@ -64,6 +64,10 @@ class Run:
         self.notices = [notice for model in models if (notice := model.end_notice())]
         self.stopped: Stop | None = None
         self.total, self.bought = Tally(), Tally()
+        self.lost_attempts = 0
+        """Attempts of this sitting that brought no reply and may have been billed."""
+        self.trouble = ""
+        """Why the latest attempt failed, until one succeeds."""
         self.steps_done = 0
         self.total_steps: int | None = None
         self.on_progress: Callable[[], None] = lambda: None
@@ -207,14 +211,17 @@ class Run:
                 may_be_billed = True
                 reply = await attempt()
                 self._store.add_reply(key, model.url, model.name, model.rules.api_version, reply)
+                self.trouble = ""
                 return reply
             except AttemptFailed as failure:
-                may_be_billed = failure.may_be_billed
+                may_be_billed, self.trouble = failure.may_be_billed, str(failure)
+                self.on_progress()
                 if self.stopped:
                     raise asyncio.CancelledError from None
                 raise
             finally:
                 self._on_the_wire.discard(key)
+                self.lost_attempts += may_be_billed and reply is None
                 self._budget.settle(hold, reply, may_be_billed=may_be_billed)
 
         try:

@@ -41,9 +41,13 @@ class Store:
         self.path = Path(path).resolve()
         self._worker = secrets.token_hex(8)
         self._presence: sqlite3.Connection | None = None
+        self._log_path, place = Path(f"{self.path}-wal"), self.path.as_uri()
+        if not (create or self.path.exists()):
+            place = ":memory:"
+        elif not (create or os.access(self.path.parent, os.W_OK) or self._log_path.exists()):
+            place += "?immutable=1"  # otherwise even reading needs a new file beside the store
         with self._errors():
-            place = self.path if create or self.path.exists() else ":memory:"
-            self._db = sqlite3.connect(place, timeout=_BUSY_SECONDS, isolation_level=None)
+            self._db = sqlite3.connect(place, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)
         try:
             self._prepare()
         except InputError:
@@ -61,8 +65,9 @@ class Store:
     def reply(self, key: CallKey) -> Reply | None:
         if not (rows := self._execute("SELECT reply FROM replies WHERE fingerprint = ? AND repeat = ?", *key)):
             return None
-        fields = json.loads(rows[0][0])
-        return Reply(**fields | {"usage": fields["usage"] and Usage(**fields["usage"])})
+        with self._errors():
+            fields = json.loads(rows[0][0])
+            return Reply(**fields | {"usage": fields["usage"] and Usage(**fields["usage"])})
 
     def add_reply(self, key: CallKey, url: str, model: str, api_version: str, reply: Reply) -> None:
         fields = vars(reply) | {"usage": reply.usage and asdict(reply.usage)}
@@ -71,7 +76,7 @@ class Store:
 
     def flush(self) -> None:
         """Make what is stored outlast a power cut, as it already outlasts a kill. Any thread may call this."""
-        with suppress(OSError), Path(f"{self.path}-wal").open("r+b") as log:
+        with suppress(OSError), self._log_path.open("r+b") as log:
             os.fsync(log.fileno())
 
     def claim(self, key: CallKey) -> bool:
@@ -113,10 +118,9 @@ class Store:
             raise InputError(f"{self.path} holds no result yet. Run the benchmark again: it resumes where it stopped.")
         if run is not None and run not in runs:
             raise unknown_name("run", run, runs)
-        document: dict[str, Any] = json.loads(
-            self._execute("SELECT document FROM results WHERE run = ?", run or runs[0])[0][0]
-        )
-        return document
+        ((text,),) = self._execute("SELECT document FROM results WHERE run = ?", run or runs[0])
+        with self._errors():
+            return dict(json.loads(text))
 
     def _prepare(self) -> None:
         if not self._execute("SELECT name FROM sqlite_master"):
@@ -173,8 +177,12 @@ class Store:
             yield
         except sqlite3.DatabaseError as error:
             raise InputError(
-                f"Cannot use {self.path} as a run store: {error}. Check the path and the free space, or choose "
-                "another file with --store."
+                f"Cannot use {self.path} as a run store: {error}. Check the path, the permissions and the free space, "
+                "or choose another file with --store."
+            ) from None
+        except (ValueError, LookupError, TypeError) as error:
+            raise InputError(
+                f"{self.path} holds a damaged entry ({error}). Restore a copy, or choose another file with --store."
             ) from None
 
 

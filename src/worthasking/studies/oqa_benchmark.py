@@ -109,7 +109,7 @@ class OqaBenchmark:
             return {}
         built_in = {name: self._score(name) for name in PLAYERS}
         players = [*(_built_in_entry(*each) for each in built_in.items()), *map(self._model_entry, arms)]
-        players.sort(key=lambda player: (player["games_unscored"] > 0, player["gap"] is None, player["gap"] or 0))
+        players.sort(key=_rank)
         oracle = built_in["optimal"]
         return {
             "table": {"name": self._name, "rows": len(self._game.table), "attributes": list(self._game.attributes)},
@@ -187,6 +187,13 @@ class OqaBenchmark:
             low, high = min(low, pooled.interval[0]), max(high, pooled.interval[1])
         interval = [max(low, 0.0) if pooled.optimal else low, high]
         return {"gap": round(float(gaps.mean()), 12), "interval": interval, "tree_gaps": gaps.tolist()}
+
+
+def _rank(player: dict[str, Any]) -> tuple[bool, bool, bool, float]:
+    """Whole gaps come first, then those that are only a lower bound, then those of some games, then none."""
+    if player["gap"] is None:
+        return True, True, True, 0.0
+    return False, player["games_unscored"] > 0, player["counts"]["unfinished"] > 0, player["gap"]
 
 
 def _figures(report: GapReport) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 from worthasking.errors import InputError
 from worthasking.models import Request
@@ -21,7 +22,8 @@ _MAX_ENUM_VALUES = 250
 _READ_CHARACTERS = 4_000
 _QUOTED_CHARACTERS = 200
 _FILLER = word_set("a an the is are has have can does do it its")
-_THINKING = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL)
+_UP_TO_LABEL = re.compile(r"\A.*\battribute\W{0,4}[:=]", re.DOTALL | re.IGNORECASE)
+_MARKS = " \t\r\n.\"'`*{}[]“”‘’"
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n")
 
 
@@ -58,14 +60,15 @@ class Dialogue:
 
     def question_in(self, reply: str, asked: Collection[str | None] = ()) -> str:
         """Return the attribute that a reply asks about or, if that cannot be told, the start of what it said."""
-        reply = _THINKING.sub("", reply)[-_READ_CHARACTERS:]
-        named = [value for each in json_objects(reply) for key, value in each.items() if key.lower() == "attribute"]
-        said = (cell_text(named[-1]) if named else reply).strip()
-        if attribute := self._game.find_attribute(said):
+        fields = [value for each in json_objects(reply) for key, value in each.items() if key.lower() == "attribute"]
+        named = bool(fields) and not isinstance(fields[-1], list | dict)
+        said = (cell_text(fields[-1]) if named else reply).strip()[-_READ_CHARACTERS:]
+        bare = _UP_TO_LABEL.sub("", said).strip(_MARKS)
+        if attribute := self._game.find_attribute(said) or self._game.find_attribute(bare):
             return attribute
         found = set(self._names_of.get(_roots(said), ()))
         # In the JSON field, "wing color" is an attribute that the table lacks, not a way to say "color".
-        if not found and (not named or said.endswith("?")):
+        if len(found) != 1 and (not named or said.endswith("?")):
             found = self._mentioned(said)
             # Among several, earlier questions are being recalled, and the choice comes last.
             found = found if len(found) == 1 else found.difference(asked)
@@ -78,7 +81,9 @@ class Dialogue:
         rest, found = _roots(said), set[str]()
         for roots in sorted(self._names_of, key=len, reverse=True):
             if roots in rest:
-                found.update(self._names_of[roots])
+                names = self._names_of[roots]  # where "is_red" and "has_red" share roots, the spelling decides
+                spelt = [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", said, re.IGNORECASE)]
+                found.update(spelt or names)
                 rest = rest.replace(roots, " | ")
         return found
 
@@ -96,5 +101,6 @@ def _roots(text: str) -> str:
     return f" {' '.join(stem(word) for word in split_words(text) if word not in _FILLER)} "
 
 
+@lru_cache(maxsize=256)
 def _message(turn: Turn | None, candidates: str = "") -> str:
     return render_prompt("oqa/turn", turn=turn, candidates=candidates)

@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from worthasking.oqa import GapReport, entropy_figure
 from worthasking.runs.pages import inline_figure, render_page
 from worthasking.runs.tally import count_text, dollars_text, failures_text
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 Json = Mapping[str, Any]
 
 _GAMES_SHOWN = 300
+_LABEL_CHARACTERS = 45
+_DASHES = ("-", ":", "-.")
 _WASTED = ("repeated", "useless", "unknown")
 _NO_ANSWER = ("cut_off", "refused", "empty", "unusable", "failed", "not_sent")
 
@@ -62,11 +67,6 @@ def remarks(player: Json) -> list[str]:
 
 
 def page(document: Json) -> str:
-    scored = [player for player in document["players"] if player["gap"] is not None]
-    # A built-in player goes first, since the oracle's curve is drawn for the first player's targets.
-    curves = sorted((each for each in scored if each["name"] != "optimal"), key=lambda each: each["model"] is not None)
-    figure = entropy_figure({_curve_label(player): _report_without_games(player) for player in curves})
-    figure.set_size_inches(10.5, 5)
     sections = [
         {
             **player,
@@ -81,7 +81,7 @@ def page(document: Json) -> str:
         run=document,
         headline=headline(document),
         leaderboard=leaderboard(document),
-        picture=inline_figure(figure),
+        picture=inline_figure(_entropy_curves(document)),
         sections=sections,
     )
 
@@ -103,8 +103,21 @@ def rows(document: Json) -> list[dict[str, Any]]:
     ]
 
 
-def _curve_label(player: Json) -> str:
-    return f"{'partial: ' * bool(player['games_unscored'])}{player['name']}"
+def _entropy_curves(document: Json) -> "Figure":
+    scored = [each for each in document["players"] if each["gap"] is not None and each["name"] != "optimal"]
+    # A built-in player goes first, since the oracle's curve is drawn for the first player's targets.
+    scored.sort(key=lambda player: player["model"] is not None)
+    figure = entropy_figure({player["name"]: _report_without_games(player) for player in scored})
+    (axes,) = figure.axes
+    # Colours repeat after ten lines, and the paper's seven models make more than that.
+    for index, (line, player) in enumerate(zip(axes.lines, scored, strict=False)):
+        name = player["name"] if len(player["name"]) <= _LABEL_CHARACTERS else "…" + player["name"][-_LABEL_CHARACTERS:]
+        label = f"{name} (gap {_gap_text(player)}{', partial' * bool(player['games_unscored'])})"
+        line.set(label=label, linestyle=_DASHES[index // 10 % len(_DASHES)])
+    for text in axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handlelength=3).get_texts():
+        text.set_parse_math(False)
+    figure.set_size_inches(12, max(5, 0.23 * len(scored) + 1))
+    return figure
 
 
 def _report_without_games(player: Json) -> GapReport:
