@@ -24,24 +24,24 @@ def two_door(
     accuracy: Annotated[float, typer.Option(help="How often the indicator is right, from 0.5 to 1.")] = 0.9,
     cost: Annotated[float, typer.Option(help="The points that a look at it costs.")] = 1.0,
     plot: PlotOption = None,
-    json_output: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Is an indicator worth reading? The worked case, a sweep, useless cues and the falsification ladder."""
     from worthasking.studies.lab import pictures, two_door
 
-    _deliver(lambda: two_door.two_door(accuracy, cost), _print_two_door, pictures.two_door_picture, plot, json_output)
+    _deliver(lambda: two_door.two_door(accuracy, cost), _print_two_door, pictures.two_door_picture, plot, as_json)
 
 
 @command.command()
 def rover(
     seed: Annotated[int, typer.Option(help="Picks the one visit that is shown. The other figures are exact.")] = 0,
     plot: PlotOption = None,
-    json_output: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Diagnose a cold store with three sensors, then reset or escalate, behind a permission check and a read-back."""
     from worthasking.studies.lab import pictures, rover
 
-    _deliver(lambda: rover.rover(seed), _print_rover, pictures.rover_picture, plot, json_output)
+    _deliver(lambda: rover.rover(seed), _print_rover, pictures.rover_picture, plot, as_json)
 
 
 @command.command("noisy-tv")
@@ -50,13 +50,13 @@ def noisy_tv(
     steps: Annotated[int, typer.Option(help="Steps on each grid, from 4 to 5,000.")] = 600,
     seed: Annotated[int, typer.Option(help="The seed of the first grid.")] = 0,
     plot: PlotOption = None,
-    json_output: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Explore a grid with hazards and a TV, seeking new cells, prediction entropy or information about the model."""
     from worthasking.studies.lab import noisy_tv, pictures
 
     study = noisy_tv.noisy_tv
-    _deliver(lambda: study(seeds, steps, seed), _print_noisy_tv, pictures.noisy_tv_picture, plot, json_output)
+    _deliver(lambda: study(seeds, steps, seed), _print_noisy_tv, pictures.noisy_tv_picture, plot, as_json)
 
 
 def _deliver(
@@ -64,14 +64,14 @@ def _deliver(
     show: Callable[[Figures], None],
     draw: Callable[[Figures], "Figure"],
     plot: Path | None,
-    json_output: bool,
+    as_json: bool,
 ) -> None:
     if plot:
         picture_format(plot)
     figures = study()
     if plot:
         save_figure(draw(figures), plot)
-    (print_json if json_output else show)(figures)
+    (print_json if as_json else show)(figures)
 
 
 def _heading(text: str) -> None:

@@ -141,11 +141,13 @@ def walk(explorer: Explorer, grids: Sequence[Grid], luck: Floats) -> Walks:
 
 def _plan(explorer: Explorer, moves: _Table, sights: _Table, values: Floats) -> tuple[Floats, Floats]:
     """Return the worth of each move and the value of each cell: value iteration on the model, from the last values."""
-    for_moving = np.where(ON_GRID, moves.drive * MAY_BE_WALLED, -np.inf)
-    for_seeing = sights.drive - explorer.hazard_price * sights.chances[..., HAZARD]
-    blocked = moves.chances[..., BLOCKED]
+    # Arrays are turned to (move, cell, grid), which makes each gather and maximum run over whole rows.
+    for_moving = np.where(ON_GRID, moves.drive * MAY_BE_WALLED, -np.inf).T.copy()
+    for_seeing = (sights.drive - explorer.hazard_price * sights.chances[..., HAZARD]).T.copy()
+    blocked, values = moves.chances[..., BLOCKED].T.copy(), values.T
+    passes = 1 - blocked
     for _ in range(_SWEEPS_A_STEP):
         arriving = for_seeing + _DISCOUNT * values
-        worth = for_moving + blocked * arriving[..., None] + (1 - blocked) * arriving[:, AHEAD]
-        values = worth.max(axis=2)
-    return worth, values
+        worth = for_moving + blocked * arriving + passes * arriving[AHEAD.T]
+        values = worth.max(axis=0)
+    return worth.T, values.T
