@@ -54,7 +54,7 @@ class Task(Problem):
         costs: of each question: one number, a schedule, or by column.
         ignore, item, sheet: as for `Table.read`.
         if_wrong: the cost of a wrong target.
-        settings: further fields of `Task`. `rows_are_cases=False` takes the rows as rules, and fits nothing on them.
+        settings: further fields of `Task`. `rows_are_cases=False` takes the rows as exact rules.
         """
         from worthasking.oqa import load_table
         from worthasking.sources.table_tasks import table_task

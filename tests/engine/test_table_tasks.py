@@ -136,6 +136,17 @@ def test_a_column_of_many_values_is_asked_only_if_it_predicts_rows_left_out():
     assert (as_rules.temperature, "town" in play(as_rules, {"town": None, "error": None})[1]) == (1, True)
 
 
+@pytest.mark.parametrize("sizes", [(2, 3, 4), (15, 4)])
+def test_a_decision_table_is_followed_to_the_letter(sizes):
+    rng = np.random.default_rng(0)
+    cases = [{f"test {n}": f"v{code}" for n, code in enumerate(codes)} for codes in product(*map(range, sizes))]
+    rows = [{**case, "ruling": str(rng.choice(["pay", "deny", "refer"]))} for case in cases]
+    task = wa.Task.from_table(rows, target="ruling")
+    for row in rows:
+        end, _ = play(task, row)
+        assert (type(end), end.values) == (wa.Commit, {"ruling": row["ruling"]})
+
+
 def test_a_new_value_in_a_column_of_many_tells_nothing():
     inquiry = wa.Inquiry(wa.Task.from_table(tickets(), target="queue"))
     before = inquiry.candidates

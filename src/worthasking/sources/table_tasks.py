@@ -1,5 +1,6 @@
 """A task from a table: each row is a hypothesis, and each column a question."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,7 @@ ROW_SEARCH_NOISE = 0.02
 
 _MOST_NUMBERS_LISTED = 8
 _FEW_VALUES = 12
+_FEWEST_RULES = 12  # fewer past cases may cover every combination once by chance
 _RANGES_WITHOUT_TARGET = 8
 _TARGET_RANGES = 5
 _CURRENCY_NAMES = {"$": "dollars", "€": "euros", "£": "GBP", "¥": "yen", "₹": "rupees"}
@@ -78,7 +80,8 @@ def table_task(
     encoded = [(goal, goal_codes), *(_attribute(column, goal_codes if cases_differ else None) for column in columns)]
     hypotheses = Hypotheses({each.name: each for each, _ in encoded}, {each.name: codes for each, codes in encoded})
     usual_noise = 0.0 if cases_differ else ROW_SEARCH_NOISE
-    is_sample = cases_differ and (len(table) >= FEWEST_CASES if rows_are_cases is None else rows_are_cases)
+    are_rules = _lists_every_case(encoded[1:]) if rows_are_cases is None else not rows_are_cases
+    is_sample = cases_differ and not are_rules and len(table) >= FEWEST_CASES
     many_valued = [each.name for each, _ in encoded if each.is_sample and is_sample]
     questions = _Questions(
         goal.name,
@@ -87,11 +90,18 @@ def table_task(
         {name: fit_trust(hypotheses, goal.name, name) for name in many_valued} if cases_differ else None,
         is_sample,
     )
-    fitted = fit(hypotheses, goal.name, questions.fields) if is_sample else Fit()
+    fitted = fit(hypotheses, goal.name, questions.fields) if is_sample else Fit(row_share=1) if are_rules else Fit()
     fields = {**questions.fields(hypotheses, fitted.row_share), "temperature": fitted.temperature}
     if if_wrong is not None:
         fields["if_wrong"] = {goal.name: _stake(if_wrong, goal.name)}
     return fields
+
+
+def _lists_every_case(attributes: Sequence[tuple[Variable, Codes]]) -> bool:
+    """Return whether each combination of answers has exactly one row, as in a decision table and in no sample."""
+    sizes, columns = [variable.size for variable, _ in attributes], [codes for _, codes in attributes]
+    rows = len(columns[0])
+    return _FEWEST_RULES <= rows == math.prod(sizes) and len(group_rows(columns, sizes)) == rows
 
 
 def labelled_rows(table: Table, target: str) -> Table:

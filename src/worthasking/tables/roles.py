@@ -33,6 +33,7 @@ _ATTRIBUTE_WORDS = {
     *("level", "mass", "population", "pressure", "price", "quantity", "rating", "salary", "score", "size", "speed"),
     *("temp", "temperature", "value", "voltage", "volume", "weight", "width", "year", "x", "of"),
     *("category", "color", "colour", "kind", "material", "priority", "severity", "shape", "status", "symptom", "type"),
+    *("complaint", "message", "problem", "smell", "sound"),
 }
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|#")
