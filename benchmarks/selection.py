@@ -217,7 +217,7 @@ def print_speeds():
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--seeds", type=int, default=40)
     arguments = parser.parse_args()
     tables = {path.stem: read_outcomes(path) for path in sorted((arguments.data / "prompt_trials").glob("*.csv"))}
     print_regrets(tables, arguments.seeds)

@@ -19,7 +19,7 @@ _NAMES_SHOWN = 5
 
 @dataclass(frozen=True)
 class Standing:
-    """One prompt's record. Compare prompts by `behind_interval`: `right / trials` depends on which questions each met."""
+    """One prompt's record. Compare by `behind_interval`: `right / trials` depends on the questions it met."""
 
     prompt: str
     accuracy: float  # estimated over the whole set; after few trials it leans towards the other prompts
