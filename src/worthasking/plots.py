@@ -21,8 +21,9 @@ def new_figure(width_inches: float = 7.0, height_inches: float = 4.2) -> Iterato
     import matplotlib
     from matplotlib.figure import Figure
 
-    look = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
-    with matplotlib.rc_context(look):
+    with matplotlib.rc_context(
+        {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+    ):
         yield Figure(figsize=(width_inches, height_inches), layout="constrained")
 
 

@@ -55,6 +55,15 @@ def test_identical_rows_abstain_and_are_both_named(settings):
     assert [value for value, _ in end.candidates["name"][:2]] == ["dog", "fox"]
 
 
+def test_rows_that_differ_only_in_a_near_number_are_told_apart():
+    prices = [*range(100, 4100, 100), 105, 2905]
+    rows = [{"name": f"lamp {n}", "maker": f"m{price // 100 % 8}", "price": price} for n, price in enumerate(prices)]
+    task = wa.Task.from_table(rows, noise=0)
+    for row in rows:
+        end, _ = play(task, row)
+        assert (type(end), end.values) == (wa.Commit, {"name": row["name"]})
+
+
 def test_a_row_listed_twice_is_not_its_own_twin():
     assert play(wa.Task.from_table([*PETS, PETS[0]]), PETS[0])[0].values == {"name": "cat"}
 
@@ -187,9 +196,8 @@ def test_an_answer_may_be_spelt_in_any_way_that_a_cell_may(tmp_path, target):
 
 
 def test_ranges_of_whole_numbers_name_their_first_and_last():
-    year = wa.Task.from_table({"name": list("abcdefghijklmnop"), "released": range(2010, 2026)}).prior.variable(
-        "released"
-    )
+    table = {"name": list("abcdefghijklmnop"), "released": range(2010, 2026), "sequel": ["yes", "no"] * 8}
+    year = wa.Task.from_table(table).prior.variable("released")
     assert [year.value(year.code(each)) for each in (2011, 2012, 2013)] == [
         "under 2012",
         "2012 to 2013",

@@ -12,6 +12,7 @@ from worthasking.core.information import Codes, Floats, entropy_bits
 _MOST_RANGES = 6
 _RANGES_WITHOUT_SIGNAL = 4
 _CUTS_TRIED = 128
+_MOST_PARTING_CUTS = 4
 
 
 def finite(numbers: Floats) -> Floats:
@@ -45,6 +46,22 @@ def telling_cuts(numbers: Floats, number_of_row: Codes, class_of_row: Codes) -> 
         # A column that says nothing alone may still matter together with another.
         return even_cuts(numbers, counts, _RANGES_WITHOUT_SIGNAL)
     return _round_cuts(numbers, boundaries[np.array(edges[1:-1]) - 1])
+
+
+def parting_cuts(numbers: Floats, number_of_row: Codes, group_of_row: Codes) -> list[float]:
+    """Return the few cuts that part the most rows of one group whose numbers differ."""
+    groups, positions = np.divmod(np.unique(group_of_row * len(numbers) + number_of_row), len(numbers))
+    are_neighbours = groups[1:] == groups[:-1]
+    lows, highs = positions[:-1][are_neighbours] + 1, positions[1:][are_neighbours] + 1
+    boundaries: list[int] = []
+    while len(lows) and len(boundaries) < _MOST_PARTING_CUTS:
+        parted = (
+            np.bincount(lows, minlength=len(numbers) + 1) - np.bincount(highs, minlength=len(numbers) + 1)
+        ).cumsum()
+        boundaries.append(int(parted.argmax()))
+        together = (boundaries[-1] < lows) | (highs <= boundaries[-1])
+        lows, highs = lows[together], highs[together]
+    return _round_cuts(numbers, np.array(boundaries, dtype=np.intp))
 
 
 def range_labels(cuts: Sequence[float], numbers: Floats) -> list[str]:

@@ -1,7 +1,7 @@
 """A task from a table: each row is a hypothesis, and each column a question."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from worthasking.core.likelihoods import NoisyValue
 from worthasking.core.variables import NOT_APPLICABLE, Variable
 from worthasking.errors import InputError
 from worthasking.sources.calibration import FEWEST_CASES, Fit, fit
-from worthasking.sources.ranges import even_cuts, finite, range_labels, telling_cuts
+from worthasking.sources.ranges import even_cuts, finite, parting_cuts, range_labels, telling_cuts
 from worthasking.sources.resemblance import USUAL_TRUST, fit_trust, resemblance
 from worthasking.tables import Column, Table
 from worthasking.tables.new_cells import NumberReader, WordReader
@@ -77,10 +77,11 @@ def table_task(
         raise InputError(f"The table has no column to ask about beside {goal.name!r}. Add one, or ignore fewer.")
     # A target with a value of its own for every row is a name for the row.
     cases_differ = goal.name in table.columns and goal.size < len(table)
-    encoded = [(goal, goal_codes), *(_attribute(column, goal_codes if cases_differ else None) for column in columns)]
+    attributes = [_attribute(column, goal_codes if cases_differ else None) for column in columns]
+    encoded = [(goal, goal_codes), *(attributes if cases_differ else _parting_twins(columns, attributes))]
     hypotheses = Hypotheses({each.name: each for each, _ in encoded}, {each.name: codes for each, codes in encoded})
     usual_noise = 0.0 if cases_differ else ROW_SEARCH_NOISE
-    are_rules = _lists_every_case(encoded[1:]) if rows_are_cases is None else not rows_are_cases
+    are_rules = _lists_every_case(attributes) if rows_are_cases is None else not rows_are_cases
     is_sample = cases_differ and not are_rules and len(table) >= FEWEST_CASES
     many_valued = [each.name for each, _ in encoded if each.is_sample and is_sample]
     questions = _Questions(
@@ -120,9 +121,9 @@ def target_variable(column: Column) -> tuple[Variable, Codes]:
     present = group_rows([column.codes], [len(column.values)])
     codes = column.codes[present.sample_row]
     if column.numbers is not None and len(codes) > max(_FEW_VALUES, len(column.codes) / 4):
-        numbers = finite(column.numbers)
+        numbers = finite(column.numbers[~np.isnan(column.numbers)])
         cuts = even_cuts(numbers[codes], np.bincount(present.group_of_row), _TARGET_RANGES)
-        return _ranges(column, numbers, cuts, []), np.searchsorted(cuts, numbers[column.codes], "right")
+        return _ranges(column, numbers, cuts, keep_blank=False)
     return Variable(column.name, [column.values[code] for code in codes]), present.group_of_row
 
 
@@ -150,8 +151,7 @@ def _attribute(column: Column, class_of_row: Codes | None) -> tuple[Variable, Co
             cuts = even_cuts(numbers, np.bincount(column.codes, minlength=filled)[:filled], _RANGES_WITHOUT_TARGET)
         else:
             cuts = telling_cuts(numbers, column.codes[has_number], class_of_row[has_number])
-        range_of_value = np.append(np.searchsorted(cuts, numbers, "right"), len(cuts) + 1).astype(np.uint8)
-        return _ranges(column, numbers, cuts, blank), range_of_value[column.codes]
+        return _ranges(column, numbers, cuts)
     values, codes = list(column.values[:filled]), column.codes
     spelt_out = [code for code, value in enumerate(values) if value.casefold() == NOT_APPLICABLE]
     if blank and spelt_out:
@@ -166,9 +166,29 @@ def _attribute(column: Column, class_of_row: Codes | None) -> tuple[Variable, Co
     return Variable(column.name, values + blank, _in_unit(reader), cuts=cuts, ordered=True, tidy=reader), codes
 
 
-def _ranges(column: Column, numbers: Floats, cuts: list[float], blank: list[str]) -> Variable:
-    reader = NumberReader.of(column, listed=False)
-    return Variable(column.name, range_labels(cuts, numbers) + blank, _in_unit(reader), cuts=cuts, tidy=reader)
+def _ranges(column: Column, numbers: Floats, cuts: list[float], *, keep_blank: bool = True) -> tuple[Variable, Codes]:
+    """`numbers` are those of the column's values, less its blank."""
+    reader, blank = NumberReader.of(column, listed=False), [NOT_APPLICABLE] * (len(column.values) - len(numbers))
+    labels = range_labels(cuts, numbers) + blank * keep_blank
+    range_of_value = np.append(np.searchsorted(cuts, numbers, "right"), len(cuts) + 1).astype(np.uint8)
+    return Variable(column.name, labels, _in_unit(reader), cuts=cuts, tidy=reader), range_of_value[column.codes]
+
+
+def _parting_twins(
+    columns: Sequence[Column], attributes: Sequence[tuple[Variable, Codes]]
+) -> Iterator[tuple[Variable, Codes]]:
+    """Yield the attributes, with further cuts where even ranges leave rows alike whose numbers differ."""
+    twins = None
+    for column, (variable, codes) in zip(columns, attributes, strict=True):
+        if variable.cuts and column.numbers is not None:
+            twins = twins or group_rows([each for _, each in attributes], [each.size for each, _ in attributes])
+            if len(twins) < len(codes):
+                numbers = finite(column.numbers[~np.isnan(column.numbers)])
+                has_number = column.codes < len(numbers)
+                further = parting_cuts(numbers, column.codes[has_number], twins.group_of_row[has_number])
+                variable, codes = _ranges(column, numbers, sorted([*variable.cuts, *further]))
+                twins = group_rows([twins.group_of_row, codes], [len(twins), variable.size])
+        yield variable, codes
 
 
 def _in_unit(reader: NumberReader) -> str:
