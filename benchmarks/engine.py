@@ -134,10 +134,40 @@ def scoring(hypotheses, actions, wanted):
     their_bits = np.asarray(gains(likelihoods, belief)) / np.log(2)
     our_bits = task.menu.scorers[0].gains(Factor(rows, weights), task.loss)
     assert np.allclose(our_bits, their_bits, atol=1e-3)
-    number = max(2, 2_000_000 // (hypotheses * actions) * 5)
-    our_ms, their_ms = (1e3 * min(timeit.repeat(each, number=number, repeat=7)) / number for each in (ours, theirs))
-    figure = f"{their_ms / our_ms:.1f}x: {our_ms:.3g} ms against {their_ms:.3g} ms"
-    row(f"A decision at {hypotheses:,} hypotheses x {actions} actions", f"at least {wanted}x pymdp", figure)
+    peers = {"pymdp's formula, compiled alone": theirs}
+    if hypotheses <= 1_000:  # an Agent needs a hypotheses x hypotheses transition matrix
+        peers["pymdp's `Agent`, compiled"] = agent_decision(likelihoods, belief)
+        assert peers["pymdp's `Agent`, compiled"]() == theirs()
+    our_ms = milliseconds(ours)
+    for name, peer in peers.items():
+        their_ms = milliseconds(peer)
+        figure = f"{their_ms / our_ms:.1f}x: {our_ms:.3g} ms against {their_ms:.3g} ms"
+        row(
+            f"A decision at {hypotheses:,} hypotheses x {actions} actions, against {name}",
+            f"at least {wanted}x",
+            figure,
+        )
+
+
+def agent_decision(likelihoods, belief):
+    """The action is a second hidden factor, which picks the column that is observed."""
+    import equinox
+    import jax.numpy as jnp
+    from pymdp.agent import Agent
+
+    actions = len(likelihoods)
+    transitions = [jnp.eye(len(belief))[:, :, None], jnp.eye(actions)[:, None, :].repeat(actions, axis=1)]
+    agent = Agent([likelihoods.transpose(1, 2, 0)], transitions, use_utility=False)
+    beliefs = [belief[None, None], jnp.full((1, 1, actions), 1 / actions)]
+    scores = equinox.filter_jit(lambda agent, beliefs: agent.infer_policies(beliefs)[1])
+    return lambda: np.asarray(scores(agent, beliefs)).argmax()
+
+
+def milliseconds(function):
+    function()
+    timer = timeit.Timer(function)
+    number, _ = timer.autorange()
+    return 1e3 * min(timer.repeat(5, number)) / number
 
 
 def write_large_table(path, rows=1_000_000, columns=30, classes=20):
