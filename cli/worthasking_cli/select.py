@@ -159,8 +159,12 @@ def _show_search(document: Document) -> None:
         interval = f"95% interval {low:.1%} to {high:.1%}"
         say(f"On {held_out['trials']:,} held-out questions: {held_out['accuracy']:.1%} right ({interval}).")
         say(f"Unreadable: {held_out['unreadable']}. No answer: {failures_text(held_out['calls']['outcomes'])}.")
+    else:
+        say("No held-out question was scored.")
     if 2 * sum(each["unreadable"] for each in standings) > best["trials"]:
         warn("Most replies held no readable answer. The report shows some; --pattern or --score can read them.")
+    elif not any(each["right"] for each in standings):
+        warn("No reply was scored as right. The report shows some; --pattern or --score can find the answer in them.")
 
 
 def _replay(

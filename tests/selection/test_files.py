@@ -48,6 +48,11 @@ def saved(tmp_path):
             "text.jsonl",
             lines(lambda q, c, r: {"input": q, "options": dict(zip("ABC", c, strict=True)), "target": c[r]}),
         ),
+        (
+            "pandas.csv",
+            """,question,choices,answer\n0,Which melts?,"['ice', 'rock', 'wood']",0\n"""
+            """1,Which flies?,"['cod', 'elk', 'owl']",2\n""",
+        ),
         ("columns.csv", "question,A,B,C,D,answer\nWhich melts?,ice,rock,wood,,a\nWhich flies?,cod,elk,owl,,(C)\n"),
         (
             "bars.csv",
@@ -69,6 +74,7 @@ def test_each_form_gives_the_same_questions(saved, name, text):
     [
         ("question,choices,answer\nq,x|y|z,1\nr,x|y|z,2\n", "from 0 or from 1"),
         ("question,option 1,option 2,answer\nq,2,1,1\nr,4,2,2\n", "more than one way"),
+        ("question,choices,answer\nWhich note?,C|A|B,A\n", "named answerKey"),
         ("question,choices,answer\nq,x|y,x\nr,x|y,F\n", "line 3: the answer 'F' is none"),
         ('question,choices,answer\nq,"[x, y]",x\n', "line 2: the choices cannot be read"),
         ("question,answer\nq,1\nr,\n", "line 3: 'answer' is empty"),
@@ -80,6 +86,35 @@ def test_each_form_gives_the_same_questions(saved, name, text):
 def test_a_doubtful_question_set_is_refused_with_its_cause(saved, text, cause):
     with pytest.raises(InputError, match=cause):
         read_questions(saved("questions.csv", text))
+
+
+def test_a_blank_choice_does_not_shift_the_answer(saved):
+    rows = [{"question": "q", "choices": ["x", None, "z", "w"], "answer": 2}]
+    rows.append({"question": "r", "choices": ["x", "y", ""], "answer": 0})
+    first, second = read_questions(saved("q.json", json.dumps(rows)))
+    assert (first.choices, first.answers, second.choices) == (("x", "", "z", "w"), ("C",), ("x", "y"))
+
+
+@pytest.mark.parametrize(
+    ("cell", "answers"),
+    [
+        (["Oslo", "Christiania"], ("Oslo", "Christiania")),
+        ('["Oslo", "Christiania"]', ("Oslo", "Christiania")),
+        ({"text": ["Oslo"], "answer_start": [4]}, ("Oslo",)),
+        ("Two and two make 4.\n#### 4", ("4",)),
+        ("[1, 2]", ("[1, 2]",)),
+    ],
+)
+def test_open_answers_are_read_in_their_common_forms(saved, cell, answers):
+    (question,) = read_questions(saved("q.jsonl", json.dumps({"question": "q", "answer": cell})))
+    assert question.answers == answers
+
+
+def test_a_passage_reaches_the_model_once_and_tells_questions_apart(saved):
+    dry, _ = read_questions(saved("q.csv", "passage,question,answer\nIt is dry.,Rain?,no\nIt pours.,Rain?,yes\n"))
+    assert messages("Be brief.", dry) == ("Be brief.", "It is dry.\n\nRain?")
+    assert messages("Read: {context}", dry) == ("Read: It is dry.", "Rain?")
+    assert messages("{Input} {{passage}} {answer}", dry) == ("", "Rain? It is dry. {answer}")
 
 
 def test_no_held_out_question_is_searched_on_even_if_it_is_repeated(saved):

@@ -76,6 +76,12 @@ def test_with_no_answer_at_all_there_is_no_winner(select, stub, cli):
     assert cli("report").code == 0
 
 
+def test_a_scorer_that_finds_nothing_right_is_pointed_out_with_an_example(select, cli):
+    assert "No reply was scored as right" in select("--score", "exact").err
+    assert cli("report", "-o", "page.html").code == 0
+    assert "<pre>Answer: " in Path("page.html").read_text()
+
+
 def test_a_dry_run_counts_the_whole_budget_and_sends_nothing(select, stub):
     assert select("--dry-run", "--json").json["calls"] == 90 + 30
     assert not stub.calls

@@ -196,10 +196,11 @@ def test_a_damaged_save_is_refused_or_still_works(data):
 @pytest.mark.parametrize(
     ("prompts", "options", "cause"),
     [
-        (["a"], {}, "at least 2"),
+        (["a"], {}, "2 to 1,000 prompts"),
         ("ab", {}, "prompts"),
         (["a", "a"], {}, "named 'a'"),
-        (map(str, range(1001)), {}, "at most 1000"),
+        (map(str, range(1001)), {}, "2 to 1,000 prompts"),
+        (["a", "b"], {"questions": ["Why?"]}, r"len\(questions\)"),
         (["a", "b"], {"questions": 0}, "questions"),
         (["a", "b"], {"questions": 10**9}, "limit of 50,000,000"),
         (["a", "b"], {"max_trials": -1}, "max_trials"),
@@ -215,6 +216,14 @@ def test_wrong_settings_are_named(prompts, options, cause):
 def test_numpy_integers_serve_as_settings():
     selector = wa.Selector(np.array(["a", "b"]), np.int64(9), max_trials=np.int64(5), seed=np.int64(2))
     assert selector.next().prompt == "a"
+
+
+def test_prompts_may_be_a_mapping_and_a_trial_may_come_back_as_a_list():
+    selector = wa.Selector({"a": "Be brief.", "b": "Think."}, questions=9)
+    selector.observe(list(selector.next()), correct=True)
+    assert (selector.best().prompt, selector.pending) == ("a", [])
+    with pytest.raises(wa.InputError, match="did not come from"):
+        selector.observe(None, correct=True)
 
 
 def test_an_outcome_counts_once_and_a_wrong_one_is_refused():

@@ -15,7 +15,12 @@ MAX_PROMPT_FILE_BYTES = 20_000_000
 
 _TEXT_ENDINGS = (".txt", ".md", ".prompt")
 _TEXT_NAMES = ("prompt", "text", "system", "system_prompt", "template")
-_FIELD = re.compile(r"\{\{? ?(question|choices) ?\}\}?")
+_PART_OF_FIELD = {
+    **dict.fromkeys(("context", "passage"), "context"),
+    **dict.fromkeys(("question", "input", "query", "problem", "text"), "question"),
+    **dict.fromkeys(("choices", "options"), "choices"),
+}
+_FIELD = re.compile(r"\{(\{)? ?(" + "|".join(_PART_OF_FIELD) + r") ?\}(?(1)\})", re.IGNORECASE | re.ASCII)
 _RULE = re.compile(r"^-{3,}[ \t]*$", re.MULTILINE)
 
 
@@ -53,12 +58,11 @@ def read_prompts(source: StrPath) -> dict[str, str]:
 
 def messages(prompt: str, question: Question) -> tuple[str, str]:
     """Return the system message and the user's. The prompt is the user's if it holds `{question}`."""
-    whole = f"{question.text}\n\n{question.listed_choices}".strip()
-    fields = set(_FIELD.findall(prompt))
-    if "question" not in fields:
-        return prompt, whole
-    values = {"question": question.text if "choices" in fields else whole, "choices": question.listed_choices}
-    return "", _FIELD.sub(lambda match: values[match[1]], prompt)
+    parts = {"context": question.context, "question": question.text, "choices": question.listed_choices}
+    placed = {_PART_OF_FIELD[name.lower()] for _, name in _FIELD.findall(prompt)}
+    parts["question"] = "\n\n".join(text for part, text in parts.items() if text and part not in placed - {"question"})
+    filled = _FIELD.sub(lambda match: parts[_PART_OF_FIELD[match[2].lower()]], prompt)
+    return ("", filled) if "question" in placed else (filled, parts["question"])
 
 
 def _text(path: Path) -> str:

@@ -9,11 +9,15 @@ from worthasking.tables.cells import cell_text, spelling_key
 _DECORATION = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\b|[*`$\"“”]|</\w{1,20}>")
 _ANNOUNCEMENT = re.compile(
     r"(?:(?<!incorrect )(?<!wrong )\banswer(?: to (?:the|this) question)?"
-    r"|\b(?:correct|right|best|final) (?:choice|option))"
+    r"|\b(?:correct|right|best|final) (?:choice|option|one))"
     r"(?: ?[:=>]| (?:is|would be|must be)\b ?:?| -|\n)|\\boxed\b|\bI (?:choose|pick)\b",
     re.IGNORECASE,
 )
-_VERDICT = re.compile(r"\b(?:[Oo]ption|[Cc]hoice) \(?([A-Z])\)? is (?:the )?(?:correct|right|best)\b")
+_VERDICT = re.compile(
+    r"(?:^|[.,] |\b(?i:option|choice|but|so) )\(?([A-Z])\)? is (?:the )?(?:correct|right|best)\b"
+    r"|\b[Ii]t(?: is|'s) (?:option |choice )?\(?([A-Z])\)?\.?$",
+    re.MULTILINE,
+)
 _LETTER = re.compile(r"(?:(?:option|choice|letter) )?[(\[{<]*([a-z])(?![\w'’])([)\]}>.:,;!]*) ?(.*)", re.IGNORECASE)
 _ALTERNATIVE = re.compile(r"(?:(?:or|and|/|&) ?)?\(?[A-Z]\)?(?:[,.]|$| or | and )|(?:or|and|/|&) ?\(?[A-Z]\b")
 _AFTER_A_LETTER = re.compile(r"(?:is|because|since|as)\b|[-–—(]")
@@ -30,7 +34,7 @@ def read_choice(reply: str, choices: Sequence[str]) -> str | None:
         after = text[announcement.end() : announcement.end() + _LINE_CHARACTERS].lstrip().partition("\n")[0]
         if picked := _picked_by(after, wordings):
             return picked[0] if len(picked) == 1 else None
-    if verdicts := set(_VERDICT.findall(text)) & set(LETTERS[: len(choices)]):
+    if verdicts := set(map("".join, _VERDICT.findall(text))) & set(LETTERS[: len(choices)]):
         return verdicts.pop() if len(verdicts) == 1 else None
     picks = [_picked_by(line[:_LINE_CHARACTERS], wordings) for line in lines]
     if len({letter for picked in picks for letter in picked}) == 1 and (picks[0] or picks[-1]):
@@ -48,7 +52,7 @@ def _picked_by(line: str, wordings: list[str]) -> list[str]:
         said = _wording(text)
         same = [letter for letter, wording in zip(letters, wordings, strict=True) if wording == said]
         alike = [letter for letter, wording in zip(letters, wordings, strict=True) if _key(wording) == _key(said)]
-        return same or alike
+        return (same or alike) if said else []
 
     match = _LETTER.fullmatch(line)
     if not match or match[1].upper() not in letters:

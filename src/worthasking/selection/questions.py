@@ -1,8 +1,11 @@
 """Labelled question sets: ARC's JSONL, Hugging Face's form, or any table with a question and an answer column."""
 
+import ast
 import json
 import re
+import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, takewhile
 from pathlib import Path
@@ -19,11 +22,13 @@ from worthasking.tables.cells import name_key, spelling_key
 LETTERS = ascii_uppercase
 
 _QUESTION_NAMES = ("question", "question_stem", "stem", "input", "query", "problem", "prompt", "text")
+_CONTEXT_NAMES = ("context", "passage", "article", "instruction")
 _ANSWER_NAMES = ("answerKey", "answer", "answers", "correct_answer", "expected", "target", "gold", "label", "output")
 _CHOICE_COLUMN = re.compile(r"(?:option|choice|answer|op)?([a-z])|(?:option|choice|answer)(\d\d?)")
 _SEARCH_FILE = re.compile("train", re.IGNORECASE)
 _HELD_OUT_FILE = re.compile("valid|dev|test|held", re.IGNORECASE)
 _MAX_DEFAULT_HELD_OUT = 200
+_DECODING_ERRORS = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,12 @@ class Question:
     choices: tuple[str, ...]  # shown as A, B, C…, whatever the file calls them; empty for an open question
     answers: tuple[str, ...]  # each answer that counts as right; with choices, its letter
     row: Record = field(compare=False, repr=False)
+    context: str = ""  # a passage that the question is about
+
+    @property
+    def wording(self) -> tuple[str, str, tuple[str, ...]]:
+        """All that the model sees."""
+        return self.context, self.text, self.choices
 
     @property
     def listed_choices(self) -> str:
@@ -55,8 +66,8 @@ def split_questions(source: StrPath, *, held_out: int | None = None, seed: int =
         search = spare = read_questions(source)
         size = min(len(spare) // 5, _MAX_DEFAULT_HELD_OUT) if held_out is None else held_out
     kept = [spare[index] for index in np.random.RandomState(seed).permutation(len(spare))[:size]]
-    seen = {(question.text, question.choices) for question in kept}
-    search = [question for question in search if (question.text, question.choices) not in seen]
+    seen = {question.wording for question in kept}
+    search = [question for question in search if question.wording not in seen]
     if size > len(spare) or not search:
         raise InputError(f"{source} has {len(spare):,} questions to hold {size:,} out from. Lower --held-out.")
     return Split(search, kept)
@@ -93,10 +104,12 @@ def read_questions(source: StrPath) -> list[Question]:
         raise InputError(f"{records.source} has no questions. Add a row for each.")
     answers = _answers(records, answer_column, choices) if answer_column else [()] * len(texts)
 
+    context_column = records.find(*_CONTEXT_NAMES)
     questions: dict[object, Question] = {}
     for row, text, labelled, right in zip(records, texts, choices, answers, strict=True):
-        question = Question(text, tuple(labelled.values()), right, row)
-        first = questions.setdefault((text, question.choices), question)
+        context = _plain(row.get(context_column)) if context_column else ""
+        question = Question(text, tuple(labelled.values()), right, row, context)
+        first = questions.setdefault(question.wording, question)
         if first != question:
             raise InputError(f"{row.place} repeats the question of {first.row.place} with another answer. Keep one.")
     return list(questions.values())
@@ -121,13 +134,20 @@ def _label(cell: object) -> str:
     return spelling_key(cell_text(cell)).strip("(). ")
 
 
+def _decoded(cell: object) -> Any:
+    """Return the list or mapping that a text spells as JSON or, as pandas writes one, as Python. Else the cell."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
+        for decode in (json.loads, ast.literal_eval):
+            with suppress(*_DECODING_ERRORS), warnings.catch_warnings(action="ignore"):
+                return value if isinstance(value := decode(cell.strip()), list | dict) else cell
+    return cell
+
+
 def _labelled_choices(cell: Any, row: Record) -> dict[str, str]:
     """Return each choice's text by its label in the file, which is its letter if the file gives none."""
     try:
-        if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
-            cell = json.loads(cell)
-        elif isinstance(cell, str):
-            cell = re.split(r"[|\n]", cell.strip()) if cell.strip() else None
+        if isinstance(cell := _decoded(cell), str):
+            cell = re.split(r"[|\n]+", cell.strip().strip("|"))
         if isinstance(cell, Mapping) and isinstance(cell.get("text"), list):  # Hugging Face's form
             pairs = list(zip(cell["label"], cell["text"], strict=True))
         elif isinstance(cell, Mapping):
@@ -137,7 +157,9 @@ def _labelled_choices(cell: Any, row: Record) -> dict[str, str]:
                 (each["label"], each["text"]) if isinstance(each, Mapping) else (LETTERS[place], each)
                 for place, each in enumerate(cell or ())
             ]
-        given = [(_label(label), _plain(text)) for label, text in pairs if cell_text(text)]
+        given = [(_label(label), _plain(text)) for label, text in pairs]
+        while given and not given[-1][1]:  # a blank before the last choice stays, so that positions keep their meaning
+            given.pop()
     except (ValueError, LookupError, TypeError, RecursionError):
         given = [("", "")]
     if len(given) == 1 or len(given) > len(LETTERS) or len(dict(given)) < len(given):
@@ -152,8 +174,7 @@ def _answers(records: Records, column: str, choices: Sequence[dict[str, str]]) -
     """Return each row's right answers. Whether "2" is a label, a text or a position is settled over the whole file."""
     given = []
     for row in records:
-        cell = row.get(column)
-        given.append([text for each in (cell if isinstance(cell, list) else [cell]) if (text := cell_text(each))])
+        given.append(_answer_texts(row.get(column)))
         if not given[-1]:
             raise InputError(f"{row.place}: {column!r} is empty. Give the right answer, or remove the row.")
 
@@ -166,25 +187,37 @@ def _answers(records: Records, column: str, choices: Sequence[dict[str, str]]) -
         return rows
 
     by_label = read(_by_label)
-    if not all(text.isdecimal() for texts, listed in zip(given, choices, strict=True) if listed for text in texts):
-        readings = [by_label if all(by_label) else read(_by_label_or_text)]
-    elif all(by_label):
-        readings = [by_label, read(_by_text)]
-    else:
+    if all(by_label):
+        readings = [by_label] if name_key(column) == "answerkey" else [by_label, read(_by_text)]
+    elif all(text.isdecimal() for texts, listed in zip(given, choices, strict=True) if listed for text in texts):
         readings = [read(_by_text), read(_from_zero), read(_from_one)]
+    else:
+        readings = [read(_by_label_or_text)]
     fitting = [[row for row in reading if row] for reading in readings if all(reading)]
     if fitting and all(reading == fitting[0] for reading in fitting):
         return fitting[0]
     if fitting:
         raise InputError(
-            f"{records.source}: the numbers in {column!r} could be read in more than one way, such as counting the "
-            "choices from 0 or from 1. Give each right answer as a letter."
+            f"{records.source}: {column!r} could be read in more than one way: as a choice's text or label, or "
+            "counting from 0 or from 1. Give each right answer as a letter, in a column named answerKey."
         )
     wrong = min(readings, key=lambda reading: reading.count(None)).index(None)
     raise InputError(
         f"{records.rows[wrong].place}: the answer {given[wrong][0]!r:.80} is none of that question's choices. "
         "Give the right choice's letter or its text."
     )
+
+
+def _answer_texts(cell: object) -> list[str]:
+    """Return each answer that a cell allows. A text that spells a list of numbers is one answer."""
+    value = _decoded(cell)
+    if isinstance(value, Mapping):  # SQuAD's form
+        cell = value.get("text", cell)
+    elif isinstance(value, list) and value and all(isinstance(each, str) for each in value):
+        cell = value
+    elif isinstance(cell, str):
+        cell = cell.rpartition("\n#### ")[2]  # GSM8K's form: the working, then the answer
+    return [text for each in (cell if isinstance(cell, list) else [cell]) if (text := cell_text(each))]
 
 
 def _by_label(answer: str, choices: dict[str, str]) -> int:

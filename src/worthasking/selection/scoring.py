@@ -35,7 +35,9 @@ def make_scorer(questions: Sequence[Question], score: str | None = None, pattern
             if score == "choice" and not question.choices:
                 raise InputError(f"{question.row.place} has no choices. Add a 'choices' column, or use --score exact.")
         scorer = _score_exactly if score == "exact" else _score_by_kind
-    return scorer if pattern is None else _after_extracting(pattern, scorer)
+    whole = scorer if pattern is None else _after_extracting(pattern, scorer)
+    # Open reasoning models put their thinking, with every answer that they tried, in the reply itself.
+    return lambda reply, question: whole(reply.rpartition("</think>")[2].strip(), question)
 
 
 def _score_by_kind(reply: str, question: Question) -> bool | None:

@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable
-from numbers import Real
+from numbers import Integral, Real
 from typing import NamedTuple, Self
 
 from worthasking.errors import InputError, unknown_name
@@ -10,7 +10,7 @@ from worthasking.selection import independent
 from worthasking.selection.ledger import FAILED, PENDING, RIGHT, WRONG, Cell, Ledger, Policy
 from worthasking.selection.paired import Paired
 from worthasking.selection.result import Choice, Ending, choose
-from worthasking.selection.saved import MAX_CELLS, Saved, Settings, checked
+from worthasking.selection.saved import MAX_CELLS, MAX_PROMPTS, Saved, Settings, checked
 
 POLICIES = ("paired", *independent.NAMES)
 DEFAULT_TOLERANCE = 0.01
@@ -45,7 +45,12 @@ class Selector:
         tolerance: float = DEFAULT_TOLERANCE,
         seed: int = 0,
     ) -> None:
-        given = {"prompts": prompts, "questions": questions, "max_trials": max_trials, "max_tokens": max_tokens}
+        names = tuple(prompts) if isinstance(prompts, Iterable) and not isinstance(prompts, str) else ()
+        if not 2 <= len(names) <= MAX_PROMPTS:
+            raise InputError(f"A selection takes 2 to {MAX_PROMPTS:,} prompts. Give their names as a list.")
+        if isinstance(questions, Iterable):
+            raise InputError("questions is how many there are, and a trial gives an index. Pass len(questions).")
+        given = {"prompts": names, "questions": questions, "max_trials": max_trials, "max_tokens": max_tokens}
         given |= {"policy": policy, "tolerance": tolerance, "seed": seed}
         self.settings = settings = checked(Settings, given, "Cannot select with these settings ({}). Correct that one.")
         self._index_of = {name: index for index, name in enumerate(settings.prompts)}
@@ -104,7 +109,11 @@ class Selector:
         `correct=None` is a call that failed: its tokens are spent, but it is no trial and no evidence.
         """
         ledger = self._ledger
-        cell = Cell(self._index_of.get(trial.prompt, -1), trial.question)
+        match trial:  # one that has been through JSON is a list
+            case (str(name), Integral() as question):
+                cell = Cell(self._index_of.get(name, -1), int(question))
+            case _:
+                cell = Cell(-1, -1)
         if cell not in ledger.tokens_of:
             raise InputError(f"{trial!r:.200} did not come from this selector. Pass a trial that next() returned.")
         if correct not in (True, False, None):

@@ -24,7 +24,7 @@ _TRIALS_PER_PENDING = 16
 
 _MIN_TRIALS_FOR_ACCURACY = 20  # below this, an estimate says more about the other prompts than about this one
 _UNREADABLE_KEPT = 3
-_UNREADABLE_CHARACTERS = 600
+_EXAMPLE_CHARACTERS = 600
 _TYPICAL_OUTPUT_TOKENS = 120
 
 
@@ -36,6 +36,7 @@ class _Record:
         self.calls = Tally()
         self.answered = self.right = self.unreadable = 0
         self.unreadable_replies: list[str] = []
+        self.first_wrong: dict[str, str] | None = None
 
     def score(self, reply: Reply, question: Question) -> bool | None:
         """Return whether the reply is right, or None for a call that brought no answer."""
@@ -47,14 +48,18 @@ class _Record:
         self.right += bool(verdict)
         self.unreadable += verdict is None
         if verdict is None and self.unreadable <= _UNREADABLE_KEPT:
-            self.unreadable_replies.append(reply.text[-_UNREADABLE_CHARACTERS:])
+            self.unreadable_replies.append(reply.text[-_EXAMPLE_CHARACTERS:])
+        if verdict is False and not self.first_wrong:
+            expected = " or ".join(question.answers)[:_EXAMPLE_CHARACTERS]
+            self.first_wrong = {"reply": reply.text[-_EXAMPLE_CHARACTERS:], "expected": expected}
         # An answer that nobody can read is of no use to whoever runs the prompt, so it is a trial and is not right.
         return bool(verdict)
 
     def to_json(self) -> dict[str, Any]:
         counts = {"trials": self.answered, "right": self.right, "unreadable": self.unreadable}
         wrong = self.answered - self.right - self.unreadable
-        return {**counts, "wrong": wrong, "unreadable_replies": self.unreadable_replies, "calls": self.calls.to_json()}
+        examples = {"unreadable_replies": self.unreadable_replies, "first_wrong": self.first_wrong}
+        return {**counts, "wrong": wrong, **examples, "calls": self.calls.to_json()}
 
 
 class Search:
@@ -67,7 +72,7 @@ class Search:
 
     def settings(self) -> dict[str, Any]:
         """Return what names this run."""
-        content = [[(each.text, each.choices, each.answers) for each in part] for part in self._questions]
+        content = [[(*each.wording, each.answers) for each in part] for part in self._questions]
         digest = hashlib.sha256(json.dumps([self._prompts, content]).encode()).hexdigest()[:16]
         return {**self._selector.settings.model_dump(), "held_out": len(self._questions.held_out), "digest": digest}
 

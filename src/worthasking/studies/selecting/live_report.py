@@ -16,7 +16,11 @@ def page(document: dict[str, Any]) -> str:
 
 def rows(document: dict[str, Any]) -> list[dict[str, Any]]:
     return [
-        {name: value for name, value in standing.items() if not isinstance(value, dict | list | tuple)}
+        {
+            name: value
+            for name, value in standing.items()
+            if name != "first_wrong" and not isinstance(value, dict | list | tuple)
+        }
         | dict(zip(("behind_low", "behind_high"), standing["behind_interval"], strict=True))
         | {"dollars": standing["calls"]["dollars"]}
         for standing in document["standings"]
