@@ -1,10 +1,12 @@
 """`worthasking select`, against a stub whose accuracy depends on the prompt."""
 
+import base64
 import json
 import random
 import re
 import time
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from model_stub import Text
@@ -106,6 +108,16 @@ def test_names_stay_text_in_the_report(select, cli):
     assert "Best prompt: &lt;b&gt;think" in Path("page.html").read_text()
     assert "<b>" not in Path("page.html").read_text()
     assert "'=guess" in Path("rows.csv").read_text()
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_pictures_survive_control_characters_and_other_scripts_in_names(select, cli):
+    Path("prompts.json").write_text(json.dumps({"\x1b[31m": "Think.", "日本語": "Guess."}))
+    Path("outcomes.csv").write_text("\x1b[31m,日本語\n1,0\n1,1\n", encoding="utf-8")
+    for command in (select, lambda: cli("select", "--replay", "outcomes.csv", "--seeds", 1)):
+        assert command().code == cli("report", "-o", "page.html").code == 0
+        svg = base64.b64decode(re.search(r'base64,([^"]+)', Path("page.html").read_text(encoding="utf-8"))[1])
+        assert "日本語" in "".join(ElementTree.fromstring(svg).itertext())
 
 
 def test_a_replay_compares_every_policy_and_draws_them(cli):

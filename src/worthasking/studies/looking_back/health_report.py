@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from worthasking.monitoring.checkup import findings
 from worthasking.runs.pages import render_page
-from worthasking.studies.looking_back.drawing import BLUE, GREY, ORANGE, picture
+from worthasking.studies.drawing import BLUE, GREY, ORANGE, picture
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from worthasking.runs.pages import render_page
-from worthasking.studies.looking_back.drawing import BLUE, GREY, ORANGE, RED, label, picture
+from worthasking.studies.drawing import BLUE, GREY, ORANGE, RED, label, picture
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from worthasking.plots import new_figure
 from worthasking.runs.pages import inline_figure, render_page
+from worthasking.studies.drawing import canvas, label
 
 _PROMPTS_DRAWN = 10
 
@@ -30,14 +30,14 @@ def rows(document: dict[str, Any]) -> list[dict[str, Any]]:
 def _picture(document: dict[str, Any]) -> str:
     standings = document["standings"][:_PROMPTS_DRAWN]
     tried = np.array([trial["prompt"] for trial in document["trials"] if trial["correct"] is not None])
-    with new_figure(10, 3.8) as figure:
+    with canvas(10, 3.8) as figure:
         gaps, spending = figure.subplots(1, 2)
         gaps.axvline(0, color="0.75", linewidth=1)
         for place, each in enumerate(standings):
             gaps.plot(-100 * np.array(each["behind_interval"]), [place, place], color=f"C{place}")
             gaps.plot(-100 * each["behind"], place, "o", color=f"C{place}")
             spending.plot(np.arange(1, len(tried) + 1), (tried == each["prompt"]).cumsum(), color=f"C{place}")
-        gaps.set_yticks(range(len(standings)), [each["prompt"][:40] for each in standings])
+        gaps.set_yticks(range(len(standings)), [label(each["prompt"], 40) for each in standings])
         gaps.invert_yaxis()
         gaps.set(xlabel="points of accuracy against the chosen prompt", title="Gaps, with 95% intervals")
         spending.set(xlabel="trials of all prompts", ylabel="trials of each", title="Where the trials went")

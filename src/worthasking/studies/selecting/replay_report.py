@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from worthasking.plots import new_figure
 from worthasking.runs.pages import inline_figure, render_page
 from worthasking.selection import POLICIES
+from worthasking.studies.drawing import canvas, label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +40,7 @@ def rows(document: dict[str, Any]) -> list[dict[str, Any]]:
 def replay_figure(document: dict[str, Any]) -> Iterator["Figure"]:
     """Yield the three measures against the budget, above how each policy shared its trials among the prompts."""
     budgets, policies = document["budgets"], document["policies"]
-    with new_figure(11, 7) as figure:
+    with canvas(11, 7) as figure:
         above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=(4, 3.6))[:, 0]
         for axes, (name, scale, title, unit) in zip(above.subplots(1, 3), _CURVES, strict=True):
             for policy, curves in policies.items():
@@ -55,15 +55,15 @@ def replay_figure(document: dict[str, Any]) -> Iterator["Figure"]:
 
         ranking = np.argsort(-np.array(document["accuracy"]), kind="stable")
         named, rest = ranking[:_PROMPTS_DRAWN], ranking[_PROMPTS_DRAWN:]
-        labels = [f"{document['accuracy'][each]:.1%} {document['prompts'][each]:.36}" for each in named]
+        labels = [f"{document['accuracy'][each]:.1%} {label(document['prompts'][each], 36)}" for each in named]
         labels += [f"{len(rest)} more"] * bool(len(rest))
         panels = below.subplots(1, len(policies), sharey=True, squeeze=False)[0]
         colours = ["#08306b", "#2171b5", "#6baed6", "#c6dbef", "#fdd0a2", "#fd8d3c", "#d94801", "0.8"]
         for axes, (policy, curves) in zip(panels, policies.items(), strict=True):
             trials = np.array(curves["trials_per_prompt"]).T
             shares = 100 * np.vstack([trials[named], trials[rest].sum(axis=0)]) / trials.sum(axis=0)
-            for share, top, label, colour in zip(shares, shares.cumsum(axis=0), labels, colours, strict=False):
-                axes.bar(list(map(str, budgets)), share, bottom=top - share, label=label, color=colour)
+            for share, top, name, colour in zip(shares, shares.cumsum(axis=0), labels, colours, strict=False):
+                axes.bar(list(map(str, budgets)), share, bottom=top - share, label=name, color=colour)
             axes.set(title=policy, xlabel="budget")
             axes.tick_params(axis="x", labelsize=8)
         panels[0].set(ylabel="% of trials, by prompt")

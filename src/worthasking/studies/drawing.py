@@ -1,7 +1,8 @@
-"""What the pictures of inquiries share."""
+"""Pictures whose labels are the user's own text."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from worthasking.plots import new_figure
@@ -13,8 +14,9 @@ if TYPE_CHECKING:
 BLUE, ORANGE, GREY, RED = "#1f5fae", "#d9830d", "#9aa3b2", "#b0331f"
 
 
-def picture(draw: Callable[["Figure"], None], width_inches: float, height_inches: float) -> str:
-    """Return a drawing as the `src` of an image. The browser sets its text, so labels may be in any script."""
+@contextmanager
+def canvas(width_inches: float, height_inches: float) -> Iterator["Figure"]:
+    """Yield a figure. As SVG, its text is set by the browser, so labels may be in any script."""
     from matplotlib import rc_context
 
     with (
@@ -23,10 +25,17 @@ def picture(draw: Callable[["Figure"], None], width_inches: float, height_inches
         new_figure(width_inches, height_inches) as figure,
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield figure
+
+
+def picture(draw: Callable[["Figure"], None], width_inches: float, height_inches: float) -> str:
+    """Return a drawing as the `src` of an image."""
+    with canvas(width_inches, height_inches) as figure:
         draw(figure)
         return inline_figure(figure)
 
 
 def label(value: object, most_characters: int = 28) -> str:
+    """Return a value as a short label. A control character would make the whole SVG unreadable."""
     text = "".join(each if each.isprintable() else " " for each in str(value)[: most_characters + 1])
     return text if len(text) <= most_characters else text[: most_characters - 1] + "…"
