@@ -32,7 +32,7 @@ def test_every_target_once_gives_the_mean_minus_the_optimum():
 
 def test_a_player_that_varies_gets_an_interval_even_over_every_target():
     report = planning_gap(SQUARE, games("a2", "a0 a1", "a2 a0 a1", "a1 a0"))
-    assert report.interval[0] < report.gap == 0 < report.interval[1]
+    assert report.interval[0] == report.gap == 0 < report.interval[1]
 
 
 def test_wasted_questions_and_unfinished_games_are_counted_and_charged():

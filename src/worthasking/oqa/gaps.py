@@ -107,7 +107,8 @@ def _summarise(
             # Either variance is at least that of replaying one target, which is the only chance left.
             spread = min(costs.std(ddof=1), excess.std(ddof=1))
             half_width = margin(float(spread * np.linalg.norm(shares)), len(rows))
-        interval = gap - half_width, gap + half_width
+        # No player beats a proved optimum in the long run, though one lucky set of games can.
+        interval = max(gap - half_width, min(gap, 0.0) if solution.optimal else -np.inf), gap + half_width
     elif proved:
         regrets = np.array([each.regret for each in scored])
         method, gap = "regret", _tidy(regrets.mean())
