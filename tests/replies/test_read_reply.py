@@ -208,3 +208,28 @@ def test_one_among_thousands_of_options():
 def test_bad_input_gets_a_clear_error(arguments, message):
     with pytest.raises(InputError, match=message):
         read_reply(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("question", "options", "texts"),
+    [
+        ("Which cabin?", CABINS, "first, tell me the price | it's a business trip | whatever is cheapest"),
+        ("Which cabin?", CABINS, "economy unless it is full | let me ask about business | upgrade me from economy"),
+        ("Delete them?", [True, False], "yes but only the old ones | yes, after I check | sure, tomorrow"),
+        (
+            "Delete them?",
+            [True, False],
+            "ok, keep them | fine, leave them | right, what is that? | yes... wait no",
+        ),
+        ("How much?", None, "half of 100 | double the 20 | 10% | 50 cents | under $60"),
+        ("What day?", None, "I'm away on Friday | I'll tell you tomorrow | Saturday March 10"),
+        ("Which city?", None, "Ask Maria"),
+    ],
+)
+def test_a_condition_a_share_or_a_remark_is_no_answer(question, options, texts):
+    for text in texts.split(" | "):
+        assert read_reply(text, options, question=question, today=FRIDAY) == UNCLEAR, text
+
+
+def test_not_caring_for_something_turns_it_down():
+    assert read_reply("I don't care for red", COLOURS) == excludes("red")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from worthasking.replies.text import Text, convert_duration, split_words
+from worthasking.replies.text import Text, convert_unit, split_words
 
 FRIDAY, MONDAY = date(2019, 3, 1), date(2019, 3, 4)
 
@@ -50,8 +50,8 @@ def test_numbers(raw, expected):
 
 
 def test_only_durations_convert():
-    assert convert_duration(2, "hour", "minute") == 120
-    assert convert_duration(2, "km", "minute") is None
+    assert convert_unit(2, "hour", "minute") == 120
+    assert convert_unit(2, "km", "minute") is None
 
 
 @pytest.mark.parametrize(

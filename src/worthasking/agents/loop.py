@@ -11,6 +11,7 @@ from worthasking.agents.batch import Batch, Call, Gates, PerTool
 from worthasking.agents.drivers import Asker
 from worthasking.agents.gate import CallInquiry, Gate, Outcome
 from worthasking.errors import InputError, describe_invalid, unknown_name
+from worthasking.sources.support.conversation import field_of
 from worthasking.sources.tools.schema import read_tool
 
 __all__ = ["Batch", "Toolbox"]
@@ -181,27 +182,32 @@ def _last_calls(messages: Sequence[Any]) -> tuple[list[Call], dict[str, Any]]:
     if isinstance(messages, str) or not isinstance(messages, Sequence) or not messages:
         raise InputError("`messages` is the conversation as a list, ending in the model's reply. Append that first.")
     last = messages[-1]
-    content = _get(last, "content") if _get(last, "role") == "assistant" else None
-    blocks = [each for each in content if _get(each, "type") == "tool_use"] if isinstance(content, list | tuple) else []
+    content = field_of(last, "content") if field_of(last, "role") == "assistant" else None
+    blocks = (
+        [each for each in content if field_of(each, "type") == "tool_use"] if isinstance(content, list | tuple) else []
+    )
     style: Style
     if blocks:
-        style, found = "anthropic", [(_get(each, "id"), _get(each, "name"), _get(each, "input")) for each in blocks]
-    elif tool_calls := _get(last, "tool_calls"):
-        functions = [(_get(each, "id"), _get(each, "function") or _get(each, "custom")) for each in tool_calls]
-        style, found = "openai", [(key, _get(each, "name"), _get(each, "arguments")) for key, each in functions]
+        style, found = (
+            "anthropic",
+            [(field_of(each, "id"), field_of(each, "name"), field_of(each, "input")) for each in blocks],
+        )
+    elif tool_calls := field_of(last, "tool_calls"):
+        functions = [
+            (field_of(each, "id"), field_of(each, "function") or field_of(each, "custom")) for each in tool_calls
+        ]
+        style, found = "openai", [(key, field_of(each, "name"), field_of(each, "arguments")) for key, each in functions]
     else:
         items = [
-            each for each in takewhile(_is_from_model, reversed(messages)) if _get(each, "type") == "function_call"
+            each for each in takewhile(_is_from_model, reversed(messages)) if field_of(each, "type") == "function_call"
         ]
         style = "responses"
-        found = [(_get(each, "call_id"), _get(each, "name"), _get(each, "arguments")) for each in reversed(items)]
+        found = [
+            (field_of(each, "call_id"), field_of(each, "name"), field_of(each, "arguments")) for each in reversed(items)
+        ]
     calls = [Call(str(place), name, arguments) for place, (_, name, arguments) in enumerate(found)]
     return calls, {"style": style, "calls": [[key, name] for key, name, _ in found]}
 
 
 def _is_from_model(item: Any) -> bool:
-    return _get(item, "role") in (None, "assistant") and not str(_get(item, "type")).endswith("_call_output")
-
-
-def _get(holder: Any, key: str) -> Any:
-    return holder.get(key) if isinstance(holder, Mapping) else getattr(holder, key, None)
+    return field_of(item, "role") in (None, "assistant") and not str(field_of(item, "type")).endswith("_call_output")

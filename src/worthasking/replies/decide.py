@@ -52,7 +52,7 @@ def from_hits(reply: Reply, slot: Slot, hits: Sequence[Hit]) -> Reading | None:
         is_taken_back = reply.negated[hits[-1].first] and hits[-1].value == values[0]
         # "Red, no blue" may correct itself, or may turn down blue.
         is_taken_back |= hits[-1].first == chosen[-1].stop + 1 and reply.at(chosen[-1].stop) == "no"
-        is_taken_back |= slot.is_alone and reply.withdraws_after(chosen[-1].stop)
+        is_taken_back |= slot.is_alone and (reply.withdraws_after(chosen[-1].stop) or "unless" in reply.positions)
         return UNCLEAR if is_taken_back else checked(slot, values[0])
     if any(value is UNREADABLE for value in refused):
         return UNCLEAR

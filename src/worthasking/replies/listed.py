@@ -1,6 +1,5 @@
 """Find listed values in a reply: by name, despite a typo, by part of the name, or by position."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -8,19 +7,11 @@ from worthasking.replies.lexicon import CLOSERS, COMMON, FRAME, INTRODUCERS
 from worthasking.replies.reply import Reply
 from worthasking.replies.slot import UNREADABLE, Hit, Slot, Strength
 from worthasking.replies.text import word_set
+from worthasking.replies.text.shifts import follows_a_change, is_bound, names_an_occasion
+from worthasking.replies.typos import is_slip
 
-_KEY_AT = {
-    key: (row, column)
-    for row, keys in enumerate(("qwertyuiop", "asdfghjkl", "zxcvbnm"))
-    for column, key in enumerate(keys)
-}
-_VOWELS = re.compile("[aeiouy]")
-_DOUBLED = re.compile(r"(.)\1+")
 _LIST_NOUNS = word_set("one option choice item answer")
-_SHIFTS = word_set(
-    """less least above below under over after before than almost nearly too semi half beyond outside cancel stop
-    remove drop"""
-)
+_SHIFTS = word_set("less least almost nearly too semi half outside cancel stop remove drop")
 _LINKING_VERBS = word_set("is are was were sounds seems looks")
 _APPROVALS = word_set(
     """fine good ok okay alright great best better perfect nice lovely ideal right correct enough preferred preferable
@@ -49,23 +40,26 @@ def named(reply: Reply, slot: Slot) -> Iterator[Hit]:
                 continue  # numbers have rules of their own
             if word in ("yes", "no", "y", "n") and length == 1 and options.by_truth:
                 continue  # as have yes and no
-            yield Hit(
-                first, stop, UNREADABLE if _is_shifted(reply, first, stop) else _only(slot, codes), Strength.LISTED
-            )
+            value = UNREADABLE if _is_shifted(reply, slot, first, stop) else _only(slot, codes)
+            yield Hit(first, stop, value, Strength.LISTED)
             taken = stop
             break
 
 
-def _is_shifted(reply: Reply, first: int, stop: int) -> bool:
+def _is_shifted(reply: Reply, slot: Slot, first: int, stop: int) -> bool:
     """Whether a value only points at another ("less expensive"), or is judged in unknown words ("blue is a scam")."""
     if reply.joined(stop) in _LINKING_VERBS and not reply.negated[first]:
         verdict = reply.words[stop + 1 : min(stop + 5, reply.clause_span(stop)[1])]
         if verdict and _APPROVALS.isdisjoint(verdict):
             return True
+    if names_an_occasion(reply, stop) and not any(map(slot.is_about, (reply.words[stop], "purpose", "reason"))):
+        return True
     lead = first - (reply.before(first) in ("the", "a", "an", "my"))
     is_likened = reply.before(lead) == "like" and reply.before(lead - 1) in ("something", "anything", "bit", "more")
     is_undone = reply.before(lead).endswith("ing") and reply.before(lead - 1) in ("stop", "quit")
-    return not reply.negated[first] and (reply.before(lead) in _SHIFTS or is_likened or is_undone)
+    is_left = reply.before(lead) == "from" and follows_a_change(reply, first) and reply.joined(stop) != "to"
+    is_moved = reply.before(lead) in _SHIFTS or is_bound(reply, first)
+    return not reply.negated[first] and (is_moved or is_likened or is_undone or is_left)
 
 
 def _only(slot: Slot, codes: Collection[int]) -> Any:
@@ -78,6 +72,8 @@ def _stands_as_a_value(reply: Reply, slot: Slot, first: int, stop: int) -> bool:
         return False
     if reply.gaps[stop] in ("-", "_") and (reply.at(stop) == "free" or not reply.at(stop).isalpha()):
         return not reply.at(stop)
+    if reply.words[first] == "first" and reply.gaps[stop] == ", " and len(reply.words) > stop + 2:  # "first, tell me"
+        return first > 0
     if not _EVERYDAY.issuperset(reply.words[first:stop]):
         return not (reply.before(first) == "good" and reply.words[first] in ("morning", "afternoon", "evening"))
     if first in reply.in_set_phrase or (reply.words[first:stop] == ["one"] and reply.before(first) == "the"):
@@ -110,39 +106,13 @@ def misspelt(reply: Reply, slot: Slot, taken: set[int]) -> Iterator[Hit]:
                 continue
             typed = "".join(reply.words[first:stop])
             near = process.extract(typed, known.keys(), scorer=OSA.distance, score_cutoff=2, limit=8)
-            meant = [each for each, edits, _ in near if _is_slip(typed, each, edits, is_alone=len(free) == 1)]
+            meant = [each for each, edits, _ in near if is_slip(typed, each, edits, is_alone=len(free) == 1)]
             if meant and (stop - first == 1 or reply.words[stop - 1] not in COMMON):
                 codes = known.get(typed) or {code for each in meant for code in known[each]}
-                value = UNREADABLE if _is_shifted(reply, first, stop) else _only(slot, codes)
+                value = UNREADABLE if _is_shifted(reply, slot, first, stop) else _only(slot, codes)
                 yield Hit(first, stop, value, Strength.NEAR)
                 reached = stop
                 break
-
-
-def _is_slip(typed: str, meant: str, edits: float, is_alone: bool) -> bool:
-    """Tell a typo from another word: "Irelnad" is Ireland, and "Iceland" is not."""
-    if typed in (meant, meant + "s", meant + "es", meant + "ly") or (typed + "s" == meant and len(typed) > 3):
-        return True
-    if edits == 2:
-        return len(meant) >= 9 and _skeleton(typed) == _skeleton(meant)
-    if len(meant) < 4:
-        return False
-    if sorted(typed) == sorted(meant):
-        return True
-    if min(len(typed), len(meant)) < 5 and not is_alone:
-        return False
-    if len(typed) != len(meant):
-        return True
-    a, b = next(pair for pair in zip(typed, meant, strict=True) if pair[0] != pair[1])
-    if a not in _KEY_AT or b not in _KEY_AT:
-        return False
-    are_neighbours = all(abs(x - y) <= 1 for x, y in zip(_KEY_AT[a], _KEY_AT[b], strict=True))
-    sound_alike = {a, b} <= {*"aeiouy"} or {a, b} in ({*"sz"}, {*"ck"}, {*"cq"}, {*"cs"})
-    return (len(meant) > 5 and (are_neighbours or sound_alike)) or {typed, meant} == {"grey", "gray"}
-
-
-def _skeleton(word: str) -> str:
-    return _VOWELS.sub("", _DOUBLED.sub(r"\1", word))
 
 
 def shortened(reply: Reply, slot: Slot) -> Iterator[Hit]:

@@ -9,8 +9,9 @@ from worthasking.replies.reply import Reply
 from worthasking.replies.slot import UNREADABLE, Hit, Slot, Strength
 from worthasking.replies.text import Mention, word_set
 from worthasking.replies.text.dates import MONTHS
+from worthasking.replies.text.shifts import is_bound
 
-_SHIFTS = word_set("before after than between of")
+_SHIFTS = word_set("between of")
 _ZONES = word_set("utc gmt est edt cst cdt mst mdt pst pdt cet cest bst ist jst et pt eastern pacific central z")
 
 
@@ -51,7 +52,7 @@ def _is_inexact(reply: Reply, mention: Mention[Any]) -> bool:
     ends_range = reply.at(lead).isdigit() and reply.gaps[mention.first].strip() in ("-", "–")
     is_offered_too = reply.at(lead) in ("or", "to") and mention.first - 2 in reply.loose_numbers
     has_open_end = reply.at(mention.stop) == "or" and reply.at(mention.stop + 1) in ("later", "earlier", "so")
-    is_shifted = reply.at(lead) in _SHIFTS and not reply.negated[mention.first]
+    is_shifted = (reply.at(lead) in _SHIFTS or is_bound(reply, mention.first)) and not reply.negated[mention.first]
     starts_range = mention.stop in reply.loose_numbers and reply.gaps[mention.stop].strip() in ("-", "–")
     return (
         is_shifted or ends_range or starts_range or is_offered_too or has_open_end or reply.at(mention.stop) in _ZONES

@@ -34,7 +34,7 @@ def names(reply: Reply, slot: Slot, taken: set[int]) -> Iterator[Hit]:
     """Yield the names in clauses that hold no small talk. `taken` holds the words that give other values."""
     taken = taken | reply.in_set_phrase
     if slot.prepositions:
-        taken |= {index for each in reply.moments for index in range(each.first, each.stop)}
+        taken |= reply.in_moments
     runs = [run for run in (_trimmed(reply, slot, run) for run in _runs(reply, slot, taken)) if run[0] < run[1]]
     fair = {run for run in runs if _is_framed(reply, slot, *run, taken) and _looks_like_a_name(reply, slot, *run)}
     spoiled = {reply.clauses[run[0]] for run in runs if run not in fair}

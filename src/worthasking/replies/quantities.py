@@ -7,14 +7,14 @@ from typing import Any
 from worthasking.replies.lexicon import COMMON, stem
 from worthasking.replies.reply import Reply, phrases
 from worthasking.replies.slot import UNREADABLE, Fit, Hit, Slot, Strength
-from worthasking.replies.text import Mention, convert_duration, word_set
+from worthasking.replies.text import CURRENCIES, Mention, convert_unit, word_set
+from worthasking.replies.text.shifts import is_bound, is_step
 
 Number = Mention[int | float]
 
-_BOUNDS = word_set("than under over above below between plus another extra times few several almost nearly")
+_BOUNDS = word_set("between plus another extra times few several almost nearly")
 _ADDITIONS = word_set("more other others extra less fewer each")
 _NUMBERED_THINGS = word_set("room flight gate floor row platform page route terminal")
-_MONEY = word_set("usd eur gbp jpy inr")
 _DURATIONS = word_set("millisecond second minute hour day night week month year")
 _HEADS = frozenset(
     map(stem, word_set("people person persons adults guests passengers travelers travellers riders seats tickets"))
@@ -49,7 +49,7 @@ def _summed(reply: Reply, numbers: list[Number]) -> list[Number]:
     for number in numbers:
         last = summed[-1] if summed else number
         follows = number.first == last.stop + (reply.at(last.stop) == "and") and last.unit != number.unit
-        if follows and (carried := convert_duration(last.values[0], last.unit, number.unit)):
+        if follows and (carried := convert_unit(last.values[0], last.unit, number.unit)):
             summed[-1] = replace(number, first=last.first, values=(carried + number.values[0],))
         else:
             summed.append(number)
@@ -62,10 +62,13 @@ def _in_the_unit_asked(number: Number, slot: Slot) -> float | None:
     if not unit or unit in slot.units:
         return amount
     if slot.units:
-        return convert_duration(amount, unit, next(iter(slot.units))) if len(slot.units) == 1 else None
+        return convert_unit(amount, unit, next(iter(slot.units))) if len(slot.units) == 1 else None
+    is_a_sum = "much" in slot.last_question.words or not {"amount", "pric"}.isdisjoint(slot.name_cues)
+    if unit == "cents" or (unit == "percent" and is_a_sum):
+        return None
     if unit in _DURATIONS:
         return amount if unit == "year" and not {"age", "old"}.isdisjoint(slot.cues) else None
-    return None if unit in _MONEY and (slot.counted & _HEADS or "many" in slot.last_question.words) else amount
+    return None if unit in CURRENCIES and (slot.counted & _HEADS or "many" in slot.last_question.words) else amount
 
 
 def _fit(reply: Reply, slot: Slot, number: Number) -> Fit:
@@ -88,7 +91,9 @@ def _is_inexact(reply: Reply, slot: Slot, number: Number) -> bool:
     """Whether the number is a bound or a part: "under 5", "3 or more", "me and 2 friends"."""
     first, stop = number.first, number.stop
     before, after = reply.before(first), reply.joined(stop)
-    if (before in _BOUNDS and not reply.negated[first]) or (before in ("least", "most") and slot.variable.cuts):
+    if (before in _BOUNDS or is_bound(reply, first)) and not reply.negated[first]:
+        return True
+    if is_step(reply, first, stop) or (before in ("least", "most") and slot.variable.cuts):
         return True
     if number.ambiguous or any(sign in reply.gaps[first] for sign in "<>≤≥+") or reply.gaps[stop].strip()[:1] == "+":
         return True

@@ -23,6 +23,7 @@ _NOT = "(?:dont|do not|doesnt|does not|didnt|wont|wouldnt|would not)(?: really| 
 _POLITE = "(?:(?:oh|ok|okay|no|just|please|actually|lets|can you|you can|i want to|i'd like to|sorry|ah|well) ){0,3}"
 _THIS = "(?: (?:it|that|this|about it|everything|all|the whole thing|please|now|then|asking|here|thanks)){0,3}"
 _FINE = "(?:is|are|would be|will be|should be|sounds?) (?:just |totally )?(?:fine|ok|okay|good|great|alright)"
+_UNQUALIFIED = "(?! (?:else|other|chance)|(?: one)? (?:is|thats|has|costs) (?:the )?(?:\\w{3,}est|most|least|less))"
 _CANCEL = phrases(f"""
     <{_POLITE}(?:never ?mind|nvm|cancel|stop|quit|abort|exit|forget|drop it|call it off|{_NOT} bother){_THIS}>
     <{_POLITE}(?:cancel|abort|stop|forget) (?:the|this|my) (?:request|search|whole thing)>
@@ -30,7 +31,7 @@ _CANCEL = phrases(f"""
     {_NOT} (?:want|need) (?:it|this|that|to do this) any ?more>|{_NOT} want to (?:continue|proceed|go on)>
 """)
 _ANY = phrases(f"""
-    {_NOT} (?:care|matter)|{_NOT} mind(?=>| (?:which|what|where|when|either|any|about|at all|really|much))
+    {_NOT} (?:care(?! for)|matter)|{_NOT} mind(?=>| (?:which|what|where|when|either|any|about|at all|really|much))
     (?:no|{_NOT} have (?:a|any)|without a) (?:(?:real|particular|specific|strong) )?(?:\\w+ )?preferences?
     (?:not|isnt|arent) (?:really |too |that |very )?(?:picky|fussy|fussed|bothered|important|particular)
     (?:makes? no|{_NOT} make (?:a|any)) difference|all the same(?: to me)?>|no matter>|(?:couldnt|could) care less
@@ -38,7 +39,7 @@ _ANY = phrases(f"""
     up to you|surprise me|your (?:choice|call|pick)
     <{_POLITE}you (?:can )?(?:choose|pick|decide)|dontcare|idc
     (?:nothing|none|nowhere|not) in particular|no (?:particular|specific)|nothing (?:specific|special|particular)
-    <{_POLITE}(?:whatever|whichever|wherever|whenever|anything|anywhere|anytime|any|either)(?! (?:else|other|chance))
+    <{_POLITE}(?:whatever|whichever|wherever|whenever|anything|anywhere|anytime|any|either){_UNQUALIFIED}
     (?:any|either|anything|anywhere|whatever|whichever|both|all)(?: \\S+){{0,4}} (?:{_FINE}|works?|(?:will|would) do)
     (?:anythings|eithers|whatevers) (?:fine|ok|okay|good)
     (?:open to|(?:fine|ok|okay|happy|good) with|take|go with|try) (?:any|anything|anywhere|either|whatever|whichever)
@@ -47,14 +48,14 @@ _ANY = phrases(f"""
 _UNKNOWN = phrases(f"""
     {_NOT} (?:know|remember|recall)|(?:cant|cannot|can not|couldnt) (?:really )?(?:tell|say|remember|recall|see|find)
     (?:no|havent a|{_NOT} have (?:a|any)|not a) (?:idea|clue)|not (?:really |quite |too |so )?(?:sure|certain)
-    dunno|idk|unsure|uncertain|who knows|beats me|hard to (?:say|tell)|i (?:forgot|forget)|i've forgotten
+    dunno|idk|tbd|unsure|uncertain|who knows|beats me|hard to (?:say|tell)|i (?:forgot|forget)|i've forgotten
     <(?:its |it is )?(?:unknown|not known)>|<{_POLITE}(?:skip|pass){_THIS}>|(?:rather|prefer) not (?:to )?say
     {_NOT} have (?:it|that|one)(?: (?:handy|here|with me|on me|on hand|right now))?>|havent decided|undecided
 """)
 _NOT_APPLICABLE = phrases(f"<(?:n a|na)>|not applicable|inapplicable|{_NOT} apply")
 _CORRECTION = phrases("""
     actually|instead(?! of)|correction|oops|i mean|i meant|make (?:it|that)|scratch that|wait|on second thoughts?
-    change|changed|switch|should (?:be|have been)|my (?:mistake|bad)|<sorry>|<no>|or rather|never ?mind
+    change|changed|switch|should (?:be|have been)|my (?:mistake|bad)|<sorry(?! about| for)|<no>|or rather|never ?mind
 """)
 _ASKS_BACK = phrases("""
     <(?:(?:and|but|so|sorry|ok|wait|um) )?(?:whats?|why|which|hows?|who|wheres?|when)(?! about| i | we | not)
@@ -62,12 +63,14 @@ _ASKS_BACK = phrases("""
     <(?:do|will|would) (?:i|we|it|that|they)(?! be possible)|<do you (?:mean|think|know|need|want|recommend)
     explain|difference|tell me (?:more|about|what|why|how|if|whether)|wonder|wondering|depends|<unless|<if
     (?:know|sure|certain|tell|say|remember|idea|care|matter|mind) (?:if|whether|what|about|between)
+    let me (?:think|check|see|look|ask)|(?:i'll|will) (?:tell you|let you know|get back)
+    <ask|(?:im|i'm|am) (?:busy|away)
     used to|last time|already (?:got|had|have|tried|used)|(?:see|know|understand) why
     (?:he|she|they|someone|you) (?:said|says|suggested|mentioned)
 """)
 _WITHDRAWS = phrases("""
     <(?:(?:actually|wait|oh|hmm) )?(?:nope|not|wait|no way|no thanks|not really|scratch that|just kidding)$|no$
-    <(?:no wait|or not|maybe not|or maybe not|(?:no )?not that(?: one)?)$
+    <(?:no wait|wait no|or not|maybe not|or maybe not|(?:no )?not that(?: one)?)$
     (?:i|we) (?:dont|do not)(?: want| like)?(?: it| that)?$
 """)
 _STALLS = phrases("""

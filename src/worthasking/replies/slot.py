@@ -13,6 +13,7 @@ from worthasking.core.variables import Variable
 from worthasking.replies.lexicon import COMMON, stem
 from worthasking.replies.options import Options, name_words
 from worthasking.replies.reply import Reply
+from worthasking.replies.roles import leads_to
 from worthasking.replies.text import unit_named, word_set
 
 UNREADABLE = object()
@@ -20,16 +21,6 @@ UNREADABLE = object()
 
 _OPTIONS: WeakKeyDictionary[Variable, Options] = WeakKeyDictionary()
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
-_ROLES = (
-    (
-        word_set("origin from source departure depart start pickup sender leaving"),
-        "from leave leaving depart departing starting",
-    ),
-    (word_set("destination to dest target recipient receiver dropoff arrival"), "to into arriving visiting in"),
-    (word_set("end return checkout until"), "to until till return returning back"),
-    (word_set("checkin"), "from arriving"),
-    (word_set("city location area where place town"), "in near around"),
-)
 _VAGUE = word_set(
     "number num count size total many name value choice option preference prefer specific particular user"
 )
@@ -163,7 +154,7 @@ class Slot:
         if not words:
             words = {"where", "city", "from", "destination"} & {*self.last_question.words}
             words |= {"to"} & {*self.last_question.words[-1:]}
-        return next((word_set(leads) for names, leads in _ROLES if names & words), frozenset())
+        return leads_to(words)
 
     @cached_property
     def units(self) -> set[str]:

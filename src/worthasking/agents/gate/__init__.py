@@ -259,14 +259,12 @@ class Gate:
         return self.tool.call
 
     def _learned(self, inquiry: CallInquiry, outcome: Outcome) -> Outcome:
-        """Count a finished call, unless it owes a value to the counts themselves, which would then only grow surer."""
+        """Count what a finished call was told. Counting a default or a habit would only make it surer of itself."""
         if self.past_calls is not None and outcome.status == "ran" and outcome.verified is not False:
-            supports = inquiry.plan.supports.items()
-            unsure = {
-                each.name for each, support in supports if each.choices and support.standing in ("doubted", "missing")
-            }
-            if unsure <= inquiry.answers.keys():
-                self.past_calls.add(outcome.arguments)
+            unsaid = {each.name for each, support in inquiry.plan.supports.items() if not support.is_supported}
+            unsaid -= inquiry.answers.keys()
+            if any(each.choices and each.name not in unsaid for each in inquiry.plan.supports):
+                self.past_calls.add(outcome.arguments, unknown=unsaid)
         return outcome
 
 

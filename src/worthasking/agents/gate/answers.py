@@ -6,7 +6,10 @@ from typing import Any
 from worthasking.agents.gate.planning import Plan
 from worthasking.core.evidence import Reading
 from worthasking.core.steps import Ask
+from worthasking.replies.text import Text
+from worthasking.sources.support.conversation import Passage
 from worthasking.sources.support.profile import profile_of
+from worthasking.sources.support.short_names import codes_in
 from worthasking.sources.tools.arguments import Argument, Unfit, plain
 from worthasking.sources.tools.schema import Schema, Tool
 
@@ -65,6 +68,21 @@ def from_person(plan: Plan, argument: Argument, answer: Any, read: Callable[[str
         is_free = guess is not None and (profile.is_prose or profile.kind in ("date", "time"))
         return Reading("value", guess) if is_free else Reading("unknown")
     return reading
+
+
+def currency_given(plan: Plan, text: str) -> dict[str, Reading]:
+    """Return the currency of "60 euros", if the call has one argument for it, whether or not it was asked."""
+    takers = [each for each in plan.supports if profile_of(each).topic == "currency"]
+    if len(takers) != 1:
+        return {}
+    named = codes_in(Passage("user", Text(text), 0), profile_of(takers[0]))
+    codes = {code for code, span in named if not span.is_negated}
+    current = str(plan.supports[takers[0]].value or takers[0].default or "")
+    is_same_dollar = codes == {"USD"} and current.upper().endswith("D")  # "$60" does not turn CAD into USD
+    if len(codes) != 1 or is_same_dollar or (len(current) > 3 and not takers[0].choices):
+        return {}
+    code = codes.pop()
+    return {takers[0].name: Reading("value", code.lower() if current.islower() else code)}
 
 
 def _as_reading(answer: Any) -> Reading:

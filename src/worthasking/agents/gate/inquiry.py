@@ -9,7 +9,7 @@ from typing import Any, Self
 import pydantic
 
 from worthasking.agents.gate import notes
-from worthasking.agents.gate.answers import UNUSABLE, dotted, form, from_lookup, from_person
+from worthasking.agents.gate.answers import UNUSABLE, currency_given, dotted, form, from_lookup, from_person
 from worthasking.agents.gate.planning import Plan, SavedCall
 from worthasking.agents.gate.sharing import is_shared
 from worthasking.core.actions import QUESTION_TOKENS
@@ -113,6 +113,12 @@ class CallInquiry(Inquiry):
         if (draft := self._only_draft()) and readings and (agrees := plain_verdict(Text(text))) is not None:
             name, value = draft
             return {name: Reading("value", value) if agrees else Reading("excludes", [value])}
+        if any(each.kind == "value" for each in readings.values()):
+            readings = readings | {
+                name: reading
+                for name, reading in currency_given(self.plan, text).items()
+                if readings.get(name, UNUSABLE).kind == "unclear"
+            }
         said = set(map(stem, split_words(text))) if len(readings) > 1 else set()
         for name, reading in readings.items():
             profile = profile_of(self.plan.arguments[name])

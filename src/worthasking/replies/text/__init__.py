@@ -8,11 +8,11 @@ from typing import Any
 
 from worthasking.replies.text.dates import Date, find_dates
 from worthasking.replies.text.negation import mark_negated, number_clauses
-from worthasking.replies.text.numbers import Number, convert_duration, find_numbers, unit_named
+from worthasking.replies.text.numbers import CURRENCIES, Number, convert_unit, find_numbers, unit_named
 from worthasking.replies.text.times import Time, find_times
 from worthasking.replies.text.words import Mention, Words, split_words, word_set
 
-__all__ = ["Mention", "Text", "convert_duration", "split_words", "unit_named", "word_set"]
+__all__ = ["CURRENCIES", "Mention", "Text", "convert_unit", "split_words", "unit_named", "word_set"]
 
 
 class Text(Words):
@@ -47,8 +47,11 @@ class Text(Words):
     @cached_property
     def numbers(self) -> list[Number]:
         """The numbers that are not plainly part of a date or a time."""
-        taken = _covered(self.moments)
-        return [number for number in self._all_numbers if number.first not in taken]
+        return [number for number in self._all_numbers if number.first not in self.in_moments]
+
+    @cached_property
+    def in_moments(self) -> set[int]:
+        return _covered(self.moments)
 
     @cached_property
     def moments(self) -> list[Mention[Any]]:

@@ -20,7 +20,7 @@ _DAYS_AHEAD |= dict.fromkeys(("tomorow", "tommorow", "tommorrow"), 1)
 _STEP_OF = {"this": 0, "the": 0, "current": 0, "next": 1, "following": 1, "last": -1, "previous": -1}
 _DAYS_IN = {"day": 1, "week": 7}
 _AFTER_A_DAY = word_set(
-    """at in on for from to and or please if is would works then instead with by so but as until till through i of
+    """at in on for from to and or please if is would works then instead with by so but as until till through i we of
     available free ok okay fine"""
 )
 _NUMERIC = re.compile(r"([0-9]{1,4})([-/.])([0-9]{1,2})(?:\2([0-9]{1,4}))?")
@@ -74,8 +74,10 @@ class _Finder:
         return Mention(index, number.stop, tuple(day.replace(day=int(number.values[0])) for day in end.values))
 
     def end_of_range(self, start: Date) -> Date | None:
-        """Read the 8 of "March 5-8"."""
+        """Read the 8 of "March 5-8", and the Friday of "next Monday through Friday"."""
         index = self.text.range_end(start.stop)
+        if index is not None and self.text.at(start.stop) != "to" and (last := self._weekday_after(start, index)):
+            return last
         number = None if index is None else self._day_number(index)
         if not number or number.values[0] <= start.values[0].day or self.text.at(start.first) not in MONTHS:
             return None
@@ -85,6 +87,14 @@ class _Finder:
         return Mention(
             number.first, number.stop, _valid(*((day.year, day.month, int(number.values[0])) for day in start.values))
         )
+
+    def _weekday_after(self, start: Date, index: int) -> Date | None:
+        alone = self._weekday(index) if self.text.at(index) in WEEKDAYS else None
+        if alone is None or alone.stop > index + 1 or start.values[0].year == date.max.year:
+            return None
+        weekday = WEEKDAYS[self.text.words[index]]
+        days = tuple(day + timedelta((weekday - day.weekday()) % 7 or 7) for day in start.values)
+        return Mention(index, index + 1, days, start.ambiguous)
 
     def _calendar_date(self, index: int) -> Date | None:
         if self.text.at(index) in MONTHS:
@@ -123,6 +133,8 @@ class _Finder:
         if (dated := self._calendar_date(after)) and "." not in text.gaps[index + 1]:
             agreeing = tuple(day for day in dated.values if day.weekday() == weekday)
             ambiguous = not agreeing or (dated.ambiguous and len(agreeing) > 1)
+            if agreeing and self.today and not dated.ambiguous:  # a wrong weekday may fit the date of a year ago
+                ambiguous = abs(agreeing[0] - self.today) > abs(dated.values[0] - self.today)
             return Mention(index, dated.stop, agreeing or dated.values, ambiguous)
         first, stop, before = index, index + 1, text.before(index)
         in_this_week = weekday - (self.today.weekday() if self.today else 0)

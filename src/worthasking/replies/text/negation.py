@@ -33,8 +33,9 @@ _VERDICTS = word_set(
     "work working do good ok okay fine suit fit right correct possible available option it what acceptable for ideal"
 )
 _BAD = word_set("out wrong bad impossible incorrect terrible awful horrible unacceptable booked taken too")
+_BAD_PAIRS = {("no", "good"), ("no", "longer"), ("no", "go"), ("off", "limits"), ("my", "old"), ("the", "old")}
 _PADDING = word_set("be an a really very going to gonna even quite so that")
-_STARTERS = _AUXILIARIES | _REFUSALS | {pair[0] for pair in _REFUSING_PAIRS} | {"no", "but", "is", "are", "sounds"}
+_STARTERS = _AUXILIARIES | _REFUSALS | {pair[0] for pair in _REFUSING_PAIRS} | word_set("no but is are sounds leave")
 _LONGEST_ITEM_WORDS = 3
 
 
@@ -89,7 +90,7 @@ def _next_word(text: Words, index: int) -> str:
 def _rejects_subject(text: Words, index: int) -> bool:
     word, following = text.words[index], _next_word(text, index)
     if word in ("is", "are", "sounds"):
-        return following in _BAD or (following == "no" and text.at(index + 2) in ("good", "longer", "go"))
+        return following in _BAD or (following, text.at(index + 2)) in _BAD_PAIRS
     if word == "not" and text.before(index) in ("or", "if", "why"):
         return False
     return word in _AUXILIARIES and (not following or following in _VERDICTS)
@@ -97,10 +98,17 @@ def _rejects_subject(text: Words, index: int) -> bool:
 
 def _scope_start(text: Words, index: int) -> int | None:
     word, before, following = text.words[index], text.at(index - 1), text.at(index + 1)
+    if word in _AUXILIARIES and _opens_a_title(text, index):
+        return None
     if (word, following) in _REFUSING_PAIRS:
-        return index + 2
+        return None if word == "away" and before in ("im", "i'm", "am", "be", "is", "are") else index + 2
     if word == "but":
         return index + 1 if _follows_everything(text, index) else None
+    if word == "leave":  # "leave Bob out", but not "leave Boston out of Logan"
+        ends = (at for at in range(index + 2, index + 8) if text.at(at) in ("alone", "out", "off", "untouched"))
+        return index + 1 if any(text.joined(at + 1) in ("", "please", "and", "but") for at in ends) else None
+    if (following, text.at(index + 2)) == ("care", "for") and word in _AUXILIARIES:
+        return index + 3
     if word in _REFUSALS:
         is_harmless = before in ("dont", "not") or (word, following) == ("nothing", "but")
         is_sign = word == "minus" and following != "the"
@@ -112,6 +120,14 @@ def _scope_start(text: Words, index: int) -> int | None:
     if word == "no":
         return None if following in _NO_AS_AN_ANSWER or text.gaps[index + 1].startswith(".") else index + 1
     return index + 1 if word in _AUXILIARIES else None
+
+
+def _opens_a_title(text: Words, index: int) -> bool:
+    """Tell "play Don't Stop Me Now" from a refusal."""
+    typed = text.typed[index : index + 3]
+    is_capitalised = len(typed) == 3 and all(word[0].isupper() and not word.isupper() for word in typed)
+    follows_plain_words = bool(text.before(index)) and text.typed[index - 1].islower()
+    return is_capitalised and follows_plain_words and text.words[index] != "not"
 
 
 def _follows_everything(text: Words, index: int) -> bool:

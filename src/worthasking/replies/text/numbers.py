@@ -39,24 +39,29 @@ _UNIT_OF = {
         *("week weeks", "month months", "year years yr yrs", "millisecond milliseconds ms", "percent"),
         *("usd dollar dollars buck bucks", "eur euro euros", "gbp quid", "jpy yen", "inr rupee rupees"),
         *("km kilometer kilometers kilometre kilometres", "m meter meters metre metres", "cm", "mm", "mile miles mi"),
-        *("ft foot feet", "inch inches", "kg kilo kilos kilogram kilograms", "g gram grams", "mg", "lb lbs", "oz"),
+        *("ft foot feet", "inch inches", "kg kilo kilos kilogram kilograms", "g gram grams", "lb lbs", "oz"),
+        *("mg milligram milligrams", "mcg microgram micrograms ug", "cents cent"),
         *("pound pounds", "l liter liters litre litres", "ml", "kb", "mb", "gb", "tb", "degree degrees"),
     )
     for spelling in spellings.split()
 }
 _CURRENCY_OF = {"$": "usd", "€": "eur", "£": "gbp", "¥": "jpy", "₹": "inr"}
-_SECONDS_IN = {"millisecond": 0.001, "second": 1, "minute": 60, "hour": 3_600, "day": 86_400, "week": 604_800}
+CURRENCIES = frozenset(_CURRENCY_OF.values())
+_MEASURES = (
+    {"millisecond": 1, "second": 1_000, "minute": 60_000, "hour": 3_600_000, "day": 86_400_000, "week": 604_800_000},
+    {"mcg": 1, "mg": 10**3, "g": 10**6, "kg": 10**9},
+    {"mm": 1, "cm": 10, "m": 10**3, "km": 10**6},
+    {"ml": 1, "l": 10**3},
+)
 _ORDINAL = re.compile(r"([0-9]{1,9})(?:st|nd|rd|th)")
 _PLAIN = re.compile(r"[0-9]*\.?[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?")
 _DECIMAL_COMMA = re.compile(r"[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+|[0-9]+,[0-9]{1,2}")
 _MINUS = re.compile(r"(?:^|[\s(\[=:,])[-−][$€£]?$")
 
 
-def convert_duration(amount: float, unit: str, to_unit: str) -> float | None:
-    """Return `amount` of `unit` in `to_unit` ("second" to "week"), or `None` unless both measure time."""
-    if unit in _SECONDS_IN and to_unit in _SECONDS_IN:
-        return amount * _SECONDS_IN[unit] / _SECONDS_IN[to_unit]
-    return None
+def convert_unit(amount: float, unit: str, to_unit: str) -> float | None:
+    """Return `amount` of `unit` in `to_unit`, or `None` unless both measure time or the same metric quantity."""
+    return next((amount * each[unit] / each[to_unit] for each in _MEASURES if unit in each and to_unit in each), None)
 
 
 def unit_named(word: str) -> str:

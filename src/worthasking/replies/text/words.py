@@ -12,9 +12,9 @@ _LETTER = r"(?:[^\W_]|[\u0300-\u036f])"
 _WORD = re.compile(
     rf"""(
       \d{{4}}-\d\d?-\d\d?(?!\d)(?:T(?=\d\d:))? | \d\d?-\d\d?-\d{{4}}(?!\d)     # dates with dashes
-    | [ap]\.m\b\.?
+    | [ap]\.m\b\.? | \bv(?=\d+\.\d)                                         # "v2.4" holds the version 2.4
     | \d+(?:[.,:/]\d+)+ | (?<![\w.])\.\d+
-    | \d+(?=(?:[ap]\.?m|[kmc]?[gm]|k|ml|[kmgt]b|lbs?|oz|ft|mi|mins?|h|hrs?|ms|s|secs?|days?|usd|eur)\b)
+    | \d+(?=(?:[ap]\.?m|[kmc]?[gm]|k|mcg|ml|[kmgt]b|lbs?|oz|ft|mi|mins?|h|hrs?|ms|s|secs?|days?|usd|eur)\b)
     | {_LETTER}+(?:['’`]{_LETTER}+)*(?:[+\#]{{1,2}}(?![\w+\#]))?
     )""",
     re.VERBOSE | re.IGNORECASE,
@@ -74,11 +74,11 @@ class Words:
         return self.words[index] if 0 <= index < len(self.words) else ""
 
     def joined(self, index: int) -> str:
-        """Return a word if only spaces or a hyphen part it from the one before, else ""."""
+        """Return a word if only spaces, a hyphen or a currency sign part it from the one before, else ""."""
         if not 0 < index < len(self.words):
             return ""
         gap = self.gaps[index]
-        return self.words[index] if gap in (" ", "-") or not gap.strip(" \t\xa0") else ""
+        return self.words[index] if gap in (" ", "-") or not gap.strip(" \t\xa0$€£¥₹") else ""
 
     def range_end(self, stop: int) -> int | None:
         """Return where the second half of "5-8" or "5 to 8" starts, given where the first half stops."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from worthasking.core.variables import value_key
 from worthasking.replies.lexicon import stem
-from worthasking.replies.text import convert_duration, split_words
+from worthasking.replies.text import CURRENCIES, convert_unit, split_words
 from worthasking.sources.support import codes
 from worthasking.sources.support.claims import Claim
 from worthasking.sources.support.profile import END, FUNCTION_WORDS, START, Kind, Profile
@@ -29,7 +29,7 @@ _SMALL_NUMBER, _EVERYDAY_NUMBER = 12, 100
 _ORDERED_PAIRS = (
     *((START, END), ("first", "last"), ("given", "family"), ("width", "height"), ("latitude", "longitude")),
     *(("lat", "lon"), ("lat", "lng"), ("x", "y"), ("dividend", "divisor"), ("numerator", "denominator")),
-    *(("owner", "repo"), ("base", "exponent"), ("rows", "columns"), ("key", "value")),
+    *(("owner", "repo"), ("base", "exponent"), ("rows", "columns"), ("key", "value"), ("head", "base")),
 )
 
 
@@ -89,6 +89,8 @@ class Binder:
         if speaker != "user" and span.stop - span.first < len(span.passage.text.words):
             return kind in ("text", "date", "time") or (number is not None and abs(number) >= _EVERYDAY_NUMBER)
         if span.unit == "percent" and not {"amount", "price", "cost", "quantity"}.isdisjoint(profile.words):
+            return False
+        if span.unit in CURRENCIES and not {"quantity", "qty", "count", "units"}.isdisjoint(profile.words):
             return False
         if number is not None and not span.unit and is_time_or_id(profile, span):
             return False
@@ -228,7 +230,7 @@ class Binder:
                 passage = start.spans[-1].passage
                 for length in passage.text.numbers:
                     unit = "day" if length.unit == "night" else length.unit
-                    if convert_duration(length.values[0], unit, "second") == (ends - begins).total_seconds():
+                    if convert_unit(length.values[0], unit, "second") == (ends - begins).total_seconds():
                         end.spans = [Span(passage, length.first, length.stop, exact=False)]
         for city, region in (*self._pairs("city", "country"), *self._pairs("city", "state")):
             if city.spans and not region.spans and not region.doubt and city.kind == "text":

@@ -10,10 +10,11 @@ from typing import Any
 from worthasking.replies.lexicon import stem
 from worthasking.replies.options import name_words
 from worthasking.replies.text import Text, split_words, word_set
+from worthasking.replies.text.shifts import names_an_occasion
 from worthasking.sources.support import codes
 from worthasking.sources.support.codes import Phrase
 from worthasking.sources.support.conversation import Passage
-from worthasking.sources.support.profile import FUNCTION_WORDS, Profile, relatives
+from worthasking.sources.support.profile import DESTROYS, FUNCTION_WORDS, KEEPS, Profile, relatives
 from worthasking.sources.support.short_names import near_spellings
 from worthasking.sources.support.spans import Span, words_before
 
@@ -58,6 +59,7 @@ for _group in _SAME:
     for _word in _group.split():
         _SYNONYMS[_word] += [other for other in _group.split() if other != _word]
 _OPPOSITE = {"private": ("public",), "public": ("private",), "round": ("one", "way"), "roundtrip": ("one", "way")}
+_IDIOMS = {("feel", "free"), ("be", "back"), ("all", "right"), ("your", "business")}
 _SWITCHES = word_set("turn turned switch switched set power")
 _GENERIC_IN_FLAGS = word_set(
     """is has have include includes including enable enabled allow allowed use with flag should need needs required
@@ -67,7 +69,6 @@ _GENERIC_IN_FLAGS = word_set(
 _SWITCH_NAMES = word_set("enable enabled flag mode")
 _REVERSING = word_set("no not disable disabled skip exclude without hide ignore non")
 _TURNS_OFF = word_set("disable disabled deactivate off stop false hide ignore omit")
-_DESTROYS = word_set("delete remove overwrite drop clear erase replace")
 
 
 @dataclass(frozen=True)
@@ -90,20 +91,8 @@ def choices_in(passage: Passage, profile: Profile) -> list[tuple[Any, Span]]:
                 stop = first + len(name.phrase)
                 near = text.words[max(first - 4, 0) : stop + 4]
                 if tuple(text.words[first:stop]) == name.phrase and all(other in near for other in name.others):
-                    needs_cue = len(name.phrase) == 1 and _is_everyday(text, first)
-                    found.append(
-                        (
-                            name,
-                            Span(
-                                passage,
-                                first,
-                                stop,
-                                name.exact,
-                                needs_cue,
-                                form="label",
-                            ),
-                        )
-                    )
+                    needs_cue = len(name.phrase) == 1 and (_is_everyday(text, first) or names_an_occasion(text, stop))
+                    found.append((name, Span(passage, first, stop, name.exact, needs_cue, form="label")))
     found += _misspelt(passage, profile) if not found and passage.speaker == "user" else []
     found.sort(key=lambda each: (each[1].first - each[1].stop - len(each[0].others), not each[0].exact, each[1].first))
     kept, taken = [], set[int]()
@@ -119,10 +108,14 @@ def _is_everyday(text: Text, index: int) -> bool:
     word, typed = text.words[index], text.typed[index]
     if word in ("on", "off"):
         before = text.words[max(index - 5, 0) : index]
-        is_switched = not _SWITCHES.isdisjoint(before) or text.joined(index + 1) in ("", "please")
+        is_switched = not _SWITCHES.isdisjoint(before) or text.joined(index + 1) in ("", "please", "in", "now")
         return not typed.isupper() and not (is_switched and {"on", "off"}.isdisjoint(before))
     if word in ("first", "second", "third", "last"):
         return bool(text.joined(index + 1)) and text.words[index + 1] != "please"
+    if (text.before(index), word) in _IDIOMS:
+        return True
+    if word in ("high", "low"):  # "under high load"
+        return text.gaps[index + 1] == " " and text.at(index + 1) not in ("", *FUNCTION_WORDS)
     if len(word) == 1:
         return typed in ("I", "A") or not (typed.isupper() or "°" in text.gaps[index])
     return word in FUNCTION_WORDS and not typed.isupper() and word not in ("all", "me", "my")
@@ -244,7 +237,7 @@ def flags_in(passage: Passage, profile: Profile) -> Iterator[tuple[Any, Span]]:
                 or not _TURNS_OFF.isdisjoint(before + after)
                 or (after == ["no"] and text.gaps[index + 1].strip() in (":", "=", "?"))
                 or (after == ["free"] and text.gaps[index + 1] == "-")
-                or (not _DESTROYS.isdisjoint(profile.words) and not {"keep", "preserve", "leave"}.isdisjoint(before))
+                or (not DESTROYS.isdisjoint(profile.words) and not KEEPS.isdisjoint(before))
             )
             yield answers[is_off == is_reversed], span
 

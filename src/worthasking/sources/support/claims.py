@@ -17,6 +17,7 @@ from worthasking.sources.support.quantities import (
     as_moment,
     as_number,
     days_in,
+    number_view,
     numbers_in,
     times_in,
 )
@@ -27,7 +28,6 @@ from worthasking.sources.tools.arguments import Argument, Unfit
 
 _LONG_NUMBER, _PHONE_NUMBER = 100, 1_000_000
 _ID_SHAPE = re.compile(r"[A-Za-z]+-?\d+")
-_SHORT_PASSAGE_WORDS = 40
 _LEADING_ZERO = re.compile(r"0\d")
 
 
@@ -80,7 +80,8 @@ def _moment_claims(
     words = split_words(value)
     copied = [Span(each, first, first + len(words)) for each in passages for first in each.text.find(words)]
     if copied and moment.day and moment.clock:
-        yield Claim(owner, profile, "date", moment.day, copied)
+        yield Claim(owner, profile, "date", moment.day, copied, is_shareable=True)
+        yield Claim(owner, profile, "time", moment.clock, copied)
         return
     if moment.day:
         days = [span for passage in passages for span in _spans_by_value(passage, profile, "date").get(moment.day, ())]
@@ -125,14 +126,20 @@ def _scalar_claim(owner: Argument, profile: Profile, value: Any, passages: Seque
 
 def _spans_by_value(passage: Passage, profile: Profile, kind: Kind) -> dict[Hashable, list[Span]]:
     """Return `mentions` as an index, worked out once for all the items of a list."""
-    key = kind if kind in ("date", "time") else (profile, kind)
+    key = "by value", _view(profile, kind)
     spans: dict[Hashable, list[Span]] = passage.memo.get(key, {})
     if key not in passage.memo:
         for value, span in mentions(passage, profile, kind):
             spans.setdefault(_key(value), []).append(span)
-        if len(passage.text.words) > _SHORT_PASSAGE_WORDS:  # keeping every small one burdens the collector
-            passage.memo[key] = spans
+        passage.keep(key, spans)
     return spans
+
+
+def _view(profile: Profile, kind: Kind) -> Hashable:
+    """Return a key shared by the arguments that find the same mentions, so that a passage is read once for all."""
+    if kind == "number" and not profile.argument.choices:
+        return number_view(profile)
+    return kind if kind in ("date", "time") else (profile, kind)
 
 
 def _key(value: Any) -> Hashable:
@@ -147,8 +154,16 @@ def is_same(said: Any, proposed: Any) -> bool:
     return _key(said) == _key(proposed)
 
 
-def mentions(passage: Passage, profile: Profile, kind: Kind) -> Iterator[tuple[Any, Span]]:
-    """Yield every value of this kind that a passage holds. Names and other text cannot be listed."""
+def mentions(passage: Passage, profile: Profile, kind: Kind) -> list[tuple[Any, Span]]:
+    """Return every value of this kind that a passage holds. Names and other text cannot be listed."""
+    key = _view(profile, kind)
+    found: list[tuple[Any, Span]] | None = passage.memo.get(key)
+    if found is None:
+        passage.keep(key, found := list(_mentions(passage, profile, kind)))
+    return found
+
+
+def _mentions(passage: Passage, profile: Profile, kind: Kind) -> Iterator[tuple[Any, Span]]:
     if kind == "flag":
         yield from flags_in(passage, profile)
     elif kind == "date":

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from worthasking.errors import InputError
+from worthasking.replies.lexicon import FOREIGN_FRAME, FRAME
 from worthasking.replies.text import Text, split_words, word_set
 
 MAX_CONVERSATION_CHARACTERS = 20_000_000
@@ -22,6 +23,7 @@ UNSPACED_SCRIPT = r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
 
 Speaker = Literal["user", "system", "tool"]
 
+_SHORT_PASSAGE_WORDS = 40
 _ROLES = {"human": "user", "developer": "system", "function": "tool", "ai": "assistant", "model": "assistant"}
 _BLOCK_KINDS = ("text", "input_text", "output_text", "image", "image_url", "input_image", "document")
 _AGREES = word_set("yes yeah yep yup sure ok okay correct right exactly confirm confirmed absolutely definitely")
@@ -46,6 +48,7 @@ class Passage:
     question: what the assistant had just asked. It hints at what a bare "Boston" means, and supports nothing.
     verdict: set when the text is the assistant's proposal, to the user's plain yes or no to it.
     call: the arguments that the model gave the tool. A result that only repeats them supports nothing.
+    is_settled: the text is the gate's own note of what the user answered or a look-up found.
     """
 
     speaker: Speaker
@@ -54,12 +57,19 @@ class Passage:
     question: str = ""
     verdict: bool | None = None
     call: str = ""
+    is_settled: bool = False
     memo: dict[object, Any] = field(default_factory=dict, repr=False)
+
+    def keep(self, key: object, found: Any) -> None:
+        """Remember what was found in a long passage. Doing so for every short one would burden the collector."""
+        if len(self.text.words) > _SHORT_PASSAGE_WORDS:
+            self.memo[key] = found
 
     @cached_property
     def is_english(self) -> bool:
         words = self.text.positions.keys()
-        return not words.isdisjoint(_PLAINLY_ENGLISH) or (len(words) < 5 and self.text.raw.isascii())
+        is_likely = len(words) < 5 or (len(words & FRAME) > 1 and words.isdisjoint(FOREIGN_FRAME))
+        return not words.isdisjoint(_PLAINLY_ENGLISH) or (is_likely and self.text.raw.isascii())
 
     @cached_property
     def question_text(self) -> Text:
@@ -82,7 +92,9 @@ def stated_today(messages: Iterable[Any] | str) -> date | None:
     """Return the date that the system prompt gives as today's, if it spells one out."""
     opening = messages[:3] if isinstance(messages, list | tuple) else ()
     for turn, message in enumerate(
-        each for each in opening if _get(each, "role") in ("system", "developer") or _get(each, "type") == "system"
+        each
+        for each in opening
+        if field_of(each, "role") in ("system", "developer") or field_of(each, "type") == "system"
     ):
         for role, content, _ in _parts(message, turn):
             for match in _TELLS_THE_DATE.finditer(content) if role == "system" else ():
@@ -118,7 +130,7 @@ def read_conversation(messages: Iterable[Any] | str, today: date) -> Conversatio
                     refusals.append(result)
                 elif role == "tool" and not _ERROR.match(result):
                     passages.append(Passage("tool", Text(_readable(result), today), turn, call=calls.get(call_id, "")))
-                passages.append(Passage("tool", Text(answers, today), turn))
+                passages.append(Passage("tool", Text(answers, today), turn, is_settled=True))
             elif role == "system":
                 # Being told today's date is no reason to think that the user means today.
                 passages.append(Passage("system", Text(_TELLS_THE_DATE.sub(_without_moments, content), today), turn))
@@ -152,48 +164,53 @@ def _from_user(text: Text, proposal: str, turn: int) -> Iterator[Passage]:
 
 def _parts(message: Any, turn: int) -> Iterator[tuple[str, str, Any]]:
     """Yield the role, text and call id of each part of a message. Two more roles are "call" and "error"."""
-    kind = str(_get(message, "type") or "")
-    role = str(_get(message, "role") or kind).lower()
+    kind = str(field_of(message, "type") or "")
+    role = str(field_of(message, "role") or kind).lower()
     role = _ROLES.get(role, role)
     if kind.endswith("_call_output"):
-        yield "tool", _text_of(_get(message, "output")), _get(message, "call_id")
+        yield "tool", _text_of(field_of(message, "output")), field_of(message, "call_id")
     elif kind.endswith("_call"):
-        yield "call", _text_of(_get(message, "arguments")), _get(message, "call_id")
+        yield "call", _text_of(field_of(message, "arguments")), field_of(message, "call_id")
     elif role == "tool":
-        role = "error" if _get(message, "status") == "error" else role
-        yield role, _text_of(_get(message, "content")), _get(message, "tool_call_id")
+        role = "error" if field_of(message, "status") == "error" else role
+        yield role, _text_of(field_of(message, "content")), field_of(message, "tool_call_id")
     elif role in ("user", "system", "assistant"):
-        content = _get(message, "content")
+        content = field_of(message, "content")
         said = []
         for block in content if isinstance(content, list | tuple) else [content]:
-            block_kind = str(_get(block, "type") or "")
+            block_kind = str(field_of(block, "type") or "")
             if block_kind.endswith("tool_use"):
-                yield "call", _text_of(_get(block, "input")), _get(block, "id")
+                yield "call", _text_of(field_of(block, "input")), field_of(block, "id")
             elif block_kind.endswith("tool_result"):
-                outcome = "error" if _get(block, "is_error") else "tool"
-                yield outcome, _text_of(_get(block, "content")), _get(block, "tool_use_id")
-            elif isinstance(words := block if isinstance(block, str) else _get(block, "text"), str):
+                outcome = "error" if field_of(block, "is_error") else "tool"
+                yield outcome, _text_of(field_of(block, "content")), field_of(block, "tool_use_id")
+            elif isinstance(words := block if isinstance(block, str) else field_of(block, "text"), str):
                 said.append(words)
         if said:
             yield role, "\n".join(said), None
-        for call in _get(message, "tool_calls") or ():
-            yield "call", _text_of(_get(_get(call, "function"), "arguments") or _get(call, "args")), _get(call, "id")
-    elif not kind or _get(message, "role"):  # other typed items, such as reasoning, are the model's own
+        for call in field_of(message, "tool_calls") or ():
+            yield (
+                "call",
+                _text_of(field_of(field_of(call, "function"), "arguments") or field_of(call, "args")),
+                field_of(call, "id"),
+            )
+    elif not kind or field_of(message, "role"):  # other typed items, such as reasoning, are the model's own
         raise InputError(
             f"Message {turn} has the role {role!r:.40}. Give messages such as {{'role': 'user', 'content': '...'}}, "
             "with the role user, assistant, system, developer or tool."
         )
 
 
-def _get(holder: Any, key: str) -> Any:
+def field_of(holder: Any, key: str) -> Any:
+    """Return a field of a dictionary or of an SDK's object, or `None`."""
     return holder.get(key) if isinstance(holder, Mapping) else getattr(holder, key, None)
 
 
 def _text_of(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
-    if isinstance(content, list) and all(_get(block, "type") in _BLOCK_KINDS for block in content):
-        return "\n".join(_get(block, "text") or "" for block in content)
+    if isinstance(content, list) and all(field_of(block, "type") in _BLOCK_KINDS for block in content):
+        return "\n".join(field_of(block, "text") or "" for block in content)
     return json.dumps(content, default=str)
 
 

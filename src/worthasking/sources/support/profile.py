@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from worthasking.replies.lexicon import stem
 from worthasking.replies.options import name_words
+from worthasking.replies.roles import LEADS_TO_A_PLACE, NAMES_A_PLACE, NAMES_A_START, NAMES_AN_END
 from worthasking.replies.text import split_words, unit_named, word_set
 from worthasking.sources.tools.arguments import Argument
 
@@ -18,25 +19,15 @@ FUNCTION_WORDS = word_set(
     have had can could will would should may might must i we you he she it they me us them i'm i'd i'll we're there
     here please which who what when where how whether not no"""
 )
+DESTROYS = word_set("delete remove overwrite drop clear erase replace cancel kill terminate purge")
+KEEPS = word_set("keep preserve leave spare")
 _FOREIGN_LINKS = word_set("de del la el los en para le du des der die das")
 START, END = "<start>", "<end>"
 
 _NAME_WEIGHT, _DESCRIPTION_WEIGHT, _RELATED_SHARE, _TOOL_WORD_SHARE = 1.0, 0.5, 0.7, 0.5
 _QUOTED = re.compile(r"(?<!\w)['\"`]([^'\"`\n]{1,80})['\"`](?!\w)")
 _PARTICLES = re.compile(r"\b(check|pick|drop)(?:ing)? (in|out|up|off)\b")
-_ROLE_OF = dict.fromkeys(
-    word_set(
-        """from origin originates source src start starting begin departure depart departing leaving pickup checkin
-        outbound since after sender old min minimum"""
-    ),
-    START,
-) | dict.fromkeys(
-    word_set(
-        """to destination dest dst target end ends arrival return dropoff checkout inbound until before recipient
-        receiver payee max maximum"""
-    ),
-    END,
-)
+_ROLE_OF = dict.fromkeys(NAMES_A_START, START) | dict.fromkeys(NAMES_AN_END, END)
 _PEOPLE = """people person persons adults guests passengers travelers riders seats tickets party group attendees diners
     participants pax us"""
 _RELATED = (
@@ -63,9 +54,9 @@ _RELATED = (
     ),
 )
 _INTRODUCED_BY = {
-    "in near around": "city location area town region country state county district province",
-    "by": "artist author creator",
-    "their his her someones somebodys": "recipient receiver payee",
+    LEADS_TO_A_PLACE: NAMES_A_PLACE,
+    word_set("by"): word_set("artist author creator"),
+    word_set("their his her someones somebodys"): word_set("recipient receiver payee"),
 }
 _PLAIN_QUANTITY = word_set("quantity qty count amount n num number limit size max top k total value units")
 _PROSE = word_set(
@@ -74,6 +65,17 @@ _PROSE = word_set(
 )
 _ID_WORDS = word_set("id identifier number code ref reference")
 _SECRETS = word_set("password passcode passphrase secret token pin cvv cvc otp")
+_READING_VERBS = word_set("get find search list query lookup fetch show check filter recommend calculate compare")
+_BOUNDS = word_set(
+    "min max minimum maximum limit budget threshold deadline due since until before after earliest latest range cutoff"
+)
+_STEPS = word_set(
+    """by delta change step offset increment decrement increase decrease adjust adjustment add extend extra raise shift
+    amount quantity"""
+)
+_EXCLUSIONS = word_set(
+    "exclude excluded exclusions except avoid without skip ignore omit remove allergy allergies allergen allergens"
+)
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -82,8 +84,8 @@ for _group in _RELATED:
     for _word in _group.split():
         _RELATIVES.setdefault(stem(_word), set()).update(map(stem, _group.split()))
 for _prepositions, _nouns in _INTRODUCED_BY.items():
-    for _word in _nouns.split():
-        _RELATIVES.setdefault(stem(_word), set()).update(_prepositions.split())
+    for _word in _nouns:
+        _RELATIVES.setdefault(stem(_word), set()).update(_prepositions)
 
 
 def relatives(root: str) -> set[str]:
@@ -104,8 +106,30 @@ class Profile:
         return split_words(self.argument.description)
 
     @cached_property
+    def tool_words(self) -> tuple[str, ...]:
+        return name_words(self.argument.tool.name)
+
+    @cached_property
     def tool_stems(self) -> frozenset[str]:
-        return frozenset(map(stem, name_words(self.argument.tool.name)))
+        return frozenset(map(stem, self.tool_words))
+
+    @cached_property
+    def only_reads(self) -> bool:
+        """Whether the tool is a search or the like, where "after 5" or "2 or 3" is a fair place to start."""
+        return not _READING_VERBS.isdisjoint(self.tool_words)
+
+    @cached_property
+    def takes_a_bound(self) -> bool:
+        return self.only_reads or not _BOUNDS.isdisjoint((*self.words, *self.described))
+
+    @cached_property
+    def takes_a_step(self) -> bool:
+        return not _STEPS.isdisjoint((*self.words, *self.described, *self.tool_words))
+
+    @cached_property
+    def takes_refusals(self) -> bool:
+        """Whether it names what is not wanted, as `exclude` and `allergies` do."""
+        return not _EXCLUSIONS.isdisjoint(self.words)
 
     @cached_property
     def cues(self) -> dict[str, float]:
@@ -157,7 +181,7 @@ class Profile:
     @cached_property
     def unit(self) -> str:
         """The unit that its name gives or, failing that, the only one that its description does."""
-        if "cents" in self.words or "cents" in self.described:
+        if "cents" in (*self.words, *self.described):
             return "cents"
         named = [unit for word in self.words[1:] or self.words if word != "min" and (unit := unit_named(word))]
         described = {unit for word in self.described if len(word) > 3 and (unit := unit_named(word))}

@@ -2,14 +2,15 @@
 
 import calendar
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from worthasking.replies.lexicon import stem
-from worthasking.replies.text import Mention, Text, convert_duration, split_words, word_set
+from worthasking.replies.text import CURRENCIES, Mention, Text, convert_unit, split_words, word_set
 from worthasking.sources.support.conversation import Passage
 from worthasking.sources.support.profile import FUNCTION_WORDS, Profile
 from worthasking.sources.support.spans import Span
@@ -25,7 +26,7 @@ _COMPANY = re.compile(
     re.IGNORECASE,
 )
 _SAME_MEASURE = {"night": "day", "pound": "lb"}
-_CURRENCIES = word_set("usd eur gbp jpy inr pound")
+_EARLIEST_LIKELY_HOUR = 5
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,16 @@ def as_moment(value: str, today: date | None) -> Moment | None:
     return Moment(days[0].values[0] if days else None, clock)
 
 
+def number_view(profile: Profile) -> Hashable:
+    """Return all that `numbers_in` takes from an argument."""
+    special = frozenset({"month", "year"}.intersection(profile.words))
+    return profile.unit, special, profile.words[-1:] == ("timeout",), _counts_people(profile)
+
+
+def _counts_people(profile: Profile) -> bool:
+    return profile.cues.get(stem("people"), 0) >= 0.7
+
+
 def numbers_in(passage: Passage, profile: Profile) -> Iterator[tuple[float, Span]]:
     """Yield each number of a passage, in the argument's own unit, with its span."""
     text = passage.text
@@ -77,23 +88,17 @@ def numbers_in(passage: Passage, profile: Profile) -> Iterator[tuple[float, Span
         for amount, is_converted in _readings(mention, profile, text):
             unit = profile.unit if is_converted and profile.unit else mention.unit
             yield amount, Span(passage, mention.first, mention.stop, needs_cue=needs_cue, unit=unit)
+    if profile.unit in ("minute", "hour"):
+        yield from _lengths_of_ranges(passage, profile.unit)
     if "month" in profile.words:
         for month, name in enumerate(_MONTHS, 1):
             for first in text.positions.get(name, ()):
-                yield (
-                    month,
-                    Span(
-                        passage, first, first + 1, needs_cue=name == "may" and text.typed[first] != "May", unit="month"
-                    ),
-                )
-    if profile.cues.get(stem("people"), 0) >= 0.7:
-        for match in _COMPANY.finditer(text.raw):
-            first = len(split_words(text.raw[: match.start()]))
-            yield (
-                1 if match["alone"] else 2,
-                Span(passage, first, first + len(split_words(match[0])), exact=False, unit="people"),
-            )
-            break
+                is_verb = name == "may" and text.typed[first] != "May"
+                yield month, Span(passage, first, first + 1, needs_cue=is_verb, unit="month")
+    if _counts_people(profile) and (match := _COMPANY.search(text.raw)):
+        first = len(split_words(text.raw[: match.start()]))
+        stop = first + len(split_words(match[0]))
+        yield 1 if match["alone"] else 2, Span(passage, first, stop, exact=False, unit="people")
     if "year" in profile.words:
         for day in text.dates:
             if day.values and str(day.values[0].year) in text.quote(day.first, day.stop):
@@ -101,6 +106,15 @@ def numbers_in(passage: Passage, profile: Profile) -> Iterator[tuple[float, Span
         for step, word in ((0, "this"), (-1, "last"), (1, "next")):
             for first in text.find((word, "year")) if text.today else ():
                 yield text.today.year + step, Span(passage, first, first + 2, unit="year")  # type: ignore[union-attr]
+
+
+def _lengths_of_ranges(passage: Passage, unit: str) -> Iterator[tuple[float, Span]]:
+    """Yield the 60 minutes of "from 3 to 4pm"."""
+    for start, end in pairwise(passage.text.times):
+        if passage.text.range_end(start.stop) == end.first:
+            begins, ends = (each.values[0].hour * 60 + each.values[0].minute for each in (start, end))
+            minutes = (ends - begins) % (720 if start.ambiguous or end.ambiguous else 1_440)
+            yield minutes / (60 if unit == "hour" else 1), Span(passage, end.first, end.stop, exact=False, unit=unit)
 
 
 def _is_pronoun(text: Text, mention: Mention[int | float]) -> bool:
@@ -117,21 +131,21 @@ def _readings(mention: Mention[int | float], profile: Profile, text: Text) -> It
     amount, said, wanted = mention.values[0], mention.unit, profile.unit
     if said == "year" and text.today and text.at(mention.stop) in ("ago", "back") and "year" in profile.words:
         yield text.today.year - amount, True
-    elif wanted == "cents" and text.at(mention.stop) not in ("cent", "cents"):
-        yield round(amount * 100), True
-    elif (duration := convert_duration(amount, said, "day" if wanted == "night" else wanted)) is not None:
-        yield duration, True
+    elif (said == "cents") != (wanted == "cents"):
+        yield round(amount * 100) if wanted == "cents" else amount / 100, True
+    elif (converted := convert_unit(amount, said, "day" if wanted == "night" else wanted)) is not None:
+        yield converted, True
     elif (said, wanted) == ("year", "month"):
         yield amount * 12, True
     elif said == "percent":
         yield from ((amount, False), (amount / 100, False))
     elif text.at(mention.stop) in ("w", "s", "west", "south") and isinstance(amount, float):
         yield -amount, False
-    elif not said or not wanted or said == "ordinal" or {said, wanted} <= _CURRENCIES:
+    elif not said or not wanted or said == "ordinal" or {said, wanted} <= CURRENCIES | {"pound"}:
         yield amount, False
     elif _SAME_MEASURE.get(said, said) == _SAME_MEASURE.get(wanted, wanted):
         yield amount, True
-    if not wanted and (seconds := convert_duration(amount, said, "second")) and profile.words[-1:] == ("timeout",):
+    if not wanted and (seconds := convert_unit(amount, said, "second")) and profile.words[-1:] == ("timeout",):
         yield seconds, False
 
 
@@ -158,7 +172,7 @@ def _ends_of_periods(passage: Passage) -> Iterator[tuple[date, Span]]:
         if isinstance(amount, int) and 1900 <= amount <= 2200 and not number.unit:
             month = _MONTHS.index(before) + 1 if before in _MONTHS else 0
             periods.append((number.first - bool(month), number.stop, _period(amount, month)))
-        elif today and before in ("last", "past", "next") and (days := convert_duration(amount, number.unit, "day")):
+        elif today and before in ("last", "past", "next") and (days := convert_unit(amount, number.unit, "day")):
             length = timedelta(min(abs(days), 36_500))
             periods.append(
                 (number.first - 1, number.stop, (today, today + length if before == "next" else today - length))
@@ -181,5 +195,6 @@ def _period(year: int, month: int) -> tuple[date, date]:
 
 def times_in(passage: Passage) -> Iterator[tuple[time, Span]]:
     for mention in passage.text.times:
-        for clock in mention.values:
+        # Nobody who says "at 3" means three in the morning.
+        for clock in (each for each in mention.values if not mention.ambiguous or each.hour >= _EARLIEST_LIKELY_HOUR):
             yield clock, Span(passage, mention.first, mention.stop, exact=not mention.ambiguous, form="moment")

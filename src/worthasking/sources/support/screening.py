@@ -7,7 +7,7 @@ from worthasking.replies.lexicon import stem
 from worthasking.replies.text import split_words, word_set
 from worthasking.sources.support import codes
 from worthasking.sources.support.claims import Claim
-from worthasking.sources.support.profile import FUNCTION_WORDS, Profile
+from worthasking.sources.support.profile import DESTROYS, FUNCTION_WORDS, KEEPS, Profile
 from worthasking.sources.support.spans import Span, words_after, words_before
 
 _MOST_SCREENED = 200
@@ -27,8 +27,7 @@ def still_standing(claim: Claim) -> list[Span]:
         passage, text = span.passage, span.passage.text
         if passage.verdict is False and claim.kind != "flag":
             continue
-        is_name = claim.kind == "text" or claim.profile.is_id
-        if claim.kind != "flag" and not claim.profile.is_prose and (span.is_refused if is_name else span.is_negated):
+        if _is_turned_down(claim, span):
             standing = [each for each in standing if each.passage is passage]
             claim.doubt, refused_in = f'it was turned down: "{span.quote()}"', span
         elif passage.call and passage.call_text.find(text.words[span.first : span.stop]):
@@ -40,6 +39,20 @@ def still_standing(claim: Claim) -> list[Span]:
         elif refused_in is None or passage.speaker == "user":
             standing.append(span)
     return standing
+
+
+def _is_turned_down(claim: Claim, span: Span) -> bool:
+    profile = claim.profile
+    if claim.kind == "flag" or profile.takes_refusals or span.passage.speaker == "tool":
+        return False
+    if profile.is_prose:  # "don't drop table users"
+        return span.exact and span.is_negated and not {"dont", "not", "never"}.isdisjoint(words_before(span)[:2])
+    if claim.kind != "text" and not profile.is_id:
+        return span.is_negated
+    kept = [span.first - back for back, word in enumerate(words_before(span)[:3], 1) if word in KEEPS]
+    if kept and not DESTROYS.isdisjoint(profile.tool_words):  # "keep order 12", to a tool that cancels
+        return not span.passage.text.negated[kept[0]]
+    return span.is_refused
 
 
 def is_measure(profile: Profile, span: Span) -> bool:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from worthasking.replies.text import Text, split_words, unit_named, word_set
+from worthasking.replies.text import CURRENCIES, Text, split_words, unit_named, word_set
+from worthasking.replies.typos import is_slip
 from worthasking.sources.support import codes
 from worthasking.sources.support.codes import Phrase
 from worthasking.sources.support.conversation import Passage
 from worthasking.sources.support.profile import FUNCTION_WORDS, Profile
 from worthasking.sources.support.spans import Span
 
-_CURRENCIES = word_set("usd eur gbp jpy inr")
 _LEADS_TO_PLACE = word_set("in to from near around at visit visiting")
 _COMMON_IN_NAMES = word_set("new san santa los las saint st fort port north south east west city beach lake park")
 
@@ -22,12 +22,12 @@ def is_in_longer_place(text: Text, first: int, words: Phrase) -> bool:
 
 
 def near_spellings(word: str, text: Text) -> list[str]:
-    """Return the words of a text that are `word` with a letter dropped, doubled or changed round."""
+    """Return the words of a text that are `word` but for one slip inside it."""
     from rapidfuzz.distance import OSA
 
     alike = (each for each in text.positions if each[0] == word[0] and each[-1] == word[-1])
     near = (each for each in alike if OSA.distance(each, word, score_cutoff=1) == 1 and each.isalpha())
-    return [each for each in near if len(each) != len(word) or sorted(each) == sorted(word)]
+    return [each for each in near if is_slip(each, word, edits=1)]
 
 
 def region_after(head: Span) -> Phrase:
@@ -53,7 +53,8 @@ def shortened(value: str, words: Phrase, profile: Profile, passages: Sequence[Pa
             if len(words) > 1 and text.gaps[first + 1] == "."
         ]
         for word in near_spellings(words[0], text) if len(words) == 1 and len(words[0]) > 5 else ():
-            spans += [(first, first + 1) for first in text.positions[word]]
+            is_another_place = codes.is_city((word,)) or codes.is_region((word,))  # Colombia is not Columbia
+            spans += [(first, first + 1) for first in text.positions[word] if not is_another_place]
         for word, indexes in text.positions.items():
             for first in indexes if word[0] == words[0][0] or word == words[-1] or 1 < len(word) < 5 else ():
                 is_code = text.typed[first].isupper() or (
@@ -109,7 +110,7 @@ def codes_in(passage: Passage, profile: Profile) -> Iterator[tuple[str, Span]]:
     if profile.topic == "currency":
         signed = [(number.unit, number.first) for number in text.numbers if number.stop == number.first + 1]
         named = [(unit_named(word), index) for index, word in enumerate(text.words)]
-        found = [(unit.upper(), index) for unit, index in signed + named if unit in _CURRENCIES]
+        found = [(unit.upper(), index) for unit, index in signed + named if unit in CURRENCIES]
     elif profile.topic == "language":
         leading = (index for index in range(1, len(text.words)) if text.before(index) in ("in", "into", "to"))
         found = [(code, index) for index in leading if (code := codes.language_code(text.words[index]))]

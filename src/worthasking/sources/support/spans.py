@@ -7,7 +7,9 @@ from itertools import takewhile
 from typing import Literal
 
 from worthasking.replies.lexicon import stem
+from worthasking.replies.roles import LEADS_TO_A_START, LEADS_TO_AN_END
 from worthasking.replies.text import Text, word_set
+from worthasking.replies.text.shifts import follows_a_change
 from worthasking.sources.support.conversation import Passage
 from worthasking.sources.support.profile import END, FUNCTION_WORDS, START
 
@@ -18,15 +20,14 @@ _LINKS = word_set(
     number no code someone someones somebodys around about only just"""
 )
 _PREPOSITIONS = word_set("in on at by for with near around to from into until till")
-_ROLE_OF = {"from": START, "since": START, "between": START, "leaving": START, "leave": START, "departing": START}
-_ROLE_OF |= dict.fromkeys(word_set("to into until till through thru towards reach reaching visit visiting"), END)
+_ROLE_OF = dict.fromkeys(LEADS_TO_A_START, START) | dict.fromkeys(LEADS_TO_AN_END, END)
 _ROLE_OF_VERB = dict.fromkeys(("start", "begin", "pickup", "checkin"), START)
 _ROLE_OF_VERB |= dict.fromkeys(("return", "back", "end", "dropoff", "checkout"), END)
 _SETTING_VERBS = frozenset(map(stem, word_set("change set switch update reschedule adjust push rename up equal")))
 _GOING_VERBS = frozenset(map(stem, word_set("leave depart head bound arrive land")))
 _REFUSES = word_set(
     """not no dont wont wouldnt shouldnt never but except excluding exclude without instead than besides avoid nor
-    neither"""
+    neither allergic hate dislike leave"""
 )
 _COMPLAINS = word_set("happy satisfied pleased able longer got did does")
 _PARTICLE_OF = {"check": ("in", "out"), "pick": ("up",), "drop": ("off",)}
@@ -85,13 +86,29 @@ class Span:
         return _COMPLAINS.isdisjoint(before) and {"anymore", "longer"}.isdisjoint(after)
 
     def quote(self) -> str:
-        """Return the span with a few words of its phrase on each side."""
+        """Return the span with a few words of its phrase on each side, but no half of a date, name or path."""
         text, first, stop = self.passage.text, self.first, self.stop
         while first > max(self.first - 3, 0) and not _PAUSE.search(text.gaps[first]):
             first -= 1
         while stop < min(self.stop + 2, len(text.words)) and not _PAUSE.search(text.gaps[stop]):
             stop += 1
-        return text.quote(first, stop)[:200]
+        while first < self.first and _parts_a_value(self.passage, first):
+            first += 1
+        while stop > self.stop and (_parts_a_value(self.passage, stop) or text.words[stop - 1] in FUNCTION_WORDS):
+            stop -= 1
+        start, end = text.offsets(first, stop)
+        start -= len(text.gaps[first]) - len(text.gaps[first].rstrip("$€£¥₹#/~"))
+        return text.raw[start : end + text.gaps[stop].startswith("%")][:200]
+
+
+def _parts_a_value(passage: Passage, edge: int) -> bool:
+    """Whether a cut before word `edge` would fall inside one thing."""
+    text = passage.text
+    if not 0 < edge < len(text.words) or _PAUSE.search(text.gaps[edge]):
+        return False
+    is_in_name = edge > 1 and text.typed[edge - 1].istitle() and text.typed[edge].istitle()
+    is_in_moment = passage.speaker == "user" and text.in_moments.issuperset((edge - 1, edge))
+    return " " not in text.gaps[edge] or is_in_name or is_in_moment
 
 
 def words_before(span: Span, taken: Container[tuple[int, int]] = ()) -> list[str]:
@@ -156,7 +173,8 @@ def _role(span: Span, before: list[str], taken: Container[tuple[int, int]]) -> s
     stems = [stem(word) for word in before]
     nearest = next((index for index, word in enumerate(before) if word not in _LINKS), len(before))
     word = before[nearest] if nearest < len(before) else ""
-    if word == "to" and not _SETTING_VERBS.isdisjoint(stems):
+    is_new_time = span.form == "moment" and follows_a_change(span.passage.text, span.first)  # "move it from 2 to 4"
+    if word == "to" and (is_new_time or not _SETTING_VERBS.isdisjoint(stems)):
         return ""
     if word in _ROLE_OF and not (span.form == "moment" and stem(word) in _GOING_VERBS):  # one also leaves a hotel
         return _ROLE_OF[word]

@@ -16,8 +16,10 @@ from worthasking.sources.support.short_names import by_name, is_in_longer_place,
 from worthasking.sources.support.spans import Span
 
 _UNSPACED_SCRIPT = re.compile(UNSPACED_SCRIPT)
-_SCHEME = re.compile(r"^https?://(?:www\.)?|/$")
+_SCHEME = re.compile(r"^https?://(?:www\.)?|/$|^v(?=\d+\.\d)")
 _PATH_PARTS = word_set("owner repo repos repository org organization user username namespace project id bucket")
+_FILES = word_set("path file filename filepath")
+_FILE_IN_FOLDER = re.compile(r"(.+)/([^/]+\.\w+)")
 _ARITHMETIC = re.compile(r"[\d.()\s]+(?:[-+*/^%][\d.()\s]+)+")
 _PLACEHOLDERS = word_set("unknown none null user current last latest recent same usual new thing something one")
 
@@ -29,7 +31,8 @@ def find_string(value: str, profile: Profile, passages: Sequence[Passage]) -> li
         return []
     if profile.is_prose and _ARITHMETIC.fullmatch(value):
         return list(worked_out(value, words, passages))
-    for search in (_verbatim, _without_scheme, _inflected, _in_parts, _respelt, shortened, by_name, covered):
+    searches = _verbatim, _without_scheme, _in_folder, _inflected, _in_parts, _respelt, shortened, by_name, covered
+    for search in searches:
         if spans := list(search(value, words, profile, passages)):
             return spans
     return []
@@ -55,6 +58,7 @@ def _verbatim(value: str, words: Phrase, profile: Profile, passages: Sequence[Pa
     has_symbols = bool(MEANINGFUL_SYMBOLS.search(wanted))
     is_part = not _PATH_PARTS.isdisjoint(profile.words) or value.isupper()
     in_path = is_part and not value.startswith("/")  # "octo" in "octo/widgets", "EUR" in "EUR/USD"
+    keeps_case = profile.is_secret or (has_symbols and not _FILES.isdisjoint(profile.words))
     for passage in passages:
         text = passage.text
         if _UNSPACED_SCRIPT.search(value) or not words:
@@ -67,7 +71,7 @@ def _verbatim(value: str, words: Phrase, profile: Profile, passages: Sequence[Pa
                 continue
             if len(words) == 1 and words[0] in FUNCTION_WORDS and text.typed[first] != value:  # IN is not "in"
                 continue
-            if (profile.is_secret and value not in around) or (
+            if (keeps_case and value not in around) or (
                 stop - first == 1 and _is_common_noun(text, first, value, profile)
             ):
                 continue
@@ -86,8 +90,17 @@ def _is_common_noun(text: Text, index: int, value: str, profile: Profile) -> boo
 
 
 def _without_scheme(value: str, words: Phrase, profile: Profile, passages: Sequence[Passage]) -> Iterator[Span]:
-    if value.startswith("http") and (bare := _SCHEME.sub("", value)) != value:
+    """Match "example.com" for "https://example.com/", and "2.4" for "v2.4"."""
+    if value.startswith(("http", "v")) and (bare := _SCHEME.sub("", value)) != value:
         yield from (replace(span, exact=False) for span in _verbatim(bare, split_words(bare), profile, passages))
+
+
+def _in_folder(value: str, words: Phrase, profile: Profile, passages: Sequence[Passage]) -> Iterator[Span]:
+    """Match "backup/a.txt" by "move a.txt to backup/"."""
+    if "://" not in value and (parts := _FILE_IN_FOLDER.fullmatch(value)):
+        folders, files = (_verbatim(part, split_words(part), profile, passages) for part in parts.groups())
+        named_in = {span.passage for span in files if not span.is_refused}
+        yield from (replace(span, exact=False) for span in folders if span.passage in named_in)
 
 
 def _inflected(value: str, words: Phrase, profile: Profile, passages: Sequence[Passage]) -> Iterator[Span]:

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -52,12 +52,12 @@ class PastCalls:
     def __len__(self) -> int:
         return self._counts.total()
 
-    def add(self, arguments: Mapping[str, Any], count: int = 1) -> None:
-        """Count a call. A value that the schema no longer allows is passed over."""
+    def add(self, arguments: Mapping[str, Any], count: int = 1, *, unknown: Container[str] = ()) -> None:
+        """Count a call, passing over the `unknown` arguments and any value that the schema no longer allows."""
         known = []
         for name, argument in self._arguments.items():
             with suppress(Unfit):
-                known.append((name, argument.code(_cell(arguments, name))))
+                known += [] if name in unknown else [(name, argument.code(_cell(arguments, name)))]
         with self._lock:
             self._counts[tuple(known)] += count
 
