@@ -40,6 +40,7 @@ ROW = read_records([{"question": "How many?", "limit": 3}]).rows[0]
         ("B) rubber will not do. The right one is C.", "C"),
         ("I think it is B.", "B"),
         ("D. Vitamin A is best kept in it.", "D"),
+        ("D\nIt is clear. A is right only for metals.", "D"),
         ("The answer is a hard one to give.", None),
         ("A metal would do.", None),
         ("A. copper wire\nB. the rubber band", None),

@@ -14,7 +14,8 @@ _ANNOUNCEMENT = re.compile(
     re.IGNORECASE,
 )
 _VERDICT = re.compile(
-    r"(?:^|[.,] |\b(?i:option|choice|but|so) )\(?([A-Z])\)? is (?:the )?(?:correct|right|best)\b"
+    r"\b(?:[Oo]ption|[Cc]hoice) \(?([A-Z])\)? is (?:the )?(?:correct|right|best)\b"
+    r"|(?:[.,] |\b(?i:but|so) )\(?([A-Z])\)? is (?:correct|right)(?:[.!]|$)"
     r"|\b[Ii]t(?: is|'s) (?:option |choice )?\(?([A-Z])\)?\.?$",
     re.MULTILINE,
 )
