@@ -38,7 +38,7 @@ def command(
 
     report = load_report(run, store, task, learned)
     if output is None and not as_json:
-        output = Path(f"{Path(str(report.document.get('run') or run)).stem}.html")
+        output = Path(f"{Path(str(report.document.get('run') or run)).resolve().stem}.html")
     if output is not None:
         writers = {".html": report.html, ".csv": report.csv, ".json": report.json}
         if output.suffix.lower() not in writers:

@@ -84,6 +84,11 @@ def test_a_log_is_reported_as_text_page_and_data(cli, printer):
     assert cli("report", "log.jsonl", "--json").json == health("log.jsonl").to_dict()
 
 
+def test_the_page_of_the_current_folder_is_named_after_it(cli, printer):
+    assert cli("report", ".").code == 0
+    assert Path(f"{Path.cwd().stem}.html").exists()
+
+
 def test_a_learned_task_is_not_judged_as_declared(cli, printer):
     task, world = printer
     Learned.from_log("log.jsonl").save("counts.json")
