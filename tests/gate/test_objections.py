@@ -34,6 +34,9 @@ def lodge(adults: int): ...
 def run_sql(sql: str): ...
 def play(artist: str): ...
 def send_email(to: list[str], cc: tuple[str, ...] = ()): ...
+def refund(method: Literal["card", "voucher"]): ...
+def notify(recipient: str, message: str): ...
+def check_out(branch: str): ...
 def light(on: bool): ...
 
 
@@ -85,6 +88,11 @@ CASES = [
     (upgrade, "First class, please", [], ["first"]),
     (meet, "meet at 3", ["03:00"], ["15:00"]),
     (meet, "meet from 3 to 4pm", ["15:00", 120], ["15:00", 60]),
+    (delete_file, ["delete old.txt", "Sure.", "wait, I meant new.txt"], ["old.txt"], ["new.txt"]),
+    (notify, ["Tell a@x.com hello", "It bounced.", "try b@x.com"], ["a@x.com", "hello"], ["b@x.com", "hello"]),
+    (check_out, ["check out develop", "Sure.", "actually, main"], ["develop"], ["main"]),
+    (meet, ["meet at 7pm", "7pm is full. How about 8pm?", "yes"], ["19:00"], ["20:00"]),
+    (refund, ["to my card", "Or would you like a voucher?", "voucher"], ["card"], ["voucher"]),
     (lodge, "A 4 star hotel in Rome", [4], None),
     (deploy, "deploy v2.4.1", ["2.4"], ["2.4.1"]),
     (run_sql, "don't drop table users", ["DROP TABLE users"], None),
@@ -107,6 +115,9 @@ LIKE_CASES = [
     (time_off, "I'm away from March 8 to March 12", ["2027-03-08", "2027-03-12"]),
     (time_off, "next week Monday through Friday", ["2027-03-08", "2027-03-12"]),
     (upgrade, "It's a business trip", []),
+    (notify, "Message Ann and tell her I can't come", ["Ann", "I can't come"]),
+    (lodge, "a room for 2 before the show", [2]),
+    (cancel_order, ["cancel 5512", "Is the phone on file correct?", "no"], ["5512"]),
     (cook, "brownies without nuts or dairy", [["nuts", "dairy"]]),
     (play, "play Don't Stop Me Now by Queen", ["Queen"]),
 ]

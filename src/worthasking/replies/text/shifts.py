@@ -12,7 +12,7 @@ _MOVES = word_set("up down back forward increase decrease raise lower reduce ext
 _CHANGES = word_set(
     "change changed switch update upgrade downgrade promote demote reschedule postpone push move bump rename scale"
 )
-_OCCASIONS = word_set("trip trips travel meeting meetings conference purposes reasons partner hours days")
+_OCCASIONS = word_set("trip trips travel meeting meetings conference purposes reasons partner hours days load traffic")
 _REACH_WORDS = 10
 
 

@@ -159,6 +159,7 @@ class Binder:
                 return True
             for other in theirs if rival is not claim.profile else ():
                 is_swappable = other.kind == claim.kind and self.could_take(rival, claim.kind, claim.value)
+                is_swappable = is_swappable and not (_is_a_sentence(claim, other) or _is_a_sentence(other, claim))
                 if is_swappable and self.could_take(claim.profile, other.kind, other.value):
                     at = best[other]
                     if (
@@ -238,6 +239,12 @@ class Binder:
                 said = region_after(city.spans[-1])
                 if codes.is_city(place) and codes.may_lie_in(place, name) and (not said or codes.overlaps(said, name)):
                     region.spans = [replace(city.spans[-1], exact=False)]
+
+
+def _is_a_sentence(prose: Claim, name: Claim) -> bool:
+    """Whether a message and a name are in their right places by their lengths alone, whatever verb comes first."""
+    is_pair = prose.profile.is_prose and not name.profile.is_prose
+    return is_pair and len(str(prose.value).split()) > max(len(str(name.value).split()), 2)
 
 
 def spelt_for(profile: Profile, value: Any) -> Any:

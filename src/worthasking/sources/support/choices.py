@@ -114,8 +114,6 @@ def _is_everyday(text: Text, index: int) -> bool:
         return bool(text.joined(index + 1)) and text.words[index + 1] != "please"
     if (text.before(index), word) in _IDIOMS:
         return True
-    if word in ("high", "low"):  # "under high load"
-        return text.gaps[index + 1] == " " and text.at(index + 1) not in ("", *FUNCTION_WORDS)
     if len(word) == 1:
         return typed in ("I", "A") or not (typed.isupper() or "°" in text.gaps[index])
     return word in FUNCTION_WORDS and not typed.isupper() and word not in ("all", "me", "my")
@@ -237,7 +235,7 @@ def flags_in(passage: Passage, profile: Profile) -> Iterator[tuple[Any, Span]]:
                 or not _TURNS_OFF.isdisjoint(before + after)
                 or (after == ["no"] and text.gaps[index + 1].strip() in (":", "=", "?"))
                 or (after == ["free"] and text.gaps[index + 1] == "-")
-                or (not DESTROYS.isdisjoint(profile.words) and not KEEPS.isdisjoint(before))
+                or (not DESTROYS.isdisjoint(profile.words) and not {*KEEPS, "leave"}.isdisjoint(before))
             )
             yield answers[is_off == is_reversed], span
 

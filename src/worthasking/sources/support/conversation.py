@@ -157,8 +157,12 @@ def _from_user(text: Text, proposal: str, turn: int) -> Iterator[Passage]:
     question = _SENTENCE_END.split(asked[-400:])[-1]
     is_led = mark and text.at(0) in ("yes", "yeah", "yep") and text.at(1) in ("and", "also")  # "Yes, and a window seat"
     opening = Text("yes") if is_led and _RESERVATIONS.isdisjoint(text.words) else text
-    if mark and (agreed := plain_verdict(opening)) is not None and _NOT_A_PROPOSAL.isdisjoint(split_words(question)):
-        yield Passage("user", Text(asked if agreed else question, text.today), turn, verdict=agreed)
+    if mark and (agreed := plain_verdict(opening)) is not None:
+        words = split_words(question)
+        suggests = words[:2] in (("how", "about"), ("what", "about"))  # what came before it is what cannot be had
+        if _NOT_A_PROPOSAL.isdisjoint(words[2 * suggests :]):
+            proposed = asked if agreed and not suggests else question
+            yield Passage("user", Text(proposed, text.today), turn, verdict=agreed)
     yield Passage("user", text, turn, question=question)
 
 

@@ -4,8 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
+from worthasking.replies.lexicon import COMMON
+from worthasking.replies.text import Text, split_words
 from worthasking.sources.support.binding import CLEAR_CUE, CUE, Binder, spelt_for
 from worthasking.sources.support.claims import Claim, is_same, mentions
 from worthasking.sources.support.conversation import Passage
@@ -16,7 +19,8 @@ from worthasking.sources.tools.arguments import Argument
 MOST_HEARD = 50
 
 _RECENT_PASSAGES, _PASSAGES_SEARCHED = 2, 50
-_MOST_RIVALS, _WORDS_SEARCHED_FOR_NAMES = 16, 500
+_MOST_RIVALS, _WORDS_SEARCHED_FOR_NAMES, _CHARACTERS_SEARCHED = 16, 500, 3_000
+_ADDRESS = re.compile(r"[\w+-]+(?:[@./][\w+-]+)+")
 _DIGIT = re.compile(r"\d")
 
 
@@ -84,21 +88,40 @@ class Listener:
         return [each for each in wanted if each.span.place not in repeats]
 
     def _names_like(self, claim: Claim, passage: Passage) -> Iterator[Hearing]:
-        """Yield names or ids, going by how they are typed. A firm one has the claim's shape or its preposition."""
-        text, own_span = passage.text, claim.spans[-1]
-        own_words = own_span.passage.text.words[own_span.first : own_span.stop]
-        shapes = {_DIGIT.sub("0", word) for word in own_words if _DIGIT.search(word)}
-        lead = own_span.passage.text.before(own_span.first)
-        for index, typed in enumerate(text.typed[:_WORDS_SEARCHED_FOR_NAMES]):
-            if _DIGIT.search(claim.value):
-                is_alike = (len(typed) > 2 or text.gaps[index] == "-") and bool(_DIGIT.search(typed))
-                is_firm = is_alike and _DIGIT.sub("0", text.words[index]) in shapes
-            else:
-                is_alike = typed[0].isupper() and text.gaps[index] == " " and text.words[index] not in FUNCTION_WORDS
-                is_firm = is_alike and text.before(index) == lead
-            if is_alike and (id(passage), index) not in self.owners and index not in text.in_moments:
-                span = Span(passage, index, index + 1)
+        """Yield the free names or ids that no other argument has a better cue for."""
+        text = passage.text
+        for first, stop, is_firm in _typed_alike(claim, text):
+            if (id(passage), first) not in self.owners and first not in text.in_moments:
+                span = Span(passage, first, stop)
                 own = self.binder.affinity(claim.profile, span)
-                rivals = self.binder.rivals(claim.profile, "text", typed, span)
+                rivals = self.binder.rivals(claim.profile, "text", text.quote(first, stop), span)
                 if own >= 0 and all(self.binder.affinity(each, span) <= own for each in rivals):
                     yield Hearing(None, span, is_firm)
+
+
+def _typed_alike(claim: Claim, text: Text) -> Iterator[tuple[int, int, bool]]:
+    """Yield the spans typed as the claim's value is, each with whether it has the very same shape or preposition."""
+    words, own = text.words[:_WORDS_SEARCHED_FOR_NAMES], claim.spans[-1]
+    if _is_address(claim.value):
+        for match in islice(_ADDRESS.finditer(text.raw[:_CHARACTERS_SEARCHED]), MOST_HEARD):
+            if _is_address(match[0]) and ("@" in match[0]) == ("@" in claim.value) and match[0] not in claim.value:
+                first = len(split_words(text.raw[: match.start()]))
+                yield first, min(first + len(split_words(match[0])), len(text.words)), True
+    elif _DIGIT.search(claim.value):
+        shapes = {_DIGIT.sub("0", word) for word in own.passage.text.words[own.first : own.stop]}
+        for index, word in enumerate(words):
+            if _DIGIT.search(word) and (len(word) > 2 or text.gaps[index] == "-"):
+                yield index, index + 1, _DIGIT.sub("0", word) in shapes
+    else:
+        leads = ("try", own.passage.text.before(own.first))
+        rare = [index for index, word in enumerate(words) if word not in COMMON]
+        for index, word in enumerate(words):
+            if text.typed[index][0].isupper() and text.gaps[index] == " " and word not in FUNCTION_WORDS:
+                yield index, index + 1, text.before(index) in leads
+            elif rare == [index] and claim.value.islower() and word.isalpha():  # "actually, main"
+                yield index, index + 1, False
+
+
+def _is_address(value: str) -> bool:
+    """Whether a text is an email address or a path, and not a version number."""
+    return bool(_ADDRESS.fullmatch(value.lstrip("/~.")[:300])) and not value.lstrip("v")[:1].isdigit()

@@ -17,7 +17,7 @@ from worthasking.sources.support.profile import START
 from worthasking.sources.support.spans import Span, words_before
 
 _MOST_CLAIMS_COMPARED, _SHORT_MESSAGE_WORDS, _LONGEST_REQUEST_WORDS = 24, 8, 300
-_CORRECTS = word_set("actually instead sorry meant rather correction oops wait change switch")
+_CORRECTS = word_set("actually instead sorry meant rather correction oops wait change switch thought")
 _ADDS = word_set("also too and another well plus both")
 _ASKS_OPENLY = word_set("what whats which when where who how")
 _OFFERS_MORE = word_set("else or also another other")
@@ -34,7 +34,7 @@ _WITHDRAWS = re.compile(
     r"(?:(?:no|oh|ok|actually|wait|sorry|please) )*"
     r"(?:(?:never ?mind|forget (?:it|that)|(?:dont|do not)(?: do (?:it|that))?|i changed my mind) )+(?:thanks )?"
 )
-_ASKS_TO_PROCEED = word_set("confirm proceed ahead correct")
+_ASKS_TO_PROCEED = word_set("confirm proceed ahead")
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,7 @@ class Objector:
         repeats_it = all(question.find(span.passage.text.words[span.first : span.stop]) for span in spans)
         verbs = {word for claim in self._claims for word in claim.profile.tool_words[:1]}
         names_it = any(question.find((verb, pronoun)) for verb in verbs for pronoun in ("it", "that", "them"))
+        names_it = names_it or question.words[-2:] in (["that", "correct"], ["this", "correct"], ["that", "right"])
         return (repeats_it and len(spans) > 1) or names_it or not _ASKS_TO_PROCEED.isdisjoint(question.words)
 
     @cached_property
@@ -127,7 +128,8 @@ class Objector:
         taken = {*span.places, *self._listener.owners}
         free = (at for at in range(len(text.words)) if (id(span.passage), at) not in taken)
         rest = [text.words[at] for at in free if not at or not text.typed[at].istitle()]
-        rest += [word for word in span.passage.question_text.words if word not in _ASKS_OPENLY]
+        if claim.kind != "choice":  # a bare day, number or name may answer any question
+            rest += [word for word in span.passage.question_text.words if word not in _ASKS_OPENLY]
         if any(word not in _FILLER and stem(word) not in (*profile.cues, *profile.tool_stems) for word in rest):
             return False
         return self._is_alike(claim, last, later) or self._listener.binder.affinity(profile, span) >= CLEAR_CUE
@@ -230,7 +232,7 @@ def _are_alternatives(one: Span, other: Span) -> bool:
 
 def _is_brief(passage: Passage) -> bool:
     text = passage.text
-    is_short = len(text.words) <= _SHORT_MESSAGE_WORDS and passage.verdict is None
+    is_short = len(text.words) <= _SHORT_MESSAGE_WORDS
     return is_short and _ADDS.isdisjoint(text.positions)
 
 

@@ -20,7 +20,7 @@ FUNCTION_WORDS = word_set(
     here please which who what when where how whether not no"""
 )
 DESTROYS = word_set("delete remove overwrite drop clear erase replace cancel kill terminate purge")
-KEEPS = word_set("keep preserve leave spare")
+KEEPS = word_set("keep preserve")
 _FOREIGN_LINKS = word_set("de del la el los en para le du des der die das")
 START, END = "<start>", "<end>"
 

@@ -129,6 +129,8 @@ def words_after(span: Span) -> list[str]:
         start += 1 + (text.joined(start + 1) in ("the", "my", "our"))
     for index in range(start, span.stop + _WORDS_AFTER):
         word = text.joined(index)
+        if word in ("before", "after"):
+            break
         if not word.isalpha() or (word in FUNCTION_WORDS and (word, text.words[index - 1]) != ("us", "of")):
             break
         words.append(word)
