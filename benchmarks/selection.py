@@ -2,7 +2,7 @@
 
     python benchmarks/selection.py --data FOLDER [--seeds N]
 
-FOLDER holds prompt_trials/*.csv. The regret ratios are noisy at the default number of seeds; each has an interval.
+FOLDER holds prompt_trials/*.csv. It takes about 4 minutes on 2 cores. Each ratio has an interval over seeds.
 """
 
 import argparse
@@ -217,7 +217,7 @@ def print_speeds():
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--seeds", type=int, default=80)
     arguments = parser.parse_args()
     tables = {path.stem: read_outcomes(path) for path in sorted((arguments.data / "prompt_trials").glob("*.csv"))}
     print_regrets(tables, arguments.seeds)
