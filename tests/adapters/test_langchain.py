@@ -188,6 +188,17 @@ def test_a_reviewer_sees_the_corrected_call_and_has_the_last_word(book, runs, mo
     assert runs == authorized == expected
 
 
+@pytest.mark.parametrize("mode", ["batched", "per_call"])
+def test_an_order_that_would_get_past_the_reviewer_is_refused(book, mode):
+    def build(reviewed):
+        middleware = [GateMiddleware([book]), HumanInTheLoopMiddleware({reviewed: True}, interrupt_mode=mode)]
+        return create_agent(chat_model([[GUESS]]), [book], middleware=middleware, checkpointer=InMemorySaver())
+
+    with pytest.raises(wa.InputError, match="after HumanInTheLoopMiddleware"):
+        build("book")
+    assert open_question(build("another_tool").invoke(TO_DENVER, THREAD))
+
+
 def test_a_jump_past_the_gate_does_not_let_a_guess_run(book, runs):
     @after_model(can_jump_to=["tools"])
     def hurry(state, runtime):

@@ -1,9 +1,11 @@
 """Gates for an agent made by LangChain's `create_agent`. Needs `worthasking[langchain]`."""
 
+import inspect
+import traceback
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Annotated, Any, NotRequired
 
-from langchain.agents.middleware import AgentMiddleware, AgentState
+from langchain.agents.middleware import AgentMiddleware, AgentState, HumanInTheLoopMiddleware
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AnyMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -12,6 +14,7 @@ from worthasking.agents.batch import Batch, Call, PerTool
 from worthasking.agents.drivers import Asker
 from worthasking.agents.langgraph import GraphGates, answer, last_ai_message, open_question
 from worthasking.agents.tool_messages import Response, aexecute, execute
+from worthasking.errors import InputError
 
 __all__ = ["GateMiddleware", "answer", "open_question"]
 
@@ -35,6 +38,23 @@ class GateMiddleware(AgentMiddleware[_State, Any, Any]):
         self, tools: Iterable[Any], per_tool: PerTool | None = None, *, ask: Asker | None = None, **settings: Any
     ) -> None:
         self._gates = GraphGates(tools, per_tool, ask, settings)
+
+    @property
+    def name(self) -> str:
+        """`create_agent` reads this while it builds. LangChain has no other way to show a middleware its neighbours."""
+        for frame, _ in traceback.walk_stack(inspect.currentframe()):
+            if frame.f_code.co_name == "create_agent" and self in (listed := [*frame.f_locals.get("middleware", ())]):
+                self._refuse_reviewers(listed[listed.index(self) + 1 :])
+        return super().name
+
+    def _refuse_reviewers(self, later: Iterable[Any]) -> None:
+        """A reviewer listed later would approve arguments that the gate then changes, or edit past `authorize`."""
+        reviewers = (each for each in later if isinstance(each, HumanInTheLoopMiddleware))
+        if both := [name for each in reviewers for name in each.interrupt_on if self._gates.gate_of(name)]:
+            raise InputError(
+                f"The reviewer of {both[0]!r} would not see the arguments that it runs with. "
+                "List GateMiddleware after HumanInTheLoopMiddleware."
+            )
 
     # The agent runs each call as a task of its own, so they are settled together before that.
     def after_model(self, state: _State, runtime: Any) -> dict[str, Any] | None:
