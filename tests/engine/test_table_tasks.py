@@ -208,7 +208,8 @@ def test_ranges_of_whole_numbers_name_their_first_and_last():
 def test_a_reply_in_another_unit_is_not_taken_as_it_stands():
     rows = [{"mass": f"{100 * n} g", "kind": "heavy" if n > 10 else "light"} for n in range(20)]
     inquiry = wa.Inquiry(wa.Task.from_table(rows, target="kind"))
-    assert [inquiry.read(inquiry.next().id, words)["mass"].value for words in ("1.5 kg", "1500 g")] == [None, 1500]
+    read = [inquiry.read(inquiry.next().id, words)["mass"].value for words in ("1.5 kg", "1500 g", "3 lb")]
+    assert read == [1500, 1500, None]
 
 
 @pytest.mark.parametrize("count", [4, 40])
