@@ -1,11 +1,11 @@
 """Running an inquiry to its end with callbacks."""
 
-import inspect
 import logging
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from worthasking.agents.waiting import AsyncCallbackError, Wait, as_is, awaited, without_waiting
 from worthasking.core.steps import Abstain, Ask, Commit, Fetch
 from worthasking.errors import InputError
 from worthasking.inquiry import Inquiry
@@ -16,9 +16,6 @@ _log = logging.getLogger("worthasking")
 Asker = Callable[[Ask], Any]
 Fetcher = Callable[[Fetch], Any] | Mapping[str, Callable[[], Any]]
 Reader = Callable[..., Any]
-
-_Script = Generator[Callable[[], Any], Any, Commit | Abstain]
-"""Yields each callback to make, and is sent its result or thrown its error. Both drivers play the same script."""
 
 
 def run(
@@ -32,57 +29,31 @@ def run(
         fails or finds nothing is paid for, and the next best action follows.
     reader: `reader(question, reply, variables)` returns `{variable: Reading}`, for words that the rules cannot read.
     """
-    script = _script(inquiry, ask, fetch, reader)
-    try:
-        call = next(script)
-        while True:
-            try:
-                result = call()
-            except Exception as error:
-                call = script.throw(error)
-                continue
-            if inspect.iscoroutine(result):
-                result.close()
-                raise InputError("A callback is async. Use `await wa.arun(...)` in place of `wa.run(...)`.")
-            call = script.send(result)
-    except StopIteration as end:
-        final: Commit | Abstain = end.value
-        return final
+    return without_waiting(_drive(inquiry, ask, fetch, reader, as_is))
 
 
 async def arun(
     inquiry: Inquiry | Task, ask: Asker | None = None, fetch: Fetcher | None = None, *, reader: Reader | None = None
 ) -> Commit | Abstain:
     """`run`, with callbacks that may be async."""
-    script = _script(inquiry, ask, fetch, reader)
-    try:
-        call = next(script)
-        while True:
-            try:
-                result = call()
-                result = await result if inspect.isawaitable(result) else result
-            except Exception as error:
-                call = script.throw(error)
-            else:
-                call = script.send(result)
-    except StopIteration as end:
-        final: Commit | Abstain = end.value
-        return final
+    return await _drive(inquiry, ask, fetch, reader, awaited)
 
 
-def _script(given: Inquiry | Task, ask: Asker | None, fetch: Fetcher | None, reader: Reader | None) -> _Script:
+async def _drive(
+    given: Inquiry | Task, ask: Asker | None, fetch: Fetcher | None, reader: Reader | None, wait: Wait
+) -> Commit | Abstain:
     inquiry = Inquiry(given) if isinstance(given, Task) else given
     while isinstance(step := inquiry.next(), Ask | Fetch):
         if isinstance(step, Ask):
-            yield from _ask(inquiry, step, ask, reader)
+            await _ask(inquiry, step, ask, reader, wait)
         else:
-            yield from _fetch(inquiry, step, inquiry.fetcher if fetch is None else fetch)
+            await _fetch(inquiry, step, inquiry.fetcher if fetch is None else fetch, wait)
     return step
 
 
-def _ask(inquiry: Inquiry, step: Ask, ask: Asker | None, reader: Reader | None) -> Generator[Any, Any, None]:
+async def _ask(inquiry: Inquiry, step: Ask, ask: Asker | None, reader: Reader | None, wait: Wait) -> None:
     try:
-        answer = None if ask is None else (yield partial(ask, step))
+        answer = None if ask is None else await wait(ask(step))
     except TimeoutError:
         answer = None
     if answer is None:
@@ -95,21 +66,25 @@ def _ask(inquiry: Inquiry, step: Ask, ask: Asker | None, reader: Reader | None) 
     unread = [inquiry.variable(name) for name, reading in readings.items() if reading.kind == "unclear"]
     if reader is not None and unread and answer.strip():
         try:
-            inquiry.observe(step.id, {**readings, **(yield partial(reader, step.text, answer, unread))})
+            inquiry.observe(step.id, {**readings, **await wait(reader(step.text, answer, unread))})
+        except AsyncCallbackError:
+            raise
         except Exception as error:
             _log.warning("The reader failed with %s, so the question is put again.", type(error).__name__)
     inquiry.observe(step.id, readings)
 
 
-def _fetch(inquiry: Inquiry, step: Fetch, fetch: Fetcher | None) -> Generator[Any, Any, None]:
+async def _fetch(inquiry: Inquiry, step: Fetch, fetch: Fetcher | None, wait: Wait) -> None:
     call = partial(fetch, step) if callable(fetch) else (fetch or {}).get(step.action)
     if call is None:
         raise InputError(f"Nothing runs the action {step.action!r}. Pass fetch={{{step.action!r}: function}}.")
     try:
-        result = yield call
+        result = await wait(call())
         is_named = isinstance(result, Mapping) and (len(step.variables) > 1 or result.keys() <= set(step.variables))
         found = result if is_named else dict.fromkeys(step.variables[:1], result)
         inquiry.observe(step.id, {name: found.get(name) for name in step.variables})
+    except AsyncCallbackError:
+        raise
     except Exception as error:
         # Another service's message may hold a key, so only our own is logged.
         cause = error if isinstance(error, InputError) else type(error).__name__

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from worthasking.agents.drivers import Asker, Reader, arun, run
 from worthasking.agents.gate import shadow as shadows
-from worthasking.agents.gate.execution import Check, Executor, Outcome, Pauses, as_is, awaited
+from worthasking.agents.gate.execution import Check, Executor, Outcome, Pauses
 from worthasking.agents.gate.inquiry import CallInquiry, saved_call
 from worthasking.agents.gate.ledger import Ledger
 from worthasking.agents.gate.lookups import Lookup, Lookups, bind_lookups
 from worthasking.agents.gate.planning import Plan, Prices, SavedCall
 from worthasking.agents.gate.proposals import judge, read_proposal, read_samples, reason_not_to_ask
+from worthasking.agents.waiting import as_is, awaited, without_waiting
 from worthasking.core.actions import checked_amount
 from worthasking.core.saved import SavedInquiry
 from worthasking.core.steps import Abstain, Ask, Commit
@@ -165,12 +166,8 @@ class Gate:
         """
         if inspect.iscoroutinefunction(function or self.tool.function):
             raise InputError(f"{self.name!r} is async. Use `await gate.aexecute(...)` or `await gate.acall(...)`.")
-        try:
-            # Nothing in it waits, since `as_is` refuses what would have to.
-            self._executor.execute(inquiry, self._runner(inquiry, function), as_is, pauses).send(None)
-        except StopIteration as end:
-            return self._learned(inquiry, end.value)
-        raise AssertionError("a synchronous execution was suspended")
+        execution = self._executor.execute(inquiry, self._runner(inquiry, function), as_is, pauses)
+        return self._learned(inquiry, without_waiting(execution))
 
     async def aexecute(
         self, inquiry: CallInquiry, function: Callable[..., Any] | None = None, *, pauses: Pauses = ()

@@ -1,11 +1,10 @@
 """Running a settled call once, and telling the model what happened."""
 
 import copy
-import inspect
 import json
 import logging
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -14,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from worthasking.agents.gate import notes
 from worthasking.agents.gate.inquiry import CallInquiry
 from worthasking.agents.gate.ledger import Ledger
+from worthasking.agents.waiting import Wait
 from worthasking.core.steps import Abstain, Commit
 from worthasking.errors import InputError
 
@@ -24,8 +24,6 @@ _CLAIMING = threading.Lock()
 Status = Literal["ran", "repeated", "abstained", "refused"]
 Pauses = tuple[type[BaseException], ...]
 Check = Callable[..., Any]
-Settle = Callable[[Any], Awaitable[Any]]
-"""Turns what a callback returned into its value."""
 
 
 @dataclass(frozen=True)
@@ -60,20 +58,20 @@ class Executor:
     ledger: Ledger
 
     async def execute(
-        self, inquiry: CallInquiry, call: Callable[[dict[str, Any]], Any], settle: Settle, pauses: Pauses
+        self, inquiry: CallInquiry, call: Callable[[dict[str, Any]], Any], wait: Wait, pauses: Pauses
     ) -> Outcome:
         step = inquiry.next()
         if not isinstance(step, Commit | Abstain):
             raise InputError(
                 f"The inquiry is waiting for step {step.id!r}. Answer it, or `cancel()`, before executing."
             )
-        held_back = await self._held_back(inquiry, step, settle)
+        held_back = await self._held_back(inquiry, step, wait)
         if held_back and not (inquiry.has_paused or inquiry.plan.call.has_run):
             return held_back
         # The first ending of a call stands: the model has been told of it, whether the tool ran or not.
         if not self._claim(inquiry):
             return self._earlier(inquiry, step, may_see=not held_back or held_back.status != "refused")
-        outcome = held_back or await self._run(inquiry, step, call, settle, pauses)
+        outcome = held_back or await self._run(inquiry, step, call, wait, pauses)
         if inquiry.has_paused:
             try:
                 self.ledger.finish(inquiry.plan.call.id, vars(outcome) | {"result": _storable(outcome.result)})
@@ -81,10 +79,10 @@ class Executor:
                 _log.warning("The call has ended, but how was not stored. %s", error)
         return outcome
 
-    async def _held_back(self, inquiry: CallInquiry, step: Commit | Abstain, settle: Settle) -> Outcome | None:
+    async def _held_back(self, inquiry: CallInquiry, step: Commit | Abstain, wait: Wait) -> Outcome | None:
         if isinstance(step, Abstain):
             return Outcome("abstained", step.values, note=inquiry.note)
-        if self.authorize and (verdict := await settle(self.authorize(copy.deepcopy(step.values)))) is not True:
+        if self.authorize and (verdict := await wait(self.authorize(copy.deepcopy(step.values)))) is not True:
             reason = verdict if isinstance(verdict, str) and verdict else "It is not authorized."
             return Outcome("refused", step.values, note=notes.refusal(inquiry.plan, inquiry.answers, reason))
         return None
@@ -94,17 +92,17 @@ class Executor:
         inquiry: CallInquiry,
         step: Commit | Abstain,
         call: Callable[[dict[str, Any]], Any],
-        settle: Settle,
+        wait: Wait,
         pauses: Pauses,
     ) -> Outcome:
         try:
-            outcome = Outcome("ran", step.values, await settle(call(copy.deepcopy(step.values))), inquiry.note)
+            outcome = Outcome("ran", step.values, await wait(call(copy.deepcopy(step.values))), inquiry.note)
         except pauses:
             inquiry.plan.call.has_run = False
             if inquiry.has_paused:
                 self.ledger.release(inquiry.plan.call.id)
             raise
-        return await _read_back(self.read_back, outcome, settle) if self.read_back else outcome
+        return await _read_back(self.read_back, outcome, wait) if self.read_back else outcome
 
     def _claim(self, inquiry: CallInquiry) -> bool:
         """Only a call that has paused can be in another process's hands too, so only that needs the ledger."""
@@ -124,9 +122,9 @@ class Executor:
         return Outcome("repeated", step.values, note=note)
 
 
-async def _read_back(read_back: Check, outcome: Outcome, settle: Settle) -> Outcome:
+async def _read_back(read_back: Check, outcome: Outcome, wait: Wait) -> Outcome:
     try:
-        found = await settle(read_back(outcome.arguments, outcome.result))
+        found = await wait(read_back(outcome.arguments, outcome.result))
     except Exception as error:  # the tool has run, and its result must not be lost
         _log.warning("The read-back failed with %s.", type(error).__name__)
         found = None
@@ -139,17 +137,6 @@ async def _read_back(read_back: Check, outcome: Outcome, settle: Settle) -> Outc
     verdict = "could not confirm it" if found is None else f"contradicts it{f' ({found})' if found else ''}"
     warning = f"The tool ran, but reading back {verdict}. Tell the user, and do not run it again."
     return replace(outcome, verified=None if found is None else False, note=f"{warning}\n{outcome.note}".strip())
-
-
-async def awaited(result: Any) -> Any:
-    return await result if inspect.isawaitable(result) else result
-
-
-async def as_is(result: Any) -> Any:
-    if inspect.iscoroutine(result):
-        result.close()
-        raise InputError("A callback is async. Use `await gate.aexecute(...)` or `await gate.acall(...)`.")
-    return result
 
 
 def _storable(result: Any) -> Any:
