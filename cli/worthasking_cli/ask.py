@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from worthasking.errors import InputError
-from worthasking_cli.console import JsonFlag, print_json, printable, say, warn
+from worthasking.printable import printable
+from worthasking_cli.console import JsonFlag, print_json, say, warn
 from worthasking_cli.inquiries import LambdaOption, ending_as_json
 from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption
 

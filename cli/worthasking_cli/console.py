@@ -1,7 +1,6 @@
 """Printing. Text from tables and models stays text: no markup is read in it and no escape reaches the terminal."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,14 +8,9 @@ from typing import Annotated
 
 import typer
 
+from worthasking.printable import printable
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
-
-_CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: object) -> str:
-    """Return `text` with each control character spelt out."""
-    return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def say(text: object = "", *, bold: bool = False, dim: bool = False) -> None:

@@ -1,6 +1,7 @@
 """What every picture shares: its look, and how it is saved."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from worthasking.errors import InputError
 from worthasking.files import StrPath, write_file
+from worthasking.printable import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,8 +39,10 @@ def picture_format(path: StrPath) -> str:
 
 def figure_bytes(figure: "Figure", file_format: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=file_format, dpi=130)
-    return buffer.getvalue()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the warning would carry the raw character
+        figure.savefig(buffer, format=file_format, dpi=130)
+    return printable(buffer.getvalue().decode()).encode() if file_format == "svg" else buffer.getvalue()
 
 
 def save_figure(figure: "Figure", path: StrPath) -> None:

@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from worthasking.plots import new_figure
+from worthasking.printable import short_label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,11 +20,6 @@ _CHARACTER_INCHES = 0.068
 _QUESTION_BOX = {"boxstyle": "round,pad=0.25", "facecolor": "#e3edf8", "edgecolor": "#5b87b8", "linewidth": 0.6}
 
 
-def _short(text: str, length: int) -> str:
-    text = "".join(character if character.isprintable() else " " for character in text)
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
 def tree_figure(solution: "Solution") -> "Figure":
     """Draw the tree from left to right, with one line for each leaf."""
     from matplotlib.collections import LineCollection
@@ -35,8 +31,10 @@ def tree_figure(solution: "Solution") -> "Figure":
     caption_inches, answer_inches = [0.0] * (max_depth + 1), [0.0] * (max_depth + 1)
     for depth, answer, node in entries:
         is_cut = depth == max_depth and node.attribute is not None
-        captions.append(_short(node.caption, 28 if node.attribute else 60) + (f" … {len(node.rows):,} rows" * is_cut))
-        answers.append("" if answer is None else _short(answer or "(blank)", 18))
+        captions.append(
+            short_label(node.caption, 28 if node.attribute else 60) + (f" … {len(node.rows):,} rows" * is_cut)
+        )
+        answers.append("" if answer is None else short_label(answer or "(blank)", 18))
         answer_inches[depth] = max(answer_inches[depth], _CHARACTER_INCHES * len(answers[-1]) + 0.2)
         if node.attribute is not None and not is_cut:
             caption_inches[depth] = max(caption_inches[depth], _CHARACTER_INCHES * len(captions[-1]) + 0.2)
@@ -88,7 +86,7 @@ def entropy_figure(reports: Mapping[str, "GapReport"]) -> "Figure":
         axes = figure.subplots()
         for label, report in reports.items():
             marker = "o" if len(report.entropy_curve) <= 40 else None
-            name = f"{_short(label, 40).lstrip('_')} (gap {report.gap:.3f})"
+            name = f"{short_label(label, 40).lstrip('_')} (gap {report.gap:.3f})"
             axes.plot(report.entropy_curve, marker=marker, markersize=4, label=name)
         axes.plot(
             first.oracle_entropy_curve, "--", color="black", label="oracle" if first.optimal else "best tree found"

@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from worthasking.plots import figure_bytes
+from worthasking.printable import printable
 from worthasking.runs.tally import count_text, dollars_text, failures_text
 
 if TYPE_CHECKING:
@@ -33,11 +34,12 @@ def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
     columns = list({name: None for row in rows for name in row})
     lines: list[list[Any]] = [columns, *([row.get(name) for name in columns] for row in rows)]
     for cells in lines:
-        writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell
-            for cell in cells
-        )
+        writer.writerow(_as_text(cell) if isinstance(cell, str) else cell for cell in cells)
     return buffer.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    return printable(f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell)
 
 
 @cache

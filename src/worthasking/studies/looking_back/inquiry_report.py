@@ -4,8 +4,9 @@ import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from worthasking.printable import short_label
 from worthasking.runs.pages import render_page
-from worthasking.studies.drawing import BLUE, GREY, ORANGE, RED, label, picture
+from worthasking.studies.drawing import BLUE, GREY, ORANGE, RED, picture
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,13 +63,13 @@ def _draw_beliefs(beliefs: list[dict[str, Any]], figure: "Figure") -> None:
         ]
         axes.legend(
             lines,
-            [f" {label(each['value'], 44 // columns)}" for each in belief["values"]],
+            [f" {short_label(each['value'], 44 // columns)}" for each in belief["values"]],
             loc="center left",
             bbox_to_anchor=(1.01, 0.5),
         )
         steps = len(belief["values"][0]["probabilities"]) - 1
         axes.set(ylim=(0, 1), xlim=(-0.1, max(steps, 1) + 0.1), xlabel="steps taken")
-        axes.set_title(label(belief["variable"]), loc="left")
+        axes.set_title(short_label(belief["variable"]), loc="left")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
 
@@ -94,7 +95,7 @@ def _draw_candidates(document: dict[str, Any], figure: "Figure") -> None:
     is_in_bits = document["unit"] == "bits"
     if line:
         axes.axhline(line, color=RED, linestyle="--", label=f"λ = {line:g}" if is_in_bits else "gain = cost")
-    names = [f"{step['number']}. {label(' + '.join(step['actions']) or step['decision'], 22)}" for step in steps]
+    names = [f"{step['number']}. {short_label(' + '.join(step['actions']) or step['decision'], 22)}" for step in steps]
     slant, anchor = (40, "right") if len(steps) > 4 else (0, "center")
     axes.set_xticks(range(len(steps)), names, rotation=slant, ha=anchor)
     axes.set(yscale="log", ylim=(bottom, top), xlim=(-0.5, len(steps) - 0.5))
@@ -115,7 +116,7 @@ def _draw_energy(observations: list[dict[str, Any]], figure: "Figure") -> None:
     axes.set_yticks(
         places,
         [
-            label(f"{each['step']}. {each['variable']} {signs[each['kind']]} {each['value']}", 40)
+            short_label(f"{each['step']}. {each['variable']} {signs[each['kind']]} {each['value']}", 40)
             for each in observations
         ],
     )

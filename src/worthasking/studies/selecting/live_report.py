@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from worthasking.printable import short_label
 from worthasking.runs.pages import inline_figure, render_page
-from worthasking.studies.drawing import canvas, label
+from worthasking.studies.drawing import canvas
 
 _PROMPTS_DRAWN = 10
 
@@ -37,7 +38,7 @@ def _picture(document: dict[str, Any]) -> str:
             gaps.plot(-100 * np.array(each["behind_interval"]), [place, place], color=f"C{place}")
             gaps.plot(-100 * each["behind"], place, "o", color=f"C{place}")
             spending.plot(np.arange(1, len(tried) + 1), (tried == each["prompt"]).cumsum(), color=f"C{place}")
-        gaps.set_yticks(range(len(standings)), [label(each["prompt"], 40) for each in standings])
+        gaps.set_yticks(range(len(standings)), [short_label(each["prompt"], 40) for each in standings])
         gaps.invert_yaxis()
         gaps.set(xlabel="points of accuracy against the chosen prompt", title="Gaps, with 95% intervals")
         spending.set(xlabel="trials of all prompts", ylabel="trials of each", title="Where the trials went")

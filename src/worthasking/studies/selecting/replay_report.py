@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from worthasking.printable import short_label
 from worthasking.runs.pages import inline_figure, render_page
 from worthasking.selection import POLICIES
-from worthasking.studies.drawing import canvas, label
+from worthasking.studies.drawing import canvas
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,7 +56,7 @@ def replay_figure(document: dict[str, Any]) -> Iterator["Figure"]:
 
         ranking = np.argsort(-np.array(document["accuracy"]), kind="stable")
         named, rest = ranking[:_PROMPTS_DRAWN], ranking[_PROMPTS_DRAWN:]
-        labels = [f"{document['accuracy'][each]:.1%} {label(document['prompts'][each], 36)}" for each in named]
+        labels = [f"{document['accuracy'][each]:.1%} {short_label(document['prompts'][each], 36)}" for each in named]
         labels += [f"{len(rest)} more"] * bool(len(rest))
         panels = below.subplots(1, len(policies), sharey=True, squeeze=False)[0]
         colours = ["#08306b", "#2171b5", "#6baed6", "#c6dbef", "#fdd0a2", "#fd8d3c", "#d94801", "0.8"]
