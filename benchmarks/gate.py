@@ -1,6 +1,6 @@
 """Measure the gate on SGD episodes and BFCL calls, and time it: `python benchmarks/gate.py --data FOLDER`.
 
-The rules were written with the even lines of each file in view. The odd lines are reported apart.
+The rules were written mostly from the even lines of each file, so the odd lines are reported apart.
 """
 
 import argparse

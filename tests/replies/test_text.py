@@ -78,6 +78,20 @@ def test_an_ambiguous_date_carries_both_readings(raw, readings):
     assert set(mention.values) == readings
 
 
+@pytest.mark.parametrize(
+    "raw, start, end",
+    [
+        ("June 9th to July 2nd 2015", "2015-06-09", "2015-07-02"),
+        ("June 9-12, 2015", "2015-06-09", "2015-06-12"),
+        ("between 9 June and 2 July 2015", "2015-06-09", "2015-07-02"),
+        ("December 28 through January 3, 2016", "2015-12-28", "2016-01-03"),
+        ("June 9, 2012 to July 2, 2015", "2012-06-09", "2015-07-02"),
+    ],
+)
+def test_a_year_at_the_end_of_a_range_dates_its_start_too(raw, start, end):
+    assert [[str(day) for day in each.values] for each in Text(raw, date(2019, 3, 1)).dates] == [[start], [end]]
+
+
 @pytest.mark.parametrize("raw", ["March 5-8", "March 5 to 8", "5-8 March", "from the 5th to the 8th of March"])
 def test_the_ends_of_a_range_share_their_month(raw):
     assert [each.values[0] for each in Text(raw, FRIDAY).dates] == [date(2019, 3, 5), date(2019, 3, 8)]

@@ -39,7 +39,13 @@ def find_dates(text: Words, numbers: Iterable[Number], today: date | None) -> li
             found.append(mention)
             if mention.values and not mention.weak and (end := finder.end_of_range(mention)):
                 found.append(end)
+            if len(found) > 1:
+                found[-2] = finder.in_year_of_end(*found[-2:])
     return found
+
+
+def _is_year(word: str) -> bool:
+    return len(word) == 4 and word.isascii() and word.isdigit() and "1800" < word < "2200"
 
 
 def _valid(*candidates: tuple[int, int, int]) -> tuple[date, ...]:
@@ -81,12 +87,26 @@ class _Finder:
         number = None if index is None else self._day_number(index)
         if not number or number.values[0] <= start.values[0].day or self.text.at(start.first) not in MONTHS:
             return None
+        if _is_year(self.text.at(number.stop)):
+            return self._with_year(number.first, number.stop, start.values[0].month, int(number.values[0]))
         following = self.text.joined(number.stop)
         if (following and following not in _AFTER_A_DAY) or following == "of":
             return None
         return Mention(
             number.first, number.stop, _valid(*((day.year, day.month, int(number.values[0])) for day in start.values))
         )
+
+    def in_year_of_end(self, start: Date, end: Date) -> Date:
+        """Give the start of "April 3 to May 5, 2023" the year that only the end names."""
+        text, words = self.text, self.text.words[start.first : start.stop]
+        is_between = text.at(start.stop) == "and" and text.before(start.first) == "between"
+        is_range = (is_between and end.first == start.stop + 1) or text.range_end(start.stop) == end.first
+        lacks_year = not MONTHS.keys().isdisjoint(words) and not _is_year(words[-1]) and words[-1] != "year"
+        if not (is_range and lacks_year and start.values and end.values and _is_year(text.at(end.stop - 1))):
+            return start
+        first, last = start.values[0], end.values[0]
+        year = last.year - ((first.month, first.day) > (last.month, last.day))
+        return Mention(start.first, start.stop, _valid((year, first.month, first.day)))
 
     def _weekday_after(self, start: Date, index: int) -> Date | None:
         alone = self._weekday(index) if self.text.at(index) in WEEKDAYS else None
@@ -196,7 +216,7 @@ class _Finder:
         text = self.text
         after = stop + (text.at(stop) in ("of", "in"))
         year = text.at(after)
-        if len(year) == 4 and year.isascii() and year.isdigit() and "1800" < year < "2200":
+        if _is_year(year):
             return Mention(first, after + 1, _valid((int(year), month, day)))
         if year in _STEP_OF and text.at(after + 1) == "year":
             days = _valid((self.today.year + _STEP_OF[year], month, day)) if self.today else ()

@@ -58,13 +58,19 @@ _SYNONYMS: dict[str, list[str]] = defaultdict(list)
 for _group in _SAME:
     for _word in _group.split():
         _SYNONYMS[_word] += [other for other in _group.split() if other != _word]
-_OPPOSITE = {"private": ("public",), "public": ("private",), "round": ("one", "way"), "roundtrip": ("one", "way")}
+_OPPOSITE = {
+    "inactive": ("active",),
+    "private": ("public",),
+    "public": ("private",),
+    "round": ("one", "way"),
+    "roundtrip": ("one", "way"),
+}
 _IDIOMS = {("feel", "free"), ("be", "back"), ("all", "right"), ("your", "business")}
 _SWITCHES = word_set("turn turned switch switched set power")
 _GENERIC_IN_FLAGS = word_set(
     """is has have include includes including enable enabled allow allowed use with flag should need needs required
     require mode option options service services offers serves welcome good want wants add show apply do auto
-    available friendly seating entry"""
+    available friendly seating entry only"""
 )
 _SWITCH_NAMES = word_set("enable enabled flag mode")
 _REVERSING = word_set("no not disable disabled skip exclude without hide ignore non")
@@ -211,7 +217,7 @@ def flags_in(passage: Passage, profile: Profile) -> Iterator[tuple[Any, Span]]:
     answers = {each: profile.truth.get(each, each) for each in (True, False)}
     for opposite in filter(None, map(_OPPOSITE.get, profile.words)):
         for first in text.find(opposite):
-            yield answers[text.negated[first]], Span(passage, first, first + len(opposite), exact=False)
+            yield answers[text.negated[first] != is_reversed], Span(passage, first, first + len(opposite), exact=False)
     if not topics:  # the name says only that it is a switch
         for word in text.positions.keys() & {"on", "off", "enable", "disable", "activate", "deactivate"}:
             for index in (each for each in text.positions[word] if not _is_everyday(text, each)):

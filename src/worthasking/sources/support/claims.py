@@ -8,7 +8,8 @@ from datetime import date, time
 from typing import Any
 
 from worthasking.core.variables import value_key
-from worthasking.replies.text import split_words
+from worthasking.replies.text import Text, split_words, word_set
+from worthasking.replies.text.dates import MONTHS, WEEKDAYS
 from worthasking.sources.support.choices import choices_in, flags_in
 from worthasking.sources.support.conversation import Passage
 from worthasking.sources.support.profile import Kind, Profile, profile_of
@@ -28,6 +29,12 @@ from worthasking.sources.tools.arguments import Argument, Unfit
 
 _LONG_NUMBER, _PHONE_NUMBER = 100, 1_000_000
 _ID_SHAPE = re.compile(r"[A-Za-z]+-?\d+")
+_TIME_WORDS = {*MONTHS, *WEEKDAYS} | word_set(
+    """now asap soon immediately earliest latest anytime any never day days week weeks weekend weekday weekdays month
+    months quarter year years morning afternoon evening night spring summer autumn fall winter christmas easter
+    thanksgiving daily weekly monthly"""
+)
+_ABOUT_DATES = {(word,) for word in word_set("format field column type kind name title label style part unit order")}
 _LEADING_ZERO = re.compile(r"0\d")
 
 
@@ -99,7 +106,8 @@ def _scalar_claim(owner: Argument, profile: Profile, value: Any, passages: Seque
         kind: Kind = "flag"
     else:
         kind = "number" if number is not None else "choice" if profile.argument.choices else "text"
-    if kind == "text" and profile.kind == "date" and _ID_SHAPE.fullmatch(value):
+    is_about_a_date = profile.words[-1:] in _ABOUT_DATES  # `date_format` holds no date
+    if kind == "text" and profile.kind == "date" and not is_about_a_date and not _speaks_of_time(value):
         return Claim(owner, profile, kind, value)
     if kind == "text":
         return Claim(owner, profile, kind, value, find_string(value, profile, passages))
@@ -122,6 +130,14 @@ def _scalar_claim(owner: Argument, profile: Profile, value: Any, passages: Seque
                 if text.gaps[first] in ("-", "_", "/") and text.at(first - 1).isalpha()
             ]
     return claim
+
+
+def _speaks_of_time(value: str) -> bool:
+    """Tell "next week", which a date argument may hold as text, from a place or an id that was put there."""
+    text = Text(value)
+    has_digits = any(word[0].isdigit() for word in text.words) and not _ID_SHAPE.fullmatch(value)
+    # Words of another language cannot be told apart, and still have to have been said.
+    return has_digits or bool(text.dates or text.times or _TIME_WORDS.intersection(text.words)) or not value.isascii()
 
 
 def _spans_by_value(passage: Passage, profile: Profile, kind: Kind) -> dict[Hashable, list[Span]]:
