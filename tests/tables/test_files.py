@@ -85,6 +85,8 @@ SPELLINGS = {
     "gap under the header": CLEAN.replace("\n", "\n\n", 1),
     "export details": "Exported:,2024-01-31\nBy,Sam\n\n" + CLEAN,
     "group names": ",looks,,habits\n" + CLEAN,
+    "no unit": CLEAN.replace("flies\n", "flies\n,,-,\n"),
+    "units among dashes": CLEAN.replace("flies\n", "flies\n-,-,kg,-\n"),
     "units": CLEAN.replace("flies\n", "flies\n,,(EUR),\n"),
     "empty rows": "\n" + CLEAN.replace("bee", " \n,,,\nbee") + ",,,\n\n",
     "empty columns": "," + joined(end=",,\n,")[:-1],

@@ -155,7 +155,9 @@ def _is_units_row(line: _Line, below: list[_Line]) -> bool:
             return bool(below) and not any(other.filled.get(at, "").startswith(key[0]) for other in below)
         return bool(_UNIT.fullmatch(key)) and _heads_numbers(at, key, below)
 
-    return all(is_unit(at, key) for at, key in line.filled.items())
+    units = {at: key for at, key in line.filled.items() if key.strip("-–—")}  # a dash says that there is no unit
+    has_blanks = any(len(other.filled) > len(line.filled) for other in below)
+    return all(is_unit(at, key) for at, key in units.items()) and bool(units or has_blanks)
 
 
 @dataclass
