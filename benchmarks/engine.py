@@ -114,10 +114,12 @@ def scoring(hypotheses, actions, wanted):
     values = tuple("abcd")
     task = wa.Task.from_table(wa.Table(Column(f"q{n}", values, each) for n, each in enumerate(codes)), noise=NOISE)
     weights = rng.dirichlet(np.full(hypotheses, 0.1))
-    rows = task.prior.factors[0].hypotheses
+    factor = Factor(task.prior.factors[0].hypotheses, weights)
+    task = wa.Task(wa.Belief([factor]), task.actions, targets=task.targets)
 
     def ours():
-        return Machine(task, Settings(), most_gain_per_cost, Factor(rows, weights)).next().actions[0]
+        factor.memo.clear()  # or the scores of the last run would be reused
+        return Machine(task, Settings(), most_gain_per_cost).next().actions[0]
 
     is_truth = codes[:, None, :] == np.arange(OUTCOMES)[:, None]
     likelihoods = jax.numpy.asarray(np.where(is_truth, np.float32(1 - NOISE), np.float32(NOISE / (OUTCOMES - 1))))
@@ -132,7 +134,7 @@ def scoring(hypotheses, actions, wanted):
         return np.asarray(gains(likelihoods, belief)).argmax()
 
     their_bits = np.asarray(gains(likelihoods, belief)) / np.log(2)
-    our_bits = task.menu.scorers[0].gains(Factor(rows, weights), task.loss)
+    our_bits = task.menu.scorers[0].gains(factor, task.loss)
     assert np.allclose(our_bits, their_bits, atol=1e-3)
     peers = {"pymdp's formula, compiled alone": theirs}
     if hypotheses <= 1_000:  # an Agent needs a hypotheses x hypotheses transition matrix

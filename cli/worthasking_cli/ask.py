@@ -1,7 +1,6 @@
 """`worthasking ask`"""
 
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -53,12 +52,11 @@ def command(
         inquiry = Inquiry.from_json(read_text(save), task)
     else:
         inquiry = Inquiry(task, min_bits_per_token=min_bits_per_token, min_confidence=min_confidence, budget=budget)
-    show = warn if as_json else say
-    show(_HINT)
+    (warn if as_json else say)(_HINT)
     while isinstance(step := inquiry.next(), Ask | Fetch):
         if save:
             write_file(save, inquiry.to_json())
-        _take_turn(inquiry, step, show, as_json)
+        _take_turn(inquiry, step, on_stderr=as_json)
     has_quit = any(answer["kind"] == "cancel" for each in inquiry.receipts[-2:] for answer in each.answers.values())
     if save and not has_quit:
         write_file(save, inquiry.to_json())
@@ -82,8 +80,9 @@ def _load(source: str, **options: Any) -> "Task":
     return Task.from_file(source)
 
 
-def _take_turn(inquiry: "Inquiry", step: "Ask | Fetch", show: Callable[[str], None], on_stderr: bool) -> None:
+def _take_turn(inquiry: "Inquiry", step: "Ask | Fetch", *, on_stderr: bool) -> None:
     """Put one step until it is answered, undone or given up. A reply that cannot be read costs nothing here."""
+    show = warn if on_stderr else say
     answered = len(inquiry.receipts) - 1
     options = {name: inquiry.variable(name) for name in step.variables}
     if answered:

@@ -151,9 +151,10 @@ class Inquiry:
 
     def variable(self, name: str) -> Variable:
         """Return the values that an answer reported under `name` can take."""
-        menu, pending = self.task.menu, self._machine.pending
-        sources = {**menu.question_about, **(self._machine.probes(pending) if isinstance(pending, Turn) else {})}
-        return self._machine.situation.answer(sources[name][1]) if name in sources else self.belief.variable(name)
+        pending = self._machine.pending
+        asked = self._machine.probes(pending) if isinstance(pending, Turn) else {}
+        source = asked.get(name) or self.task.menu.question_about.get(name)
+        return self._machine.situation.answer(source[1]) if source else self.belief.variable(name)
 
     @property
     def belief(self) -> Belief:

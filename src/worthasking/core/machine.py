@@ -75,11 +75,10 @@ class State:
 class Machine:
     """Keeps the events of one inquiry, and the state before each."""
 
-    def __init__(self, problem: Problem, settings: Settings, policy: Policy, start: Factor | None = None) -> None:
-        """`start` stands in for the only factor of the prior."""
+    def __init__(self, problem: Problem, settings: Settings, policy: Policy) -> None:
         self.problem, self._policy = problem, policy
-        belief = problem.menu.belief if start is None else problem.menu.belief.replacing(0, start)
-        situation = Situation(problem, settings, belief, problem.loss, problem.menu.uses, np.zeros(len(KINDS), np.intp))
+        menu = problem.menu
+        situation = Situation(problem, settings, menu.belief, problem.loss, menu.uses, np.zeros(len(KINDS), np.intp))
         self.events: list[Event] = []
         self.states = [self._with_loss(State(situation))]
         self.pending: Turn | Commit | Abstain | None = None
