@@ -1,6 +1,6 @@
 """A saved inquiry's answers laid over a task, which may have changed since."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from worthasking.core.saved import SavedInquiry
 from worthasking.core.variables import Variable, value_key
 from worthasking.errors import InputError
 from worthasking.monitoring.origins import TaskFinder
+from worthasking.sources.tools.arguments import dotted
 
 Measure = TypeVar("Measure")
 
@@ -66,16 +67,6 @@ def fitting_answers(event: Event, task: Problem) -> Iterator[Answer]:
             fitting := _fitting(reading, probe.likelihood.answer(menu.belief.factors[probe.factor].hypotheses))
         ):
             yield Answer(PERSON if from_person else names[0], name, fitting)
-
-
-def dotted(values: Mapping[str, Any], names: Collection[str], prefix: str = "") -> dict[str, Any]:
-    """Return nested values by the names that a gate gives them, such as `address.city`."""
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        name = f"{prefix}{key}"
-        is_nested = isinstance(value, Mapping) and any(each.startswith(f"{name}.") for each in names)
-        flat |= dotted(value, names, f"{name}.") if is_nested else {name: value}
-    return flat
 
 
 def is_same_value(variable: Variable, one: Any, other: Any) -> bool:

@@ -18,9 +18,10 @@ from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
 from worthasking.core.variables import value_key
 from worthasking.errors import InputError, unknown_name
 from worthasking.inquiry import Inquiry
-from worthasking.monitoring.cases import PERSON, dotted, fitting_answers, is_same_value, true_values
+from worthasking.monitoring.cases import PERSON, fitting_answers, is_same_value, true_values
 from worthasking.monitoring.logs import Log, Saved, path_of, read_log
 from worthasking.monitoring.origins import Subject, TaskFinder
+from worthasking.sources.tools.arguments import dotted
 from worthasking.task import Task
 
 Verdict = Literal["same", "rerouted", "altered", "unknown"]

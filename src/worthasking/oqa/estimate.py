@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 from math import log2, sqrt
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from worthasking.core.information import divergence_bits
+from worthasking.core.information import Floats, divergence_bits
 from worthasking.oqa.game import Game, Play
-
-Floats = NDArray[np.floating[Any]]
 
 # The chance of saying that targets do not follow the prior when they do is below this.
 _FALSE_ALARM = 0.01

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from worthasking.core.information import Floats
 from worthasking.errors import InputError
-from worthasking.oqa.estimate import Floats, margin, mean_interval, plays_by_rule, regret_interval, strays_from_prior
+from worthasking.oqa.estimate import margin, mean_interval, plays_by_rule, regret_interval, strays_from_prior
 from worthasking.oqa.game import Game, Play
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Limits, Progress
 from worthasking.oqa.players import PLAYERS, Player, built_in_player, find_player, play_out, tree_player

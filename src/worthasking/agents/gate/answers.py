@@ -1,6 +1,6 @@
 """The form that a question is answered on, and the check of each answer against the tool's schema."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from worthasking.agents.gate.planning import Plan
@@ -32,16 +32,6 @@ def form(tool: Tool, plan: Plan, step: Ask) -> Schema:
     return {"type": "object", "properties": fields, "required": required} | (
         definitions if "$ref" in str(fields) else {}
     )
-
-
-def dotted(plan: Plan, answers: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Let `{"address": {"city": ...}}` answer `address.city`."""
-    flat: dict[str, Any] = {}
-    for key, answer in answers.items():
-        name = f"{prefix}{key}"
-        is_object = isinstance(answer, Mapping) and any(each.startswith(f"{name}.") for each in plan.arguments)
-        flat |= dotted(plan, answer, f"{name}.") if is_object else {name: answer}
-    return flat
 
 
 def from_lookup(plan: Plan, argument: Argument, found: Any) -> Reading:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import pydantic
 
 from worthasking.agents.gate import notes
-from worthasking.agents.gate.answers import UNUSABLE, currency_given, dotted, form, from_lookup, from_person
+from worthasking.agents.gate.answers import UNUSABLE, currency_given, form, from_lookup, from_person
 from worthasking.agents.gate.planning import Plan, SavedCall
 from worthasking.agents.gate.sharing import is_shared
 from worthasking.core.actions import QUESTION_TOKENS
@@ -26,7 +26,7 @@ from worthasking.replies.lexicon import stem
 from worthasking.replies.text import Text, split_words
 from worthasking.sources.support.conversation import plain_verdict
 from worthasking.sources.support.profile import FUNCTION_WORDS, profile_of
-from worthasking.sources.tools.arguments import Argument, nest
+from worthasking.sources.tools.arguments import Argument, dotted, nest
 from worthasking.sources.tools.schema import Tool
 
 CONTEXT_KEY = "gate"
@@ -201,7 +201,7 @@ class CallInquiry(Inquiry):
 
     def _record(self, turn: Turn | None, answers: Mapping[str, Any]) -> None:
         if isinstance(answers, Mapping):  # what is not, or names no argument, is left for the engine to refuse
-            answers = dotted(self.plan, answers)
+            answers = dotted(answers, self.plan.arguments)
             is_lookup = turn is not None and turn.actions[0] in self.plan.lookups
             readings = {
                 name: self._checked(name, answers[name], is_lookup) for name in answers if name in self.plan.arguments

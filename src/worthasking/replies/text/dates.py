@@ -10,9 +10,9 @@ from worthasking.replies.text.words import Mention, Words, word_set
 
 Date = Mention[date]
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
+MONTH_NAMES = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _DAY_NAMES = "monday tuesday wednesday thursday friday saturday sunday"
-MONTHS = {name[:n]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for n in (3, 9)} | {"sept": 9}
+MONTHS = {name[:n]: number for number, name in enumerate(MONTH_NAMES, 1) for n in (3, 9)} | {"sept": 9}
 WEEKDAYS = {name[:n]: number for number, name in enumerate(_DAY_NAMES.split()) for n in (3, 9)}
 WEEKDAYS |= {"tues": 1, "weds": 2, "thur": 3, "thurs": 3}
 _DAYS_AHEAD = {"today": 0, "tonight": 0, "tomorrow": 1, "tomorrows": 1, "todays": 0, "tmrw": 1, "yesterday": -1}

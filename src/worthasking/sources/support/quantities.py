@@ -11,6 +11,7 @@ from typing import Any
 
 from worthasking.replies.lexicon import stem
 from worthasking.replies.text import CURRENCIES, Mention, Text, convert_unit, split_words, word_set
+from worthasking.replies.text.dates import MONTH_NAMES
 from worthasking.sources.support.conversation import Passage
 from worthasking.sources.support.profile import FUNCTION_WORDS, Profile
 from worthasking.sources.support.spans import Span
@@ -18,7 +19,6 @@ from worthasking.sources.support.spans import Span
 _NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d{1,17})?")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
 _LOOKS_BACK = word_set("since was were did last ago had past history previous ordered bought paid made placed sent")
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _PARTNER = r"my (?:wife|husband|partner|friend|girlfriend|boyfriend|colleague|son|daughter|mom|mum|dad)\b"
 _COMPANY = re.compile(
     rf"\b(?P<alone>(?:just|only) (?:for )?(?:me|myself)\b(?! and))|\b(?:me|myself) and {_PARTNER}(?!,| and)"
@@ -91,7 +91,7 @@ def numbers_in(passage: Passage, profile: Profile) -> Iterator[tuple[float, Span
     if profile.unit in ("minute", "hour"):
         yield from _lengths_of_ranges(passage, profile.unit)
     if "month" in profile.words:
-        for month, name in enumerate(_MONTHS, 1):
+        for month, name in enumerate(MONTH_NAMES, 1):
             for first in text.positions.get(name, ()):
                 is_verb = name == "may" and text.typed[first] != "May"
                 yield month, Span(passage, first, first + 1, needs_cue=is_verb, unit="month")
@@ -170,7 +170,7 @@ def _ends_of_periods(passage: Passage) -> Iterator[tuple[date, Span]]:
     for number in text.numbers:
         amount, before = number.values[0], text.before(number.first)
         if isinstance(amount, int) and 1900 <= amount <= 2200 and not number.unit:
-            month = _MONTHS.index(before) + 1 if before in _MONTHS else 0
+            month = MONTH_NAMES.index(before) + 1 if before in MONTH_NAMES else 0
             periods.append((number.first - bool(month), number.stop, _period(amount, month)))
         elif today and before in ("last", "past", "next") and (days := convert_unit(amount, number.unit, "day")):
             length = timedelta(min(abs(days), 36_500))

@@ -3,7 +3,7 @@
 import copy
 import math
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -190,6 +190,16 @@ def flatten(call: Argument, proposed: Mapping[str, Any], *, into_options: bool =
             flat[argument] = value
         if len(flat) > MAX_ARGUMENTS:
             raise InputError(f"{call.tool.name!r} has more than {MAX_ARGUMENTS:,} arguments. Split the tool.")
+    return flat
+
+
+def dotted(values: Mapping[str, Any], names: Collection[str], prefix: str = "") -> dict[str, Any]:
+    """Return nested values by the names that a gate gives them, such as `address.city`."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        is_nested = isinstance(value, Mapping) and any(each.startswith(f"{name}.") for each in names)
+        flat |= dotted(value, names, f"{name}.") if is_nested else {name: value}
     return flat
 
 

@@ -1,14 +1,13 @@
 """A style study's result in words and tables: for the terminal, the page and the CSV."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from worthasking.runs.pages import inline_figure, render_page
 from worthasking.runs.tally import failures_text
 from worthasking.studies.style.picture import style_figure
 from worthasking.studies.style.policies import OURS
+from worthasking.studies.style.scores import Json
 
-Json = dict[str, Any]
 Line = dict[str, str]
 
 _NO_FIGURE = "–"
