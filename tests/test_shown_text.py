@@ -3,8 +3,8 @@ import io
 import warnings
 from xml.etree import ElementTree
 
-from worthasking.plots import figure_bytes, new_figure
-from worthasking.runs.pages import csv_text
+from worthasking.reports.figures import figure_bytes, new_figure
+from worthasking.reports.pages import csv_text
 
 HOSTILE = "=1+1\x1b[2J\x00 $x^ 猫"
 

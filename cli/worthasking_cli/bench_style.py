@@ -29,7 +29,7 @@ def command(
 
     Repeat --model to compare several. With no --model, a simulated writer stands in and no key is needed.
     """
-    from worthasking.plots import picture_format, save_figure
+    from worthasking.reports.figures import picture_format, save_figure
     from worthasking.studies.style import StyleStudy
     from worthasking.studies.style.picture import style_figure
 

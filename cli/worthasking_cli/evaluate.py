@@ -34,7 +34,7 @@ def command(
 ) -> None:
     """Measure questions against accuracy on held-out rows, beside the baselines."""
     from worthasking.oqa import load_table
-    from worthasking.plots import picture_format, save_figure
+    from worthasking.reports.figures import picture_format, save_figure
     from worthasking.studies.evaluate import Split, evaluate
 
     if plot:

@@ -11,7 +11,7 @@ from worthasking.oqa import PLAYERS, GapReport, load_table, planning_gap
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS
 from worthasking.oqa.players import find_player
 from worthasking.oqa.problem import without_prior
-from worthasking.plots import picture_format, save_figure
+from worthasking.reports.figures import picture_format, save_figure
 from worthasking_cli import oracle
 from worthasking_cli.console import JsonFlag, print_json, print_table, say
 from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from worthasking.plots import picture_format, save_figure
+from worthasking.reports.figures import picture_format, save_figure
 from worthasking_cli.console import JsonFlag, print_json, print_table, say
 
 if TYPE_CHECKING:

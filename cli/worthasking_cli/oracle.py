@@ -13,7 +13,7 @@ from worthasking.errors import InputError
 from worthasking.oqa import Solution, load_table, solve
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Progress
 from worthasking.oqa.problem import without_prior
-from worthasking.plots import picture_format, save_figure
+from worthasking.reports.figures import picture_format, save_figure
 from worthasking_cli.console import JsonFlag, print_json, progress_bar, say, warn
 from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument
 

@@ -180,7 +180,7 @@ def _replay(
 ) -> None:
     import hashlib
 
-    from worthasking.plots import picture_format, save_figure
+    from worthasking.reports.figures import picture_format, save_figure
     from worthasking.selection import POLICIES
     from worthasking.selection.outcomes import read_outcomes
     from worthasking.studies.selecting.replay import compare_policies, doubling_budgets

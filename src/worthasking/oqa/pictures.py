@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from worthasking.plots import new_figure
 from worthasking.printable import short_label
+from worthasking.reports.figures import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""Model calls that are stored, budgeted and resumable, and the pages that report them."""
+"""Model calls that are stored, budgeted and resumable."""
 
 from worthasking.runs.budget import Limits
 from worthasking.runs.run import Run

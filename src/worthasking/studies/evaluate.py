@@ -13,7 +13,7 @@ from worthasking.core.policies import POLICIES, Choice
 from worthasking.core.situation import Settings, Situation
 from worthasking.core.steps import Commit
 from worthasking.errors import InputError
-from worthasking.plots import new_figure
+from worthasking.reports.figures import new_figure
 from worthasking.sources.simulation import deal, noisy_codes, play
 from worthasking.sources.table_tasks import labelled_rows
 from worthasking.tables import Column, Table, TableSource

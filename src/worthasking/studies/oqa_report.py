@@ -5,7 +5,8 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from worthasking.oqa import GapReport, entropy_figure
-from worthasking.runs.pages import inline_figure, render_page
+from worthasking.reports.figures import inline_figure
+from worthasking.reports.pages import render_page
 from worthasking.runs.tally import count_text, dollars_text, failures_text
 
 if TYPE_CHECKING:

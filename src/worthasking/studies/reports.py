@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.files import StrPath, read_text
-from worthasking.runs.pages import csv_text
+from worthasking.reports.pages import csv_text
 from worthasking.runs.run import RESULT_FORMAT, RESULT_VERSION
 from worthasking.runs.store import DEFAULT_STORE, Store
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from worthasking.plots import new_figure
+from worthasking.reports.figures import new_figure
 from worthasking.studies.lab.figures import Figures
 
 if TYPE_CHECKING:

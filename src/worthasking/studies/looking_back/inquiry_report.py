@@ -5,8 +5,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from worthasking.printable import short_label
-from worthasking.runs.pages import render_page
-from worthasking.studies.drawing import BLUE, GREY, ORANGE, RED, picture
+from worthasking.reports.figures import BLUE, GREY, ORANGE, RED, picture
+from worthasking.reports.pages import render_page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

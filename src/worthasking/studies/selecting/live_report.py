@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from worthasking.printable import short_label
-from worthasking.runs.pages import inline_figure, render_page
-from worthasking.studies.drawing import canvas
+from worthasking.reports.figures import inline_figure, new_figure
+from worthasking.reports.pages import render_page
 
 _PROMPTS_DRAWN = 10
 
@@ -31,7 +31,7 @@ def rows(document: dict[str, Any]) -> list[dict[str, Any]]:
 def _picture(document: dict[str, Any]) -> str:
     standings = document["standings"][:_PROMPTS_DRAWN]
     tried = np.array([trial["prompt"] for trial in document["trials"] if trial["correct"] is not None])
-    with canvas(10, 3.8) as figure:
+    with new_figure(10, 3.8) as figure:
         gaps, spending = figure.subplots(1, 2)
         gaps.axvline(0, color="0.75", linewidth=1)
         for place, each in enumerate(standings):

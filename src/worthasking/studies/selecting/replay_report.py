@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from worthasking.printable import short_label
-from worthasking.runs.pages import inline_figure, render_page
+from worthasking.reports.figures import inline_figure, new_figure
+from worthasking.reports.pages import render_page
 from worthasking.selection import POLICIES
-from worthasking.studies.drawing import canvas
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,7 +41,7 @@ def rows(document: dict[str, Any]) -> list[dict[str, Any]]:
 def replay_figure(document: dict[str, Any]) -> Iterator["Figure"]:
     """Yield the three measures against the budget, above how each policy shared its trials among the prompts."""
     budgets, policies = document["budgets"], document["policies"]
-    with canvas(11, 7) as figure:
+    with new_figure(11, 7) as figure:
         above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=(4, 3.6))[:, 0]
         for axes, (name, scale, title, unit) in zip(above.subplots(1, 3), _CURVES, strict=True):
             for policy, curves in policies.items():

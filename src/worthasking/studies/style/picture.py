@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from worthasking.plots import new_figure
+from worthasking.reports.figures import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

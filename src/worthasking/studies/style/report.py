@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from worthasking.runs.pages import inline_figure, render_page
+from worthasking.reports.figures import inline_figure
+from worthasking.reports.pages import render_page
 from worthasking.runs.tally import failures_text
 from worthasking.studies.style.picture import style_figure
 from worthasking.studies.style.policies import OURS

@@ -1,8 +1,9 @@
 """What every picture shares: its look, and how it is saved."""
 
+import base64
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from worthasking.printable import printable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+BLUE, ORANGE, GREY, RED = "#1f5fae", "#d9830d", "#9aa3b2", "#b0331f"
 _FORMATS = ("png", "svg", "pdf")
 
 
@@ -38,8 +40,11 @@ def picture_format(path: StrPath) -> str:
 
 
 def figure_bytes(figure: "Figure", file_format: str) -> bytes:
+    from matplotlib import rc_context
+
     buffer = io.BytesIO()
-    with warnings.catch_warnings():
+    # In an SVG the viewer sets the text, so labels may be in any script.
+    with warnings.catch_warnings(), rc_context({"svg.fonttype": "none"}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the warning would carry the raw character
         figure.savefig(buffer, format=file_format, dpi=130)
     return printable(buffer.getvalue().decode()).encode() if file_format == "svg" else buffer.getvalue()
@@ -47,3 +52,15 @@ def figure_bytes(figure: "Figure", file_format: str) -> bytes:
 
 def save_figure(figure: "Figure", path: StrPath) -> None:
     write_file(path, figure_bytes(figure, picture_format(path)))
+
+
+def inline_figure(figure: "Figure") -> str:
+    """Return a figure as the `src` of an image."""
+    return "data:image/svg+xml;base64," + base64.b64encode(figure_bytes(figure, "svg")).decode()
+
+
+def picture(draw: Callable[["Figure"], None], width_inches: float, height_inches: float) -> str:
+    """Return a drawing as the `src` of an image."""
+    with new_figure(width_inches, height_inches) as figure:
+        draw(figure)
+        return inline_figure(figure)

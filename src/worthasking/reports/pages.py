@@ -1,31 +1,23 @@
 """What every report shares: one self-contained HTML page, and CSV that a spreadsheet reads as text."""
 
-import base64
 import csv
 import io
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from worthasking.plots import figure_bytes
 from worthasking.printable import printable
 from worthasking.runs.tally import count_text, dollars_text, failures_text
 
 if TYPE_CHECKING:
     from jinja2 import Environment
-    from matplotlib.figure import Figure
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def render_page(template: str, /, **fields: object) -> str:
-    """Return `studies/templates/<template>`, which extends `base.html`, with every field escaped."""
+    """Return `templates/<template>`, which extends `base.html`, with every field escaped."""
     return _environment().get_template(template).render(fields)
-
-
-def inline_figure(figure: "Figure") -> str:
-    """Return a picture as the `src` of an image. Call it inside the `new_figure` block."""
-    return "data:image/svg+xml;base64," + base64.b64encode(figure_bytes(figure, "svg")).decode()
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
@@ -44,10 +36,10 @@ def _as_text(cell: str) -> str:
 
 @cache
 def _environment() -> "Environment":
-    from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+    from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
-        loader=ChoiceLoader([PackageLoader("worthasking", f"{part}/templates") for part in ("runs", "studies")]),
+        loader=PackageLoader("worthasking.reports"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -1,0 +1,50 @@
+"""Draw the manual's pictures into docs/images: `python docs/write_pictures.py [NAME ...]`.
+
+Each function marked `@picture` draws one, and is given the path of the PNG that bears its name. It runs in an empty
+folder that holds a copy of `examples/`.
+"""
+
+import contextlib
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PICTURES = {}
+
+
+def picture(draw):
+    PICTURES[draw.__name__.replace("_", "-")] = draw
+    return draw
+
+
+def worthasking(*arguments):
+    """Run a command, and return what it printed."""
+    command = [sys.executable, "-c", "from worthasking_cli.main import main; main()", *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
+
+
+def screenshot(page, path, width_pixels=1000, height_pixels=700):
+    """Save the top of an HTML file as a picture."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab = browser.new_page(viewport={"width": width_pixels, "height": height_pixels})
+        tab.goto(Path(page).resolve().as_uri())
+        tab.screenshot(path=path)
+
+
+@picture
+def two_door(path):
+    worthasking("lab", "two-door", "--plot", path)
+
+
+if __name__ == "__main__":
+    (ROOT / "docs" / "images").mkdir(exist_ok=True)
+    for name in sys.argv[1:] or PICTURES:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            shutil.copytree(ROOT / "examples", "examples")
+            PICTURES[name](ROOT / "docs" / "images" / f"{name}.png")
