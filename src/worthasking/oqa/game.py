@@ -14,10 +14,10 @@ from worthasking.errors import InputError
 from worthasking.oqa.limits import Limits
 from worthasking.oqa.oracle import find_best_tree
 from worthasking.oqa.problem import Prior, Problem, Rows
+from worthasking.oqa.questions import QuestionReader
 from worthasking.oqa.searcher import Searcher
 from worthasking.oqa.solution import Solution
 from worthasking.tables import TableSource
-from worthasking.tables.cells import name_key
 
 Kind = Literal["useful", "useless", "repeated", "unknown"]
 
@@ -60,15 +60,8 @@ class Game:
         self.index_of = {name: index for index, name in enumerate(self.attributes)}
         self.codes = np.array([column.codes for column in problem.attributes]).reshape(-1, len(self.table))
         self.opening = Position(self, problem.possible_rows())
-        self._by_key = {name_key(name): name for name in reversed(self.attributes)}
+        self.reader = QuestionReader(self.attributes)
         self._solved: tuple[Searcher, Solution] | None = None
-
-    def find_attribute(self, text: str) -> str | None:
-        """Return the attribute that `text` names, in any letter case and spacing, with or without a question mark."""
-        if text in self.index_of:
-            return text
-        key = name_key(text)
-        return self._by_key.get(key) or self._by_key.get(key.removesuffix("?")) or self._by_key.get(f"{key}?")
 
     def cost_of(self, attribute: str | None) -> float:
         return 1.0 if attribute is None else self.problem.cost_of(self.index_of[attribute])
@@ -180,7 +173,8 @@ class Play:
         return self.position.finished
 
     def ask(self, question: str) -> Turn:
-        attribute = self.game.find_attribute(question)
+        """Answer a question, which is an attribute's name or asks about one in words."""
+        attribute = self.game.reader.read(question, self._asked)
         if attribute is None:
             turn = Turn(question, None, None, "unknown")
         else:

@@ -65,7 +65,7 @@ def _read_game(game: Game, entry: object) -> Transcript:
 
 def _split_cell(game: Game, cell: str) -> Any:
     """Return the questions in a spreadsheet's cell: a JSON list, or names between semicolons, bars, lines or commas."""
-    if game.find_attribute(cell):
+    if game.reader.named(cell):
         return [cell]
     if cell.startswith("["):
         with suppress(ValueError, RecursionError):

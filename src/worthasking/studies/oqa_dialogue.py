@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
@@ -12,19 +11,12 @@ from worthasking.models import Request
 from worthasking.models.messages import json_objects
 from worthasking.oqa import Game, Play, Turn
 from worthasking.prompts import render_prompt
-from worthasking.replies.lexicon import stem
-from worthasking.replies.text import split_words, word_set
 from worthasking.tables import cell_text
 
 MAX_PROMPT_CELLS = 250_000
 
 _MAX_ENUM_VALUES = 250
-_READ_CHARACTERS = 4_000
 _QUOTED_CHARACTERS = 200
-_FILLER = word_set("a an the is are has have can does do it its")
-_UP_TO_LABEL = re.compile(r"\A.*\battribute\W{0,4}[:=]", re.DOTALL | re.IGNORECASE)
-_MARKS = " \t\r\n.\"'`*{}[]“”‘’"
-_SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n")
 
 
 class Dialogue:
@@ -35,10 +27,6 @@ class Dialogue:
                 "Use fewer rows, or ignore some columns."
             )
         self._game = game
-        self._names_of: dict[str, list[str]] = {}
-        for name in game.attributes:
-            if (roots := _roots(name)).strip():
-                self._names_of.setdefault(roots, []).append(name)
         attributes = json.dumps(game.attributes, ensure_ascii=False)
         self._rules = render_prompt("oqa/rules", attributes=attributes, table=self._csv(range(len(game.table))))
         choices = {"enum": list(game.attributes)} if len(game.attributes) <= _MAX_ENUM_VALUES else {}
@@ -62,30 +50,9 @@ class Dialogue:
         """Return the attribute that a reply asks about or, if that cannot be told, the start of what it said."""
         fields = [value for each in json_objects(reply) for key, value in each.items() if key.lower() == "attribute"]
         named = bool(fields) and not isinstance(fields[-1], list | dict)
-        said = (cell_text(fields[-1]) if named else reply).strip()[-_READ_CHARACTERS:]
-        bare = _UP_TO_LABEL.sub("", said).strip(_MARKS)
-        if attribute := self._game.find_attribute(said) or self._game.find_attribute(bare):
-            return attribute
-        found = set(self._names_of.get(_roots(said), ()))
-        # In the JSON field, "wing color" is an attribute that the table lacks, not a way to say "color".
-        if len(found) != 1 and (not named or said.endswith("?")):
-            found = self._mentioned(said)
-            # Among several, earlier questions are being recalled, and the choice comes last.
-            found = found if len(found) == 1 else found.difference(asked)
-            if len(found) > 1:
-                found &= self._mentioned(_SENTENCE_END.split(said)[-1])
-        return found.pop() if len(found) == 1 else said[:_QUOTED_CHARACTERS]
-
-    def _mentioned(self, said: str) -> set[str]:
-        """Return the attributes named in whole words, leaving out one that is only part of a longer name."""
-        rest, found = _roots(said), set[str]()
-        for roots in sorted(self._names_of, key=len, reverse=True):
-            if roots in rest:
-                names = self._names_of[roots]  # where "is_red" and "has_red" share roots, the spelling decides
-                spelt = [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", said, re.IGNORECASE)]
-                found.update(spelt or names)
-                rest = rest.replace(roots, " | ")
-        return found
+        said = (cell_text(fields[-1]) if named else reply).strip()
+        quoted = said if len(said) <= _QUOTED_CHARACTERS else said[:_QUOTED_CHARACTERS] + "…"
+        return self._game.reader.read(said, asked, prose=not named) or quoted
 
     def _csv(self, rows: Iterable[int]) -> str:
         table, buffer = self._game.table, io.StringIO()
@@ -94,11 +61,6 @@ class Dialogue:
         writer.writerow([table.item_column, *self._game.attributes])
         writer.writerows([table.items[row], *(column.cell(row) for column in columns)] for row in rows)
         return buffer.getvalue().rstrip("\n")
-
-
-def _roots(text: str) -> str:
-    """Return the roots of the words that matter, between spaces: the same for "lays_eggs" and "Does it lay eggs?"."""
-    return f" {' '.join(stem(word) for word in split_words(text) if word not in _FILLER)} "
 
 
 @lru_cache(maxsize=256)
