@@ -4,10 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from worthasking.agents.drivers import arun as arun
-    from worthasking.agents.drivers import run as run
-    from worthasking.agents.gate import Gate as Gate
-    from worthasking.agents.gate import Lookup as Lookup
     from worthasking.core.actions import Action as Action
     from worthasking.core.belief import Belief as Belief
     from worthasking.core.evidence import Reading as Reading
@@ -16,7 +12,11 @@ if TYPE_CHECKING:
     from worthasking.core.steps import Commit as Commit
     from worthasking.core.steps import Fetch as Fetch
     from worthasking.core.variables import Variable as Variable
+    from worthasking.drivers import arun as arun
+    from worthasking.drivers import run as run
     from worthasking.errors import InputError as InputError
+    from worthasking.gate import Gate as Gate
+    from worthasking.gate import Lookup as Lookup
     from worthasking.inquiry import Inquiry as Inquiry
     from worthasking.monitoring import Learned as Learned
     from worthasking.monitoring import health as health
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 
 # Each name is loaded on first use, so that a program pays only for the parts it calls.
 _NAMES_IN = {
-    "agents.drivers": ("arun", "run"),
-    "agents.gate": ("Gate", "Lookup"),
+    "drivers": ("arun", "run"),
+    "gate": ("Gate", "Lookup"),
     "core.actions": ("Action",),
     "core.belief": ("Belief",),
     "core.evidence": ("Reading",),

@@ -1,8 +1,8 @@
 from gate_helpers import FLIGHT, TODAY, book_flight, schema
 
 import worthasking as wa
-from worthasking.agents.gate import history
 from worthasking.core.saved import SavedInquiry
+from worthasking.gate import history
 
 GATE = wa.Gate(book_flight, if_wrong={"bags": 10}, lookups={"origin": wa.Lookup(lambda: "Oslo", reliability=0.8)})
 

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from worthasking import Gate, InputError, Lookup, run
-from worthasking.agents.gate import history
+from worthasking.gate import history
 from worthasking.monitoring import Learned, health, replay
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from worthasking.replies.text import Text, convert_unit, split_words
+from worthasking.language import Text, convert_unit, split_words
 
 FRIDAY, MONDAY = date(2019, 3, 1), date(2019, 3, 4)
 

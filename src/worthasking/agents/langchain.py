@@ -10,11 +10,11 @@ from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AnyMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
-from worthasking.agents.batch import Batch, Call, PerTool
-from worthasking.agents.drivers import Asker
 from worthasking.agents.langgraph import GraphGates, answer, last_ai_message, open_question
 from worthasking.agents.tool_messages import Response, aexecute, execute
+from worthasking.drivers import Asker
 from worthasking.errors import InputError
+from worthasking.gate.batch import Batch, Call, PerTool
 
 __all__ = ["GateMiddleware", "answer", "open_question"]
 

@@ -15,11 +15,11 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
 
-from worthasking.agents.batch import KEY, Batch, Call, Gates, PerTool
-from worthasking.agents.drivers import Asker
 from worthasking.agents.tool_messages import aexecute, execute
 from worthasking.core.steps import Ask
+from worthasking.drivers import Asker
 from worthasking.errors import InputError
+from worthasking.gate.batch import KEY, Batch, Call, Gates, PerTool
 
 __all__ = ["answer", "gated_tool_node", "open_question"]
 

@@ -35,11 +35,11 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.tool_manager import ValidatedToolCall
 
-from worthasking.agents.batch import KEY, Batch, Call, Gates, PerTool, with_note
-from worthasking.agents.drivers import Asker
-from worthasking.agents.gate import Gate
 from worthasking.core.steps import Ask
+from worthasking.drivers import Asker
 from worthasking.errors import InputError, unknown_name
+from worthasking.gate import Gate
+from worthasking.gate.batch import KEY, Batch, Call, Gates, PerTool, with_note
 
 __all__ = ["GateCapability", "answer", "open_question"]
 

@@ -9,8 +9,8 @@ from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from worthasking.agents.batch import Batch, with_note
-from worthasking.agents.gate import Outcome
+from worthasking.gate import Outcome
+from worthasking.gate.batch import Batch, with_note
 
 Response = ToolMessage | Command[Any]
 

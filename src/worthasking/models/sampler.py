@@ -4,11 +4,11 @@ import asyncio
 import json
 from typing import Any
 
+from worthasking.conversation.tools import read_tool
 from worthasking.errors import InputError
 from worthasking.models.client import Model
 from worthasking.models.messages import Request, json_objects
 from worthasking.prompts import render_prompt
-from worthasking.sources.tools.schema import read_tool
 
 MAX_SAMPLES = 64
 

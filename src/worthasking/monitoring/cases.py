@@ -11,8 +11,8 @@ from worthasking.core.problem import Problem
 from worthasking.core.saved import SavedInquiry
 from worthasking.core.variables import Variable, value_key
 from worthasking.errors import InputError
+from worthasking.gate.arguments import dotted
 from worthasking.monitoring.origins import TaskFinder
-from worthasking.sources.tools.arguments import dotted
 
 Measure = TypeVar("Measure")
 

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from worthasking.agents.gate import Gate, history
 from worthasking.core.information import Floats
 from worthasking.core.likelihoods import Tabulated
 from worthasking.core.saved import SavedInquiry
 from worthasking.core.variables import Variable, value_key
+from worthasking.gate import Gate, history
 from worthasking.monitoring.cases import measure_each, true_values
 from worthasking.monitoring.diagnosis import by_block, cell_values
 from worthasking.monitoring.evidence import Block, Blocks, Source

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self, TypeVar, cast
 import numpy as np
 from pydantic import Field, ValidationError
 
-from worthasking.agents.gate import Gate, history
 from worthasking.core.actions import Action, checked_amount
 from worthasking.core.belief import Belief, Factor
 from worthasking.core.hypotheses import Hypotheses
@@ -18,6 +17,7 @@ from worthasking.core.saved import SavedInquiry
 from worthasking.core.variables import SOMETHING_ELSE, Variable
 from worthasking.errors import InputError, describe_invalid
 from worthasking.files import StrPath, read_text, write_file
+from worthasking.gate import Gate, history
 from worthasking.monitoring.counts import PriorCounts, SourceCounts, Stored, count_calls, count_log
 from worthasking.monitoring.evidence import declared_cells, goal_of
 from worthasking.monitoring.fitting import STRENGTH, prior_strength

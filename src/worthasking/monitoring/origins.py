@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_json
 
-from worthasking.agents.gate import Gate, history
-from worthasking.agents.gate.inquiry import CONTEXT_KEY
 from worthasking.core.saved import SavedInquiry
 from worthasking.errors import InputError, describe_invalid
 from worthasking.files import StrPath
+from worthasking.gate import Gate, history
+from worthasking.gate.inquiry import CONTEXT_KEY
 from worthasking.inquiry import Inquiry
 from worthasking.monitoring.logs import path_of
 from worthasking.sources.task_files import is_task_file

@@ -9,7 +9,6 @@ from typing import Any, Literal, overload
 
 from pydantic_core import to_jsonable_python
 
-from worthasking.agents.gate import CallInquiry, Gate, history
 from worthasking.core.evidence import Reading
 from worthasking.core.machine import Event
 from worthasking.core.saved import Ending, SavedInquiry, changed_parts
@@ -17,11 +16,12 @@ from worthasking.core.situation import Settings
 from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
 from worthasking.core.variables import value_key
 from worthasking.errors import InputError, unknown_name
+from worthasking.gate import CallInquiry, Gate, history
+from worthasking.gate.arguments import dotted
 from worthasking.inquiry import Inquiry
 from worthasking.monitoring.cases import PERSON, fitting_answers, is_same_value, true_values
 from worthasking.monitoring.logs import Log, Saved, path_of, read_log
 from worthasking.monitoring.origins import Subject, TaskFinder
-from worthasking.sources.tools.arguments import dotted
 from worthasking.task import Task
 
 Verdict = Literal["same", "rerouted", "altered", "unknown"]

@@ -10,6 +10,7 @@ from typing import Any
 from worthasking.core.evidence import Reading
 from worthasking.core.variables import Variable
 from worthasking.errors import InputError
+from worthasking.language import split_words, word_set
 from worthasking.replies.binding import bind
 from worthasking.replies.decide import UNCLEAR, from_hits, typed_exactly, without_hits
 from worthasking.replies.hits import covered, known_hits, merged, new_hits
@@ -18,7 +19,6 @@ from worthasking.replies.lists import from_items, item_slot
 from worthasking.replies.options import label, name_words
 from worthasking.replies.reply import Reply
 from worthasking.replies.slot import Fit, Hit, Slot, Strength, name_stems
-from worthasking.replies.text import split_words, word_set
 
 MAX_REPLY_CHARACTERS = 20_000
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+from worthasking.language import word_set
 from worthasking.replies.hits import covered
 from worthasking.replies.lexicon import FRAME, stem
 from worthasking.replies.reply import Reply
 from worthasking.replies.slot import Fit, Hit, Slot, Strength
-from worthasking.replies.text import word_set
 
 _WINDOW_WORDS = 5
 _DIRECTIONS = word_set("from to")

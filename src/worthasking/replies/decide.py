@@ -5,13 +5,13 @@ from typing import Any
 
 from worthasking.core.evidence import Reading
 from worthasking.core.variables import value_key
+from worthasking.language import word_set
 from worthasking.replies.hits import known_hits
 from worthasking.replies.lexicon import COMMON
 from worthasking.replies.listed import order_shown
 from worthasking.replies.reply import Reply, Span, phrases
 from worthasking.replies.slot import UNREADABLE, Fit, Hit, Slot
 from worthasking.replies.strings import fits_pattern, prose
-from worthasking.replies.text import word_set
 from worthasking.replies.truth import is_polar, truth
 
 UNCLEAR = Reading("unclear")

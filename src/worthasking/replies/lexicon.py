@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from worthasking.replies.text import word_set
+from worthasking.language import word_set
 
 INTRODUCERS = word_set(
     """is its it thats was be are am im i'm to from in into at on near around for with of by via under as the a an my

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from worthasking.language import word_set
+from worthasking.language.shifts import follows_a_change, is_bound, names_an_occasion
 from worthasking.replies.lexicon import CLOSERS, COMMON, FRAME, INTRODUCERS
 from worthasking.replies.reply import Reply
 from worthasking.replies.slot import UNREADABLE, Hit, Slot, Strength
-from worthasking.replies.text import word_set
-from worthasking.replies.text.shifts import follows_a_change, is_bound, names_an_occasion
 from worthasking.replies.typos import is_slip
 
 _LIST_NOUNS = word_set("one option choice item answer")

@@ -5,11 +5,11 @@ from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any
 
+from worthasking.language import Mention, word_set
+from worthasking.language.dates import MONTHS
+from worthasking.language.shifts import is_bound
 from worthasking.replies.reply import Reply
 from worthasking.replies.slot import UNREADABLE, Hit, Slot, Strength
-from worthasking.replies.text import Mention, word_set
-from worthasking.replies.text.dates import MONTHS
-from worthasking.replies.text.shifts import is_bound
 
 _SHIFTS = word_set("between of")
 _ZONES = word_set("utc gmt est edt cst cdt mst mdt pst pdt cet cest bst ist jst et pt eastern pacific central z")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from worthasking.language import word_set
 from worthasking.replies.lexicon import (
     CHAT,
     CLOSERS,
@@ -16,7 +17,6 @@ from worthasking.replies.lexicon import (
 )
 from worthasking.replies.reply import Reply, Span
 from worthasking.replies.slot import Hit, Slot, Strength
-from worthasking.replies.text import word_set
 
 _INSIDE_NAMES = word_set("of the and de da del di du la le van von der upon al bin y")
 _OPENS_NAMES = word_set("the will may great best good nice love")

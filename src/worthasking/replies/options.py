@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from worthasking.core.variables import NOT_APPLICABLE
+from worthasking.language import Text, split_words
+from worthasking.language.dates import MONTHS, WEEKDAYS
 from worthasking.replies.lexicon import COMMON, stem
-from worthasking.replies.text import Text, split_words
-from worthasking.replies.text.dates import MONTHS, WEEKDAYS
 
 _TRUTH_OF = {"true": True, "yes": True, "y": True, "present": True, "false": False, "no": False, "n": False}
 _TRUTH_OF["absent"] = False

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from worthasking.language import CURRENCIES, Mention, convert_unit, word_set
+from worthasking.language.shifts import is_bound, is_step
 from worthasking.replies.lexicon import COMMON, stem
 from worthasking.replies.reply import Reply, phrases
 from worthasking.replies.slot import UNREADABLE, Fit, Hit, Slot, Strength
-from worthasking.replies.text import CURRENCIES, Mention, convert_unit, word_set
-from worthasking.replies.text.shifts import is_bound, is_step
 
 Number = Mention[int | float]
 

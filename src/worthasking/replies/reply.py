@@ -5,8 +5,8 @@ from bisect import bisect_left
 from functools import cached_property
 from itertools import accumulate, groupby, pairwise
 
+from worthasking.language import Text, word_set
 from worthasking.replies.lexicon import COMMON, FOREIGN_FRAME, FOREIGN_NEGATIONS, FRAME
-from worthasking.replies.text import Text, word_set
 
 Span = tuple[int, int]
 

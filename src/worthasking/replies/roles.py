@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from worthasking.replies.text import word_set
+from worthasking.language import word_set
 
 _ORIGINS = word_set(
     "from origin originates source src start starting begin departure depart departing leaving pickup outbound sender"

@@ -10,11 +10,11 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from worthasking.core.variables import Variable
+from worthasking.language import unit_named, word_set
 from worthasking.replies.lexicon import COMMON, stem
 from worthasking.replies.options import Options, name_words
 from worthasking.replies.reply import Reply
 from worthasking.replies.roles import leads_to
-from worthasking.replies.text import unit_named, word_set
 
 UNREADABLE = object()
 """The value of words that do answer, but with nothing that can be taken: 7 where 1 to 4 are offered."""

@@ -1,10 +1,10 @@
 """Read yes and no, in the light of the question."""
 
+from worthasking.language import word_set
 from worthasking.replies.lexicon import FRAME, stem
 from worthasking.replies.options import name_words
 from worthasking.replies.reply import Reply, Span, phrases
 from worthasking.replies.slot import Slot
-from worthasking.replies.text import word_set
 
 _LEAD = "<(?:(?:oh|well|um|uh|hmm|ah|actually|and|but) )?"
 _YES = phrases(f"""

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from worthasking.agents.drivers import run
 from worthasking.core.actions import Action
 from worthasking.core.belief import Belief
 from worthasking.core.steps import Abstain, Commit
+from worthasking.drivers import run
 from worthasking.inquiry import Inquiry
 from worthasking.task import Task
 

@@ -6,10 +6,10 @@ from itertools import product
 from math import prod
 from typing import Literal
 
-from worthasking.agents.gate import Gate
 from worthasking.core.actions import Action
 from worthasking.core.belief import Belief
 from worthasking.files import StrPath
+from worthasking.gate import Gate
 from worthasking.task import Task
 
 ICED_COIL, FAILED_FAN = "iced coil", "failed fan"

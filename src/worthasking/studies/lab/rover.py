@@ -7,8 +7,8 @@ from random import Random
 from tempfile import TemporaryDirectory
 from typing import get_args
 
-from worthasking.agents.drivers import run
 from worthasking.core.steps import Abstain, Commit, Fetch
+from worthasking.drivers import run
 from worthasking.inquiry import Inquiry
 from worthasking.studies.lab.cold_store import (
     FAULTS,

@@ -6,12 +6,12 @@ from random import Random
 from statistics import fmean
 from typing import NamedTuple
 
-from worthasking.agents.drivers import run
 from worthasking.core.actions import Action
 from worthasking.core.belief import Belief
 from worthasking.core.policies import Choice, Policy
 from worthasking.core.situation import Settings, Situation
 from worthasking.core.steps import Ask
+from worthasking.drivers import run
 from worthasking.inquiry import Inquiry
 from worthasking.studies.style.tasks import ATTRIBUTES, Brief, Product, Style
 from worthasking.studies.style.verifier import faults

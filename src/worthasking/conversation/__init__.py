@@ -1,0 +1,1 @@
+"""Every vendor's messages and tool definitions, read into one form."""

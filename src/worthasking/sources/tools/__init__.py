@@ -1,1 +1,0 @@
-"""A tool's arguments, and what past calls, records and samples say about them."""
