@@ -4,8 +4,9 @@ import functools
 import hashlib
 import inspect
 import json
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -44,6 +45,8 @@ class Tool:
     schema: Schema
     model: type[pydantic.BaseModel] | None = None
     function: Callable[..., Any] | None = None
+    annotations: Mapping[str, Any] = field(default_factory=dict)
+    strict: bool | None = None
 
     @functools.cached_property
     def validator(self) -> "Validator":
@@ -90,7 +93,7 @@ class Tool:
         parsed = self._parsed(arguments)
         assert self.function is not None and parsed is not None
         fields = type(parsed).model_fields
-        named = {str(field.alias): getattr(parsed, name) for name, field in fields.items()}
+        named = {str(each.alias): getattr(parsed, name) for name, each in fields.items()}
         return self.function(**named, **(parsed.model_extra or {}))
 
     def _parsed(self, arguments: Mapping[str, Any]) -> pydantic.BaseModel | None:
@@ -135,14 +138,27 @@ class Tool:
         return own, nullable or None in own.get("enum", ())
 
     def _target(self, reference: str) -> Any:
-        target: Any = self.schema
-        try:
-            for step in unquote(reference).split("/")[1:]:
-                key = step.replace("~1", "/").replace("~0", "~")
-                target = target[int(key) if isinstance(target, list) else key]
-        except (LookupError, TypeError, ValueError):
-            raise InputError(f"The $ref {reference!r} of {self.name!r} points at nothing. Correct it.") from None
+        if (target := follow_pointer(self.schema, reference)) is None:
+            raise InputError(f"The $ref {reference!r} of {self.name!r} points at nothing. Correct it.")
         return target
+
+    def takes(self, schema: Schema, name: str) -> bool:
+        """Return whether an object of this resolved schema has a place for the name."""
+        if name in schema.get("properties", ()) or any(re.search(p, name) for p in schema.get("patternProperties", ())):
+            return True
+        return schema.get("additionalProperties", "properties" not in schema) is not False
+
+
+def follow_pointer(schema: Mapping[str, Any], reference: str) -> Any:
+    """Return the part of a schema that a `$ref` such as "#/$defs/Address" names, or `None`."""
+    target: Any = schema
+    try:
+        for step in unquote(reference).split("/")[1:]:
+            key = step.replace("~1", "/").replace("~0", "~")
+            target = target[int(key) if isinstance(target, list) else key]
+    except (LookupError, TypeError, ValueError):
+        return None
+    return target
 
 
 def read_tool(source: Any) -> Tool:
@@ -176,7 +192,8 @@ def _from_definition(definition: Mapping[str, Any]) -> Tool:
             f"Found no arguments in the definition of {name!r}. Give the JSON Schema of an object, "
             "by itself or under 'parameters', 'input_schema' or 'inputSchema'."
         )
-    return Tool(name, str(definition.get("description") or ""), _tidy(schema, name, 0))
+    description, annotations = str(definition.get("description") or ""), definition.get("annotations") or {}
+    return Tool(name, description, _tidy(schema, name, 0), annotations=annotations, strict=definition.get("strict"))
 
 
 def _from_python(source: Callable[..., Any]) -> Tool:

@@ -1,0 +1,137 @@
+"""Secrets, and how they are kept out of whatever the gate shows or stores.
+
+A field is secret by its schema or its name. In free text a secret is a value known to be one, or anything with the
+shape of a key, a card number or a password that follows its label.
+"""
+
+import functools
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from worthasking.conversation.tools import follow_pointer
+
+HIDDEN = "(hidden)"
+
+_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_NAME = re.compile(
+    r"pass ?(word|wd|code|phrase)s?\b|\b(secrets?|credentials?|ssn|cvv|cvc|t?otp|mnemonic|social security)\b"
+    r"|\b(api|private|access|auth|encryption|signing|license|master|session|subscription) ?keys?\b"
+    r"|\b(card|cc) ?(number|num|no)\b|\b(security|verification|mfa|recovery) code\b|\b(seed|recovery) phrase\b"
+    r"|(token|\bpin|\bpwd|\bpass|\bauthorization|\bcookie|\bjwt|\bbearer)( (code|number|value|header))?$"
+)
+# `secret_name` and `password_length` speak of a secret, and `page_token` is a bookmark.
+_PUBLIC_NAME = re.compile(
+    r"\b(ids?|names?|arn|type|length|path|file|policy|count|expiry|at)$"
+    r"|\b(page|next|pagination|continuation|sync|max|map) ?token$|\b(boarding|day|season) pass$"
+)
+_KEY_SHAPE = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-(?!----END)[^-]*)*(?:-----END [A-Z ]*-----)?"
+    r"|(?<![\w-])(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AIza)(?=[\w-]{0,64}[0-9A-Z])[\w-]{16,}"
+    r"|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?<=Bearer )[\w.~+/=-]{16,}"
+    r"|(?<![\w-])\d{3}-\d\d-\d{4}(?![\w-])"
+)
+_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/]+(?=@)")
+_LABEL = re.compile(r"""(?<![\w-])([A-Za-z][\w-]{1,63})\\?["']?[ \t]?[:=](?!//)[ \t]?""")
+_LABELLED_VALUE = re.compile(r""""((?:[^"\\]|\\.)+)"|'([^']+)'|([^\s,;&"'{}\[\]]+)""")
+_CARD_NUMBER = re.compile(r"(?<![\w.-])(?:(?:4\d|5[1-5]|2[2-7]|6[0245]|35)(?:[ -]?\d){14}|3[47](?:[ -]?\d){13})(?!\w)")
+
+
+def is_secret(name: str, schema: Mapping[str, Any] = {}) -> bool:
+    """Return whether a field holds a secret. A switch or a choice from a list does not, whatever it is called."""
+    if any(part.get("writeOnly") is True or part.get("format") == "password" for part in _branches(schema, schema)):
+        return True
+    return schema.get("type") != "boolean" and "enum" not in schema and _is_secret_name(name)
+
+
+def masked(value: Any, schema: Mapping[str, Any] = {}) -> Any:
+    """Return a copy of JSON data with every secret field hidden, at any depth."""
+    return _masked(value, "", [schema], schema, [])
+
+
+def secrets_in(value: Any, schema: Mapping[str, Any] = {}) -> list[str]:
+    """Return, as text, the values that `masked` hides."""
+    found: list[str] = []
+    _masked(value, "", [schema], schema, found)
+    return list(dict.fromkeys(found))
+
+
+def mask_text(text: str, secrets: Iterable[Any] = ()) -> str:
+    """Return the text without these values, and without anything shaped like a key or a card number."""
+    plain = {str(secret) for secret in secrets} - {"", HIDDEN}
+    spellings = {each for secret in plain for each in (secret, json.dumps(secret)[1:-1], repr(secret)[1:-1])}
+    if spellings:
+        # A PIN of 1234 is not hidden inside order 912345.
+        patterns = (
+            re.escape(each) if len(each) > 6 else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])"
+            for each in sorted(spellings, key=len, reverse=True)
+        )
+        text = re.sub("|".join(patterns), HIDDEN, text)
+    text = _URL_PASSWORD.sub(rf"\1{HIDDEN}", _KEY_SHAPE.sub(HIDDEN, text))
+    text = _CARD_NUMBER.sub(lambda number: HIDDEN if _passes_luhn(number[0]) else number[0], text)
+    kept, position = [], 0
+    for label in _LABEL.finditer(text):
+        if label.start() >= position and _is_secret_name(label[1]):
+            value = _LABELLED_VALUE.match(text, label.end())
+            if value and value.lastindex:
+                kept += [text[position : value.start(value.lastindex)], HIDDEN]
+                position = value.end(value.lastindex)
+    return "".join(kept) + text[position:]
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_secret_name(name: str) -> bool:
+    words = " ".join(_NAME_WORD.findall(name)).lower()
+    return bool(_SECRET_NAME.search(words)) and not _PUBLIC_NAME.search(words)
+
+
+def _masked(value: Any, name: str, schemas: list[Any], root: Mapping[str, Any], found: list[str]) -> Any:
+    if value is None or isinstance(value, bool):
+        return value
+    parts = [part for schema in schemas for part in _branches(schema, root)]
+    is_choice = any("enum" in part for part in parts)
+    if any(is_secret("", part) for part in parts) or (_is_secret_name(name) and not is_choice):
+        found += _leaves(value)
+        return HIDDEN
+    if isinstance(value, Mapping):
+        return {
+            key: _masked(item, str(key), [_schema_of(str(key), part) for part in parts], root, found)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        items = [part.get(key) for part in parts for key in ("items", "prefixItems")]
+        return [_masked(item, "", items, root, found) for item in value]
+    return value
+
+
+def _schema_of(name: str, parent: Mapping[str, Any]) -> Any:
+    others = [parent.get("additionalProperties"), *parent.get("patternProperties", {}).values()]
+    return parent.get("properties", {}).get(name, others)
+
+
+def _branches(schema: Any, root: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """Yield a schema and every other that may describe the same value."""
+    waiting, seen = [schema], set()
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, list):
+            waiting += part
+        elif isinstance(part, Mapping) and id(part) not in seen:
+            seen.add(id(part))
+            yield part
+            waiting += [part[key] for key in ("allOf", "anyOf", "oneOf", "then", "else") if key in part]
+            waiting += part.get("dependentSchemas", {}).values()
+            if "$ref" in part:
+                waiting.append(follow_pointer(root, part["$ref"]))
+
+
+def _leaves(value: Any) -> list[str]:
+    if isinstance(value, Mapping | list | tuple):
+        return [leaf for item in (value.values() if isinstance(value, Mapping) else value) for leaf in _leaves(item)]
+    return [] if value in (None, "", HIDDEN) or isinstance(value, bool) else [str(value)]
+
+
+def _passes_luhn(number: str) -> bool:
+    digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
