@@ -11,9 +11,18 @@ from importlib import import_module
 import typer
 
 from worthasking.errors import InputError
+from worthasking.extras import EXTRA_PACKAGES, MissingExtraError, require_extra
 from worthasking_cli.console import warn
 
 _COMMANDS = ("demo", "ask", "evaluate", "oracle", "gap", "tables", "bench", "select", "report", "lab")
+# What a command needs of the extra `all`. It is checked before the command starts, so that nothing is spent first.
+_PACKAGES_NEEDED = {
+    "bench": ("matplotlib", "numba", "scipy"),
+    "gap": ("numba", "scipy"),
+    "lab": ("matplotlib", "scipy"),
+    "oracle": ("numba",),
+    "select": ("matplotlib", "scipy"),
+}
 
 
 def build_app(names: Sequence[str] = _COMMANDS) -> typer.Typer:
@@ -43,14 +52,26 @@ def _set_up_process() -> None:
             stream.reconfigure(errors=errors)
 
 
+def _run(arguments: list[str]) -> None:
+    # Loading only the command that was named keeps start-up short.
+    named = [name for name in arguments[:1] if name in _COMMANDS]
+    feature = f"`{' '.join(['worthasking', *named])}`"
+    if named and "--help" not in arguments:
+        require_extra(feature, *_PACKAGES_NEEDED.get(named[0], ()))
+    try:
+        build_app(named or _COMMANDS)(arguments, prog_name="worthasking")
+    except ModuleNotFoundError as error:
+        if str(error.name).partition(".")[0] not in EXTRA_PACKAGES:
+            raise
+        raise MissingExtraError(f"This use of {feature}") from None
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         _set_up_process()
     arguments = sys.argv[1:] if arguments is None else list(arguments)
-    # Loading only the command that was named keeps start-up short.
-    named = [name for name in arguments[:1] if name in _COMMANDS]
     try:
-        build_app(named or _COMMANDS)(arguments, prog_name="worthasking")
+        _run(arguments)
     except InputError as error:
         warn(f"Error: {error}")
         sys.exit(2)

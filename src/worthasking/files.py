@@ -1,7 +1,6 @@
 """Reading and writing users' files, with errors that name the file."""
 
 import os
-import re
 import secrets
 import shutil
 from contextlib import suppress
@@ -12,10 +11,6 @@ from worthasking.errors import InputError
 StrPath = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 1_000_000_000
-
-# Nearly any bytes are valid Windows-1252. Other legacy encodings show in it as no Western text does: in a run of
-# accents, a sign or a capital inside a word, stray UTF-8, or what the commonest Czech and Turkish letters turn into.
-_GARBLED = re.compile(r"[À-ÿ]{3}|[¡-ÿ]{4}|[a-zß-ÿ](?:[¹³¿£¥§¾¸„‚ˆ‡][a-z]|[ŠŽŸŒ])|[ÂÃ][¡-¿]|ì[a-z]|ý[a-z]{1,3}ý")
 
 
 def read_bytes(path: StrPath, *, max_bytes: int = MAX_FILE_BYTES) -> bytes:
@@ -49,11 +44,7 @@ def decode_text(content: bytes, path: StrPath) -> str:
     match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
     if match is None or "\0" in str(match)[:4]:
         raise InputError(f"{path} is not a text file in a known encoding. Save it as UTF-8 text.")
-    text = str(match)
-    if match.encoding == "cp1252" and (garbled := _GARBLED.search(text)):
-        line = text.count("\n", 0, garbled.start()) + 1
-        raise InputError(f"{path}, line {line} is in neither UTF-8 nor Windows-1252. Save the file as UTF-8 text.")
-    return text
+    return str(match)
 
 
 def write_file(path: StrPath, content: str | bytes) -> None:

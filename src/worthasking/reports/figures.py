@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from worthasking.errors import InputError
+from worthasking.extras import require_extra
 from worthasking.files import StrPath, write_file
 from worthasking.printable import printable
 
@@ -22,6 +23,7 @@ _FORMATS = ("png", "svg", "pdf")
 @contextmanager
 def new_figure(width_inches: float = 7.0, height_inches: float = 4.2) -> Iterator["Figure"]:
     """Yield a figure to draw on inside the block. A `$` in a label stays a dollar sign."""
+    require_extra("Drawing a picture", "matplotlib")
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -32,7 +34,8 @@ def new_figure(width_inches: float = 7.0, height_inches: float = 4.2) -> Iterato
 
 
 def picture_format(path: StrPath) -> str:
-    """Return the format that `path` names. Call it before long work, so that a wrong ending fails early."""
+    """Return the format that `path` names. Call it before long work, so that a fault shows early."""
+    require_extra("Drawing a picture", "matplotlib")
     ending = Path(path).suffix.lstrip(".").lower()
     if ending not in _FORMATS:
         raise InputError(f"Cannot tell what kind of picture {path} is. End its name in .png, .svg or .pdf.")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 from worthasking.errors import InputError
@@ -24,7 +25,7 @@ def read_columns(source: object, expect: Sequence[str], sheet: str | None) -> Ra
     if sheet is None and is_frame(source):
         return frame_table(source)
     table = None
-    if sheet is None and isinstance(source, str | os.PathLike) and _is_large_text(source):
+    if sheet is None and isinstance(source, str | os.PathLike) and _is_large_text(source) and find_spec("pyarrow"):
         table = read_large_csv(Path(source), expect)
     return table or raw_table(read_grid(source, expect, sheet))
 

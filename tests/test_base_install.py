@@ -1,0 +1,73 @@
+"""Without the extra `all`, the core commands work, and the others say in one line what to install."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+FRIDGES = Path(__file__).parents[1] / "examples" / "fridge_repairs.csv"
+# A module that is None in sys.modules can be neither found nor imported.
+HIDE_EXTRA = "import sys; sys.modules.update(dict.fromkeys(['matplotlib', 'numba', 'pyarrow', 'scipy', 'sklearn']))\n"
+
+
+@pytest.fixture
+def python(tmp_path):
+    def run(code, *arguments):
+        command = [sys.executable, "-c", HIDE_EXTRA + code, *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, input="", capture_output=True, encoding="utf-8")
+
+    return run
+
+
+@pytest.fixture
+def base_cli(python):
+    return lambda *arguments: python("from worthasking_cli.main import main; main()", *arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        (["demo"], "Spent 45 tokens"),
+        (["ask", FRIDGES, "--target", "fault"], "What is the inside temperature?"),
+        (["evaluate", FRIDGES, "--target", "fault", "--cases", 10, "--folds", 2], "10 held-out cases"),
+        (["--help"], "oracle"),
+        (["oracle", "--help"], "TABLE"),
+    ],
+    ids=lambda value: str(value[0]),
+)
+def test_a_base_command_works(base_cli, arguments, shown):
+    done = base_cli(*arguments)
+    assert (done.returncode, shown in done.stdout) == (0, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["oracle", "animals-25"],
+        ["gap", "animals-25"],
+        ["bench", "oqa", "--table", "animals-25"],
+        ["select"],
+        ["lab", "two-door"],
+        ["evaluate", FRIDGES, "--target", "fault", "--plot", "curve.png"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_another_command_names_the_extra_before_it_does_anything(base_cli, arguments, tmp_path):
+    done = base_cli(*arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n"), list(tmp_path.iterdir())) == (2, "", 1, [])
+    assert "pip install 'worthasking[all]'" in done.stderr
+
+
+def test_the_gate_works(python):
+    done = python(
+        "import worthasking as wa\n"
+        "def refund(order_id: str): return 'refunded ' + order_id\n"
+        "print(wa.Gate(refund).call({'order_id': 'A-10442'}, 'Please refund A-10442.', input).result)"
+    )
+    assert done.stdout == "refunded A-10442\n", done.stderr
+
+
+def test_a_large_table_is_read_without_pyarrow(python, tmp_path):
+    (tmp_path / "large.csv").write_text("colour,shape\n" + "crimson,round\nyellow,square\n" * 40_000)
+    assert python("import worthasking as wa; print(len(wa.Table.read('large.csv')))").stdout == "80000\n"
