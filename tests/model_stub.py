@@ -26,7 +26,13 @@ class Call:
 
     @property
     def api(self):
-        return "gemini" if ":generateContent" in self.path else "anthropic" if "/messages" in self.path else "chat"
+        marks = {
+            ":generateContent": "gemini",
+            "/messages": "anthropic",
+            ":rawPredict": "anthropic",
+            "/responses": "responses",
+        }
+        return next((api for mark, api in marks.items() if mark in self.path), "chat")
 
     @property
     def model(self):
@@ -36,13 +42,16 @@ class Call:
     def system(self):
         if self.api == "gemini":
             return self.body.get("systemInstruction", {"parts": [{"text": ""}]})["parts"][0]["text"]
+        if self.api == "responses":
+            return self.body.get("instructions", "")
         return self.body.get("system") or "".join(m["content"] for m in self.body["messages"] if m["role"] == "system")
 
     @property
     def turns(self):
         if self.api == "gemini":
             return [turn["parts"][0]["text"] for turn in self.body["contents"]]
-        return [message["content"] for message in self.body["messages"] if message["role"] != "system"]
+        messages = self.body.get("messages") or self.body["input"]
+        return [message.get("content") for message in messages if message.get("role") != "system"]
 
     @property
     def prompt(self):
@@ -51,43 +60,76 @@ class Call:
 
 @dataclass
 class Text:
-    """A 200 in the caller's own API. `ending` is "stop", "cut_off" or "refused"."""
+    """A 200 in the caller's own API. `ending` is "stop", "cut_off" or "refused"; `calls` are (name, arguments)."""
 
     text: str | None
     ending: str = "stop"
     input_tokens: int = 100
     output_tokens: int = 10
     model: str | None = None
+    calls: list = field(default_factory=list)
 
     def body(self, call):
-        model, read, written = self.model or call.model, self.input_tokens, self.output_tokens
+        calls = [
+            (f"call_{len(call.body.get('contents') or call.body.get('input') or call.body['messages'])}_{n}", *each)
+            for n, each in enumerate(self.calls)
+        ]
         ending = ("stop", "cut_off", "refused").index(self.ending)
-        if call.api == "anthropic":
-            return {
-                "id": "msg_1",
-                "type": "message",
-                "role": "assistant",
-                "model": model,
-                "content": [] if self.text is None else [{"type": "text", "text": self.text}],
-                "stop_reason": ("end_turn", "max_tokens", "refusal")[ending],
-                "usage": {"input_tokens": read, "output_tokens": written},
-            }
-        if call.api == "gemini":
-            content = {"role": "model"} | ({} if self.text is None else {"parts": [{"text": self.text}]})
-            return {
-                "candidates": [{"content": content, "finishReason": ("STOP", "MAX_TOKENS", "SAFETY")[ending]}],
-                "modelVersion": model,
-                "usageMetadata": {"promptTokenCount": read, "candidatesTokenCount": written},
-            }
+        return getattr(self, f"_{call.api}")(self.model or call.model, ending, calls)
+
+    def _anthropic(self, model, ending, calls):
+        text = [] if self.text is None else [{"type": "text", "text": self.text}]
+        return {
+            "id": "msg_1",
+            "type": "message",
+            "role": "assistant",
+            "model": model,
+            "content": text + [{"type": "tool_use", "id": id, "name": name, "input": x} for id, name, x in calls],
+            "stop_reason": ("tool_use" if calls else "end_turn", "max_tokens", "refusal")[ending],
+            "usage": {"input_tokens": self.input_tokens, "output_tokens": self.output_tokens},
+        }
+
+    def _gemini(self, model, ending, calls):
+        parts = [] if self.text is None else [{"text": self.text}]
+        parts += [{"functionCall": {"name": name, "args": x}, "thoughtSignature": "c2ln"} for _, name, x in calls]
+        content = {"role": "model"} | ({"parts": parts} if parts else {})
+        return {
+            "candidates": [{"content": content, "finishReason": ("STOP", "MAX_TOKENS", "SAFETY")[ending]}],
+            "modelVersion": model,
+            "usageMetadata": {"promptTokenCount": self.input_tokens, "candidatesTokenCount": self.output_tokens},
+        }
+
+    def _responses(self, model, ending, calls):
+        items = [{"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}]
+        if self.text is not None:
+            content = [{"type": "output_text", "text": self.text, "annotations": []}]
+            items.append({"type": "message", "id": "m", "role": "assistant", "status": "completed", "content": content})
+        items += [
+            {"type": "function_call", "call_id": id, "name": name, "arguments": json.dumps(x)} for id, name, x in calls
+        ]
+        return {
+            "model": model,
+            "status": "incomplete" if ending else "completed",
+            "incomplete_details": (None, {"reason": "max_output_tokens"}, {"reason": "content_filter"})[ending],
+            "output": items,
+            "usage": {"input_tokens": self.input_tokens, "output_tokens": self.output_tokens},
+        }
+
+    def _chat(self, model, ending, calls):
+        read, written = self.input_tokens, self.output_tokens
         message = {"role": "assistant", "content": self.text}
+        if calls:
+            message["tool_calls"] = [
+                {"id": id, "type": "function", "function": {"name": name, "arguments": json.dumps(x)}}
+                for id, name, x in calls
+            ]
+        reason = ("tool_calls" if calls else "stop", "length", "content_filter")[ending]
         return {
             "id": "chatcmpl-1",
             "object": "chat.completion",
             "created": 1,
             "model": model,
-            "choices": [
-                {"index": 0, "message": message, "finish_reason": ("stop", "length", "content_filter")[ending]}
-            ],
+            "choices": [{"index": 0, "message": message, "finish_reason": reason}],
             "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
         }
 

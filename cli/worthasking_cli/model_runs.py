@@ -53,10 +53,12 @@ class ModelOptions:
         bool, _option("--dry-run", None, "Print the calls, tokens and dollars to expect, and send nothing.")
     ] = False
     max_cost: Annotated[
-        float | None, _option("--max-cost", "DOLLARS", "Never spend more on this run, earlier sittings included.")
+        float | None,
+        _option("--max-cost", "DOLLARS", "Never spend more on this run, counting what it spent before a resume."),
     ] = None
     max_tokens: Annotated[
-        int | None, _option("--max-tokens", "N", "Never use more tokens on this run, earlier sittings included.")
+        int | None,
+        _option("--max-tokens", "N", "Never use more tokens on this run, counting what it spent before a resume."),
     ] = None
     max_output_tokens: Annotated[
         int | None,
@@ -211,6 +213,8 @@ def _show_spending(run: "Run", store: Path) -> None:
 
 
 def _end(run: "Run", errors: list[str]) -> None:
+    from worthasking.runs.store import RETRIED_OUTCOMES
+
     for error in errors:
         warn(f"Failed: {error}")
     if cut_off := run.total.outcomes["cut_off"]:
@@ -218,6 +222,8 @@ def _end(run: "Run", errors: list[str]) -> None:
             f"Replies cut off, and so not scored: {cut_off:,}. A larger --max-output-tokens gives them room, in a new "
             "run that buys every call again."
         )
+    if mishaps := sum(run.total.outcomes[outcome] for outcome in RETRIED_OUTCOMES):
+        warn(f"Empty or unusable replies, not scored: {mishaps:,}. The same command tries them again.")
     if run.lost_attempts:
         warn(
             f"Attempts that brought no reply but may be billed: {run.lost_attempts:,}. The cost shown leaves them out."

@@ -1,7 +1,9 @@
 """Retries, stops, keys and the catalog."""
 
 import asyncio
+import inspect
 import logging
+import re
 import socket
 import time
 from datetime import date
@@ -38,6 +40,7 @@ def quota_failure(quota_id, **more):
         Raw(502, b"<html>Bad gateway</html>"),
         Raw(200, []),
         Raw(200, {"choices": [{"message": {"content": "half an ans"}, "finish_reason": "error"}]}),
+        Raw(200, {"choices": [{"message": {"content": "ha"}, "finish_reason": "insufficient_system_resource"}]}),
         BROKEN_JSON,
         DROP,
     ],
@@ -98,6 +101,7 @@ def test_repeated_work_the_timeout_is_a_setting_and_is_retried_sparingly(stub):
         (error(400, "API key not valid. Please pass a valid API key."), "key"),
         (Raw(400, {"error": "Incorrect API key provided."}), "key"),
         (error(404), "not_found"),
+        (error(404, "This model is only supported in v1/responses and not in v1/chat/completions."), "wrong_api"),
         (error(400, "Model not found: grok-9"), "not_found"),
         (error(400, "acme/m is not a valid model ID"), "not_found"),
         (Raw(307, {}, {"location": "/elsewhere"}), "not_found"),
@@ -108,6 +112,50 @@ def test_stalled_run_a_quota_a_bad_key_or_a_wrong_name_stops_at_the_first_reques
     with pytest.raises(ModelError) as stop:
         Model("openai:m", base_url=stub.url).complete("hi")
     assert (stop.value.kind, len(stub.calls)) == (kind, 1)
+
+
+@pytest.mark.parametrize(
+    "declined",
+    [
+        error(403, code=403, metadata={"reasons": ["violence"], "flagged_input": "hi"}),
+        error(403, "Request blocked: prompt injection patterns detected", code=403),
+        error(200, code=403, metadata={"error_type": "content_policy_violation"}),
+        error(400, code="content_filter", param="prompt", innererror={"code": "ResponsibleAIPolicyViolation"}),
+        error(400, "Invalid prompt: your prompt was flagged.", code="invalid_prompt"),
+        Raw(200, {"status": "failed", "output": [], "error": {"code": "bio_policy", "message": "No."}}),
+    ],
+)
+@pytest.mark.parametrize("name", ["openai:m", "openai:o3-pro"])
+def test_moderation_refuses_one_call_and_no_other(stub, name, declined):
+    stub.script = [declined]
+    model = Model(name, base_url=stub.url)
+    assert [model.complete("hi").outcome for _ in range(2)] == ["refused", "answered"]
+
+
+def test_a_response_that_filled_its_cap_is_cut_off_whatever_its_status(stub):
+    stub.script = [Text("half a", output_tokens=50)]
+    assert Model("openai:m", base_url=f"{stub.url}/responses", max_output_tokens=50).complete("hi").outcome == "cut_off"
+
+
+def test_a_temperature_that_would_be_ignored_is_not_sent_and_stored_calls_keep_their_keys(stub):
+    model, earlier = (Model("gemini:gemini-3.8-flash", base_url=stub.url) for _ in range(2))
+    earlier.rules = earlier.rules.model_copy(update={"ignores_temperature": False})
+    assert "temperature" not in model.complete("hi").sent["generationConfig"]
+    assert "ignores the temperature" in model.notices()[0]
+    assert model.fingerprint(Request("hi")) == earlier.fingerprint(Request("hi"))
+
+
+def test_the_catalog_has_each_end_date_that_the_sdks_announced_by_its_own_date():
+    source = " ".join(inspect.getsource(pytest.importorskip("openai.types.shared.chat_model")).split())
+    announced = {
+        name: date.fromisoformat(day)
+        for names, day in re.findall(r'- ("[^:]*): Announced shutdown date: ([\d-]{10})', source)
+        for name in re.findall('"(.*?)"', names)
+        if day <= "2027-04-01"
+    }
+    assert len(announced) > 60
+    assert {name: rules_for("openai", name).ends for name in announced} == announced
+    assert rules_for("anthropic", "claude-opus-4-5-20251101").ends == date(2027, 1, 22)
 
 
 def test_a_server_that_is_not_running_is_named(stub):
@@ -377,6 +425,13 @@ def test_a_users_file_adds_providers_prices_and_parameters(stub, own_catalog):
     reply = Model("lab:m").complete("hi")
     assert reply.dollars == pytest.approx(230e-6)
     assert reply.sent["generationConfig"].keys() == {"maxOutputTokens", "temperature", "thinkingConfig"}
+
+
+def test_a_tier_that_is_asked_for_is_priced_before_any_reply_and_effort_serves_both_apis(stub, own_catalog):
+    own_catalog('[[models]]\nmatch = ["*"]\nextra_body = { service_tier = "priority", reasoning_effort = "low" }')
+    model = Model("openai:gpt-5.5", base_url=f"{stub.url}/responses")
+    assert model.dollars(Usage(1000, 100)) == pytest.approx(0.020)
+    assert model.complete("hi").sent["reasoning"] == {"effort": "low"}
 
 
 def test_an_entry_that_moves_a_model_leaves_the_key_and_the_price_behind(own_catalog):

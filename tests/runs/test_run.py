@@ -77,6 +77,50 @@ def test_lost_run_null_text_is_stored_and_not_bought_again(stub, ask):
     assert len(stub.calls) == 1
 
 
+def test_an_empty_reply_is_bought_once_a_run_until_it_is_answered_and_none_is_thrown_away(stub, ask, store):
+    stub.script = [Text(None), Text(None)]
+    outcomes = [[reply.outcome for reply in ask(["hi", "hi"])[1]] for _ in range(4)]
+    assert outcomes == [["empty"] * 2] * 2 + [["answered"] * 2] * 2
+    assert len(stub.calls) == stored_count(store) == 3
+
+
+@pytest.mark.parametrize(
+    ("reason", "outcome", "calls"), [("model_length", "cut_off", 1), ("insufficient_system_resource", "answered", 2)]
+)
+def test_a_stored_reply_that_was_taken_for_an_answer_is_read_again(stub, ask, store, reason, outcome, calls):
+    ask(["hi"])
+    with closing(sqlite3.connect(store, isolation_level=None)) as database:
+        database.execute(
+            "UPDATE replies SET reply = json_set(reply, '$.received.choices[0].finish_reason', ?)", [reason]
+        )
+    assert (ask(["hi"])[1][0].outcome, len(stub.calls)) == (outcome, calls)
+
+
+def test_a_moderated_call_is_kept_and_leaves_the_totals_known(stub, ask):
+    stub.script = [error(400, code="content_filter")]
+    ask(name="openai:gpt-4.1")
+    total = ask(name="openai:gpt-4.1")[0].document["total"]
+    assert (total["outcomes"], total["tokens"], len(stub.calls)) == ({"answered": 29, "refused": 1}, 29 * 110, 30)
+
+
+def test_a_cost_limit_holds_when_replies_cost_more_than_the_list_price(stub, ask):
+    # At the list price each would cost $0.008.
+    usage = {"prompt_tokens": 10, "completion_tokens": 1000, "cost": 0.03}
+    stub.answer, stub.latency_seconds = lambda call: Raw(200, {**Text("ok").body(call), "usage": usage}), 0.02
+    run, _ = ask(name="openai:gpt-4.1", cap=1000, max_dollars=0.1)
+    assert (run.stopped.cause, run.total.dollars) == ("budget", pytest.approx(0.09))
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, 0o600), (0o644, 0o600), (0o640, 0o640), (0o664, 0o660)])
+def test_a_store_is_not_readable_by_everyone(store, before, after):
+    if before:
+        Store(store).close()
+        store.chmod(before)
+    with closing(Store(store)) as opened:
+        opened.save_result("run", {})
+        assert {path.stat().st_mode & 0o777 for path in store.parent.iterdir()} == {after}
+
+
 def test_a_failed_call_is_tried_again_by_the_next_sitting(stub, ask):
     stub.script = [error(500)] * 2
     assert ask(["hi"])[0].document["errors"] == ["openai:m: HTTP 500: Something went wrong."]

@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, PositiveInt, Valid
 from worthasking.errors import InputError, unknown_name
 from worthasking.files import read_text
 
+Api = Literal["chat", "responses", "anthropic", "gemini"]
+
 USER_CATALOG_VARIABLE = "WORTHASKING_MODELS"
 _MAX_CATALOG_BYTES = 1_000_000
 
@@ -28,14 +30,18 @@ class Price(_Strict):
 
 
 class Rules(_Strict):
+    """What is known of one model. docs/providers.md explains each field."""
+
     base_url: str = ""
     base_url_variable: str = ""
     key_variables: tuple[str, ...] = ()
-    api: Literal["chat", "anthropic", "gemini"] = "chat"
+    api: Api = "chat"
+    tools_need_responses: bool = False
     api_version: str = Field(default="", pattern=r"^[A-Za-z0-9.-]*$")
     cap_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     max_output_tokens: PositiveInt = 1024
     takes_temperature: bool = True
+    ignores_temperature: bool = False
     takes_schema: bool = True
     extra_body: dict[str, JsonValue] = {}
     price: Price | None = None
@@ -64,19 +70,24 @@ class _Catalog(_Strict):
     models: tuple[_Entry, ...]
 
 
-def rules_for(provider: str, name: str) -> Rules:
+def rules_for(provider: str, name: str, cloud: str | None = None) -> Rules:
+    """Return the rules of `PROVIDER:NAME`, and of `CLOUD:NAME` where a cloud such as "vertex" serves it."""
     entries = _parse(files(__package__).joinpath("catalog.toml").read_text(encoding="utf-8"), "catalog.toml")
     if path := os.environ.get(USER_CATALOG_VARIABLE):
         entries += _parse(read_text(path, max_bytes=_MAX_CATALOG_BYTES), path)
     fields: dict[str, Any] = {}
+    sellers = ("gemini" if provider == "google" else None, provider, cloud)
+    labels = [f"{seller}:{name}".lower() for seller in sellers if seller]
     for entry in entries:
-        if any(fnmatchcase(f"{provider}:{name}".lower(), pattern.lower()) for pattern in entry.match):
+        if any(fnmatchcase(label, pattern.lower()) for label in labels for pattern in entry.match):
             if entry.base_url:  # a key belongs to the address that it was listed with
                 fields |= {"key_variables": (), "base_url_variable": ""}
             fields |= entry.model_dump(exclude_unset=True, exclude={"match"})
     if not fields.get("base_url"):
         known = {pattern.partition(":")[0]: None for entry in entries if entry.base_url for pattern in entry.match}
         raise InputError(f"{unknown_name('provider', provider, known)} For a compatible server, use openai:NAME.")
+    if cloud:  # it keeps a calendar of its own
+        fields |= {"ends": None, "retired": False, "answered_by": None}
     return Rules(**fields)
 
 

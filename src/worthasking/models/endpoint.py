@@ -4,21 +4,57 @@ import os
 import re
 from dataclasses import dataclass, field
 from ipaddress import ip_address
-from urllib.parse import SplitResult, urlsplit
+from typing import Literal
+from urllib.parse import SplitResult, quote, urlsplit
 
 from worthasking.errors import InputError
-from worthasking.models.catalog import Rules
+from worthasking.models.catalog import Api, Rules
+
+_AZURE_QUERY = re.compile(r"api-version=[\w.-]{1,40}")
+_VERTEX_ROOT = re.compile(r".*?(/projects/[^/]+/locations/[^/]+(?=/publishers/|$)|(?=/publishers/))")
+_VERTEX_METHODS = {"gemini": "google/models/{}:generateContent", "anthropic": "anthropic/models/{}:rawPredict"}
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """key_remedy: what to do when the key is missing or refused."""
+    """A server and its key.
+
+    query: Azure's `api-version=…`, or nothing.
+    key_remedy: what to do when the key is missing or refused.
+    """
 
     base_url: str
+    query: str
     is_loopback: bool
     needs_key: bool
     key_remedy: str
     key: str = field(repr=False)
+
+    @property
+    def cloud(self) -> Literal["azure", "vertex"] | None:
+        """The cloud whose form of address this is. Each serves a provider's API under paths and headers of its own."""
+        return "azure" if self.query else "vertex" if _VERTEX_ROOT.match(self.base_url) else None
+
+    def cloud_url(self, api: Api, name: str) -> str | None:
+        """Return where a cloud takes calls to a model, or `None` where the provider's own path holds."""
+        if (vertex := _VERTEX_ROOT.match(self.base_url)) and api in _VERTEX_METHODS:
+            return f"{vertex[0]}/publishers/{_VERTEX_METHODS[api].format(quote(name, safe='@'))}"
+        if not self.query:
+            return None
+        root = self.base_url.removesuffix("/chat/completions").removesuffix("/responses")
+        root = root if urlsplit(root).path else f"{root}/openai"
+        if api == "responses":
+            return f"{root.partition('/deployments/')[0]}/responses?{self.query}"
+        deployment = f"/deployments/{quote(name, safe='')}" if root.endswith("/openai") else ""
+        return f"{root}{deployment}/chat/completions?{self.query}"
+
+    def cloud_headers(self) -> dict[str, str] | None:
+        """Return the header in which a cloud wants this key, or `None` where the provider's own headers hold."""
+        if self.key and self.query and self.key.count(".") != 2:  # a token from Entra ID has three parts
+            return {"api-key": self.key}
+        if self.key and self.cloud == "vertex" and "/projects/" in self.base_url:
+            return {"authorization": f"Bearer {self.key}"}
+        return None
 
     def redact(self, text: str) -> str:
         """A short placeholder key, such as "test", is hidden only where it is a whole word."""
@@ -52,7 +88,7 @@ def find_endpoint(rules: Rules, base_url: str | None, api_key: str | None) -> En
     if not re.fullmatch(r"[!-~]*", key := api_key.strip()):
         raise InputError(f"The key for {address.netloc} holds a space, a line break or a non-ASCII sign. {remedy}")
     needs_key = bool(variables) and not is_loopback
-    return Endpoint(address.geturl().rstrip("/"), is_loopback, needs_key, remedy, key)
+    return Endpoint(address._replace(query="").geturl().rstrip("/"), address.query, is_loopback, needs_key, remedy, key)
 
 
 def _split(base_url: str) -> SplitResult:
@@ -64,8 +100,11 @@ def _split(base_url: str) -> SplitResult:
         is_usable = False
     if not is_usable or not base_url.strip().isprintable():
         raise InputError("The base URL is not a web address. Write it like http://127.0.0.1:8000/v1.")
-    if "@" in address.netloc or address.query or address.fragment:
-        raise InputError("The base URL holds a login or a query. Take that out, and give a key with --api-key-env.")
+    if "@" in address.netloc or address.fragment or (address.query and not _AZURE_QUERY.fullmatch(address.query)):
+        raise InputError(
+            "The base URL holds a login or a query other than api-version. Take that out, and give a key with "
+            "--api-key-env."
+        )
     return address
 
 

@@ -12,7 +12,7 @@ from worthasking.errors import InputError
 from worthasking.models.catalog import Rules
 from worthasking.models.wire import dig, items_at, text_at
 
-FailureKind = Literal["passing", "timeout", "unreachable", "rejected", "key", "quota", "not_found"]
+FailureKind = Literal["passing", "timeout", "unreachable", "rejected", "key", "quota", "not_found", "wrong_api"]
 
 _QUOTA_CODES = {
     "api_key_spend_limit_exceeded",
@@ -30,6 +30,8 @@ _QUOTA_CODES = {
 _QUOTA_WORDS = re.compile(
     r"credit balance|(?:available|out of|used up|any) credits|spend(?:ing)? limit|API usage limits", re.IGNORECASE
 )
+_FILTER_CODES = re.compile(r"content_filter|refusal|\w*policy_?violation|(?:bio|cyber)_policy", re.IGNORECASE)
+_FILTER_WORDS = re.compile(r"\b(?:input|prompt) was flagged|^Request blocked", re.IGNORECASE)
 _KEY_WORDS = re.compile(r"API[ _]key (?:not valid|expired)|(?:incorrect|invalid) API[ _]key", re.IGNORECASE)
 _MODEL_WORDS = re.compile(r"model[ _]not[ _]found|(?:invalid|unknown|not a valid) model\b", re.IGNORECASE)
 _SCHEMA_WORDS = "response_format|json_?schema|output_config|response_?mime|json mode|structured.output|output format"
@@ -60,12 +62,24 @@ def error_message(body: Any) -> str:
     return f"{message} ({parameter})" if parameter not in message else message
 
 
+def is_filtered(body: Any) -> bool:
+    """Return whether an error says that moderation declined this one request, which says nothing of the key."""
+    places = (("code",), ("innererror", "code"), ("metadata", "error_type"))
+    return bool(
+        any(_FILTER_CODES.fullmatch(text_at(body, "error", *place)) for place in places)
+        or items_at(body, "error", "metadata", "reasons")
+        or _FILTER_WORDS.search(error_message(body))
+    )
+
+
 def failure_kind(status: int, headers: Mapping[str, str], body: Any) -> FailureKind:
     message = error_message(body)
     if status == 402 or (status in (400, 403, 429) and _quota_is_exhausted(body)):
         return "quota"
     if status in (401, 403) or (status == 400 and _KEY_WORDS.search(message)):
         return "key"
+    if status in (400, 404) and "v1/responses" in message and "v1/chat/completions" in message:
+        return "wrong_api"
     if status in (404, 405, 410) or 300 <= status < 400 or (status == 400 and _MODEL_WORDS.search(message)):
         return "not_found"
     should_retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))

@@ -14,21 +14,54 @@ _SEARCHED_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True)
+class FunctionCall:
+    """A model's call to a tool. `arguments` is the model's own text where that is not JSON."""
+
+    id: str
+    name: str
+    arguments: Any
+
+
+@dataclass(frozen=True)
+class FunctionResult:
+    """What a model is told of its call."""
+
+    call: FunctionCall
+    text: str
+
+
+@dataclass(frozen=True)
 class Request:
     """One call.
 
-    turns: the user's message, or a conversation that alternates user, model, user and ends with the user.
+    turns: the user's message, or a conversation that alternates user, model, user and ends with the user. Where the
+        model called tools, its turn is the `Reply`, which carries reasoning that the provider wants back, and the
+        next turn is a `FunctionResult` for each call.
+    tools: each has a `name`, a `description` and, under `parameters`, a JSON Schema.
     schema: the JSON Schema of the reply, enforced where the provider can. Every provider takes an object whose
         properties are all required, with `"additionalProperties": false`.
     temperature: sent only to a model that takes one.
     typical_output_tokens: what a dry run expects of the reply. It is not sent.
     """
 
-    turns: str | Sequence[str]
+    turns: "str | Sequence[str | Reply | Sequence[FunctionResult]]"
     system: str = ""
     schema: Mapping[str, Any] | None = None
     temperature: float = 0.0
     typical_output_tokens: int = 200
+    tools: Sequence[Mapping[str, Any]] = ()
+
+    def texts(self) -> Iterator[str]:
+        """Yield all that the model reads, to count its tokens."""
+        yield self.system
+        for turn in [self.turns] if isinstance(self.turns, str) else self.turns:
+            if isinstance(turn, str):
+                yield turn
+            elif isinstance(turn, Reply):
+                yield turn.text + "".join(json.dumps([call.name, call.arguments]) for call in turn.tool_calls)
+            else:
+                yield from (result.text for result in turn)
+        yield from map(json.dumps, [self.schema or "", *self.tools])
 
 
 @dataclass(frozen=True)
@@ -48,15 +81,15 @@ class Usage:
 
 @dataclass(frozen=True)
 class Reply:
-    """How a call ended. Only `answered` has text, so nothing else can reach a scorer.
+    """How a call ended. Only `answered` has text or tool calls, so nothing else can reach a scorer.
 
     | outcome | means | billed |
     | --- | --- | --- |
-    | `answered` | the model finished its text | yes |
+    | `answered` | the model finished its text or its tool calls | yes |
     | `cut_off` | it reached the output cap | yes |
     | `refused` | the model or a filter declined | yes |
     | `empty` | it finished with no text | yes |
-    | `unusable` | the provider ended it for another reason | yes |
+    | `unusable` | the provider ended it for a reason that is not known to be normal | yes |
     | `failed` | no reply came, after any retries | perhaps |
     | `not_sent` | the run had stopped, or is a dry run | no |
 
@@ -74,6 +107,7 @@ class Reply:
     dollars: float | None = None
     sent: Mapping[str, Any] = field(default_factory=dict, repr=False)
     received: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    tool_calls: tuple[FunctionCall, ...] = ()
 
     @property
     def answered(self) -> bool:

@@ -3,10 +3,11 @@
 import asyncio
 import math
 import time
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from worthasking.errors import InputError
-from worthasking.models import Model, Reply, Request
+from worthasking.models import Model, Reply, Request, Usage
 from worthasking.runs.store import Store
 from worthasking.runs.tally import dollars_text
 
@@ -15,7 +16,7 @@ MAX_CONCURRENCY = 256
 
 @dataclass(frozen=True)
 class Limits:
-    """`max_dollars` and `max_tokens` cover a run over all its sittings. `None` is no limit."""
+    """Limits on a run. `max_dollars` and `max_tokens` include what it spent before a resume. `None` is no limit."""
 
     max_dollars: float | None = None
     max_tokens: int | None = None
@@ -37,8 +38,10 @@ class BudgetSpent(Exception):
 
 @dataclass(frozen=True)
 class Hold:
+    """What is set aside for one attempt."""
+
     model: Model
-    tokens: int
+    usage: Usage
     dollars: float
 
 
@@ -47,36 +50,56 @@ class Budget:
 
     def __init__(self, store: Store, run: str, limits: Limits) -> None:
         self._store, self._run, self._limits = store, run, limits
-        self._holds = 0
+        self._holds: Counter[Model] = Counter()
         self._settled = asyncio.Event()
         self._pacing = asyncio.Lock()
         self._last_start = -math.inf
         self._longest_output: dict[Model, int] = {}
+        self._markups: dict[Model, float] = {}
+        """The most that a reply has cost, over its list price. An account's tier or a router can raise the price."""
 
     async def hold(self, model: Model, request: Request) -> Hold:
-        usage = model.most_usage(request)
-        # Some servers pass the cap, or leave reasoning outside it.
-        usage = replace(usage, output_tokens=max(usage.output_tokens, self._longest_output.get(model, 0)))
-        hold, limits = Hold(model, usage.total_tokens, model.dollars(usage) or 0.0), self._limits
-        while not self._store.charge(self._run, hold.tokens, hold.dollars, limits.max_tokens, limits.max_dollars):
-            if not self._holds:
+        limits = self._limits
+        while True:
+            hold = self._most(model, request)
+            # Under a limit on cost, a model's first call goes alone, to show what it is really charged.
+            is_early = limits.max_dollars is not None and model not in self._markups and self._holds[model]
+            most = (hold.usage.total_tokens, hold.dollars)
+            if not is_early and self._store.charge(self._run, *most, limits.max_tokens, limits.max_dollars):
+                self._holds[model] += 1
+                return hold
+            if not self._holds.total():
                 raise BudgetSpent(self._why_not(hold))
             self._settled.clear()
             await self._settled.wait()
-        self._holds += 1
-        return hold
 
     def settle(self, hold: Hold, reply: Reply | None = None, *, may_be_billed: bool = True) -> None:
         """Replace a hold with the real charge. A charge that is unknown stays at its most."""
-        tokens, dollars = (hold.tokens, hold.dollars) if may_be_billed else (0, 0.0)
-        if reply and reply.usage:
-            tokens = reply.usage.total_tokens
-            self._longest_output[hold.model] = max(reply.usage.output_tokens, self._longest_output.get(hold.model, 0))
-        if reply and reply.dollars is not None:
-            dollars = reply.dollars
-        self._holds -= 1
+        model = hold.model
+        tokens, dollars = (hold.usage.total_tokens, hold.dollars) if may_be_billed else (0, 0.0)
+        if reply and reply.usage == Usage(0, 0):  # a filter declined the prompt, which Azure bills and does not report
+            tokens, dollars = hold.usage.input_tokens, model.dollars(Usage(hold.usage.input_tokens, 0)) or 0.0
+        elif reply:
+            tokens = reply.usage.total_tokens if reply.usage else tokens
+            dollars = dollars if reply.dollars is None else reply.dollars
+            self._learn(model, reply)
+        self._holds[model] -= 1
         self._settled.set()
-        self._store.charge(self._run, tokens - hold.tokens, dollars - hold.dollars)
+        self._store.charge(self._run, tokens - hold.usage.total_tokens, dollars - hold.dollars)
+
+    def _most(self, model: Model, request: Request) -> Hold:
+        usage = model.most_usage(request)
+        # Some servers pass the cap, or leave reasoning outside it.
+        usage = replace(usage, output_tokens=max(usage.output_tokens, self._longest_output.get(model, 0)))
+        return Hold(model, usage, (model.dollars(usage) or 0.0) * self._markups.get(model, 1.0))
+
+    def _learn(self, model: Model, reply: Reply) -> None:
+        markup = 1.0
+        if reply.usage:
+            self._longest_output[model] = max(reply.usage.output_tokens, self._longest_output.get(model, 0))
+            if reply.dollars and (listed := model.dollars(reply.usage)):
+                markup = reply.dollars / listed
+        self._markups[model] = max(markup, self._markups.get(model, 1.0))
 
     async def pace(self) -> None:
         """Wait until the rate limit allows one more attempt."""
@@ -87,8 +110,13 @@ class Budget:
 
     def _why_not(self, hold: Hold) -> str:
         tokens, dollars = self._store.charged(self._run)
-        if (max_tokens := self._limits.max_tokens) is not None and tokens + hold.tokens > max_tokens:
-            option, limit, spent, most = "--max-tokens", f"{max_tokens:,}", f"{tokens:,}", f"{hold.tokens:,}"
+        if (max_tokens := self._limits.max_tokens) is not None and tokens + hold.usage.total_tokens > max_tokens:
+            option, limit, spent, most = (
+                "--max-tokens",
+                f"{max_tokens:,}",
+                f"{tokens:,}",
+                f"{hold.usage.total_tokens:,}",
+            )
         else:
             option, (limit, spent, most) = (
                 "--max-cost",

@@ -17,7 +17,7 @@ from worthasking.models.client import Attempt
 from worthasking.models.failures import AttemptFailed
 from worthasking.runs.budget import Budget, BudgetSpent, Limits
 from worthasking.runs.slots import Slots
-from worthasking.runs.store import DEFAULT_STORE, CallKey, Store
+from worthasking.runs.store import DEFAULT_STORE, RETRIED_OUTCOMES, CallKey, Store
 from worthasking.runs.tally import Forecast, Tally
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Stop:
 
 
 class Run:
-    """Use as `async with Run(...) as run`.
+    """The model calls of one study. Use it as `async with Run(...) as run`.
 
     `kind`, `settings` (JSON) and the models name the run, so the same ones resume it and share its budget. Replies
     belong to the store: any run that makes the same call gets the stored one.
@@ -61,11 +61,11 @@ class Run:
         self.limits = limits or Limits()
         identity = json.dumps([settings, sorted(model.fingerprint(Request("")) for model in models)], sort_keys=True)
         self.id = f"{kind}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
-        self.notices = [notice for model in models if (notice := model.end_notice())]
+        self.notices = [notice for model in models for notice in model.notices()]
         self.stopped: Stop | None = None
         self.total, self.bought = Tally(), Tally()
         self.lost_attempts = 0
-        """Attempts of this sitting that brought no reply and may have been billed."""
+        """Attempts of this process that brought no reply and may have been billed."""
         self.trouble = ""
         """Why the latest attempt failed, until one succeeds."""
         self.steps_done = 0
@@ -110,7 +110,7 @@ class Run:
         """
         key = (model.fingerprint(request), repeat)
         if key not in self._purchases:
-            if reply := self._store.reply(key):
+            if reply := self._stored(model, request, key):
                 if self.dry_run:
                     self._forecasts[model].stored.add(reply)
                 return self._count(key, reply)
@@ -166,6 +166,12 @@ class Run:
         self._store.save_result(self.id, document)
         return document
 
+    def _stored(self, model: Model, request: Request, key: CallKey) -> Reply | None:
+        if not (stored := self._store.reply(key)):
+            return None
+        reply = model.reread(request, stored)
+        return None if reply and stored.answered and reply.outcome in RETRIED_OUTCOMES else reply
+
     def _count(self, key: CallKey, reply: Reply) -> Reply:
         """Count a call once, and once more if it first failed and has now arrived."""
         if key not in self._counted or (reply.arrived and not self._counted[key]):
@@ -196,7 +202,7 @@ class Run:
             async with self._slots.take(priority) as slot:
                 if self._store.claim(key):
                     try:
-                        return self._store.reply(key) or await self._send(model, request, key, slot)
+                        return self._stored(model, request, key) or await self._send(model, request, key, slot)
                     finally:
                         self._store.release(key)
             await asyncio.sleep(_CLAIM_POLL_SECONDS)  # another process is making this very call
@@ -210,7 +216,7 @@ class Run:
                 self._on_the_wire.add(key)
                 may_be_billed = True
                 reply = await attempt()
-                self._store.add_reply(key, model.url, model.name, model.rules.api_version, reply)
+                self._store.add_reply(key, model.url_for(request), model.name, model.rules.api_version, reply)
                 self.trouble = ""
                 return reply
             except AttemptFailed as failure:

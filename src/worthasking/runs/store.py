@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import sqlite3
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
@@ -17,6 +18,8 @@ from worthasking.models import Reply, Usage
 
 DEFAULT_STORE = Path("worthasking-runs.sqlite")
 FORMAT_VERSION = 1
+RETRIED_OUTCOMES = ("empty", "unusable")
+"""Mishaps, where a cut-off or a refusal would only happen again."""
 
 _APPLICATION_ID = int.from_bytes(b"WAsk")
 _BUSY_SECONDS = 60
@@ -35,10 +38,11 @@ CallKey = tuple[str, int]
 
 
 class Store:
-    """With `create=False`, a missing file reads as an empty store and none is made."""
+    """A run store, which only its owner can read. With `create=False`, a missing file reads as an empty store."""
 
     def __init__(self, path: StrPath, *, create: bool = True) -> None:
         self.path = Path(path).resolve()
+        self._opened_at = _now()
         self._worker = secrets.token_hex(8)
         self._presence: sqlite3.Connection | None = None
         self._log_path, place = Path(f"{self.path}-wal"), self.path.as_uri()
@@ -46,6 +50,9 @@ class Store:
             place = ":memory:"
         elif not (create or os.access(self.path.parent, os.W_OK) or self._log_path.exists()):
             place += "?immutable=1"  # otherwise even reading needs a new file beside the store
+        if create:
+            with suppress(OSError):  # it exists, or SQLite will name the cause
+                self.path.touch(0o600, exist_ok=False)
         with self._errors():
             self._db = sqlite3.connect(place, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)
         try:
@@ -53,6 +60,8 @@ class Store:
         except InputError:
             self._db.close()
             raise
+        if create:
+            self._hide_from_others()
 
     def close(self) -> None:
         try:
@@ -63,14 +72,24 @@ class Store:
             self._db.close()
 
     def reply(self, key: CallKey) -> Reply | None:
-        if not (rows := self._execute("SELECT reply FROM replies WHERE fingerprint = ? AND repeat = ?", *key)):
+        """Return the stored reply, unless it is worth trying again and was here before the store was opened."""
+        if not (
+            rows := self._execute("SELECT reply, arrived_at FROM replies WHERE fingerprint = ? AND repeat = ?", *key)
+        ):
             return None
         with self._errors():
             fields = json.loads(rows[0][0])
-            return Reply(**fields | {"usage": fields["usage"] and Usage(**fields["usage"])})
+            reply = Reply(**fields | {"usage": fields["usage"] and Usage(**fields["usage"])})
+        return None if reply.outcome in RETRIED_OUTCOMES and rows[0][1] < self._opened_at else reply
 
     def add_reply(self, key: CallKey, url: str, model: str, api_version: str, reply: Reply) -> None:
+        """Store a reply. One that it supersedes stays, under its fingerprint and time of arrival."""
         fields = vars(reply) | {"usage": reply.usage and asdict(reply.usage)}
+        del fields["tool_calls"]  # `Model.reread` finds them in the body
+        self._execute(
+            "UPDATE replies SET fingerprint = fingerprint || '@' || arrived_at WHERE fingerprint = ? AND repeat = ?",
+            *key,
+        )
         row = (*key, url, model, api_version, _now(), json.dumps(fields))
         self._execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
 
@@ -121,6 +140,13 @@ class Store:
         ((text,),) = self._execute("SELECT document FROM results WHERE run = ?", run or runs[0])
         with self._errors():
             return dict(json.loads(text))
+
+    def _hide_from_others(self) -> None:
+        """Close a store that everyone can read. A group that was given the right to write keeps its rights."""
+        for path in (self.path, self._log_path, Path(f"{self.path}-shm")):
+            with suppress(OSError):
+                if (mode := path.stat().st_mode) & stat.S_IROTH:
+                    path.chmod(mode & (0o770 if mode & stat.S_IWGRP else 0o700))
 
     def _prepare(self) -> None:
         if not self._execute("SELECT name FROM sqlite_master"):

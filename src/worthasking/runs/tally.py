@@ -74,10 +74,8 @@ class Forecast:
     output_tokens: float = 0.0
 
     def add(self, request: Request, calls: float) -> None:
-        turns = [request.turns] if isinstance(request.turns, str) else request.turns
-        texts = [request.system, *turns, json.dumps(request.schema or "")]
         self.calls += calls
-        self.input_tokens += calls * sum(map(_likely_tokens, texts))
+        self.input_tokens += calls * sum(map(_likely_tokens, request.texts()))
         self.output_tokens += calls * request.typical_output_tokens
 
     def to_json(self) -> dict[str, Any]:
