@@ -169,4 +169,4 @@ class Search:
 
 
 def _input_tokens(request: Request) -> int:
-    return estimate_tokens(request.system) + estimate_tokens("".join(request.turns))
+    return estimate_tokens(request.system) + estimate_tokens(str(request.turns))
