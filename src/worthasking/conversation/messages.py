@@ -1,0 +1,340 @@
+"""One message of any vendor or framework, read into parts that say who wrote what.
+
+A message holds blocks. OpenAI, Anthropic, MCP, LangChain and OpenTelemetry name a block's kind in `type`, Pydantic AI
+in `part_kind`, and Gemini and Bedrock by the one key that is set. `_kind_of` gives all of these one spelling, and the
+tables below say what each kind is. SDK objects and their JSON are read alike, and no SDK is imported.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from pydantic.alias_generators import to_camel
+
+from worthasking.errors import InputError
+
+Kind = Literal["system", "user", "assistant", "call", "result", "error", "generated"]
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A stretch of a conversation with one author.
+
+    kind: "assistant" is text that the user saw. "generated" is text that a model wrote and a framework filed under
+        another role, such as a summary. Documents and search results are "result", and a failed result is "error".
+    text: for a call, its arguments as JSON text or its free-form input. Never binary data.
+    """
+
+    kind: Kind
+    text: str
+    tool: str = ""
+    call_id: str = ""
+
+
+def _kinds(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_ROLES: dict[str, Kind] = {
+    **dict.fromkeys(("user", "human", "HumanMessageChunk"), "user"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("assistant", "ai", "model", "AIMessageChunk"), "assistant"),
+    **dict.fromkeys(("tool", "function"), "result"),
+}
+_TEXT = _kinds("text input_text output_text refusal guard_content citations_content audio_transcription")
+_DOCUMENTS = _kinds("document search_result text-plain resource resource_link")
+_MEDIA = _kinds(
+    "image image_url input_image computer_screenshot audio input_audio output_audio video input_video file input_file "
+    "container_upload inline_data file_data blob uri media binary image-url audio-url video-url document-url "
+    "uploaded-file"
+)
+_UNSEEN = _kinds(  # reasoning, and the bookkeeping of vendors and frameworks
+    "reasoning reasoning_content reasoning_text reasoning_deadline thinking redacted_thinking thought "
+    "thought_signature cache_point cache-point tool_addition tool_removal tool_reference mcp_tool_listing fallback "
+    "non_standard remove additional_tools configuration_update compaction_trigger item_reference tool_search_output "
+    "mcp_list_tools mcp_approval_request mcp_approval_response image_generation_call"
+)
+_SUMMARIES = _kinds("compaction advisor_tool_result")
+_CALLS = _kinds("program executable_code tool-call builtin-tool-call tool_call_chunk")
+_CALL_ENDINGS = ("_call", "tool_use")
+_RESULTS = _kinds(
+    "program_output function_response tool_response code_execution_result tool-return builtin-tool-return retry-prompt"
+)
+_RESULT_ENDINGS = ("_call_output", "tool_result", "tool_call_response")
+_KEYED = {  # how Gemini and Bedrock name a kind, in either spelling
+    key: kind
+    for kind in (
+        *("thought", "function_call", "function_response", "tool_use", "tool_result", "tool_call", "tool_response"),
+        *("text", "json", "executable_code", "code_execution_result", "inline_data", "file_data", "image", "video"),
+        *("audio", "document", "search_result", "guard_content", "citations_content", "reasoning_content"),
+        *("cache_point", "tool_addition", "tool_removal", "audio_transcription", "thought_signature"),
+    )
+    for key in (kind, to_camel(kind))
+}
+
+_ID_KEYS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "id")
+_INPUT_KEYS = ("arguments", "args", "input", "action", "actions", "operation", "code", "queries")
+_OUTPUT_KEYS = ("output", "outputs", "content", "response", "result", "results")
+_FAILED = _kinds("error failed denied interrupted OUTCOME_FAILED OUTCOME_DEADLINE_EXCEEDED")
+
+_SAYS_IT_FAILED = re.compile(r"\s*(?:error|traceback|an error occurred)\b", re.IGNORECASE)
+_HAND_OFF = ("For context:", "For context, here is the conversation so far", "<CONVERSATION HISTORY>")
+_MIN_BINARY_CHARACTERS = 400
+_BINARY_MARKS = ("base64", "mimeType", "mime_type", "encrypted_")
+_BINARY = re.compile(rf"(?<![\w+/-])[A-Za-z0-9+/_-]{{{_MIN_BINARY_CHARACTERS},}}={{0,2}}")
+
+
+def field_of(holder: Any, key: str) -> Any:
+    """Return a field of a dictionary or of an SDK's object, or `None`."""
+    return holder.get(key) if type(holder) is dict or isinstance(holder, Mapping) else getattr(holder, key, None)
+
+
+def first_field(holder: Any, *keys: str) -> Any:
+    """Return the first of these fields that is set, or `None`."""
+    fields = _fields(holder)
+    for key in keys:
+        if (value := fields.get(key)) is not None:
+            return value
+    return None
+
+
+def read_message(message: Any) -> list[Part]:
+    """Return the parts of one message or item. A shape that is not known raises an `InputError` that names it."""
+    if isinstance(message, Part):
+        return [message]
+    try:
+        return [part for part in _parts(message) if part.text or part.kind in ("call", "result", "error")]
+    except RecursionError:
+        raise InputError("A message is nested too deeply to read. Pass its content as text.") from None
+
+
+def _parts(message: Any) -> Iterator[Part]:
+    fields = _fields(message)
+    role, kind = fields.get("role"), fields.get("type")
+    if kind == "constructor" or (not role and isinstance(fields.get("data"), Mapping)):  # as LangChain serialises
+        yield from _parts(fields.get("kwargs") or {"type": kind, **fields["data"]})
+    elif fields.get("kind") in ("request", "response"):
+        yield from _pydantic_ai_parts(fields)
+    elif isinstance(kind, str) and kind in _UNSEEN:
+        return
+    elif role or str(kind) in _ROLES or "parts" in fields:
+        yield from _spoken_parts(fields, str(role or kind or "user"))
+    elif kind:
+        yield from _block_parts(fields, "generated")
+    elif _is_mcp_result(fields):
+        yield _result({"content": fields})
+    else:
+        shape = f"has the fields {sorted(map(str, fields))[:8]}" if fields else f"is a {type(message).__name__}"
+        raise InputError(
+            f"A message {shape} and has no role. Give messages such as {{'role': 'user', 'content': '...'}}, or those "
+            "of OpenAI, Anthropic, Gemini, Bedrock, MCP, OpenTelemetry, LangChain or Pydantic AI."
+        )
+
+
+def _spoken_parts(fields: Mapping[str, Any], role: str) -> Iterator[Part]:
+    if (speaker := _ROLES.get(role) or _ROLES.get(role.lower())) is None:
+        raise InputError(f"A message has the role {role!r:.40}. Use user, assistant, system, developer or tool.")
+    if speaker == "result" and "parts" not in fields:
+        yield _result(fields)
+        return
+    content = first_field(fields, "content", "parts", "refusal")
+    blocks = content if isinstance(content, list | tuple) else [] if content is None else [content]
+    if speaker != "system" and _is_generated(fields, blocks):
+        speaker = "generated"
+    parts = [part for block in blocks for part in _block_parts(block, speaker)]
+    if said := [part.text for part in parts if part.kind == speaker != "result"]:
+        yield from (part for part in parts if part.kind not in (speaker, "call"))
+        yield Part(speaker, "\n".join(said))
+        parts = [part for part in parts if part.kind == "call"]
+    yield from parts
+    in_content = {part.call_id for part in parts if part.kind == "call"}  # LangChain lists these twice
+    for call in (*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ())):
+        if (part := _call(_fields(call))).call_id not in in_content:
+            yield part
+    if legacy := fields.get("function_call"):
+        yield _call(_fields(legacy))
+
+
+def _is_generated(fields: Mapping[str, Any], blocks: Any) -> bool:
+    """Summaries and hand-off histories are marked by LangChain and Claude, and opened in set words by the others."""
+    if fields.get("isCompactSummary") or field_of(fields.get("additional_kwargs"), "lc_source"):
+        return True
+    opening = blocks and (blocks[0] if isinstance(blocks[0], str) else field_of(blocks[0], "text"))
+    return isinstance(opening, str) and (opening == _HAND_OFF[0] or opening.startswith(_HAND_OFF[1:]))
+
+
+def _pydantic_ai_parts(fields: Mapping[str, Any]) -> Iterator[Part]:
+    """A prompt that follows a tool's return in one request is that tool's `ToolReturn.content`."""
+    speaker: Kind = "user"
+    for part in map(_fields, fields["parts"]):
+        kind, content = part.get("part_kind"), part.get("content")
+        if kind == "user-prompt":
+            for item in [content] if isinstance(content, str) else content or ():
+                if isinstance(text := item if isinstance(item, str) else field_of(item, "content"), str):
+                    yield Part(speaker, text)
+        elif kind in ("system-prompt", "text"):
+            yield Part("assistant" if kind == "text" else "system", str(content))
+        elif kind in _CALLS or kind in _RESULTS or kind in _SUMMARIES:
+            yield from _block_parts(part, "generated")
+            if kind == "tool-return" and not str(part.get("tool_name")).startswith("final_result"):
+                speaker = "result"
+
+
+def _kind_of(block: Any) -> tuple[str, Mapping[str, Any]]:
+    """Return a block's kind, which is empty if it names none, and the fields that hold its content."""
+    fields = _fields(block)
+    if isinstance(kind := fields.get("type") or fields.get("part_kind"), str):
+        return kind, fields
+    for key, kind in _KEYED.items():
+        if (value := fields.get(key)) is not None and value is not False:
+            return kind, fields if kind in ("text", "json") else _fields(value)
+    return "", fields
+
+
+def _block_parts(block: Any, speaker: Kind) -> Iterator[Part]:
+    kind, fields = ("text", {"text": block}) if isinstance(block, str) else _kind_of(block)
+    if kind in _TEXT:
+        yield Part(speaker, _text_in(fields))
+    elif kind in _MEDIA or kind in _UNSEEN or (not kind and fields and all(each is None for each in fields.values())):
+        return
+    elif kind in _DOCUMENTS:
+        yield Part("result", _document_text(fields))
+    elif kind in _SUMMARIES:
+        yield Part("generated", text_of(fields.get("content")))
+    elif kind in _RESULTS or kind.endswith(_RESULT_ENDINGS):
+        yield _result(fields)
+    elif kind in _CALLS or kind.endswith(_CALL_ENDINGS):
+        yield (call := _call(fields, kind))
+        if first_field(fields, *_OUTPUT_KEYS, "error") is not None:  # the vendor ran it
+            yield _result({**fields, "name": call.tool})
+    elif kind == "current_time_reminder":
+        yield Part("system", f"The current time is {fields.get('current_time')}.")
+    else:
+        shape = f"of type {kind!r:.60}" if kind else f"with the fields {sorted(map(str, fields))[:8]}"
+        raise InputError(f"A message holds an unknown block {shape}. Leave it out, or pass its content as text.")
+
+
+def _call(fields: Mapping[str, Any], kind: str = "") -> Part:
+    inner = _fields(first_field(fields, "function", "custom", "server_tool_call") or fields)
+    arguments = first_field(inner, *_INPUT_KEYS)
+    text = arguments if isinstance(arguments, str) else _as_json({} if arguments is None else arguments)
+    name = first_field(inner, "name", "tool_name") or kind.removesuffix("_call")
+    return Part("call", text, str(name), str(first_field(fields, *_ID_KEYS) or ""))
+
+
+def _result(fields: Mapping[str, Any]) -> Part:
+    content = first_field(fields, *_OUTPUT_KEYS, "server_tool_call_response", "error")
+    if isinstance(content, str) and content.startswith("{") and ('"isError"' in content or '"is_error"' in content):
+        content = _parsed(content)
+    elif type(content) is dict and len(content) == 1:  # the wrappers of Gemini and ADK
+        content = content.get("output", content.get("result", content))
+    text = text_of(content)
+    has_failed = reports_failure(fields) or reports_failure(content) or _SAYS_IT_FAILED.match(text)
+    name, call_id = first_field(fields, "name", "tool_name"), first_field(fields, *_ID_KEYS)
+    return Part("error" if has_failed else "result", text, str(name or ""), str(call_id or ""))
+
+
+def reports_failure(result: Any) -> bool:
+    """Return whether a result, or the block that carries it, says in a field that the tool failed."""
+    if result is None or isinstance(result, str):
+        return False
+    if isinstance(result, list):  # the commands of a shell call
+        return bool(result) and all(field_of(field_of(each, "outcome"), "exit_code") for each in result)
+    fields = _fields(result)
+    kind = str(fields.get("type") or fields.get("part_kind") or "")
+    is_carrier = kind.endswith(("_call", *_RESULT_ENDINGS)) or any(key in fields for key in _OUTPUT_KEYS)
+    status = first_field(fields, "status", "outcome") if is_carrier else None  # an order, too, can have "failed"
+    return bool(
+        fields.get("is_error") is True
+        or fields.get("isError") is True
+        or (fields.get("error") and (is_carrier or len(fields) == 1))
+        or str(getattr(status, "value", status)) in _FAILED
+        or kind.endswith(("_error", "retry-prompt"))
+        or (kind.endswith("execution_result") and fields.get("return_code"))
+    )
+
+
+def text_of(content: Any) -> str:
+    """Return a tool's result as text, or as JSON text where it has structure, without images and other binary data."""
+    if content is None or isinstance(content, str):
+        return _without_binary(content or "")
+    if _is_mcp_result(fields := _fields(content)):
+        structured = first_field(fields, "structured_content", "structuredContent")
+        return text_of(fields["content"]) or text_of(structured)
+    blocks = content if isinstance(content, list | tuple) else [content]
+    texts = []
+    for block in blocks:
+        if (text := _block_text(block)) is None:
+            return _as_json(content)
+        texts.append(text)
+    return "\n".join(filter(None, texts)) if blocks else "[]"
+
+
+def _block_text(block: Any) -> str | None:
+    """Return the text of a block inside a result, or `None` if it is the tool's own data that only looks like one."""
+    kind, fields = _kind_of(block)
+    is_keyed = "type" not in (own := _fields(block)) and len(own) == 1
+    if kind in _TEXT and (is_keyed or ("type" in own and "text" in own)):
+        return _without_binary(_text_in(fields))
+    if kind == "json" and is_keyed:
+        return _as_json(fields["json"])
+    has_payload = first_field(fields, "source", "data", "base64", "image_url", "file_data", "file_id", "resource")
+    if kind in _MEDIA and has_payload:
+        return ""
+    return _document_text(fields) if kind in _DOCUMENTS and has_payload else None
+
+
+def _text_in(fields: Mapping[str, Any]) -> str:
+    text = first_field(fields, "text", "content", "refusal")
+    return text if isinstance(text, str) else text_of(field_of(text, "text") or text)
+
+
+def _document_text(fields: Mapping[str, Any]) -> str:
+    source = first_field(fields, "source", "resource")
+    inner = _fields(source)
+    body = inner.get("data") if inner.get("type") == "text" else first_field(inner, "text", "content")
+    address = source if isinstance(source, str) else first_field(inner, "url", "uri") or fields.get("uri")
+    pieces = (first_field(fields, "title", "name"), address and str(address), fields.get("context"), body)
+    return "\n".join(text_of(each) for each in (*pieces, first_field(fields, "text", "content")) if each)
+
+
+def _is_mcp_result(fields: Mapping[str, Any]) -> bool:
+    marks = ("isError", "is_error", "structuredContent", "structured_content")
+    return isinstance(fields.get("content"), list) and (len(fields) == 1 or any(key in fields for key in marks))
+
+
+def _fields(holder: Any) -> Mapping[str, Any]:
+    if type(holder) is dict or isinstance(holder, Mapping):
+        return holder
+    own = getattr(holder, "__dict__", {})
+    return {**own, **extra} if isinstance(holder, BaseModel) and (extra := holder.model_extra) else own
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def _as_json(value: Any) -> str:
+    try:
+        return _without_binary(json.dumps(value, ensure_ascii=False, default=_plain))
+    except (TypeError, ValueError):  # keys that JSON cannot have, or a cycle
+        return _without_binary(str(value))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, bytes | bytearray):
+        return ""
+    if isinstance(value, BaseModel) or hasattr(value, "__dataclass_fields__"):
+        return {key: each for key, each in _fields(value).items() if each is not None} or str(value)
+    return list(value) if isinstance(value, set | frozenset) else str(getattr(value, "value", value))
+
+
+def _without_binary(text: str) -> str:
+    is_suspect = len(text) > _MIN_BINARY_CHARACTERS and any(mark in text for mark in _BINARY_MARKS)
+    return _BINARY.sub("", text) if is_suspect else text
