@@ -50,7 +50,7 @@ def command(
         print_json(report.document)
     else:
         if report.kind == "health":
-            from worthasking.monitoring.checkup import health_text
+            from worthasking.monitoring.health import health_text
 
             say(health_text(report.document))
         say(f"Wrote {output}")

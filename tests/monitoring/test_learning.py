@@ -13,8 +13,7 @@ from worthasking import Action, Belief, InputError, Task, Variable
 from worthasking.core.saved import versions_of
 from worthasking.monitoring import Learned
 from worthasking.monitoring.cases import Case
-from worthasking.monitoring.evidence import Blocks
-from worthasking.monitoring.fitting import Fit
+from worthasking.monitoring.dirichlet import Blocks, DirichletFit
 from worthasking.monitoring.logs import read_log
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "learned_v1.json"
@@ -120,7 +119,7 @@ def test_the_probability_of_a_log_agrees_with_enumeration(seed):
             else:
                 chance *= 1 - action.noise if reading.value == true else action.noise / (variable.size - 1)
         total += chance
-    fits = [Fit(each.block, [each]) for each in Blocks(per_call=False).episodes(Case.of(saved, task))]
+    fits = [DirichletFit(each.block, [each]) for each in Blocks(per_call=False).episodes(Case.of(saved, task))]
     assert sum(fit.bits(fit.declared) for fit in fits) == approx(-log2(total), abs=0.01)
 
 

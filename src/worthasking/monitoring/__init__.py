@@ -1,8 +1,16 @@
-"""Looking back over saved inquiries: replay, learning and health."""
+"""Looking back over saved inquiries: is a task still right, what can it learn, and what would a change have altered?
 
-from worthasking.monitoring.checkup import Health, health
-from worthasking.monitoring.diagnosis import Alarm
+`logs` reads saved inquiries and finds their task, and `cases` lays each one's answers over that task. `dirichlet`
+estimates the priors and error rates that would explain them. The rest is built on those three:
+
+- `health` reports `alarms` where the task fits too badly, with the `metrics` and the `regret` of the log.
+- `learning` stores the estimates as counts, and applies them to a task.
+- `replay` tries the saved answers on a changed task, and `trace` tells one inquiry step by step.
+"""
+
+from worthasking.monitoring.alarms import Alarm
+from worthasking.monitoring.health import Health, health
 from worthasking.monitoring.learning import Learned
-from worthasking.monitoring.replays import Replay, Replays, replay
+from worthasking.monitoring.replay import Replay, Replays, replay
 
 __all__ = ["Alarm", "Health", "Learned", "Replay", "Replays", "health", "replay"]

@@ -12,7 +12,7 @@ from worthasking.core.saved import SavedInquiry
 from worthasking.core.variables import Variable, value_key
 from worthasking.errors import InputError
 from worthasking.gate.arguments import dotted
-from worthasking.monitoring.origins import TaskFinder
+from worthasking.monitoring.logs import TaskFinder
 
 Measure = TypeVar("Measure")
 

@@ -1,12 +1,14 @@
-"""Learning priors and the reliability of sources from a log, and nothing else."""
+"""Learning priors and the reliability of sources from a log, and storing them as counts by name."""
 
 import hashlib
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 from typing import Annotated, Any, Literal, Self, TypeVar, cast
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from worthasking.core.actions import Action, checked_amount
 from worthasking.core.belief import Belief, Factor
@@ -14,21 +16,124 @@ from worthasking.core.hypotheses import Hypotheses
 from worthasking.core.information import Floats
 from worthasking.core.likelihoods import NoisyValue, Tabulated
 from worthasking.core.saved import SavedInquiry
-from worthasking.core.variables import SOMETHING_ELSE, Variable
+from worthasking.core.variables import SOMETHING_ELSE, Variable, value_key
 from worthasking.errors import InputError, describe_invalid
 from worthasking.files import StrPath, read_text, write_file
 from worthasking.gate import Gate, history
-from worthasking.monitoring.counts import PriorCounts, SourceCounts, Stored, count_calls, count_log
-from worthasking.monitoring.evidence import declared_cells, goal_of
-from worthasking.monitoring.fitting import STRENGTH, prior_strength
-from worthasking.monitoring.logs import Log, finished, read_log
-from worthasking.monitoring.origins import Subject, TaskFinder
+from worthasking.monitoring.alarms import by_block, cell_values
+from worthasking.monitoring.cases import measure_each, true_values
+from worthasking.monitoring.dirichlet import (
+    STRENGTH,
+    Block,
+    Blocks,
+    DirichletFit,
+    Source,
+    declared_cells,
+    goal_of,
+    prior_strength,
+)
+from worthasking.monitoring.logs import Log, Subject, TaskFinder, finished, read_log
 from worthasking.task import Task
+
+_NOT_KNOWN = "(not known)"
+"""No argument allows it, so the gate's counts pass it over; a missing name would count as the default."""
+_LEAST_COUNT = 0.001
+_Count = Annotated[float, Field(ge=0, le=1e15)]
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, extra="forbid", frozen=True)
+
+
+class PriorCounts(Stored):
+    """How often `variables` had each combination of values."""
+
+    variables: tuple[str, ...]
+    counts: list[tuple[list[Any], _Count]]
+
+
+class SourceCounts(Stored):
+    """How often a source was `right` and `wrong` or, if it has a likelihood, gave each outcome for each true value."""
+
+    right: _Count = 0
+    wrong: _Count = 0
+    outcomes: list[tuple[list[Any], Any, _Count]] = []
+
+
+def count_log(finder: TaskFinder, strength: float) -> tuple[list[PriorCounts], dict[str, SourceCounts]]:
+    """Return the counts of each prior and each source. A gate counts its own priors, and takes its user's word."""
+    blocks = Blocks(per_call=finder.gate is not None)
+    episodes = measure_each(finder, lambda case: list(blocks.episodes(case)))
+    lookups = history.reliabilities(finder.gate) if finder.gate else None
+    priors, cells = [], []
+    for block, own in by_block(episodes).items():
+        # With nothing to check a source against, its errors and the prior cannot be told apart.
+        checked = [
+            each for each in block.sources.values() if each.checks and (lookups is None or each.action in lookups)
+        ]
+        can_move = np.zeros(block.cells, dtype=bool)
+        for source in checked:
+            source.part_of(can_move)[:] = True
+        fit = DirichletFit(block, own, strength)
+        counts = fit.counts(fit.estimate(prior=True, sources=can_move))
+        priors += [] if block.per_call else [_prior_counts(block, counts.prior)]
+        cells += [(source, source.part_of(counts.sources)) for source in checked]
+    return priors, _source_counts(cells)
+
+
+def count_calls(gate: Gate, entries: Sequence[SavedInquiry]) -> list[tuple[dict[str, Any], int]]:
+    """Return each combination of listed arguments with how often it came up, as the gate's `past_calls` keep them."""
+    calls = [call for entry in entries if (call := _known_arguments(gate, entry))]
+    by_key = {value_key(call): call for call in calls}
+    return [(by_key[key], count) for key, count in Counter(map(value_key, calls)).items()]
+
+
+def _known_arguments(gate: Gate, saved: SavedInquiry) -> dict[str, Any]:
+    """Return a call's listed arguments as confirmed, answered or stated. A guess or an unasked default is not known."""
+    inquiry = history.restart(gate, saved)
+    supports = inquiry.plan.supports.items()
+    known = {argument.name: support.value for argument, support in supports if support.is_supported}
+    known |= {
+        name: each.value for event in saved.events for name, each in event.readings.items() if each.kind == "value"
+    }
+    known |= true_values(saved.truth, inquiry.task)
+    listed = [argument.name for argument, _ in supports if argument.choices]
+    return {name: known.get(name, _NOT_KNOWN) for name in listed} if known.keys() & listed else {}
+
+
+def _prior_counts(block: Block, counts: Floats) -> PriorCounts:
+    cells = (counts >= _LEAST_COUNT).nonzero()[0].tolist()
+    return PriorCounts(
+        variables=block.goal, counts=[(cell_values(block, cell), round(counts[cell], 3)) for cell in cells]
+    )
+
+
+def _source_counts(cells: list[tuple[Source, Floats]]) -> dict[str, SourceCounts]:
+    """Return counts by action. One that reports variables of several factors has one reliability for all."""
+    stored: dict[str, SourceCounts] = {}
+    for source, counts in cells:
+        if isinstance(likelihood := source.likelihood, Tabulated):
+            variables = [*map(source.hypotheses.variables.__getitem__, likelihood.reads), likelihood.outcomes]
+            table = counts.reshape([each.size for each in variables])
+            named = (
+                ([*map(Variable.value, variables, cell)], table[tuple(cell)])
+                for cell in np.argwhere(table >= _LEAST_COUNT)
+            )
+            stored[source.action] = SourceCounts(
+                outcomes=[(values[:-1], values[-1], round(count, 3)) for values, count in named]
+            )
+        else:
+            so_far = stored.get(source.action, SourceCounts())
+            stored[source.action] = SourceCounts(
+                right=round(so_far.right + counts[0, 0], 3), wrong=round(so_far.wrong + counts[0, 1], 3)
+            )
+    return stored
+
 
 FLOOR = 0.1
 
 _MAX_FILE_BYTES = 100_000_000
-_FEWEST_QUESTIONS_POOLED = 3
+_MIN_QUESTIONS_POOLED = 3
 
 Applicable = TypeVar("Applicable", bound=Task | Gate)
 
@@ -153,7 +258,7 @@ class Learned(Stored):
             counts, likelihood = self.sources.get(task.actions[index].name), task.menu.probes[index][0].likelihood
             if counts and isinstance(likelihood, NoisyValue) and counts.right + counts.wrong >= self.strength:
                 excesses.append(counts.wrong / (counts.right + counts.wrong) - likelihood.error_rate)
-        return max(median(excesses), 0) if len(excesses) >= _FEWEST_QUESTIONS_POOLED else 0.0
+        return max(median(excesses), 0) if len(excesses) >= _MIN_QUESTIONS_POOLED else 0.0
 
     def _error_rate(self, action: str, declared: float, expected: float) -> float:
         counts = self.sources.get(action, SourceCounts())

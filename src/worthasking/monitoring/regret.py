@@ -20,13 +20,13 @@ from worthasking.core.problem import Problem
 from worthasking.core.saved import SavedInquiry
 from worthasking.core.situation import Situation
 from worthasking.monitoring.cases import Case, is_same_value
-from worthasking.monitoring.evidence import LEAST_DOUBT
+from worthasking.monitoring.dirichlet import MIN_ERROR_RATE
 
 POLICIES = ("as run", "never ask", "always ask")
 
-_MOST_INQUIRIES = 1_000
-_FEWEST_INQUIRIES = 20
-_MOST_WORK_CELLS = 100_000_000
+_MAX_INQUIRIES = 1_000
+_MIN_INQUIRIES = 20
+_MAX_WORK_CELLS = 100_000_000
 _UPDATE_OVERHEAD_CELLS = 5_000
 _UNLISTED, _WRONG = "(the unlisted true value)", "(an unlisted wrong value)"
 
@@ -38,8 +38,8 @@ def regret(entries: Sequence[SavedInquiry], task_of: Callable[[SavedInquiry], Pr
     """
     rng, task = np.random.default_rng(0), task_of(entries[0])
     rows = max(len(factor.hypotheses) for factor in task.menu.belief.factors)
-    affordable = _MOST_WORK_CELLS // ((rows + _UPDATE_OVERHEAD_CELLS) * max(len(task.actions), 1))
-    sample = rng.permutation(len(entries))[: min(_MOST_INQUIRIES, max(_FEWEST_INQUIRIES, affordable))]
+    affordable = _MAX_WORK_CELLS // ((rows + _UPDATE_OVERHEAD_CELLS) * max(len(task.actions), 1))
+    sample = rng.permutation(len(entries))[: min(_MAX_INQUIRIES, max(_MIN_INQUIRIES, affordable))]
     cases = (Case.of(entries[index], task_of(entries[index])) for index in sample)
     results = np.array([_results(case, rng) for case in cases if not case.is_cancelled]).reshape(-1, len(POLICIES), 3)
     policies = []
@@ -145,4 +145,4 @@ def _surprise_bits(situation: Situation, factor: Factor, goal: tuple[str, ...], 
         code = variable.code(truth[name])
         is_true &= factor.hypotheses.codes[name][rows] == (len(variable.values) if code is None else code)
         unlisted_bits += variable.open_bits * (code is None)
-    return unlisted_bits - math.log2(max(float(masses[is_true].sum()), LEAST_DOUBT / len(rows)))
+    return unlisted_bits - math.log2(max(float(masses[is_true].sum()), MIN_ERROR_RATE / len(rows)))

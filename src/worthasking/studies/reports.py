@@ -16,12 +16,11 @@ from worthasking.runs.store import DEFAULT_STORE, Store
 
 if TYPE_CHECKING:
     from worthasking.monitoring import Learned
-    from worthasking.monitoring.logs import Log, Saved
-    from worthasking.monitoring.origins import Subject
+    from worthasking.monitoring.logs import Log, Saved, Subject
 
 _MODULE_OF_KIND = {
-    "health": "looking_back.health_report",
-    "inquiry": "looking_back.inquiry_report",
+    "health": "..reports.health",
+    "inquiry": "..reports.inquiry",
     "oqa": "oqa_report",
     "select": "selecting.live_report",
     "select-replay": "selecting.replay_report",
@@ -49,7 +48,7 @@ class Report:
         return json.dumps(self.document, indent=2)
 
     def _draw(self, part: str) -> Any:
-        module = import_module(f"{__package__}.{_MODULE_OF_KIND[self.kind]}")
+        module = import_module(name if (name := _MODULE_OF_KIND[self.kind])[0] == "." else f".{name}", __package__)
         from jinja2 import UndefinedError
 
         try:
@@ -68,7 +67,7 @@ def report(saved: "Saved | Log", task: "Subject" = None, *, learned: "Learned | 
     task: the `Task` or `Gate`, or where its table or task file is now. By default, the one that was saved.
     learned: the counts that the task had learned, or their file.
     """
-    from worthasking.studies.looking_back import kind_and_document
+    from worthasking.monitoring.trace import kind_and_document
 
     return Report(*kind_and_document(saved, task, learned))
 

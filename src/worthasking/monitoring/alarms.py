@@ -15,8 +15,7 @@ import numpy as np
 
 from worthasking.core.information import Floats, divergence_bits
 from worthasking.core.likelihoods import NoisyValue
-from worthasking.monitoring.evidence import SURE, UNSURE, Block, Episode, Source
-from worthasking.monitoring.fitting import Estimate, Fit
+from worthasking.monitoring.dirichlet import SURE, UNSURE, Block, DirichletFit, Episode, Parameters, Source
 
 FALSE_ALARM_RATE = 0.01
 """The most that a sound task's report risks a false alarm: half for the tests here, and half for that of confidence."""
@@ -31,9 +30,9 @@ _LEARNERS = {"prior": (True, False), "sources": (False, True), "both": (True, Tr
 _FIRST_LESSON = 8
 _LESSON_GROWTH = 1.4
 _ROUNDS_A_LESSON = 12
-_SHORTEST_WINDOW = 50
+_MIN_WINDOW_INQUIRIES = 50
 _DECISIVE_BITS = -math.log2(FALSE_ALARM_RATE)
-_MOST_SOURCES_NAMED = 8
+_MAX_SOURCES_NAMED = 8
 _SOURCES_DESCRIBED = 3
 
 Kind = Literal["prior", "source", "unclear", "confidence"]
@@ -56,7 +55,7 @@ class Alarm:
 
 def windows(count: int) -> list[int]:
     """Return how many of the latest inquiries to test: all, and fewer, so that a long sound past hides no new fault."""
-    return [count, *(count // 4**power for power in (1, 2, 3) if count // 4**power >= _SHORTEST_WINDOW)]
+    return [count, *(count // 4**power for power in (1, 2, 3) if count // 4**power >= _MIN_WINDOW_INQUIRIES)]
 
 
 def diagnose(episodes: Sequence[Sequence[Episode]]) -> tuple[list[Alarm], list[str]]:
@@ -92,11 +91,11 @@ def by_block(episodes: Sequence[Sequence[Episode]]) -> dict[Block, list[Episode]
 def saved_bits(block: Block, episodes: Sequence[Episode]) -> dict[str, float]:
     """Return how many bits each learner saves against the task, predicting each inquiry from earlier ones only."""
     saved = dict.fromkeys(_LEARNERS, 0.0)
-    estimates: dict[str, Estimate] = {}
+    estimates: dict[str, Parameters] = {}
     seen = _FIRST_LESSON
     while seen < len(episodes):
         upto = math.ceil(seen * _LESSON_GROWTH)
-        past, future = Fit(block, episodes[:seen]), Fit(block, episodes[seen:upto])
+        past, future = DirichletFit(block, episodes[:seen]), DirichletFit(block, episodes[seen:upto])
         declared_bits = future.bits(future.declared)
         for name, (prior, sources) in _LEARNERS.items():
             estimates[name] = past.estimate(
@@ -139,7 +138,7 @@ def _findings(
         )
         yield Alarm("unclear", block.goal, sentence(message, latest), max(saved.values()), latest)
         return
-    fit = Fit(block, episodes)
+    fit = DirichletFit(block, episodes)
     estimate = fit.estimate(prior="prior" in blamed, sources="sources" in blamed, rounds=100)
     counts = fit.counts(estimate)
     if "prior" in blamed:
@@ -175,7 +174,7 @@ def sentence(clause: str, latest: int | None) -> str:
     return f"In the latest {latest} inquiries, {clause}" if latest else clause[0].upper() + clause[1:]
 
 
-def _faulty_sources(block: Block, fit: Fit, estimate: Estimate, counts: Floats) -> list[Source]:
+def _faulty_sources(block: Block, fit: DirichletFit, estimate: Parameters, counts: Floats) -> list[Source]:
     """Return the sources that lose most bits when each alone is put back as declared, the worst first."""
 
     def rough_bits(source: Source) -> float:
@@ -184,10 +183,10 @@ def _faulty_sources(block: Block, fit: Fit, estimate: Estimate, counts: Floats) 
         )
 
     learned_bits, lost = fit.bits(estimate), []
-    for source in sorted(block.sources.values(), key=rough_bits, reverse=True)[:_MOST_SOURCES_NAMED]:
+    for source in sorted(block.sources.values(), key=rough_bits, reverse=True)[:_MAX_SOURCES_NAMED]:
         cells = estimate.sources.copy()
         source.part_of(cells)[:] = source.declared
-        lost.append((source, fit.bits(Estimate(estimate.tilt, cells)) - learned_bits))
+        lost.append((source, fit.bits(Parameters(estimate.tilt, cells)) - learned_bits))
     lost.sort(key=lambda pair: -pair[1])
     least_bits = min(_DECISIVE_BITS + math.log2(len(block.sources)), lost[0][1])
     return [source for source, bits in lost if bits >= least_bits]

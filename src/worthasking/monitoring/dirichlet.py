@@ -1,11 +1,13 @@
-"""What inquiries say about a task's numbers, in a form that is quick to fit.
+"""Dirichlet estimates of a task's priors and error rates, by expectation-maximisation where the truth is unknown.
 
 Factors are independent, so each has a `Block` of its own. Its prior is a row of cells, one for each value of its
 targets. Each source has rows of cells too: (right, wrong) for a noisy value, or a row of its likelihood for each case.
-The probability of an answer under a hypothesis is a weighted sum of source cells.
+The probability of an answer under a hypothesis is a weighted sum of source cells. An `Episode` holds those weights for
+one inquiry, and a `DirichletFit` lays many episodes end to end, so that one round of the fit is a few array operations.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,14 +15,14 @@ import numpy as np
 
 from worthasking.core.belief import Factor
 from worthasking.core.hypotheses import Hypotheses, group_rows
-from worthasking.core.information import Codes, Floats
+from worthasking.core.information import TINY, Codes, Floats, entropy_bits, entropy_terms
 from worthasking.core.likelihoods import Likelihood, NoisyValue, Tabulated
 from worthasking.core.losses import Goal, guessable
 from worthasking.core.machine import Update
 from worthasking.core.problem import Problem
 from worthasking.monitoring.cases import Case
 
-LEAST_DOUBT = 0.001
+MIN_ERROR_RATE = 0.001
 """What is declared certain is taken to fail this often, so that one exception is not infinite evidence."""
 
 SURE, UNSURE = 0, 2
@@ -28,7 +30,7 @@ SURE, UNSURE = 0, 2
 
 _SURE_FROM = 0.8
 _CONSTANT_CELL = 0
-_MOST_HYPOTHESES = 64
+_MAX_HYPOTHESES = 64
 _SAMPLING_DOUBT = 0.2
 
 _Terms = list[tuple[Codes | int, Floats]]
@@ -67,7 +69,7 @@ class Block:
     def source(self, action: str, likelihood: Likelihood, hypotheses: Hypotheses, declared: Floats) -> Source:
         key = (action, declared.shape)
         if key not in self.sources:
-            self.sources[key] = Source(action, likelihood, hypotheses, with_doubt(declared), self.cells)
+            self.sources[key] = Source(action, likelihood, hypotheses, floor_probabilities(declared), self.cells)
         return self.sources[key]
 
 
@@ -85,8 +87,8 @@ class Episode:
     term_weights: Floats
 
 
-def with_doubt(probabilities: Floats) -> Floats:
-    raised = np.maximum(probabilities, LEAST_DOUBT / max(probabilities.shape[-1] - 1, 1))
+def floor_probabilities(probabilities: Floats) -> Floats:
+    raised = np.maximum(probabilities, MIN_ERROR_RATE / max(probabilities.shape[-1] - 1, 1))
     shares: Floats = raised / raised.sum(axis=-1, keepdims=True)
     return shares
 
@@ -135,7 +137,7 @@ class Blocks:
         block = self._by_goal.setdefault(goal, Block(goal, factor.hypotheses, self._per_call))
         cells, masses = _prior_cells(factor, goal, per_call=self._per_call)
         if self._per_call or not block.priors:
-            block.priors.append(_call_prior(masses) if self._per_call else with_doubt(masses))
+            block.priors.append(_call_prior(masses) if self._per_call else floor_probabilities(masses))
         # A hypothesis declared impossible gets a trace of weight, so that it can turn out to be true.
         weights = np.maximum(factor.weights, 1e-30)
         weights = weights * (block.priors[-1] / np.maximum(np.bincount(cells, weights, len(masses)), 1e-300))[cells]
@@ -166,7 +168,7 @@ class Blocks:
 
     def _sample(self, block: Block, weights: Floats, answers: Sequence[_Terms]) -> tuple[Codes, Floats]:
         """Return few enough hypotheses to fit quickly: the likely ones, and a fair sample that stands for the rest."""
-        if len(weights) <= _MOST_HYPOTHESES:
+        if len(weights) <= _MAX_HYPOTHESES:
             return np.arange(len(weights)), weights
         rows = [source.declared for source in block.sources.values()]
         doubting = np.concatenate([[1.0], *((each + _SAMPLING_DOUBT / each.shape[1]).ravel() for each in rows)])
@@ -174,7 +176,7 @@ class Blocks:
         for terms in answers:
             plausibility = plausibility * (sum(doubting[cells] * shares for cells, shares in terms) + 1e-9)
             plausibility /= plausibility.sum()
-        chances = np.minimum(_MOST_HYPOTHESES * plausibility / plausibility.sum(), 1)
+        chances = np.minimum(_MAX_HYPOTHESES * plausibility / plausibility.sum(), 1)
         kept = (self._rng.random(len(chances)) < chances).nonzero()[0]
         return kept, weights[kept] / chances[kept]
 
@@ -192,7 +194,7 @@ def _prior_cells(factor: Factor, goal: Goal, *, per_call: bool) -> tuple[Codes, 
 
 def _call_prior(masses: Floats) -> Floats:
     prior = np.zeros(len(masses))
-    prior[masses > 0] = with_doubt(masses[masses > 0])
+    prior[masses > 0] = floor_probabilities(masses[masses > 0])
     return prior
 
 
@@ -247,7 +249,9 @@ def _terms(
     included[[code for code in map(answer.code, named) if code is not None]] = 1
     if reading.kind == "excludes" or declared is None:
         outcomes = 1 - included if reading.kind == "excludes" else included
-        return [(_CONSTANT_CELL, np.maximum(likelihood.of_outcomes(hypotheses, outcomes), LEAST_DOUBT / answer.size))]
+        return [
+            (_CONSTANT_CELL, np.maximum(likelihood.of_outcomes(hypotheses, outcomes), MIN_ERROR_RATE / answer.size))
+        ]
     source = block.source(task.actions[update.action].name, likelihood, original, declared)
     source.checks += is_checked
     if isinstance(likelihood, Tabulated):
@@ -262,3 +266,130 @@ def _terms(
     was_listed = likelihood.answer(original).code(reading.value) is not None
     one_wrong_value = (1 if was_listed else answer.unlisted_share) / max(likelihood.answer(original).size - 1, 1)
     return [(source.offset, right), (source.offset + 1, np.maximum(1 - right, 0) * one_wrong_value)]
+
+
+STRENGTH = 20.0
+"""How many observations a declared number counts as."""
+
+_SETTLED = 1e-5
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """tilt: what each cell of the declared prior is multiplied by. sources: the probability of each source cell."""
+
+    tilt: Floats
+    sources: Floats
+
+
+@dataclass(frozen=True)
+class ExpectedCounts:
+    """How often each cell is expected to have come up, given the answers and whatever truth is known."""
+
+    prior: Floats
+    sources: Floats
+
+
+def prior_strength(strength: float, cells: int) -> float:
+    """A prior over many values counts as one observation of each, or a few inquiries would rule most of them out."""
+    return max(strength, cells)
+
+
+class DirichletFit:
+    """Some episodes of one block, laid end to end."""
+
+    def __init__(self, block: Block, episodes: Iterable[Episode], strength: float = STRENGTH) -> None:
+        repeats = Counter(episodes)
+        self.episodes, self._strength = list(repeats), strength
+        self._repeats = np.array(list(repeats.values()), dtype=float)
+        sizes = np.array([len(each.weights) for each in repeats])
+        self._starts, self._episode_of = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
+        self._prior_cells = np.concatenate([each.prior_cells for each in repeats])
+        self._log_weights = np.log2(np.concatenate([each.weights for each in repeats]))
+        slots = sizes * [each.answers for each in repeats]
+        first_slots, owners = slots.cumsum() - slots, np.repeat(np.arange(len(sizes)), slots)
+        self._hypothesis_of = self._starts[owners] + (np.arange(slots.sum()) - first_slots[owners]) % sizes[owners]
+        self._term_slots = np.concatenate(
+            [each.term_slots + first for each, first in zip(repeats, first_slots, strict=True)]
+        )
+        self._term_cells = np.concatenate([each.term_cells for each in repeats])
+        self._term_weights = np.concatenate([each.term_weights for each in repeats])
+        used, self._prior_of = np.unique([each.prior for each in repeats], return_inverse=True)
+        self._priors = np.array([block.priors[index] for index in used])
+        sources = block.sources.values()
+        declared = np.concatenate([[1.0], *(source.declared.ravel() for source in sources)])
+        self.declared = Parameters(np.ones(self._priors.shape[1]), declared)
+        widths = [1, *(width for each in sources for width in [each.declared.shape[1]] * len(each.declared))]
+        self._row_of = np.repeat(np.arange(len(widths)), widths)
+
+    def bits(self, estimate: Parameters) -> float:
+        """Return −log2 of the probability of the answers and the known truths."""
+        return -float(self._repeats @ self._posterior(estimate)[0])
+
+    def counts(self, estimate: Parameters) -> ExpectedCounts:
+        _, posterior, term_shares = self._posterior(estimate)
+        weights = posterior * self._repeats[self._episode_of]
+        term_counts = term_shares * weights[self._hypothesis_of][self._term_slots]
+        return ExpectedCounts(
+            np.bincount(self._prior_cells, weights, len(estimate.tilt)),
+            np.bincount(self._term_cells, term_counts, len(estimate.sources)),
+        )
+
+    def declared_counts(self, tilt: Floats | float = 1.0) -> Floats:
+        """Return how often the declared prior expects each cell, scaled as `tilt` scales each prior's total."""
+        totals = (self._priors * tilt).sum(axis=1)
+        expected: Floats = (np.bincount(self._prior_of, self._repeats) / totals) @ self._priors
+        return expected
+
+    def estimate(
+        self, *, prior: bool, sources: Floats | bool, start: Parameters | None = None, rounds: int = 500
+    ) -> Parameters:
+        """Return the Dirichlet means that reproduce their own counts. `sources` may mark the cells that can move.
+
+        An inquiry whose answers say nothing adds counts in the proportions of the estimate, so it moves nothing.
+        """
+        estimate, declared = start or self.declared, self.declared.sources
+        mean_prior = self.declared_counts() / self._repeats.sum()
+        pseudo_counts = prior_strength(self._strength, len(mean_prior)) * mean_prior + TINY
+        for _ in range(rounds):
+            counts, before, tilt = self.counts(estimate), estimate, estimate.tilt
+            if prior:
+                tilt = (pseudo_counts + counts.prior) / (pseudo_counts + self.declared_counts(tilt))
+                tilt /= tilt @ mean_prior
+            totals = self._strength * declared + counts.sources
+            estimate = Parameters(
+                tilt, np.where(sources, totals / np.bincount(self._row_of, totals)[self._row_of], declared)
+            )
+            if max(abs(tilt / before.tilt - 1).max(), abs(estimate.sources / before.sources - 1).max()) < _SETTLED:
+                break
+        return estimate
+
+    def excess_bits(self) -> tuple[Floats, Floats]:
+        """Return, for each episode, the complexity and the inaccuracy beyond what the task expects.
+
+        In hindsight, these are how much more surprising than usual the truth is under the prior, and the answers are
+        given the truth. Each averages 0 when the task is right.
+        """
+        _, posterior, term_shares = self._posterior(self.declared)
+        priors = self._prior_of[self._episode_of]
+        of_truth = -np.log2(self._priors[priors, self._prior_cells]) - entropy_bits(self._priors)[priors]
+        cells = self.declared.sources
+        of_cell = -np.log2(cells) - np.bincount(self._row_of, entropy_terms(cells))[self._row_of]
+        of_answers = np.bincount(
+            self._hypothesis_of[self._term_slots], term_shares * of_cell[self._term_cells], len(posterior)
+        )
+        return np.bincount(self._episode_of, posterior * of_truth), np.bincount(
+            self._episode_of, posterior * of_answers
+        )
+
+    def _posterior(self, estimate: Parameters) -> tuple[Floats, Floats, Floats]:
+        """Return each episode's log2 probability, each hypothesis's posterior, and each term's share of its slot."""
+        terms = self._term_weights * estimate.sources[self._term_cells]
+        slots = np.maximum(np.bincount(self._term_slots, terms, len(self._hypothesis_of)), TINY)
+        logs = np.bincount(self._hypothesis_of, np.log2(slots), len(self._log_weights)) + self._log_weights
+        logs += np.log2(estimate.tilt)[self._prior_cells]
+        peaks = np.maximum.reduceat(logs, self._starts)
+        joint = np.exp2(logs - peaks[self._episode_of])
+        totals = np.bincount(self._episode_of, joint)
+        evidence = peaks + np.log2(totals / (self._priors @ estimate.tilt)[self._prior_of])
+        return evidence, joint / totals[self._episode_of], terms / slots[self._term_slots]

@@ -16,8 +16,8 @@ from worthasking.core.machine import Event
 from worthasking.core.receipts import receipts_of
 from worthasking.core.situation import Situation
 from worthasking.core.steps import Commit
+from worthasking.monitoring.alarms import FALSE_ALARM_RATE, Alarm, excess_evidence_bits, sentence, windows
 from worthasking.monitoring.cases import Case, is_same_value
-from worthasking.monitoring.diagnosis import FALSE_ALARM_RATE, Alarm, excess_evidence_bits, sentence, windows
 
 _CONFIDENCE_EDGES = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
 _OUTCOMES_SHOWN = 8
@@ -48,7 +48,7 @@ class Use:
 
 
 @dataclass(frozen=True, eq=False)
-class Score:
+class Metrics:
     """One inquiry. `is_right` is `None` unless a value that matters is confirmed; `confidence` is in those that are."""
 
     is_commit: bool
@@ -64,7 +64,7 @@ class Score:
     uses: list[Use]
 
     @classmethod
-    def of(cls, case: Case) -> "Score":
+    def of(cls, case: Case) -> "Metrics":
         states, receipts = case.machine.states, receipts_of(case.machine)
         end, guess = states[-1].situation, best_guess(states[-1].situation)
         truth = {name: value for name, value in case.truth.items() if name in end.loss.matters}
@@ -117,7 +117,7 @@ def _use(situation: Situation, event: Event, name: str, changed_decision: bool) 
     return Use(name, situation.problem.actions[action].kind, was_answered, changed_decision, predictions)
 
 
-def calibration(scores: Sequence[Score]) -> dict[str, Any]:
+def calibration(scores: Sequence[Metrics]) -> dict[str, Any]:
     """Return how often confirmed decisions were right, by how confident they were. `error` is the mean gap."""
     judged = [score for score in scores if score.is_right is not None]
     confidences, is_right = np.array([each.confidence for each in judged]), np.array([each.is_right for each in judged])
@@ -146,7 +146,7 @@ def calibration(scores: Sequence[Score]) -> dict[str, Any]:
     }
 
 
-def confidence_alarms(scores: Sequence[Score]) -> list[Alarm]:
+def confidence_alarms(scores: Sequence[Metrics]) -> list[Alarm]:
     """Return an alarm if more commits were wrong than their confidence allows."""
     spans = windows(len(scores))
     for span in spans:
@@ -160,13 +160,13 @@ def confidence_alarms(scores: Sequence[Score]) -> list[Alarm]:
     return []
 
 
-def _mistakes(scores: Sequence[Score]) -> tuple[int, int, float]:
+def _mistakes(scores: Sequence[Metrics]) -> tuple[int, int, float]:
     """Return the number of confirmed commits, how many were wrong, and how many their confidence expected to be."""
     commits = [score for score in scores if score.is_commit and score.is_right is not None]
     return len(commits), sum(not each.is_right for each in commits), sum(1 - each.confidence for each in commits)
 
 
-def source_rows(scores: Sequence[Score], error_rates: Mapping[str, Mapping[str, Any]]) -> list[dict[str, Any]]:
+def source_rows(scores: Sequence[Metrics], error_rates: Mapping[str, Mapping[str, Any]]) -> list[dict[str, Any]]:
     """Return a row for each action, the most used first. `changed_decision` counts among the answered."""
     uses: dict[str, list[tuple[Use, int]]] = {}
     for score, repeats in Counter(scores).items():

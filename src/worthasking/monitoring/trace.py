@@ -1,4 +1,4 @@
-"""All that the page of one saved inquiry shows, as JSON data."""
+"""The trace of one saved inquiry: each step, with the belief before and after it, as JSON data."""
 
 from dataclasses import asdict
 from typing import Any
@@ -12,15 +12,25 @@ from worthasking.core.saved import changed_parts
 from worthasking.core.situation import Situation
 from worthasking.core.variables import SOMETHING_ELSE, value_key
 from worthasking.errors import InputError
+from worthasking.files import StrPath
 from worthasking.monitoring.cases import Case
-from worthasking.monitoring.origins import TaskFinder
+from worthasking.monitoring.health import health_of
+from worthasking.monitoring.learning import Learned, task_as_run
+from worthasking.monitoring.logs import Log, Saved, Subject, TaskFinder, is_single, path_of, read_log
 
 MAX_STEPS_TOLD = 40
+_MAX_VALUES_FOLLOWED = 6
 
-_MOST_VALUES_FOLLOWED = 6
+
+def kind_and_document(saved: Log | Saved, task: Subject, learned: Learned | StrPath | None) -> tuple[str, Any]:
+    """Return the trace of one inquiry or the health of a log, which a list, folder or JSON Lines file always is."""
+    entries, path = read_log(saved), path_of(saved)
+    if len(entries) == 1 and (path.suffix.lower() != ".jsonl" and path.is_file() if path else is_single(saved)):
+        return "inquiry", trace(task_as_run(entries, task, saved, learned))
+    return "health", health_of(entries, task, saved, learned).to_dict()
 
 
-def story(finder: TaskFinder) -> dict[str, Any]:
+def trace(finder: TaskFinder) -> dict[str, Any]:
     """Return the receipts of the finder's only inquiry, and the belief before and after each."""
     (saved,) = finder.entries
     task = finder.task_of(saved)
@@ -68,7 +78,7 @@ def _followed(name: str, situations: list[Situation], leaders: list[list[tuple[A
         leaders[-1][0],
         *sorted((pair for leading in reversed(leaders) for pair in leading), key=lambda pair: -pair[1]),
     ]
-    values = list({value_key(value): value for value, _ in met}.values())[:_MOST_VALUES_FOLLOWED]
+    values = list({value_key(value): value for value, _ in met}.values())[:_MAX_VALUES_FOLLOWED]
     chances: list[list[float]] = [[] for _ in values]
     for situation in situations:
         factor, variable = situation.belief.factor_of(name), situation.belief.variable(name)

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from worthasking.monitoring.checkup import findings
+from worthasking.monitoring.health import summary_lines
 from worthasking.reports.figures import BLUE, GREY, ORANGE, picture
 from worthasking.reports.pages import render_page
 
@@ -16,7 +16,7 @@ def page(document: dict[str, Any]) -> str:
     return render_page(
         "health.html",
         health=document,
-        findings=findings(document),
+        findings=summary_lines(document),
         calibration_picture=bins and picture(partial(_draw_calibration, bins), 5, 4),
         energy_picture=picture(partial(_draw_periods, document["periods"]), 10, 3.6),
     )

@@ -11,16 +11,16 @@ from worthasking.reports.pages import render_page
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_VARIABLES_DRAWN = 6
-_MOST_OBSERVATIONS_DRAWN = 40
+_MAX_VARIABLES_DRAWN = 6
+_MAX_OBSERVATIONS_DRAWN = 40
 _DECADES_BELOW_THE_LINE = 2
 
 
 def page(document: dict[str, Any]) -> str:
     steps = document["steps"]
-    beliefs = sorted(document["beliefs"], key=_movement, reverse=True)[:_MOST_VARIABLES_DRAWN]
+    beliefs = sorted(document["beliefs"], key=_movement, reverse=True)[:_MAX_VARIABLES_DRAWN]
     observations = [each | {"step": step["number"]} for step in steps for each in step["observations"]]
-    possible = [each for each in observations if each["probability"] > 0][:_MOST_OBSERVATIONS_DRAWN]
+    possible = [each for each in observations if each["probability"] > 0][:_MAX_OBSERVATIONS_DRAWN]
     height = 3.4 if len(beliefs) == 1 else 2.6 * math.ceil(len(beliefs) / 2)
     has_candidates = any(step["candidates"] for step in steps)
     return render_page(

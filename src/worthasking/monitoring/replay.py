@@ -20,8 +20,7 @@ from worthasking.gate import CallInquiry, Gate, history
 from worthasking.gate.arguments import dotted
 from worthasking.inquiry import Inquiry
 from worthasking.monitoring.cases import PERSON, fitting_answers, is_same_value, true_values
-from worthasking.monitoring.logs import Log, Saved, path_of, read_log
-from worthasking.monitoring.origins import Subject, TaskFinder
+from worthasking.monitoring.logs import Log, Saved, Subject, TaskFinder, is_single, read_log
 from worthasking.task import Task
 
 Verdict = Literal["same", "rerouted", "altered", "unknown"]
@@ -150,8 +149,7 @@ def replay(saved: Saved | Log, task: Subject, **settings: Any) -> Replay | Repla
         replays.append(
             replace(done[key], number=numbers[id(entry)], _rerun=partial(_rerun, entry, finder.subject, settings))
         )
-    is_one = len(entries) == 1 and isinstance(saved, str | bytes | Inquiry | Mapping) and not path_of(saved)
-    return replays[0] if is_one else replays
+    return replays[0] if len(entries) == 1 and is_single(saved) else replays
 
 
 def _replay(saved: SavedInquiry, subject: Task | Gate, settings: Mapping[str, Any]) -> Replay:

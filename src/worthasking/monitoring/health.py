@@ -10,19 +10,17 @@ from pydantic_core import to_jsonable_python
 
 from worthasking.core.saved import SavedInquiry, versions_of
 from worthasking.files import StrPath
+from worthasking.monitoring.alarms import Alarm, by_block, diagnose, error_rate
 from worthasking.monitoring.cases import measure_each
-from worthasking.monitoring.diagnosis import Alarm, by_block, diagnose, error_rate
-from worthasking.monitoring.evidence import LEAST_DOUBT, Block, Blocks, Episode
-from worthasking.monitoring.fitting import Fit
+from worthasking.monitoring.dirichlet import MIN_ERROR_RATE, Block, Blocks, DirichletFit, Episode
 from worthasking.monitoring.learning import Learned, task_as_run
-from worthasking.monitoring.logs import Log, finished, read_log
-from worthasking.monitoring.origins import Subject, TaskFinder
+from worthasking.monitoring.logs import Log, Subject, TaskFinder, finished, read_log
+from worthasking.monitoring.metrics import Metrics, calibration, confidence_alarms, source_rows
 from worthasking.monitoring.regret import regret
-from worthasking.monitoring.scores import Score, calibration, confidence_alarms, source_rows
 
-_MOST_PERIODS = 12
-_SHORTEST_PERIOD = 20
-_FEWEST_TO_JUDGE = 50
+_MAX_PERIODS = 12
+_MIN_PERIOD_INQUIRIES = 20
+_MIN_TO_JUDGE = 50
 _LINE_WIDTH = 110
 
 
@@ -35,7 +33,7 @@ class Health:
     def __init__(self, finder: TaskFinder, unfinished: int = 0) -> None:
         self._finder, self._unfinished = finder, unfinished
         blocks = Blocks(per_call=finder.gate is not None)
-        measures = measure_each(finder, lambda case: (Score.of(case), list(blocks.episodes(case))))
+        measures = measure_each(finder, lambda case: (Metrics.of(case), list(blocks.episodes(case))))
         self._scores, self._episodes = [score for score, _ in measures], [episodes for _, episodes in measures]
 
     @cached_property
@@ -43,8 +41,8 @@ class Health:
         return diagnose(self._episodes)
 
     @cached_property
-    def _fits(self) -> dict[Block, Fit]:
-        return {block: Fit(block, own) for block, own in by_block(self._episodes).items()}
+    def _fits(self) -> dict[Block, DirichletFit]:
+        return {block: DirichletFit(block, own) for block, own in by_block(self._episodes).items()}
 
     @cached_property
     def alarms(self) -> list[Alarm]:
@@ -72,7 +70,7 @@ class Health:
             *self._diagnosis[1],
             *(f"{what}: {count} of the inquiries." for what, count in counted.items() if count),
         ]
-        if len(scores) < _FEWEST_TO_JUDGE:
+        if len(scores) < _MIN_TO_JUDGE:
             notes.append("So few inquiries can show only a gross fault.")
         if not self.calibration["confirmed"]:
             notes.append("No true value is confirmed, so only answers that disagree or surprise can show a fault.")
@@ -108,7 +106,7 @@ class Health:
             counts = fit.counts(estimate).sources
             for source in (each for each in block.sources.values() if each.checks):
                 rates = [error_rate(source, cells, counts) for cells in (fit.declared.sources, estimate.sources)]
-                rates[0] *= rates[0] > 0.9995 * LEAST_DOUBT  # what was declared exact is fitted with a little doubt
+                rates[0] *= rates[0] > 0.9995 * MIN_ERROR_RATE  # what was declared exact is fitted with a little doubt
                 sums[source.action] = sums.get(source.action, 0) + source.checks * np.array([*rates, 1])
         errors = {
             name: {"declared_error": each[0] / each[2], "found_error": each[1] / each[2]} for name, each in sums.items()
@@ -132,7 +130,7 @@ class Health:
             ]
         )
         names = ("complexity_bits", "inaccuracy_bits", "excess_complexity_bits", "excess_inaccuracy_bits")
-        count = min(_MOST_PERIODS, max(len(bits) // _SHORTEST_PERIOD, 1))
+        count = min(_MAX_PERIODS, max(len(bits) // _MIN_PERIOD_INQUIRIES, 1))
         return [
             {
                 "first": int(rows[0]) + 1,
@@ -176,12 +174,12 @@ def health_of(entries: list[SavedInquiry], task: Subject, log: object, learned: 
     return Health(finder, sum(not entry.ending for entry in entries))
 
 
-def findings(data: dict[str, Any]) -> list[str]:
+def summary_lines(data: dict[str, Any]) -> list[str]:
     """Return the main figures of `Health.to_dict()` as sentences."""
     totals, judged, regrets = data["totals"], data["calibration"], data["regret"]
     lines = [
         f"{totals['commits']} of {totals['inquiries']} inquiries committed. "
-        f"On average one took {totals['actions'] / totals['inquiries']:.2f} actions and cost {totals['mean_cost']:.1f}."
+        f"The mean is {totals['actions'] / totals['inquiries']:.2f} actions and {totals['mean_cost']:.1f} tokens."
     ]
     if totals["answered"]:
         lines.append(f"{totals['changed_decision'] / totals['answered']:.0%} of the answers changed the decision.")
@@ -194,17 +192,15 @@ def findings(data: dict[str, Any]) -> list[str]:
             f"{judged['expected_wrong_commits']:.1f} expected. Confidence is off by {judged['error']:.1%} on average."
         )
     if regrets["policies"]:
-        places = 2 if regrets["unit"] == "bits" else 1
+        places, unit = (2, "bits") if regrets["unit"] == "bits" else (1, "tokens")
         gaps = (
             f"{each['regret']:+.{places}f} ± {each['standard_error']:.{places}f}" for each in regrets["policies"][1:]
         )
-        lines.append(
-            "Regret in {} (lower is better): {} against never asking, {} against always.".format(regrets["unit"], *gaps)
-        )
+        lines.append("Regret in {} (lower is better): {} against never asking, {} against always.".format(unit, *gaps))
     return lines
 
 
 def health_text(data: dict[str, Any]) -> str:
     alarms = [f"ALARM: {alarm['message']}" for alarm in data["alarms"]] or ["No alarm."]
-    lines = [*alarms, *findings(data), *(f"Note: {note}" for note in data["notes"])]
+    lines = [*alarms, *summary_lines(data), *(f"Note: {note}" for note in data["notes"])]
     return "\n".join(textwrap.fill(line, _LINE_WIDTH, subsequent_indent="  ") for line in lines)
