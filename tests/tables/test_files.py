@@ -248,7 +248,7 @@ def test_a_far_flung_cell_is_refused_before_the_sheet_is_allocated(workbook):
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(workbook, monkeypatch):
-    monkeypatch.setattr("worthasking.tables.workbook.MAX_WORKBOOK_BYTES", 1_000_000)
+    monkeypatch.setattr("worthasking.tables.readers.workbooks.MAX_WORKBOOK_BYTES", 1_000_000)
     path = workbook(S=[HEADER, *ROWS])
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("padding", b" " * 1_000_000)

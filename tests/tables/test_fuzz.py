@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from worthasking.errors import InputError
-from worthasking.tables import Table, formats, read_records
+from worthasking.tables import Table, read_records, readers
 
 SEEDS = [
     'Title\n\nname,size,price,day\nant,"a, b",1.5,2024-01-31\nbee,small,"1,200",1/2/2024\n\nTotal,,3,\n',
@@ -113,9 +113,9 @@ def test_the_fast_reader_agrees_with_the_plain_one(tmp_path, monkeypatch, spelli
     path = tmp_path / "long.csv"
     path.write_bytes(text.encode())
     plain = outcome(path)
-    monkeypatch.setattr(formats, "LARGE_BYTES", 0)
+    monkeypatch.setattr(readers, "LARGE_BYTES", 0)
     assert outcome(path) == plain
-    assert not is_regular or formats.read_large_csv(path, ()) is not None
+    assert not is_regular or readers.read_large_csv(path, ()) is not None
 
 
 def test_a_key_that_first_appears_late(tmp_path):

@@ -17,24 +17,24 @@ from worthasking.core.machine import Machine
 from worthasking.core.policies import most_gain_per_cost
 from worthasking.core.problem import Problem
 from worthasking.core.situation import Settings
-from worthasking.sources.simulation import deal, noisy_codes, play
+from worthasking.sources.simulation import noisy_codes, simulate_cases, stratified_folds
 
-FEWEST_CASES = 30
-USUAL_ROW_SHARE = 0.8
+MIN_CASES = 30
+DEFAULT_ROW_SHARE = 0.8
 
 _LOOSE_ROW_SHARE = 0.2
 _STANDARD_ERRORS_TO_LOOSEN = 1.5
 _BITS_PER_QUESTION = Settings.min_bits_per_token * QUESTION_TOKENS
 _INQUIRIES = 300
-_FEWEST_FOLDS = 10
-_MOST_ROWS = 5_000
-_MOST_CELLS = 120_000
-_MOST_COLUMNS = 300
-_MOST_CLASSES = 60
+_MIN_FOLDS = 10
+_MAX_ROWS = 5_000
+_MAX_CELLS = 120_000
+_MAX_COLUMNS = 300
+_MAX_CLASSES = 60
 # Work is counted, not timed, so that the fit is the same on every machine. A step counts its cells, and this overhead.
 _STEP_OVERHEAD_CELLS = 60_000
 _STEPS_PER_ENDING = 3
-_MOST_WORK_CELLS = 400_000_000
+_MAX_WORK_CELLS = 400_000_000
 _TEMPERATURES = np.exp2(np.linspace(-2, 6, 65))
 _LOG2_TEMPERATURE_SPREAD = 2.0
 
@@ -43,82 +43,84 @@ TaskFields = Callable[[Hypotheses, float], dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Fit:
-    row_share: float = USUAL_ROW_SHARE
+class Calibration:
+    row_share: float = DEFAULT_ROW_SHARE
     """How much a new case takes after one stored row, rather than after that row's class."""
     temperature: float = 1.0
 
 
 @dataclass(frozen=True)
-class _Inquiry:
+class _HeldOutCase:
     path: Floats
     """The probability of each class at the start, and after each answer."""
     truth: int
 
 
-def fit(hypotheses: Hypotheses, target: str, task_fields: TaskFields) -> Fit:
+def calibrate(hypotheses: Hypotheses, target: str, task_fields: TaskFields) -> Calibration:
     """Return the fit under which inquiries into rows that were left out best predict their class.
 
     A table with few cases to leave out reads as a list of rules rather than a sample, and is not fitted.
     """
     sample = _sample(hypotheses, target)
-    if (np.bincount(sample.codes[target])[sample.codes[target]] > 1).sum() < FEWEST_CASES:
-        return Fit()
+    if (np.bincount(sample.codes[target])[sample.codes[target]] > 1).sum() < MIN_CASES:
+        return Calibration()
     usual, loose = _inquiries(sample, target, task_fields)
-    (usual_temperature, usual_bits), (loose_temperature, loose_bits) = _scored(usual), _scored(loose)
+    (usual_temperature, usual_bits), (loose_temperature, loose_bits) = _fit_temperature(usual), _fit_temperature(loose)
     saved = usual_bits - loose_bits
     if saved.mean() > max(_STANDARD_ERRORS_TO_LOOSEN * saved.std() / np.sqrt(len(saved)), _BITS_PER_QUESTION):
-        return Fit(_LOOSE_ROW_SHARE, loose_temperature)
-    return Fit(USUAL_ROW_SHARE, usual_temperature)
+        return Calibration(_LOOSE_ROW_SHARE, loose_temperature)
+    return Calibration(DEFAULT_ROW_SHARE, usual_temperature)
 
 
 def _sample(hypotheses: Hypotheses, target: str) -> Hypotheses:
     """Return few enough rows to fit on quickly, from few enough classes that each keeps several."""
     rng, classes = np.random.default_rng(0), hypotheses.codes[target]
-    most_rows = min(_MOST_ROWS, _MOST_CELLS // min(len(hypotheses.codes), _MOST_COLUMNS))
+    most_rows = min(_MAX_ROWS, _MAX_CELLS // min(len(hypotheses.codes), _MAX_COLUMNS))
     if len(classes) <= most_rows:
         return hypotheses
     class_count = hypotheses.variables[target].size
-    kept_classes = max(_MOST_CLASSES, class_count * most_rows // len(classes))
+    kept_classes = max(_MAX_CLASSES, class_count * most_rows // len(classes))
     rows = np.flatnonzero((rng.permutation(class_count) < kept_classes)[classes])
     return hypotheses.take(rng.choice(rows, min(most_rows, len(rows)), replace=False), hypotheses.codes)
 
 
-def _inquiries(sample: Hypotheses, target: str, task_fields: TaskFields) -> list[list[_Inquiry]]:
+def _inquiries(sample: Hypotheses, target: str, task_fields: TaskFields) -> list[list[_HeldOutCase]]:
     """Question one fold after another, under each row share, with a task built from the rest of the rows."""
-    row_shares: dict[float, list[_Inquiry]] = {USUAL_ROW_SHARE: [], _LOOSE_ROW_SHARE: []}
+    row_shares: dict[float, list[_HeldOutCase]] = {DEFAULT_ROW_SHARE: [], _LOOSE_ROW_SHARE: []}
     classes, class_of_row = np.unique(sample.codes[target], return_inverse=True)
-    work_left = _MOST_WORK_CELLS
+    work_left = _MAX_WORK_CELLS
     for rows, cases in _folds(class_of_row):
-        learned = _narrowed(sample.take(rows, sample.codes), target)
+        learned = _most_informative_columns(sample.take(rows, sample.codes), target)
         for row_share, inquiries in row_shares.items():
             problem = Problem(**task_fields(learned, row_share))
             machine, paths = Machine(problem, Settings(), most_gain_per_cost), dict[int, Floats]()
-            for group, _ in play(machine, _answers(problem, sample, cases), range(len(cases))):
+            for group, _ in simulate_cases(machine, _answers(problem, sample, cases), range(len(cases))):
                 factors = (state.situation.belief.factors[0] for state in machine.states)
                 paths |= dict.fromkeys(group, np.array([factor.marginal(target)[classes] for factor in factors]))
-            inquiries += [_Inquiry(paths[case], class_of_row[row]) for case, row in enumerate(cases)]
+            inquiries += [_HeldOutCase(paths[case], class_of_row[row]) for case, row in enumerate(cases)]
             steps = problem.menu.scorers[0].beliefs_scored + _STEPS_PER_ENDING * len(cases) + len(sample.codes) // 4
             work_left -= steps * (len(learned) * len(learned.codes) + _STEP_OVERHEAD_CELLS)
-        if len(inquiries) >= (_INQUIRIES if work_left > 0 else FEWEST_CASES):
+        if len(inquiries) >= (_INQUIRIES if work_left > 0 else MIN_CASES):
             break
     return list(row_shares.values())
 
 
-def _narrowed(learned: Hypotheses, target: str) -> Hypotheses:
+def _most_informative_columns(learned: Hypotheses, target: str) -> Hypotheses:
     """Keep the columns that tell most about the target."""
     names = [name for name in learned.codes if name != target]
-    if len(names) <= _MOST_COLUMNS:
+    if len(names) <= _MAX_COLUMNS:
         return learned
     gains = Scorer([NoisyValue(name) for name in names]).goal_gains(Factor.normalised(learned), (target,))
-    kept = [names[index] for index in np.argsort(-gains, kind="stable")[:_MOST_COLUMNS]]
+    kept = [names[index] for index in np.argsort(-gains, kind="stable")[:_MAX_COLUMNS]]
     return learned.take(np.arange(len(learned)), [target, *kept])
 
 
 def _folds(classes: Codes) -> Iterator[tuple[Codes, Codes]]:
     """Yield the rows to learn from and the rows to question. The only row of a class is never questioned."""
-    rng, folds = np.random.default_rng(0), max(_FEWEST_FOLDS, len(classes) // FEWEST_CASES)
-    fold_of_row = np.where(np.bincount(classes)[classes] > 1, deal(classes, rng.permutation(len(classes)), folds), -1)
+    rng, folds = np.random.default_rng(0), max(_MIN_FOLDS, len(classes) // MIN_CASES)
+    fold_of_row = np.where(
+        np.bincount(classes)[classes] > 1, stratified_folds(classes, rng.permutation(len(classes)), folds), -1
+    )
     for fold in rng.permutation(folds):
         yield np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
 
@@ -133,19 +135,19 @@ def _answers(problem: Problem, sample: Hypotheses, cases: Codes) -> dict[str, li
     return answers
 
 
-def _scored(inquiries: list[_Inquiry]) -> tuple[float, Floats]:
+def _fit_temperature(inquiries: list[_HeldOutCase]) -> tuple[float, Floats]:
     """Return the best temperature, and what each case then costs: its surprise at the truth, and its questions."""
-    ends = _log_chances(inquiries, slice(-1, None))
-    best = _likeliest(ends)
+    ends = _log_likelihoods(inquiries, slice(-1, None))
+    best = _map_temperature_index(ends)
     if _TEMPERATURES[best] < 1:
         # An inquiry can end early, on "don't know" or a budget. So evidence is sharpened only as far as holds midway.
-        midway = _likeliest(_log_chances(inquiries, slice(None)))
+        midway = _map_temperature_index(_log_likelihoods(inquiries, slice(None)))
         best = min(max(best, midway), int(_TEMPERATURES.searchsorted(1)))
     questions = np.array([len(each.path) - 1 for each in inquiries])
     return float(_TEMPERATURES[best]), _BITS_PER_QUESTION * questions - ends[best] / np.log(2)
 
 
-def _log_chances(inquiries: list[_Inquiry], steps: slice) -> Floats:
+def _log_likelihoods(inquiries: list[_HeldOutCase], steps: slice) -> Floats:
     """Return the log probability of the truth at some steps of each inquiry, a row for each temperature."""
     lengths = [len(each.path[steps]) for each in inquiries]
     posteriors = np.concatenate([each.path[steps] for each in inquiries])
@@ -154,6 +156,6 @@ def _log_chances(inquiries: list[_Inquiry], steps: slice) -> Floats:
     return np.log(np.maximum([tempered(posteriors, priors, each)[truths] for each in _TEMPERATURES], 1e-6))
 
 
-def _likeliest(log_chances: Floats) -> int:
+def _map_temperature_index(log_chances: Floats) -> int:
     """A log-normal prior around 1 steadies a fit on few cases."""
     return int((log_chances.sum(axis=1) - 0.5 * (np.log2(_TEMPERATURES) / _LOG2_TEMPERATURE_SPREAD) ** 2).argmax())

@@ -11,7 +11,7 @@ from worthasking.core.machine import Machine, Turn
 from worthasking.core.steps import Abstain, Commit
 
 
-def play(
+def simulate_cases(
     machine: Machine, answers: Mapping[str, Sequence[Any]], cases: Sequence[int]
 ) -> Iterator[tuple[list[int], Commit | Abstain]]:
     """Yield each end with the cases that reach it, while `machine` stands there.
@@ -42,7 +42,7 @@ def noisy_codes(codes: Codes, size: int, error_rate: float, rng: np.random.Gener
     return (codes + rng.integers(1, size, len(codes)) * (rng.random(len(codes)) < error_rate)) % size
 
 
-def deal(classes: Codes, order: Codes, folds: int) -> Codes:
+def stratified_folds(classes: Codes, order: Codes, folds: int) -> Codes:
     """Return the fold of each row, dealt in `order` so that every fold has its share of each class."""
     fold_of_row = np.empty(len(classes), dtype=np.intp)
     fold_of_row[order[np.argsort(classes[order], kind="stable")]] = np.arange(len(classes)) % folds

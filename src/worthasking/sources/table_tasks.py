@@ -14,17 +14,17 @@ from worthasking.core.information import Codes, Floats
 from worthasking.core.likelihoods import NoisyValue
 from worthasking.core.variables import NOT_APPLICABLE, Variable
 from worthasking.errors import InputError
-from worthasking.sources.calibration import FEWEST_CASES, Fit, fit
-from worthasking.sources.ranges import even_cuts, finite, parting_cuts, range_labels, telling_cuts
-from worthasking.sources.resemblance import USUAL_TRUST, fit_trust, resemblance
+from worthasking.sources.binning import clip_infinities, mdl_cuts, quantile_cuts, range_labels, tie_breaking_cuts
+from worthasking.sources.calibration import MIN_CASES, Calibration, calibrate
+from worthasking.sources.table_likelihoods import DEFAULT_TRUST, fit_trust, resemblance
 from worthasking.tables import Column, Table
-from worthasking.tables.new_cells import NumberReader, WordReader
+from worthasking.tables.categories import NumberReader, WordReader
 
 ROW_SEARCH_NOISE = 0.02
 
-_MOST_NUMBERS_LISTED = 8
+_MAX_NUMBERS_LISTED = 8
 _FEW_VALUES = 12
-_FEWEST_RULES = 12  # fewer past cases may cover every combination once by chance
+_MIN_RULES = 12  # fewer past cases may cover every combination once by chance
 _RANGES_WITHOUT_TARGET = 8
 _TARGET_RANGES = 5
 _CURRENCY_NAMES = {"$": "dollars", "€": "euros", "£": "GBP", "¥": "yen", "₹": "rupees"}
@@ -32,7 +32,7 @@ _UNIT_NAMES = _CURRENCY_NAMES | {"%": "percent", "g": "grams", "m": "metres", "l
 
 
 @dataclass(frozen=True)
-class _Questions:
+class _TaskBuilder:
     """How each column is asked about. With no `trusts`, the answers come from a stored row and not from a new case."""
 
     target: str
@@ -53,7 +53,7 @@ class _Questions:
         noise = checked_noise(self.noise[name], hypotheses.variables[name])
         if self.trusts is None:
             return Action(name, cost=self.costs[name], noise=noise)
-        smoothing = resemblance(hypotheses, self.target, name, row_share, self.trusts.get(name, USUAL_TRUST))
+        smoothing = resemblance(hypotheses, self.target, name, row_share, self.trusts.get(name, DEFAULT_TRUST))
         return Action(name, cost=self.costs[name], likelihood=NoisyValue(name, noise, smoothing))
 
 
@@ -78,31 +78,37 @@ def table_task(
     # A target with a value of its own for every row is a name for the row.
     cases_differ = goal.name in table.columns and goal.size < len(table)
     attributes = [_attribute(column, goal_codes if cases_differ else None) for column in columns]
-    encoded = [(goal, goal_codes), *(attributes if cases_differ else _parting_twins(columns, attributes))]
+    encoded = [(goal, goal_codes), *(attributes if cases_differ else _with_ties_broken(columns, attributes))]
     hypotheses = Hypotheses({each.name: each for each, _ in encoded}, {each.name: codes for each, codes in encoded})
     usual_noise = 0.0 if cases_differ else ROW_SEARCH_NOISE
-    are_rules = _lists_every_case(attributes) if rows_are_cases is None else not rows_are_cases
-    is_sample = cases_differ and not are_rules and len(table) >= FEWEST_CASES
+    are_rules = _is_decision_table(attributes) if rows_are_cases is None else not rows_are_cases
+    is_sample = cases_differ and not are_rules and len(table) >= MIN_CASES
     many_valued = [each.name for each, _ in encoded if each.is_sample and is_sample]
-    questions = _Questions(
+    questions = _TaskBuilder(
         goal.name,
         _by_column(table, columns, usual_noise if noise is None else noise, usual_noise),
         _by_column(table, columns, costs, QUESTION_TOKENS),
         {name: fit_trust(hypotheses, goal.name, name) for name in many_valued} if cases_differ else None,
         is_sample,
     )
-    fitted = fit(hypotheses, goal.name, questions.fields) if is_sample else Fit(row_share=1) if are_rules else Fit()
+    fitted = (
+        calibrate(hypotheses, goal.name, questions.fields)
+        if is_sample
+        else Calibration(row_share=1)
+        if are_rules
+        else Calibration()
+    )
     fields = {**questions.fields(hypotheses, fitted.row_share), "temperature": fitted.temperature}
     if if_wrong is not None:
-        fields["if_wrong"] = {goal.name: _stake(if_wrong, goal.name)}
+        fields["if_wrong"] = {goal.name: _mistake_cost(if_wrong, goal.name)}
     return fields
 
 
-def _lists_every_case(attributes: Sequence[tuple[Variable, Codes]]) -> bool:
+def _is_decision_table(attributes: Sequence[tuple[Variable, Codes]]) -> bool:
     """Return whether each combination of answers has exactly one row, as in a decision table and in no sample."""
     sizes, columns = [variable.size for variable, _ in attributes], [codes for _, codes in attributes]
     rows = len(columns[0])
-    return _FEWEST_RULES <= rows == math.prod(sizes) and len(group_rows(columns, sizes)) == rows
+    return _MIN_RULES <= rows == math.prod(sizes) and len(group_rows(columns, sizes)) == rows
 
 
 def labelled_rows(table: Table, target: str) -> Table:
@@ -121,8 +127,8 @@ def target_variable(column: Column) -> tuple[Variable, Codes]:
     present = group_rows([column.codes], [len(column.values)])
     codes = column.codes[present.sample_row]
     if column.numbers is not None and len(codes) > max(_FEW_VALUES, len(column.codes) / 4):
-        numbers = finite(column.numbers[~np.isnan(column.numbers)])
-        cuts = even_cuts(numbers[codes], np.bincount(present.group_of_row), _TARGET_RANGES)
+        numbers = clip_infinities(column.numbers[~np.isnan(column.numbers)])
+        cuts = quantile_cuts(numbers[codes], np.bincount(present.group_of_row), _TARGET_RANGES)
         return _ranges(column, numbers, cuts, keep_blank=False)
     return Variable(column.name, [column.values[code] for code in codes]), present.group_of_row
 
@@ -144,13 +150,13 @@ def _attribute(column: Column, class_of_row: Codes | None) -> tuple[Variable, Co
     """Return the answers that a column allows, and each row's."""
     filled = len(column.values) - (column.values[-1] == "")
     blank = [NOT_APPLICABLE] * (len(column.values) - filled)
-    numbers = None if column.numbers is None else finite(column.numbers[:filled])
-    if numbers is not None and filled > (_FEW_VALUES if class_of_row is None else _MOST_NUMBERS_LISTED):
+    numbers = None if column.numbers is None else clip_infinities(column.numbers[:filled])
+    if numbers is not None and filled > (_FEW_VALUES if class_of_row is None else _MAX_NUMBERS_LISTED):
         has_number = column.codes < filled
         if class_of_row is None or not has_number.any():
-            cuts = even_cuts(numbers, np.bincount(column.codes, minlength=filled)[:filled], _RANGES_WITHOUT_TARGET)
+            cuts = quantile_cuts(numbers, np.bincount(column.codes, minlength=filled)[:filled], _RANGES_WITHOUT_TARGET)
         else:
-            cuts = telling_cuts(numbers, column.codes[has_number], class_of_row[has_number])
+            cuts = mdl_cuts(numbers, column.codes[has_number], class_of_row[has_number])
         return _ranges(column, numbers, cuts)
     values, codes = list(column.values[:filled]), column.codes
     spelt_out = [code for code, value in enumerate(values) if value.casefold() == NOT_APPLICABLE]
@@ -163,7 +169,7 @@ def _attribute(column: Column, class_of_row: Codes | None) -> tuple[Variable, Co
     # A new case may bring a number that no stored one has; it counts as the nearest.
     cuts = [] if class_of_row is None else (numbers[1:] / 2 + numbers[:-1] / 2).tolist()
     reader = NumberReader.of(column, listed=True)
-    return Variable(column.name, values + blank, _in_unit(reader), cuts=cuts, ordered=True, tidy=reader), codes
+    return Variable(column.name, values + blank, _unit_description(reader), cuts=cuts, ordered=True, tidy=reader), codes
 
 
 def _ranges(column: Column, numbers: Floats, cuts: list[float], *, keep_blank: bool = True) -> tuple[Variable, Codes]:
@@ -171,10 +177,12 @@ def _ranges(column: Column, numbers: Floats, cuts: list[float], *, keep_blank: b
     reader, blank = NumberReader.of(column, listed=False), [NOT_APPLICABLE] * (len(column.values) - len(numbers))
     labels = range_labels(cuts, numbers) + blank * keep_blank
     range_of_value = np.append(np.searchsorted(cuts, numbers, "right"), len(cuts) + 1).astype(np.uint8)
-    return Variable(column.name, labels, _in_unit(reader), cuts=cuts, tidy=reader), range_of_value[column.codes]
+    return Variable(column.name, labels, _unit_description(reader), cuts=cuts, tidy=reader), range_of_value[
+        column.codes
+    ]
 
 
-def _parting_twins(
+def _with_ties_broken(
     columns: Sequence[Column], attributes: Sequence[tuple[Variable, Codes]]
 ) -> Iterator[tuple[Variable, Codes]]:
     """Yield the attributes, with further cuts where even ranges leave rows alike whose numbers differ."""
@@ -183,15 +191,15 @@ def _parting_twins(
         if variable.cuts and column.numbers is not None:
             twins = twins or group_rows([each for _, each in attributes], [each.size for each, _ in attributes])
             if len(twins) < len(codes):
-                numbers = finite(column.numbers[~np.isnan(column.numbers)])
+                numbers = clip_infinities(column.numbers[~np.isnan(column.numbers)])
                 has_number = column.codes < len(numbers)
-                further = parting_cuts(numbers, column.codes[has_number], twins.group_of_row[has_number])
+                further = tie_breaking_cuts(numbers, column.codes[has_number], twins.group_of_row[has_number])
                 variable, codes = _ranges(column, numbers, sorted([*variable.cuts, *further]))
                 twins = group_rows([twins.group_of_row, codes], [len(twins), variable.size])
         yield variable, codes
 
 
-def _in_unit(reader: NumberReader) -> str:
+def _unit_description(reader: NumberReader) -> str:
     """Naming the unit also keeps a reply in another one from being taken as it stands."""
     return f"In {_UNIT_NAMES.get(reader.unit, reader.unit)}." if reader.unit else ""
 
@@ -203,7 +211,7 @@ def _by_column(table: Table, columns: Sequence[Column], given: Any, otherwise: A
     return {column.name: named.get(column.name, otherwise) for column in columns}
 
 
-def _stake(if_wrong: float | Mapping[str, float], target: str) -> float:
+def _mistake_cost(if_wrong: float | Mapping[str, float], target: str) -> float:
     if not isinstance(if_wrong, Mapping):
         return if_wrong
     if [name.strip().casefold() for name in if_wrong] != [target.casefold()]:

@@ -13,7 +13,7 @@ from worthasking.core.problem import Problem
 from worthasking.core.variables import Variable
 from worthasking.errors import InputError, describe_invalid
 from worthasking.files import StrPath, read_text
-from worthasking.tables.documents import RepeatedKey, without_repeats
+from worthasking.tables.readers.json_files import RepeatedKeyError, reject_repeated_keys
 
 MAX_TASK_FILE_BYTES = 20_000_000
 _OPEN_BITS = 20.0
@@ -102,8 +102,8 @@ def _parse(path: StrPath) -> Any:
     text = read_text(path, max_bytes=MAX_TASK_FILE_BYTES)
     kind = "JSON" if Path(path).suffix.lower() == ".json" else "TOML"
     try:
-        return json.loads(text, object_pairs_hook=without_repeats) if kind == "JSON" else tomllib.loads(text)
-    except RepeatedKey as error:
+        return json.loads(text, object_pairs_hook=reject_repeated_keys) if kind == "JSON" else tomllib.loads(text)
+    except RepeatedKeyError as error:
         raise InputError(f"{path}: the key {error.args[0]!r:.80} is repeated. Rename or delete one.") from None
     except ValueError as error:
         raise InputError(f"{path} is not valid {kind}: {error}. Correct that place.") from None

@@ -9,8 +9,8 @@ import numpy as np
 from worthasking.core.belief import Belief
 from worthasking.errors import InputError
 
-_MOST_TRUTHS = 200
-_MOST_WRONG_VALUES = 8
+_MAX_TRUTHS = 200
+_MAX_WRONG_VALUES = 8
 
 
 def verifier_weights(
@@ -40,7 +40,7 @@ def verifier_weights(
     for truth, share in _truths(prior, targets, rng):
         score = float(verify(output(truth), named(truth)))
         for index, variable in enumerate(variables):
-            steps = 1 + rng.choice(variable.size - 1, min(variable.size - 1, _MOST_WRONG_VALUES), replace=False)
+            steps = 1 + rng.choice(variable.size - 1, min(variable.size - 1, _MAX_WRONG_VALUES), replace=False)
             for code in ((truth[index] + steps) % variable.size).tolist():
                 mistaken = (*truth[:index], code, *truth[index + 1 :])
                 drops[index] += share * (score - float(verify(output(mistaken), named(truth)))) / len(steps)
@@ -55,11 +55,11 @@ def verifier_weights(
 def _truths(prior: Belief, targets: Sequence[str], rng: np.random.Generator) -> list[tuple[tuple[int, ...], float]]:
     """Return joint codes of the targets, each with the share of the prior that it stands for."""
     factors = list(dict.fromkeys(prior.factor_of(name) for name in targets))
-    if np.prod([float(len(factor.weights)) for factor in factors]) <= _MOST_TRUTHS:
+    if np.prod([float(len(factor.weights)) for factor in factors]) <= _MAX_TRUTHS:
         merged = prior.merging(targets).factor_of(targets[0])
         columns, shares = [merged.hypotheses.codes[name] for name in targets], merged.weights
     else:
-        rows = {factor: rng.choice(len(factor.weights), _MOST_TRUTHS, p=factor.weights) for factor in factors}
+        rows = {factor: rng.choice(len(factor.weights), _MAX_TRUTHS, p=factor.weights) for factor in factors}
         columns = [prior.factor_of(name).hypotheses.codes[name][rows[prior.factor_of(name)]] for name in targets]
-        shares = np.full(_MOST_TRUTHS, 1 / _MOST_TRUTHS)
+        shares = np.full(_MAX_TRUTHS, 1 / _MAX_TRUTHS)
     return list(zip(map(tuple, np.column_stack(columns).tolist()), shares.tolist(), strict=True))

@@ -14,7 +14,7 @@ from worthasking.core.situation import Settings, Situation
 from worthasking.core.steps import Commit
 from worthasking.errors import InputError
 from worthasking.reports.figures import new_figure
-from worthasking.sources.simulation import deal, noisy_codes, play
+from worthasking.sources.simulation import noisy_codes, simulate_cases, stratified_folds
 from worthasking.sources.table_tasks import labelled_rows
 from worthasking.tables import Column, Table, TableSource
 from worthasking.task import Task
@@ -26,9 +26,9 @@ BASELINES = ("entropy", "fixed_order", "random", "ask_all", "never_ask")
 _SWEPT_BITS_PER_TOKEN = (0.05, 0.03, 0.02, 0.01, 0.005, 0.0025, 0.001, 0.0004)
 _CALIBRATION_BINS = 10
 _RANDOM_ORDERS_PER_FOLD = 20
-_USUAL_CASES, _FEWEST_CASES = 1_000, 100
+_USUAL_CASES, _MIN_CASES = 1_000, 100
 # A baseline may put every column to a case, and each answer costs a pass over the rows and this much beside.
-_ROWS_PER_STEP, _MOST_ROWS_PASSED = 20_000, 1_000_000_000
+_ROWS_PER_STEP, _MAX_ROWS_PASSED = 20_000, 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,8 @@ class Split:
     seed: int = 0
 
     def cases_in(self, table: Table) -> int:
-        affordable = _MOST_ROWS_PASSED // (len(table.columns) * (len(table) + _ROWS_PER_STEP))
-        return min(len(table), self.cases or max(min(affordable, _USUAL_CASES), _FEWEST_CASES))
+        affordable = _MAX_ROWS_PASSED // (len(table.columns) * (len(table) + _ROWS_PER_STEP))
+        return min(len(table), self.cases or max(min(affordable, _USUAL_CASES), _MIN_CASES))
 
     def folds_of(self, table: Table, target: str) -> Iterator[Fold]:
         """Deal the rows into folds that each have their share of every class."""
@@ -106,7 +106,7 @@ class Split:
         if not 2 <= self.folds <= cases:
             raise InputError(f"Cannot make {self.folds} folds of {cases} cases. Use from 2 to that many.")
         shuffled = rng.permutation(len(table))
-        fold_of_row, chosen = deal(table.columns[target].codes, shuffled, self.folds), shuffled[:cases]
+        fold_of_row, chosen = stratified_folds(table.columns[target].codes, shuffled, self.folds), shuffled[:cases]
         for fold in range(self.folds):
             tested = chosen[fold_of_row[chosen] == fold]
             answers = {
@@ -184,7 +184,7 @@ def _question(task: Task, arm: _Arm, answers: Mapping[str, list[Any]], seed: int
     orders = _RANDOM_ORDERS_PER_FOLD if arm.policy == "random" else 1
     for order in range(orders):
         machine = Machine(task, Settings(arm.min_bits_per_token, seed=seed * orders + order), policy)
-        for cases, end in play(machine, answers, range(order, len(answers[target]), orders)):
+        for cases, end in simulate_cases(machine, answers, range(order, len(answers[target]), orders)):
             questions = sum(len(event.readings) for event in machine.events)
             for case in cases:
                 is_right = end.values[target] == answers[target][case]

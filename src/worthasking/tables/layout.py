@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, dropwhile, islice
@@ -11,9 +11,38 @@ from typing import Any
 from worthasking.errors import InputError
 from worthasking.tables.cells import cell_text, name_key, spelling_key
 from worthasking.tables.dates import is_date
-from worthasking.tables.grid import Grid, Row, header_names
 from worthasking.tables.limits import check_size
-from worthasking.tables.numbers import MISSING, written_number
+from worthasking.tables.numbers import MISSING, parse_number
+
+Row = tuple[int, Sequence[Any]]
+
+ABSENT = object()  # stands for a key that a JSON record lacks
+
+
+@dataclass
+class RowStream:
+    """Rows to be read once. The header of JSON records grows as they are read, and earlier rows stay shorter."""
+
+    source: str
+    header: list[str]
+    rows: Iterator[Row]
+    unit: str = "line"  # what a row's number counts
+    key_column: str | None = None
+    decimal_mark: str | None = "."
+
+
+def header_names(cells: Iterable[Any], place: str) -> list[str]:
+    """Return tidy column names, refusing one that is given twice."""
+    names = [cell_text(cell) for cell in cells]
+    positions: dict[str, int] = {}
+    for position, name in enumerate(names, 1):
+        if (first := positions.setdefault(spelling_key(name), position)) != position and name:
+            raise InputError(
+                f"{place}: the name {name!r:.80} is repeated, in columns {first} and {position}. "
+                "Give each column its own name in the header."
+            )
+    return names
+
 
 _HEAD_ROWS = 60  # the header is sought among this many rows, and judged against them
 _MAX_NOTE_ROWS = 20
@@ -127,7 +156,7 @@ def _names(line: _Line) -> set[str]:
 
 
 def _is_figure(key: str) -> bool:
-    return written_number(key) is not None or is_date(key) or is_date(key[:10])
+    return parse_number(key) is not None or is_date(key) or is_date(key[:10])
 
 
 def _recurring(line: _Line, below: list[_Line]) -> Iterator[int]:
@@ -169,8 +198,8 @@ class Layout:
     first_line: int
     rows: Iterator[Row]
 
-    def grid(self) -> Grid:
-        return Grid(self.source, [self.names[position] for position in self.kept], self._body(), self.unit)
+    def stream(self) -> RowStream:
+        return RowStream(self.source, [self.names[position] for position in self.kept], self._body(), self.unit)
 
     def _body(self) -> Iterator[Row]:
         kept, width = self.kept, self.kept[-1] + 1

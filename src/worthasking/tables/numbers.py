@@ -29,7 +29,7 @@ _NUMBERS_PER_STRAY = 15
 _MAX_EXACT_DIGITS = 15  # longer whole numbers are labels: as floats, different ones would fall together
 
 
-class Written(NamedTuple):
+class NumberReadings(NamedTuple):
     """What a text stands for if its decimal mark is a point, and if it is a comma."""
 
     with_point: float | None
@@ -37,10 +37,10 @@ class Written(NamedTuple):
     unit: str
 
 
-def written_number(key: str) -> Written | None:
+def parse_number(key: str) -> NumberReadings | None:
     """Return the readings of a spelling key, or None if it is no number. "007" is a label."""
     if (plain := plain_number(key)) is not None and key[-4:-3] != ".":  # 1.234 alone has another reading
-        return Written(plain, None if "." in key else plain, "")
+        return NumberReadings(plain, None if "." in key else plain, "")
     match = _WRITTEN.fullmatch(key)
     if not match or (len(match["digits"]) > _MAX_EXACT_DIGITS and match["digits"].isdigit()):
         return None
@@ -53,7 +53,7 @@ def written_number(key: str) -> Written | None:
     )
     if with_point is None and with_comma is None:
         return None
-    return Written(with_point, with_comma, (match["currency"] or "") + (match["unit"] or ""))
+    return NumberReadings(with_point, with_comma, (match["currency"] or "") + (match["unit"] or ""))
 
 
 def plain_number(key: str) -> float | None:
@@ -61,7 +61,7 @@ def plain_number(key: str) -> float | None:
     return float(key) + 0.0 if _PLAIN.fullmatch(key) else None
 
 
-def decimal_mark(numbers: Iterable[Written | None]) -> str | None:
+def decimal_mark(numbers: Iterable[NumberReadings | None]) -> str | None:
     """Return the decimal mark that these numbers prove, if they agree on one."""
     marks = {"." if each.with_comma is None else "," for each in numbers if each and None in each}
     return marks.pop() if len(marks) == 1 else None
@@ -72,10 +72,10 @@ def read_numbers(name: str, keys: Sequence[str], table_mark: str | None) -> list
 
     `table_mark` settles "1,234" where the column itself does not; None means that nothing does.
     """
-    written: dict[str, Written] = {}
+    written: dict[str, NumberReadings] = {}
     for key in keys:
         if key not in MISSING:
-            if (number := written_number(key)) is None:
+            if (number := parse_number(key)) is None:
                 return None
             written[key] = number
     units = {number.unit for number in written.values()}
@@ -97,7 +97,7 @@ def read_numbers(name: str, keys: Sequence[str], table_mark: str | None) -> list
     return [choose_number(written[key], mark) if key in written else float("nan") for key in keys]
 
 
-def choose_number(number: Written, mark: str | None) -> float:
+def choose_number(number: NumberReadings, mark: str | None) -> float:
     readings = (number.with_comma, number.with_point) if mark == "," else (number.with_point, number.with_comma)
     return next(reading for reading in readings if reading is not None) + 0.0
 
@@ -107,7 +107,7 @@ def check_no_stray_word(name: str, values: Sequence[str]) -> None:
     strays = []
     for value in values:
         key = spelling_key(value)
-        if key not in MISSING and not key.isdigit() and written_number(key) is None:
+        if key not in MISSING and not key.isdigit() and parse_number(key) is None:
             strays.append(value)
             if _NUMBERS_PER_STRAY * len(strays) > len(values) - len(strays):
                 return

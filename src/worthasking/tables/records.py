@@ -6,8 +6,8 @@ from typing import Any
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.tables.cells import find_name
-from worthasking.tables.formats import read_grid
-from worthasking.tables.grid import ABSENT
+from worthasking.tables.layout import ABSENT
+from worthasking.tables.readers import read_rows
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -64,10 +64,12 @@ def read_records(source: object, *, expect: Sequence[str] = (), sheet: str | Non
 
     Column names in `expect` help to find the header under a title, and the sheet among several.
     """
-    grid = read_grid(source, expect, sheet)
-    prefix = f"{grid.source}, {grid.unit}"
+    stream = read_rows(source, expect, sheet)
+    prefix = f"{stream.source}, {stream.unit}"
     rows = [
-        Record({name: cell for name, cell in zip(grid.header, cells, strict=False) if cell is not ABSENT}, line, prefix)
-        for line, cells in grid.rows
+        Record(
+            {name: cell for name, cell in zip(stream.header, cells, strict=False) if cell is not ABSENT}, line, prefix
+        )
+        for line, cells in stream.rows
     ]
-    return Records(grid.source, tuple(grid.header), rows)
+    return Records(stream.source, tuple(stream.header), rows)

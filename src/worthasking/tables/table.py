@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from worthasking.errors import InputError, unknown_name
+from worthasking.tables.categories import Column, lazy_texts, normalize_categories
 from worthasking.tables.cells import find_name, spelling_key
-from worthasking.tables.column import Column, even_out
-from worthasking.tables.formats import read_columns
-from worthasking.tables.numbers import check_no_stray_word, decimal_mark, written_number
-from worthasking.tables.raw import RawColumn, RawTable, Spellings, raw_text, row_count
-from worthasking.tables.roles import assign_roles
-from worthasking.tables.sequences import texts
+from worthasking.tables.id_columns import assign_roles
+from worthasking.tables.numbers import check_no_stray_word, decimal_mark, parse_number
+from worthasking.tables.raw_columns import RawColumn, RawTable, TextColumn, raw_text, row_count
+from worthasking.tables.readers import read_columns
 
 
 class _Frame(Protocol):
@@ -45,7 +44,7 @@ class Table:
         self.columns: Mapping[str, Column] = {column.name: column for column in columns}
         if len(lengths) != 1 or len(self.columns) < len(columns):
             raise InputError("A table's columns need distinct names, and one value for each item.")
-        self.items = texts(lengths.pop(), lambda row: str(row + 1)) if items is None else items
+        self.items = lazy_texts(lengths.pop(), lambda row: str(row + 1)) if items is None else items
         self.item_column = item_column
         self.id_columns = tuple(id_columns)
 
@@ -99,13 +98,15 @@ class Table:
         chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
         columns = [replace(column, codes=column.codes[chosen]) for column in self.columns.values()]
         items = self.items
-        return Table(columns, texts(len(chosen), lambda row: items[chosen[row]]), self.item_column, self.id_columns)
+        return Table(
+            columns, lazy_texts(len(chosen), lambda row: items[chosen[row]]), self.item_column, self.id_columns
+        )
 
     def _narrowed(self, ignore: list[str], target: str | None, item: str | None) -> "Table":
         ignored, _, item = _resolve_names([self.item_column, *self.columns, *self.id_columns], ignore, target, item)
         items, item_column, id_columns = self.items, self.item_column, self.id_columns
         if item is not None and item != item_column:
-            items, item_column = texts(len(self), self.column(item).cell), item
+            items, item_column = lazy_texts(len(self), self.column(item).cell), item
             id_columns = (self.item_column, *id_columns)
         elif not ignored:
             return self
@@ -153,19 +154,19 @@ def _from_raw(raw: RawTable, ignore: list[str], target: str | None, item: str | 
     items = None if item is None else _item_names(columns[item], rows)
     id_columns = [name for name in columns if name in set_aside and name]
     mark = _table_decimal_mark(columns[name] for name in attributes) or raw.decimal_mark
-    # Each raw column is let go as soon as it is evened out, so that a large table is never held twice.
-    evened = [even_out(name, columns.pop(name), mark) for name in attributes]
-    for column in evened:
+    # Each raw column is let go as soon as it is normalized out, so that a large table is never held twice.
+    normalized = [normalize_categories(name, columns.pop(name), mark) for name in attributes]
+    for column in normalized:
         if column.numbers is None and column.name != target:
             check_no_stray_word(column.name, column.values)
-    return Table(evened, items, item_column, id_columns)
+    return Table(normalized, items, item_column, id_columns)
 
 
 def _item_names(column: RawColumn, rows: int) -> Sequence[str]:
-    return texts(rows, lambda row: raw_text(column, row) or f"row {row + 1}")
+    return lazy_texts(rows, lambda row: raw_text(column, row) or f"row {row + 1}")
 
 
 def _table_decimal_mark(columns: Iterable[RawColumn]) -> str | None:
-    samples = (column.texts[:50] for column in columns if isinstance(column, Spellings))
+    samples = (column.texts[:50] for column in columns if isinstance(column, TextColumn))
     marked = (text for sample in samples for text in sample if "," in text or "." in text)
-    return decimal_mark(written_number(spelling_key(text.strip())) for text in marked)
+    return decimal_mark(parse_number(spelling_key(text.strip())) for text in marked)

@@ -9,13 +9,13 @@ import numpy as np
 
 from worthasking.core.information import Codes, Floats, entropy_bits
 
-_MOST_RANGES = 6
+_MAX_RANGES = 6
 _RANGES_WITHOUT_SIGNAL = 4
 _CUTS_TRIED = 128
-_MOST_PARTING_CUTS = 4
+_MAX_TIE_BREAKING_CUTS = 4
 
 
-def finite(numbers: Floats) -> Floats:
+def clip_infinities(numbers: Floats) -> Floats:
     """Return `numbers` with each infinity moved to just past the others, where a cut can reach it."""
     if not np.isinf(numbers).any():
         return numbers
@@ -23,38 +23,38 @@ def finite(numbers: Floats) -> Floats:
     return numbers.clip(-reach, reach)
 
 
-def even_cuts(numbers: Floats, counts: Codes, ranges: int) -> list[float]:
+def quantile_cuts(numbers: Floats, counts: Codes, ranges: int) -> list[float]:
     """Return cuts that give each range about as many rows. `numbers` are distinct and ascending."""
-    return _round_cuts(numbers, _even_boundaries(counts, ranges))
+    return _round_cuts(numbers, _quantile_boundaries(counts, ranges))
 
 
-def telling_cuts(numbers: Floats, number_of_row: Codes, class_of_row: Codes) -> list[float]:
+def mdl_cuts(numbers: Floats, number_of_row: Codes, class_of_row: Codes) -> list[float]:
     """Return the cuts that tell most about the class and pass Fayyad and Irani's description-length test."""
     counts = np.bincount(number_of_row, minlength=len(numbers))
-    boundaries = _even_boundaries(counts, _CUTS_TRIED) if len(numbers) > _CUTS_TRIED else np.arange(1, len(numbers))
+    boundaries = _quantile_boundaries(counts, _CUTS_TRIED) if len(numbers) > _CUTS_TRIED else np.arange(1, len(numbers))
     slice_of_row = boundaries.searchsorted(np.arange(len(numbers)), "right")[number_of_row]
     classes = int(class_of_row.max()) + 1
     cells = np.bincount(slice_of_row * classes + class_of_row, minlength=(len(boundaries) + 1) * classes)
     below = np.vstack([np.zeros(classes), cells.reshape(-1, classes).cumsum(axis=0)])
     edges = [0, len(boundaries) + 1]
-    while len(edges) <= _MOST_RANGES:
+    while len(edges) <= _MAX_RANGES:
         saved_bits, edge = max(_best_split(below, start, stop) for start, stop in pairwise(edges))
         if saved_bits <= 0:
             break
         edges = sorted([*edges, edge])
     if len(edges) == 2:
         # A column that says nothing alone may still matter together with another.
-        return even_cuts(numbers, counts, _RANGES_WITHOUT_SIGNAL)
+        return quantile_cuts(numbers, counts, _RANGES_WITHOUT_SIGNAL)
     return _round_cuts(numbers, boundaries[np.array(edges[1:-1]) - 1])
 
 
-def parting_cuts(numbers: Floats, number_of_row: Codes, group_of_row: Codes) -> list[float]:
+def tie_breaking_cuts(numbers: Floats, number_of_row: Codes, group_of_row: Codes) -> list[float]:
     """Return the few cuts that part the most rows of one group whose numbers differ."""
     groups, positions = np.divmod(np.unique(group_of_row * len(numbers) + number_of_row), len(numbers))
     are_neighbours = groups[1:] == groups[:-1]
     lows, highs = positions[:-1][are_neighbours] + 1, positions[1:][are_neighbours] + 1
     boundaries: list[int] = []
-    while len(lows) and len(boundaries) < _MOST_PARTING_CUTS:
+    while len(lows) and len(boundaries) < _MAX_TIE_BREAKING_CUTS:
         parted = (
             np.bincount(lows, minlength=len(numbers) + 1) - np.bincount(highs, minlength=len(numbers) + 1)
         ).cumsum()
@@ -73,7 +73,7 @@ def range_labels(cuts: Sequence[float], numbers: Floats) -> list[str]:
     return [f"under {texts[0]}", *middle, f"{texts[-1]} or more"]
 
 
-def _even_boundaries(counts: Codes, ranges: int) -> Codes:
+def _quantile_boundaries(counts: Codes, ranges: int) -> Codes:
     """Return positions `i` for cuts between numbers `i − 1` and `i`."""
     running = counts.cumsum()
     wanted = running.searchsorted(np.arange(1, ranges) * running[-1] / ranges) + 1

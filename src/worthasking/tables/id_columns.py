@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from worthasking.tables.cells import cell_text, spelling_key
 from worthasking.tables.dates import is_date
-from worthasking.tables.numbers import MISSING, written_number
-from worthasking.tables.raw import RawColumn, Spellings, row_count
+from worthasking.tables.numbers import MISSING, parse_number
+from worthasking.tables.raw_columns import RawColumn, TextColumn, row_count
 
 SMALL_ROWS = 20  # under this many rows a true attribute may well never repeat
 _SAMPLE_VALUES = 200
@@ -42,7 +42,7 @@ _OPAQUE = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=.*[a-f])[0
 _SERIAL = re.compile(r"([^0-9]{0,12})[0-9][0-9-]{2,}")
 
 
-class Role(IntEnum):
+class ColumnRole(IntEnum):
     """In rising order of fitness to name a row."""
 
     ATTRIBUTE = 0
@@ -54,7 +54,7 @@ class Role(IntEnum):
 
 
 @dataclass
-class _Profile:
+class _ColumnProfile:
     name: str
     raw: RawColumn
     is_first: bool
@@ -70,7 +70,7 @@ class _Profile:
     @cached_property
     def keys(self) -> list[str]:
         """The spelling keys of the first distinct values."""
-        if isinstance(self.raw, Spellings):
+        if isinstance(self.raw, TextColumn):
             cells: list[object] = [*self.raw.texts[:_SAMPLE_VALUES]]
         else:
             cells = self.raw[:_SAMPLE_VALUES].tolist()
@@ -78,7 +78,7 @@ class _Profile:
 
     @cached_property
     def distinct(self) -> int:
-        if not isinstance(self.raw, Spellings):
+        if not isinstance(self.raw, TextColumn):
             return len(np.unique(self.raw[~np.isnan(self.raw)]))
         return len(self.keys) if len(self.raw.texts) <= _SAMPLE_VALUES else len(self.raw.texts)
 
@@ -99,14 +99,14 @@ class _Profile:
     def is_numeric(self) -> bool:
         """True also with a few stray words, which are a fault to report and no sign of names."""
         keys = [key for key in self.keys if key not in MISSING]
-        numbers = [number for number in map(written_number, keys) if number]
+        numbers = [number for number in map(parse_number, keys) if number]
         return len(numbers) > _NEARLY_ALL * len(keys) and len({number.unit.strip() for number in numbers}) <= 3
 
     def whole_numbers(self) -> NDArray[np.float64] | None:
         """Return each row's number, if all are whole, written plainly and not negative."""
         if not all(key.removesuffix(".0").isdigit() for key in self.keys):
             return None
-        if not isinstance(self.raw, Spellings):
+        if not isinstance(self.raw, TextColumn):
             return self.raw
         try:
             return np.array([float(text.strip() or "nan") for text in self.raw.texts]).take(self.raw.codes)
@@ -116,45 +116,49 @@ class _Profile:
 
 def assign_roles(columns: Mapping[str, RawColumn], target: str | None, item: str | None) -> tuple[str | None, set[str]]:
     """Return the column that names the rows, if any does, and all the columns that are not attributes."""
-    profiles = [_Profile(name, raw, at == 0) for at, (name, raw) in enumerate(columns.items())]
+    profiles = [_ColumnProfile(name, raw, at == 0) for at, (name, raw) in enumerate(columns.items())]
     roles = {each.name: _role(each) for each in profiles if each.name != item}
-    if target in roles and roles[target] != Role.NAME and not (profiles[0].name == target and profiles[0].share == 1):
-        roles[target] = Role.ATTRIBUTE
+    if (
+        target in roles
+        and roles[target] != ColumnRole.NAME
+        and not (profiles[0].name == target and profiles[0].share == 1)
+    ):
+        roles[target] = ColumnRole.ATTRIBUTE
     if item is None:
-        if max(roles.values()) < Role.LABEL and (label := _small_table_label(profiles, roles, target)):
-            roles[label] = Role.LABEL
+        if max(roles.values()) < ColumnRole.LABEL and (label := _small_table_label(profiles, roles, target)):
+            roles[label] = ColumnRole.LABEL
         fitness = {
-            each.name: (each.share > 0.5, roles[each.name]) for each in profiles if roles[each.name] > Role.PROSE
+            each.name: (each.share > 0.5, roles[each.name]) for each in profiles if roles[each.name] > ColumnRole.PROSE
         }
         item = max(fitness, key=fitness.__getitem__, default=None)
-    return item, {name for name, role in roles.items() if role != Role.ATTRIBUTE and name not in (target, item)}
+    return item, {name for name, role in roles.items() if role != ColumnRole.ATTRIBUTE and name not in (target, item)}
 
 
-def _role(column: _Profile) -> Role:
+def _role(column: _ColumnProfile) -> ColumnRole:
     last, only = column.words[-1], column.words[0] if len(column.words) == 1 else None
     if _SAVED_INDEX.fullmatch(column.name.lower()) and (column.is_first or column.share > 0.5):
-        return Role.ROW_NUMBER if column.is_numeric or not column.distinct else Role.NAME
+        return ColumnRole.ROW_NUMBER if column.is_numeric or not column.distinct else ColumnRole.NAME
     if not column.keys:
-        return Role.ATTRIBUTE
+        return ColumnRole.ATTRIBUTE
     if only == "name" or (last in _NAME_WORDS and column.share > 0.5):
-        return Role.NAME
+        return ColumnRole.NAME
     if only == "item" and column.is_first and not column.is_numeric and column.share > 0.2:
-        return Role.NAME
+        return ColumnRole.NAME
     says_id = last in _ID_WORDS or (column.words[0] in _ID_WORDS and last in _NUMBERING_WORDS)
     if says_id and (only or column.share > 0.5 or column.distinct > 50):  # a few repeated "store id"s are categories
-        return Role.ID
+        return ColumnRole.ID
     if len(column.keys) <= 2 < column.rows and column.distinct <= 2:
-        return Role.ATTRIBUTE
+        return ColumnRole.ATTRIBUTE
     if only in _INDEX_WORDS and column.hardly_repeats and column.whole_numbers() is not None:
-        return Role.ROW_NUMBER
+        return ColumnRole.ROW_NUMBER
     if _is_headed_as_id(column):
-        return Role.ID
+        return ColumnRole.ID
     if column.is_numeric:
-        return Role.ID if _is_numbering(column) else Role.ATTRIBUTE
+        return ColumnRole.ID if _is_numbering(column) else ColumnRole.ATTRIBUTE
     return _text_role(column)
 
 
-def _is_headed_as_id(column: _Profile) -> bool:
+def _is_headed_as_id(column: _ColumnProfile) -> bool:
     *before, last = column.words
     if column.is_numeric and column.whole_numbers() is None:
         return False
@@ -166,7 +170,7 @@ def _is_headed_as_id(column: _Profile) -> bool:
     )
 
 
-def _is_numbering(column: _Profile) -> bool:
+def _is_numbering(column: _ColumnProfile) -> bool:
     """Tell whether whole numbers were handed out rather than measured."""
     if column.is_known_attribute or column.rows < 4 or (numbers := column.whole_numbers()) is None:
         return False
@@ -185,36 +189,36 @@ def _is_numbering(column: _Profile) -> bool:
     return bool(lowest <= 1 and (steps == 1).all())
 
 
-def _text_role(column: _Profile) -> Role:
+def _text_role(column: _ColumnProfile) -> ColumnRole:
     keys, is_small = column.keys, column.rows < SMALL_ROWS
     is_varied = column.share > 0.5 or column.distinct > 1_000
     if is_varied and all(len(key) < 2_000 and _OPAQUE.fullmatch(key) for key in keys):
-        return Role.ID
+        return ColumnRole.ID
     if is_small and all(map(is_date, keys)):
-        return Role.ATTRIBUTE
+        return ColumnRole.ATTRIBUTE
     prefixes = {serial[1] if (serial := _SERIAL.fullmatch(key)) else None for key in keys}
     if column.hardly_repeats and len(prefixes) == 1 and None not in prefixes:
         # In a small table "E101" may be an error code, which can be asked for.
         may_be_asked = column.is_known_attribute or (column.words[-1] == "code" and not column.is_first)
         if not (is_small and may_be_asked):
-            return Role.ID
+            return ColumnRole.ID
     is_wordy = sum(key.count(" ") for key in keys) >= 5 * len(keys)
     if (is_wordy and not is_small) or column.words[-1] in _PROSE_WORDS:
-        assert isinstance(column.raw, Spellings)
+        assert isinstance(column.raw, TextColumn)
         blanks = [code for code, text in enumerate(column.raw.texts) if not text.strip()]
         if 2 * column.distinct > column.rows - np.isin(column.raw.codes, blanks).sum():
-            return Role.PROSE
+            return ColumnRole.PROSE
     if not is_small and (column.hardly_repeats or (column.share > 0.5 and (column.is_first or column.distinct > 100))):
         if not column.hardly_repeats and not column.is_first:
-            return Role.PROSE
+            return ColumnRole.PROSE
         codes = sum(key[-1].isdigit() and key.count(" ") < 2 for key in keys)  # "Acme Model 3" is a name
-        return Role.ID if 2 * codes > len(keys) else Role.LABEL
-    return Role.ATTRIBUTE
+        return ColumnRole.ID if 2 * codes > len(keys) else ColumnRole.LABEL
+    return ColumnRole.ATTRIBUTE
 
 
-def _small_table_label(profiles: list[_Profile], roles: dict[str, Role], target: str | None) -> str | None:
+def _small_table_label(profiles: list[_ColumnProfile], roles: dict[str, ColumnRole], target: str | None) -> str | None:
     """Return the column that most likely names the rows of a small table, where not repeating proves little."""
-    attributes = [each for each in profiles if roles[each.name] == Role.ATTRIBUTE]
+    attributes = [each for each in profiles if roles[each.name] == ColumnRole.ATTRIBUTE]
     others = [each for each in attributes if each.name != target]
     for each in attributes if profiles[0].rows < SMALL_ROWS else ():
         is_text = (

@@ -1,4 +1,4 @@
-"""Columns as they were written, held compactly, before spelling is evened out."""
+"""Columns as they were written, held compactly, before spelling is normalized out."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worthasking.tables.cells import cell_text, spelling_key
-from worthasking.tables.grid import ABSENT, Grid
+from worthasking.tables.layout import ABSENT, RowStream
 from worthasking.tables.limits import check_nesting
-from worthasking.tables.numbers import MISSING, decimal_mark, plain_number, written_number
+from worthasking.tables.numbers import MISSING, decimal_mark, parse_number, plain_number
 
 Codes = NDArray[np.unsignedinteger[Any]]
 
@@ -21,13 +21,13 @@ _MEASUREMENT_VALUES = 150  # distinct ones in the sample
 _CHUNK_CELLS = 100_000
 
 
-def compact(codes: NDArray[np.integer[Any]], value_count: int) -> Codes:
+def compact_codes(codes: NDArray[np.integer[Any]], value_count: int) -> Codes:
     """Return `codes` in the smallest unsigned type that holds `value_count` values."""
     return codes.astype(np.min_scalar_type(max(value_count - 1, 0)), copy=False)
 
 
 @dataclass(frozen=True)
-class Spellings:
+class TextColumn:
     """A column as its distinct texts, not yet tidied, and the position among them of each row's."""
 
     texts: Sequence[str]
@@ -35,7 +35,7 @@ class Spellings:
 
 
 # Measurements are held as one float a row, nan where there is none.
-RawColumn = Spellings | NDArray[np.float64]
+RawColumn = TextColumn | NDArray[np.float64]
 
 
 @dataclass
@@ -47,14 +47,14 @@ class RawTable:
 
 
 def raw_text(column: RawColumn, row: int) -> str:
-    return cell_text(column.texts[column.codes[row]] if isinstance(column, Spellings) else float(column[row]))
+    return cell_text(column.texts[column.codes[row]] if isinstance(column, TextColumn) else float(column[row]))
 
 
 def row_count(column: RawColumn) -> int:
-    return len(column.codes if isinstance(column, Spellings) else column)
+    return len(column.codes if isinstance(column, TextColumn) else column)
 
 
-def measurement_mark(sample: Sequence[Any]) -> str | None:
+def measurement_decimal_mark(sample: Sequence[Any]) -> str | None:
     """Return the decimal mark of a long column's first cells if they are plain numbers of many values."""
     if len(sample) < SAMPLE_ROWS:
         return None
@@ -66,7 +66,7 @@ def measurement_mark(sample: Sequence[Any]) -> str | None:
         return None
     if all(key.lstrip("-").isdigit() for key in keys):
         return "."
-    mark = decimal_mark(map(written_number, keys))
+    mark = decimal_mark(map(parse_number, keys))
     return mark or ("." if all("." in key for key in keys) else None)
 
 
@@ -88,7 +88,7 @@ class ColumnBuilder:
 
     def add(self, cells: Sequence[Any]) -> None:
         if not self._chunks:
-            self._measurement_mark = measurement_mark(cells)
+            self._measurement_mark = measurement_decimal_mark(cells)
         if (types := set(map(type, cells))) in ({bool}, {int}):
             text_of = {cell: cell_text(cell) for cell in set(cells)}
             cells = list(map(text_of.__getitem__, cells))
@@ -107,12 +107,12 @@ class ColumnBuilder:
 
     def _add_texts(self, cells: Sequence[str]) -> None:
         codes = np.fromiter(map(self._positions.__getitem__, cells), np.uint32, len(cells))
-        self._chunks.append(compact(codes, len(self._positions)))
+        self._chunks.append(compact_codes(codes, len(self._positions)))
 
     def finish(self) -> RawColumn:
         joined = np.concatenate(self._chunks)
         self._chunks.clear()
-        return joined if self._measurement_mark else Spellings(list(self._positions), joined)
+        return joined if self._measurement_mark else TextColumn(list(self._positions), joined)
 
 
 def _floats(cells: Sequence[str], mark: str) -> NDArray[np.float64]:
@@ -122,12 +122,12 @@ def _floats(cells: Sequence[str], mark: str) -> NDArray[np.float64]:
         floats = np.fromiter(map(float, cells), np.float64, len(cells))
     except ValueError:
         floats = np.array([np.nan if spelling_key(cell.strip()) in MISSING else float(cell) for cell in cells])
-    if not holds_exactly(floats):
+    if not fits_float_exactly(floats):
         raise ValueError
     return floats
 
 
-def holds_exactly(floats: NDArray[np.float64]) -> bool:
+def fits_float_exactly(floats: NDArray[np.float64]) -> bool:
     """Tell whether no whole number can have lost digits in becoming one of these floats."""
     return not ((np.abs(floats) >= 1e15) & np.isfinite(floats)).any()
 
@@ -144,21 +144,25 @@ def never_repeats(cells: Sequence[Any]) -> bool:
 
 def raw_names(cells: list[str]) -> RawColumn:
     """Return the raw form of a column that probably never repeats, which is quicker to check than to encode."""
-    return Spellings(cells, compact(np.arange(len(cells)), len(cells))) if never_repeats(cells) else raw_column(cells)
+    return (
+        TextColumn(cells, compact_codes(np.arange(len(cells)), len(cells)))
+        if never_repeats(cells)
+        else raw_column(cells)
+    )
 
 
-def raw_table(grid: Grid) -> RawTable:
-    """Read a grid's rows into columns."""
+def raw_table(stream: RowStream) -> RawTable:
+    """Read a stream's rows into columns."""
     builders: list[ColumnBuilder] = []
-    rows = (cells for _, cells in grid.rows)
+    rows = (cells for _, cells in stream.rows)
     rows_read = 0
-    while chunk := list(islice(rows, max(SAMPLE_ROWS, _CHUNK_CELLS // max(len(grid.header), 1)))):
-        while len(builders) < len(grid.header):  # a JSON key may first appear on any line
+    while chunk := list(islice(rows, max(SAMPLE_ROWS, _CHUNK_CELLS // max(len(stream.header), 1)))):
+        while len(builders) < len(stream.header):  # a JSON key may first appear on any line
             builders.append(ColumnBuilder())
             if rows_read:
                 builders[-1].add([""] * rows_read)
         for builder, cells in zip_longest(builders, zip_longest(*chunk, fillvalue="")):
             builder.add(cells or [""] * len(chunk))
         rows_read += len(chunk)
-    columns = {name: builder.finish() for name, builder in zip(grid.header, builders, strict=False)}
-    return RawTable(grid.source, columns, grid.key_column, grid.decimal_mark)
+    columns = {name: builder.finish() for name, builder in zip(stream.header, builders, strict=False)}
+    return RawTable(stream.source, columns, stream.key_column, stream.decimal_mark)

@@ -8,8 +8,7 @@ from typing import Any
 
 from worthasking.errors import InputError
 from worthasking.tables.cells import find_name, name_key, spelling_key
-from worthasking.tables.grid import ABSENT, Grid, Row, header_names
-from worthasking.tables.layout import find_table
+from worthasking.tables.layout import ABSENT, Row, RowStream, find_table, header_names
 from worthasking.tables.limits import MAX_NESTING, MAX_ROWS, check_nesting, check_size, too_deep
 
 # Between values: space, comment lines, a code fence, and the comma of lines copied out of a list.
@@ -21,15 +20,15 @@ def looks_like_json(text: str) -> bool:
     return bool(_JSON_START.match(text, _skip(text, 0)))
 
 
-def json_grid(source: str, text: str, expect: Sequence[str], *, is_lines: bool) -> Grid:
+def json_rows(source: str, text: str, expect: Sequence[str], *, is_lines: bool) -> RowStream:
     """Read one JSON value as a table, or several as its rows."""
     values = _json_values(source, text if "\n" in text else text.replace("\r", "\n"))
     first = list(islice(values, 2))
     if not first:
         raise InputError(f"{source} is empty. It needs at least one record.")
     if len(first) == 1 and not (is_lines and isinstance(first[0][1], dict)):
-        return document_grid(source, first[0][1], expect)
-    return _records_grid(source, chain(first, values), "line")
+        return document_rows(source, first[0][1], expect)
+    return _records_rows(source, chain(first, values), "line")
 
 
 def _skip(text: str, position: int) -> int:
@@ -37,20 +36,20 @@ def _skip(text: str, position: int) -> int:
     return between.end() if between else position
 
 
-class RepeatedKey(ValueError):
+class RepeatedKeyError(ValueError):
     pass
 
 
-def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def reject_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """json keeps the last of two equal keys, which would lose a row or a cell unseen."""
     found = dict(pairs)
     if len(found) < len(pairs):
-        raise RepeatedKey(next(key for key, _ in pairs if found.pop(key, ABSENT) is ABSENT))
+        raise RepeatedKeyError(next(key for key, _ in pairs if found.pop(key, ABSENT) is ABSENT))
     return found
 
 
 def _json_values(source: str, text: str) -> Iterator[tuple[int, Any]]:
-    decoder = json.JSONDecoder(object_pairs_hook=without_repeats)
+    decoder = json.JSONDecoder(object_pairs_hook=reject_repeated_keys)
     line, previous, end = 1, 0, 0
     while (start := _skip(text, end)) < len(text):
         line += text.count("\n", previous, start)
@@ -62,7 +61,7 @@ def _json_values(source: str, text: str) -> Iterator[tuple[int, Any]]:
             place = f"line {line}" if is_cut_short else f"line {error.lineno}, column {error.colno}"
             cause = "the value that starts here is not closed" if is_cut_short else error.msg.removesuffix(" at")
             raise InputError(f"{source}, {place} is not valid JSON: {cause}. Correct or delete it.") from None
-        except RepeatedKey as error:
+        except RepeatedKeyError as error:
             raise InputError(
                 f"{source}: the key {error.args[0]!r:.80} is repeated in the value that starts on line {line}. "
                 "Rename or delete one."
@@ -77,9 +76,9 @@ def _json_values(source: str, text: str) -> Iterator[tuple[int, Any]]:
         previous = start
 
 
-def document_grid(source: str, document: object, expect: Sequence[str]) -> Grid:
+def document_rows(source: str, document: object, expect: Sequence[str]) -> RowStream:
     if isinstance(document, Mapping):
-        return _mapping_grid(source, document, expect)
+        return _mapping_rows(source, document, expect)
     if hasattr(document, "read") or not _is_list(document) or not isinstance(document, Iterable):
         raise InputError(
             f"{source} is of type {type(document).__name__}, which is no table. Give a file's path, a data frame, "
@@ -92,8 +91,8 @@ def document_grid(source: str, document: object, expect: Sequence[str]) -> Grid:
         if not any(isinstance(cell, str) for cell in first[0]):
             raise InputError(f"{source} has no header. Put a list of column names before its rows.")
         cells = ((number, list(row) if _is_list(row) else [row]) for number, row in rows)
-        return find_table(source, cells, expect, "row").grid()
-    return _records_grid(source, rows, "record")
+        return find_table(source, cells, expect, "row").stream()
+    return _records_rows(source, rows, "record")
 
 
 def _is_list(value: object) -> bool:
@@ -102,29 +101,29 @@ def _is_list(value: object) -> bool:
     )
 
 
-def _mapping_grid(source: str, document: Mapping[Any, Any], expect: Sequence[str]) -> Grid:
+def _mapping_rows(source: str, document: Mapping[Any, Any], expect: Sequence[str]) -> RowStream:
     values = list(document.values())
     lists = [value for value in values if isinstance(value, list)]
     record_lists = [value for value in lists if value and all(isinstance(each, Mapping) for each in value)]
     is_expected = bool(set(map(name_key, expect)) & {name_key(str(key)) for key in document})
     if not values:
-        return _records_grid(source, iter(()), "record")
+        return _records_rows(source, iter(()), "record")
     if all(isinstance(value, Mapping) for value in values):
-        return _keyed_grid(source, document)
+        return _keyed_rows(source, document)
     if document.keys() - {"index"} == {"columns", "data"} and len(lists) == len(values):  # pandas' "split" form
-        return document_grid(source, [list(map(str, document["columns"])), *document["data"]], expect)
+        return document_rows(source, [list(map(str, document["columns"])), *document["data"]], expect)
     if len(record_lists) == 1 and not is_expected:  # {"rows": [...]}, perhaps with details beside it
-        return _records_grid(source, enumerate(record_lists[0], 1), "record")
+        return _records_rows(source, enumerate(record_lists[0], 1), "record")
     if all(map(_is_list, values)):
-        return _columns_grid(source, document)
+        return _columns_rows(source, document)
     tables = [value for value in values if isinstance(value, Mapping) and len(value) > 1]
     if tables and not is_expected and 2 * len(tables) >= len(values):
         odd = next(key for key, value in document.items() if not isinstance(value, Mapping))
         raise InputError(f"{source}: {odd!r:.80} has no attributes. Give each item as {{attribute: value}}.")
-    return _records_grid(source, iter([(1, document)]), "record")
+    return _records_rows(source, iter([(1, document)]), "record")
 
 
-def _columns_grid(source: str, document: Mapping[Any, Any]) -> Grid:
+def _columns_rows(source: str, document: Mapping[Any, Any]) -> RowStream:
     header = header_names(document, source)
     columns = [list(islice(cells, MAX_ROWS + 1)) for cells in document.values()]
     for name, cells in zip(header, columns, strict=True):
@@ -134,28 +133,28 @@ def _columns_grid(source: str, document: Mapping[Any, Any]) -> Grid:
                 "Give each column one value a row."
             )
     check_size(source, len(columns[0]), len(columns))
-    return Grid(source, header, enumerate(zip(*columns, strict=True), 1), "row")
+    return RowStream(source, header, enumerate(zip(*columns, strict=True), 1), "row")
 
 
-def _keyed_grid(source: str, document: Mapping[Any, Mapping[Any, Any]]) -> Grid:
+def _keyed_rows(source: str, document: Mapping[Any, Mapping[Any, Any]]) -> RowStream:
     """Read {item: {attribute: value}}, or pandas' {column: {row number: value}}."""
     first = next(iter(document.values()))
     inner_are_rows = first and all(str(key).isdigit() for key in first) and not all(str(k).isdigit() for k in document)
     if inner_are_rows and all(cells.keys() == first.keys() for cells in document.values()):
         kinds = {frozenset(map(type, cells.values())) for cells in document.values()}
         if len(first) >= len(document) or len(kinds) > 1:
-            return _columns_grid(source, {name: [cells[row] for row in first] for name, cells in document.items()})
+            return _columns_rows(source, {name: [cells[row] for row in first] for name, cells in document.items()})
     attributes = {str(key) for cells in document.values() for key in cells}
     key_column = "item"
     while find_name(key_column, attributes):
         key_column += " name"
     records = ({key_column: item, **cells} for item, cells in document.items())
-    grid = _records_grid(source, enumerate(records, 1), "item")
-    grid.key_column = key_column
-    return grid
+    stream = _records_rows(source, enumerate(records, 1), "item")
+    stream.key_column = key_column
+    return stream
 
 
-def _records_grid(source: str, records: Iterator[tuple[int, Any]], unit: str) -> Grid:
+def _records_rows(source: str, records: Iterator[tuple[int, Any]], unit: str) -> RowStream:
     header: list[str] = []
     positions: dict[str, int] = {}
 
@@ -190,4 +189,4 @@ def _records_grid(source: str, records: Iterator[tuple[int, Any]], unit: str) ->
                     cells[place] = value
                 yield number, cells
 
-    return Grid(source, header, rows(), unit)
+    return RowStream(source, header, rows(), unit)

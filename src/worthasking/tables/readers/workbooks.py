@@ -9,8 +9,7 @@ from typing import Any
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.tables.cells import find_name, name_key
-from worthasking.tables.grid import Grid
-from worthasking.tables.layout import find_table
+from worthasking.tables.layout import RowStream, find_table
 from worthasking.tables.limits import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, check_size
 
 _CELL_COLUMN = re.compile(rb"""\br=["']([A-Za-z]+)[0-9]+["'][^>/]*>""")
@@ -18,7 +17,7 @@ _CELL_ROW = re.compile(rb"""\br=["'][A-Za-z]+([0-9]+)["'][^>/]*>""")
 _SCAN_BYTES = 4_000_000
 
 
-def workbook_grid(source: str, content: bytes, expect: Sequence[str], sheet: str | None) -> Grid:
+def workbook_rows(source: str, content: bytes, expect: Sequence[str], sheet: str | None) -> RowStream:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -39,7 +38,7 @@ def workbook_grid(source: str, content: bytes, expect: Sequence[str], sheet: str
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise InputError(f"{source} cannot be read as a workbook ({error}). Save it again, as xlsx or CSV.") from None
     label = source if len(workbook.sheet_names) == 1 else f"{source}, sheet {sheet!r}"
-    return find_table(label, enumerate(rows, 1), expect, "row").grid()
+    return find_table(label, enumerate(rows, 1), expect, "row").stream()
 
 
 def _sheet_rows(source: str, workbook: Any, name: str) -> list[list[Any]]:

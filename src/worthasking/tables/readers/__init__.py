@@ -7,13 +7,12 @@ from pathlib import Path
 
 from worthasking.errors import InputError
 from worthasking.files import MAX_FILE_BYTES, decode_text, read_bytes
-from worthasking.tables.delimited import delimited_grid
-from worthasking.tables.documents import document_grid, json_grid, looks_like_json
-from worthasking.tables.frames import frame_grid, frame_table, is_frame
-from worthasking.tables.grid import Grid
-from worthasking.tables.large_csv import LARGE_BYTES, read_large_csv
+from worthasking.tables.layout import RowStream
 from worthasking.tables.limits import MAX_JSON_BYTES
-from worthasking.tables.raw import RawTable, raw_table
+from worthasking.tables.raw_columns import RawTable, raw_table
+from worthasking.tables.readers.csv_files import LARGE_BYTES, delimited_rows, read_large_csv
+from worthasking.tables.readers.data_frames import frame_rows, frame_table, is_frame
+from worthasking.tables.readers.json_files import document_rows, json_rows, looks_like_json
 
 _JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _JSON_SUFFIXES = (".json", *_JSON_LINES_SUFFIXES)
@@ -27,7 +26,7 @@ def read_columns(source: object, expect: Sequence[str], sheet: str | None) -> Ra
     table = None
     if sheet is None and isinstance(source, str | os.PathLike) and _is_large_text(source) and find_spec("pyarrow"):
         table = read_large_csv(Path(source), expect)
-    return table or raw_table(read_grid(source, expect, sheet))
+    return table or raw_table(read_rows(source, expect, sheet))
 
 
 def _is_large_text(path: str | os.PathLike[str]) -> bool:
@@ -40,24 +39,24 @@ def _is_large_text(path: str | os.PathLike[str]) -> bool:
         return False
 
 
-def read_grid(source: object, expect: Sequence[str], sheet: str | None) -> Grid:
+def read_rows(source: object, expect: Sequence[str], sheet: str | None) -> RowStream:
     if not isinstance(source, str | os.PathLike):
         _check_no_sheet("The table", sheet)
-        return frame_grid(source) if is_frame(source) else document_grid("The table", source, expect)
+        return frame_rows(source) if is_frame(source) else document_rows("The table", source, expect)
     label, suffix = os.fspath(source), Path(source).suffix.lower()
     content = read_bytes(source, max_bytes=MAX_JSON_BYTES if suffix in _JSON_SUFFIXES else MAX_FILE_BYTES)
     if content.startswith(_WORKBOOK_SIGNATURES):
-        from worthasking.tables.workbook import workbook_grid
+        from worthasking.tables.readers.workbooks import workbook_rows
 
-        return workbook_grid(label, content, expect, sheet)
+        return workbook_rows(label, content, expect, sheet)
     _check_no_sheet(label, sheet)
     for signature, kind in _OTHER_FORMATS.items():
         if content.startswith(signature) and (b"\0" in content or signature != b"PAR1"):
             raise InputError(f"{label} is {kind}. Save the table as CSV, xlsx or JSON.")
     text = decode_text(content, source)
     if suffix in _JSON_SUFFIXES or looks_like_json(text):
-        return json_grid(label, text, expect, is_lines=suffix in _JSON_LINES_SUFFIXES)
-    return delimited_grid(label, text, expect)
+        return json_rows(label, text, expect, is_lines=suffix in _JSON_LINES_SUFFIXES)
+    return delimited_rows(label, text, expect)
 
 
 def _check_no_sheet(label: str, sheet: str | None) -> None:

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from worthasking.tables.cells import cell_text
-from worthasking.tables.grid import Grid, header_names
+from worthasking.tables.layout import RowStream, header_names
 from worthasking.tables.limits import check_size
-from worthasking.tables.raw import (
+from worthasking.tables.raw_columns import (
     SAMPLE_ROWS,
     RawColumn,
     RawTable,
-    Spellings,
-    compact,
-    holds_exactly,
-    measurement_mark,
+    TextColumn,
+    compact_codes,
+    fits_float_exactly,
+    measurement_decimal_mark,
     raw_column,
 )
 
@@ -30,10 +30,10 @@ def frame_table(frame: Any) -> RawTable:
     return RawTable(_SOURCE, {name: _raw_series(each) for name, each in series.items()}, key_column)
 
 
-def frame_grid(frame: Any) -> Grid:
+def frame_rows(frame: Any) -> RowStream:
     series, key_column = _named_series(frame)
     columns = [[None if _is_missing(cell) else cell for cell in each.to_list()] for each in series.values()]
-    return Grid(_SOURCE, list(series), enumerate(zip(*columns, strict=True), 1), "row", key_column)
+    return RowStream(_SOURCE, list(series), enumerate(zip(*columns, strict=True), 1), "row", key_column)
 
 
 def _is_missing(cell: object) -> bool:
@@ -60,9 +60,9 @@ def _named_series(frame: Any) -> tuple[dict[str, Any], str | None]:
 def _raw_series(series: Any) -> RawColumn:
     sample = (series.iloc if hasattr(series, "iloc") else series)[:SAMPLE_ROWS].to_list()
     kinds = {type(cell) for cell in sample if not _is_missing(cell)}
-    if kinds and kinds <= {int, float} and measurement_mark(sample):
+    if kinds and kinds <= {int, float} and measurement_decimal_mark(sample):
         floats = series.to_numpy()
-        if floats.dtype.kind in "fiu" and holds_exactly(floats):
+        if floats.dtype.kind in "fiu" and fits_float_exactly(floats):
             return np.asarray(floats, np.float64)
     try:
         codes, distinct = _factorize(series)
@@ -71,8 +71,8 @@ def _raw_series(series: Any) -> RawColumn:
     if "float32" in str(series.dtype).lower():
         distinct = list(np.array(distinct, np.float32))
     spelt = raw_column([*distinct, None] if (codes < 0).any() else distinct)
-    if isinstance(spelt, Spellings):
-        return Spellings(spelt.texts, compact(spelt.codes, len(spelt.texts)).take(codes))
+    if isinstance(spelt, TextColumn):
+        return TextColumn(spelt.texts, compact_codes(spelt.codes, len(spelt.texts)).take(codes))
     return np.asarray(spelt.take(codes))
 
 

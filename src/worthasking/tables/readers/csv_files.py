@@ -1,8 +1,14 @@
-"""The fast way through a large CSV file whose body is regular. Anything odd is left to the row-by-row reader."""
+"""CSV and its kin, read row by row with the csv module.
 
-from collections.abc import Sequence
-from csv import Error as CsvError
-from csv import reader
+A large file whose body is regular is read by pyarrow instead, if that is installed. The two give the same table.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from io import StringIO
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -12,23 +18,111 @@ from numpy.typing import NDArray
 
 from worthasking.errors import InputError
 from worthasking.files import decode_text
-from worthasking.tables.delimited import Dialect, delimited_layout
-from worthasking.tables.layout import Layout, may_be_note, without_empty
-from worthasking.tables.limits import check_size
+from worthasking.tables.layout import Layout, Row, RowStream, find_table, may_be_note, without_empty
+from worthasking.tables.limits import MAX_COLUMNS, check_size
 from worthasking.tables.numbers import MISSING
-from worthasking.tables.raw import (
+from worthasking.tables.raw_columns import (
     SAMPLE_ROWS,
     RawColumn,
     RawTable,
-    Spellings,
-    compact,
-    holds_exactly,
-    measurement_mark,
+    TextColumn,
+    compact_codes,
+    fits_float_exactly,
+    measurement_decimal_mark,
     never_repeats,
     raw_names,
     raw_text,
     row_count,
 )
+
+_SEPARATORS = "\t;,|"
+_SEPARATOR_LINE = re.compile(r'"?sep=(?P<separator>[^\w"\r\n])"?[^\w\r\n]*(?=[\r\n])', re.IGNORECASE)
+_QUOTED = re.compile(r'(?<![^\t;,|\r\n])( ?)"[^"]*(?:""[^"]*)*+(?:"|$)')
+_LINE_END = re.compile(r"\r\n?|\n")
+_BLOCK_CHARACTERS = 1_000_000
+_SAMPLE_CHARACTERS = 200_000
+_SAMPLE_LINES = 50
+
+
+@dataclass(frozen=True)
+class CsvDialect:
+    separator: str
+    space_follows: bool
+
+    @property
+    def decimal_mark(self) -> str | None:
+        """Spreadsheets write semicolons where the comma is the decimal mark, but so do some people elsewhere."""
+        return None if self.separator == ";" else "."
+
+
+def delimited_layout(source: str, text: str, expect: Sequence[str]) -> tuple[Layout, CsvDialect]:
+    declared = _SEPARATOR_LINE.match(text)
+    unquoted = _QUOTED.sub(r'\1""', text[:_SAMPLE_CHARACTERS])
+    sample = list(islice(filter(str.strip, _lines(unquoted)), _SAMPLE_LINES))
+    present = [each for each in _SEPARATORS if any(each in line for line in sample)]
+    separator = (
+        declared["separator"]
+        if declared
+        else max(present, key=lambda each: _separator_score(sample, each), default=",")
+    )
+    unquoted = "".join(sample)
+    dialect = CsvDialect(separator, 2 * unquoted.count(f"{separator} ") > unquoted.count(separator))
+    rows = _rows(source, text, dialect, skip_lines=1 if declared else 0)
+    return find_table(source, rows, expect), dialect
+
+
+def delimited_rows(source: str, text: str, expect: Sequence[str]) -> RowStream:
+    layout, dialect = delimited_layout(source, text, expect)
+    stream = layout.stream()
+    stream.decimal_mark = dialect.decimal_mark
+    return stream
+
+
+def _separator_score(sample: list[str], separator: str) -> tuple[int, int]:
+    """Score a separator by the lines that it splits, and splits alike; then by the number of columns."""
+    widths = Counter(line.count(separator) for line in sample if separator in line)
+    width, alike = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+    return widths.total() + alike, width
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Yield lines with their ends, a block at a time: `io.StringIO` takes four bytes a character."""
+    start = 0
+    while start < len(text):
+        line_end = _LINE_END.search(text, start + _BLOCK_CHARACTERS)
+        end = line_end.end() if line_end else len(text)
+        yield from StringIO(text[start:end], newline="")
+        start = end
+
+
+def _rows(source: str, text: str, dialect: CsvDialect, skip_lines: int) -> Iterator[Row]:
+    lines = _of_bounded_width(source, islice(_lines(text), skip_lines, None), dialect.separator)
+    reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=dialect.space_follows, strict=True)
+    number = skip_lines + 1
+    try:
+        for cells in reader:
+            if len(cells) > MAX_COLUMNS:
+                check_size(source, 0, len(cells))
+            yield number, cells
+            number = skip_lines + reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise InputError(
+                f"{source}, line {number}: a cell is longer than the limit of {csv.field_size_limit():,} characters. "
+                "Close its opening quote, or shorten it."
+            ) from None
+        raise InputError(
+            f"{source}, line {number}: a cell starts with a quote and does not end with one. "
+            'Put quotes around the whole cell, and double each quote inside it, as in "a 12"" pipe".'
+        ) from None
+
+
+def _of_bounded_width(source: str, lines: Iterator[str], separator: str) -> Iterator[str]:
+    for line in lines:
+        if len(line) > _BLOCK_CHARACTERS:  # refused before it is split into millions of cells
+            check_size(source, 0, line.count(separator) if '"' not in line else line.count(separator) // 100)
+        yield line
+
 
 LARGE_BYTES = 1_000_000  # about where pyarrow repays its import
 _HEAD_BYTES = 2_000_000
@@ -53,19 +147,21 @@ def read_large_csv(path: Path, expect: Sequence[str]) -> RawTable | None:
     if len(layout.kept) < 2 or {len(cells) for cells in sample} != {len(layout.names)}:
         return None
     try:
-        columns = _read_columns(path, layout, dialect, list(zip(*sample, strict=True)))
-    except (pyarrow.ArrowException, OSError, CsvError):
+        columns = _read_with_pyarrow(path, layout, dialect, list(zip(*sample, strict=True)))
+    except (pyarrow.ArrowException, OSError, csv.Error):
         return None
     finally:
         pyarrow.default_memory_pool().release_unused()
     return _regular_table(columns, layout, dialect)
 
 
-def _read_columns(path: Path, layout: Layout, dialect: Dialect, samples: list[tuple[str, ...]]) -> list[RawColumn]:
+def _read_with_pyarrow(
+    path: Path, layout: Layout, dialect: CsvDialect, samples: list[tuple[str, ...]]
+) -> list[RawColumn]:
     import pyarrow
-    from pyarrow import csv
+    from pyarrow import csv as arrow_csv
 
-    marks = [measurement_mark(sample) for sample in samples]
+    marks = [measurement_decimal_mark(sample) for sample in samples]
     mark = "," if "," in marks else "."  # one serves the whole file; whole numbers read the same under either
     category = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
     types = {
@@ -78,11 +174,11 @@ def _read_columns(path: Path, layout: Layout, dialect: Dialect, samples: list[tu
     }
     missing = {case(word) for word, case in product(MISSING, (str.lower, str.upper, str.title))}
     with pyarrow.OSFile(str(path)) as file:
-        batches = csv.open_csv(
+        batches = arrow_csv.open_csv(
             file.get_stream(0, _body_end(file, layout, dialect)),
-            csv.ReadOptions(column_names=list(types), skip_rows=layout.first_line - 1, block_size=_BLOCK_BYTES),
-            csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
-            csv.ConvertOptions(column_types=types, null_values=sorted(missing), decimal_point=mark),
+            arrow_csv.ReadOptions(column_names=list(types), skip_rows=layout.first_line - 1, block_size=_BLOCK_BYTES),
+            arrow_csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
+            arrow_csv.ConvertOptions(column_types=types, null_values=sorted(missing), decimal_point=mark),
         )
         # Floats go straight into one growing buffer a column, as pyarrow's pool is slow to give memory back.
         gathered: list[Any] = [bytearray() if kind == pyarrow.float64() else [] for kind in types.values()]
@@ -100,19 +196,19 @@ def _read_columns(path: Path, layout: Layout, dialect: Dialect, samples: list[tu
         joined = pyarrow.chunked_array(column, kind).combine_chunks()
         column.clear()
         if kind == category:
-            codes = compact(_as_numpy(joined.indices, np.int32), len(joined.dictionary))
-            columns.append(Spellings(joined.dictionary.to_pylist(), codes))
+            codes = compact_codes(_as_numpy(joined.indices, np.int32), len(joined.dictionary))
+            columns.append(TextColumn(joined.dictionary.to_pylist(), codes))
         else:
             columns.append(raw_names(joined.to_pylist()))
     return columns
 
 
-def _body_end(file: Any, layout: Layout, dialect: Dialect) -> int:
+def _body_end(file: Any, layout: Layout, dialect: CsvDialect) -> int:
     """Return the byte at which the notes, totals and empty rows that close the file begin."""
     size: int = file.size()
     tail = file.read_at(min(size, _TAIL_BYTES), max(size - _TAIL_BYTES, 0))
     lines = tail.splitlines(keepends=True)[1:]  # the first may be cut
-    cells = (next(reader([line.decode(errors="replace")], delimiter=dialect.separator), []) for line in lines)
+    cells = (next(csv.reader([line.decode(errors="replace")], delimiter=dialect.separator), []) for line in lines)
     rows = list(without_empty(layout.source, enumerate(cells, 1)))
     notes_start = layout.notes_start(rows) or len(lines) + 1
     closing = b"".join(lines[max((number for number, _ in rows if number < notes_start), default=len(lines)) :])
@@ -130,17 +226,17 @@ def _as_numpy(array: Any, dtype: type[np.number[Any]]) -> NDArray[Any]:
     )
 
 
-def _regular_table(columns: list[RawColumn], layout: Layout, dialect: Dialect) -> RawTable | None:
+def _regular_table(columns: list[RawColumn], layout: Layout, dialect: CsvDialect) -> RawTable | None:
     kept = [columns[position] for position in layout.kept]
     rows = row_count(kept[0])
     if not rows or may_be_note([raw_text(column, rows - 1) for column in kept]):
         return None
     is_empty = np.ones(rows, bool)  # soon settled by the columns with few texts, so they go first
     for position, column in sorted(enumerate(columns), key=lambda pair: len(getattr(pair[1], "texts", ()))):
-        if isinstance(column, Spellings):
+        if isinstance(column, TextColumn):
             if _may_be_misquoted(column.texts, dialect.separator, len(columns)):
                 return None
-        elif not holds_exactly(column):
+        elif not fits_float_exactly(column):
             return None
         if position not in layout.kept:
             if not _blank(column).all():
@@ -154,7 +250,7 @@ def _regular_table(columns: list[RawColumn], layout: Layout, dialect: Dialect) -
 
 
 def _blank(column: RawColumn) -> NDArray[np.bool_]:
-    if isinstance(column, Spellings):
+    if isinstance(column, TextColumn):
         return np.array([not text.strip() for text in column.texts]).take(column.codes)
     return np.isnan(column)
 
@@ -170,7 +266,7 @@ def _may_be_misquoted(texts: Sequence[str], separator: str, width: int) -> bool:
 
 def _repeats_header(kept: list[RawColumn], layout: Layout) -> bool:
     last, name = kept[-1], layout.names[layout.kept[-1]].lower()
-    if not isinstance(last, Spellings):
+    if not isinstance(last, TextColumn):
         return False
     codes = [code for code, text in enumerate(last.texts) if text.strip().lower() == name]
     rows = np.flatnonzero(np.isin(last.codes, codes)).tolist() if codes else ()

@@ -8,10 +8,10 @@ from worthasking.core.likelihoods import Resemblance
 from worthasking.errors import InputError
 
 MAX_CLASS_VALUE_PAIRS = 20_000_000
-USUAL_TRUST = 0.99
+DEFAULT_TRUST = 0.99
 
-_TRUSTS = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, USUAL_TRUST])
-_LEAST_EVIDENCE_NATS = 3.0
+_TRUSTS = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, DEFAULT_TRUST])
+_MIN_EVIDENCE_NATS = 3.0
 
 
 def resemblance(hypotheses: Hypotheses, target: str, name: str, row_share: float, trust: float) -> Resemblance:
@@ -33,7 +33,7 @@ def fit_trust(hypotheses: Hypotheses, target: str, name: str) -> float:
     in_own_class = trust * (rows - 1) + even * (by_class[classes] - 1)
     in_any_class = trust * (by_value[values] - 1) + even * (len(hypotheses) - 1)
     nats = np.log(in_own_class / in_any_class) @ rows
-    return float(_TRUSTS[nats.argmax()]) if nats.max() - nats[0] > _LEAST_EVIDENCE_NATS else 0.0
+    return float(_TRUSTS[nats.argmax()]) if nats.max() - nats[0] > _MIN_EVIDENCE_NATS else 0.0
 
 
 def _counts(hypotheses: Hypotheses, target: str, name: str) -> Codes:
