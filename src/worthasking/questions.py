@@ -50,7 +50,7 @@ def phrase(machine: Machine, turn: Turn) -> Ask:
             options[name] = [variable.values[code] for code in np.argsort(-chances.round(12), kind="stable")]
         # None stands for leaving a value out, and a write-only one, such as a customer's address, is never shown.
         options[name] = [] if variable.is_open and variable.schema.get("writeOnly") else options[name]
-        options[name] = [option for option in options[name] if option is not None]
+        options[name] = [option for option in options[name] if option not in (None, *variable.unrecorded)]
         text = action.text if len(machine.problem.menu.probes[index]) == 1 else ""
         questions.append(_question(variable, options[name], text, is_numbered([variable] * len(probes))))
         fields[name] = _field(variable, options[name])

@@ -221,14 +221,15 @@ def _as_reading(answer: Any, variable: Variable) -> Reading:
         return reading
     if variable.code(reading.value) is None and (variable.is_sample or _is_blank(reading.value, variable)):
         return Reading("unknown")  # no hypothesis has this value, so it favours none
-    return Reading("value", _listed(reading.value, variable))
+    value = _listed(reading.value, variable)
+    return Reading("unknown") if value in variable.unrecorded else Reading("value", value)
 
 
 def _is_blank(value: Any, variable: Variable) -> bool:
     value = variable.tidy(value) if variable.tidy else value
     if isinstance(value, str):
         return value.strip().casefold() in ("", NOT_APPLICABLE)
-    return isinstance(value, float | np.floating) and bool(np.isnan(value))
+    return value is None or (isinstance(value, float | np.floating) and bool(np.isnan(value)))
 
 
 def _listed(value: Any, variable: Variable) -> Any:

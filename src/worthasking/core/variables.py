@@ -48,8 +48,10 @@ class Variable:
     cuts: for ranges of a number. `values[i]` holds from `cuts[i - 1]` up to but not including `cuts[i]`.
     schema: the JSON Schema of an answer (`type`, `format`, `minimum` and so on), for forms and for reading replies.
     ordered: offer the values in the order given, rather than likeliest first.
-    tidy: turns an answer that is not listed as it stands into a listed value, or into a number for `cuts`.
+    tidy: turns an answer that is not listed as it stands into a listed value, into a number for `cuts`, or into
+        `None` for "don't know".
     is_sample: `values` are those met so far. Any other is a valid answer, and counts as "don't know".
+    unrecorded: those of `values` that mark a gap in a table, such as "?". They are not offered, and are no evidence.
     """
 
     name: str
@@ -61,6 +63,7 @@ class Variable:
     ordered: bool = False
     tidy: Callable[[Any], Any] | None = field(default=None, repr=False)
     is_sample: bool = False
+    unrecorded: Sequence[Any] = ()
 
     def __post_init__(self) -> None:
         if not self.size:
@@ -94,6 +97,8 @@ class Variable:
             return exact
         if self.tidy and (exact := self._code_by_key.get(value_key(value := self.tidy(value)))) is not None:
             return exact
+        if self.tidy and value is None:
+            return None
         spelling = _spelling(value)
         if spelling in ("", "nan") and spelling not in self._code_by_spelling:
             return self._code_by_key.get(NOT_APPLICABLE)

@@ -1,6 +1,11 @@
-"""Fitting a table's model on inquiries into its own rows, so that its confidence means what it says."""
+"""Fitting a table's model on inquiries into its own rows, so that its confidence means what it says.
 
-from collections.abc import Callable, Iterator
+Rows are left out a fold at a time, and questioned as new cases by a task built from the rest. `evaluate` does the same
+with `stratified_folds`, `noisy_codes` and `simulate_cases`.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +18,11 @@ from worthasking.core.gains import Scorer
 from worthasking.core.hypotheses import Hypotheses
 from worthasking.core.information import Codes, Floats
 from worthasking.core.likelihoods import NoisyValue
-from worthasking.core.machine import Machine
+from worthasking.core.machine import Machine, Turn
 from worthasking.core.policies import most_gain_per_cost
 from worthasking.core.problem import Problem
 from worthasking.core.situation import Settings
-from worthasking.sources.simulation import noisy_codes, simulate_cases, stratified_folds
+from worthasking.core.steps import Abstain, Commit
 
 MIN_CASES = 30
 DEFAULT_ROW_SHARE = 0.8
@@ -56,15 +61,15 @@ class _HeldOutCase:
     truth: int
 
 
-def calibrate(hypotheses: Hypotheses, target: str, task_fields: TaskFields) -> Calibration:
-    """Return the fit under which inquiries into rows that were left out best predict their class.
+def calibrate(hypotheses: Hypotheses, target: str, task_fields: TaskFields, noise: Mapping[str, float]) -> Calibration:
+    """Return the calibration under which inquiries into rows that were left out best predict their class.
 
     A table with few cases to leave out reads as a list of rules rather than a sample, and is not fitted.
     """
     sample = _sample(hypotheses, target)
     if (np.bincount(sample.codes[target])[sample.codes[target]] > 1).sum() < MIN_CASES:
         return Calibration()
-    usual, loose = _inquiries(sample, target, task_fields)
+    usual, loose = _held_out_cases(sample, target, task_fields, noise)
     (usual_temperature, usual_bits), (loose_temperature, loose_bits) = _fit_temperature(usual), _fit_temperature(loose)
     saved = usual_bits - loose_bits
     if saved.mean() > max(_STANDARD_ERRORS_TO_LOOSEN * saved.std() / np.sqrt(len(saved)), _BITS_PER_QUESTION):
@@ -84,17 +89,20 @@ def _sample(hypotheses: Hypotheses, target: str) -> Hypotheses:
     return hypotheses.take(rng.choice(rows, min(most_rows, len(rows)), replace=False), hypotheses.codes)
 
 
-def _inquiries(sample: Hypotheses, target: str, task_fields: TaskFields) -> list[list[_HeldOutCase]]:
+def _held_out_cases(
+    sample: Hypotheses, target: str, task_fields: TaskFields, noise: Mapping[str, float]
+) -> list[list[_HeldOutCase]]:
     """Question one fold after another, under each row share, with a task built from the rest of the rows."""
     row_shares: dict[float, list[_HeldOutCase]] = {DEFAULT_ROW_SHARE: [], _LOOSE_ROW_SHARE: []}
     classes, class_of_row = np.unique(sample.codes[target], return_inverse=True)
     work_left = _MAX_WORK_CELLS
     for rows, cases in _folds(class_of_row):
         learned = _most_informative_columns(sample.take(rows, sample.codes), target)
+        answers = _answers(sample, cases, {name: noise[name] for name in learned.codes if name != target})
         for row_share, inquiries in row_shares.items():
             problem = Problem(**task_fields(learned, row_share))
             machine, paths = Machine(problem, Settings(), most_gain_per_cost), dict[int, Floats]()
-            for group, _ in simulate_cases(machine, _answers(problem, sample, cases), range(len(cases))):
+            for group, _ in simulate_cases(machine, answers, range(len(cases))):
                 factors = (state.situation.belief.factors[0] for state in machine.states)
                 paths |= dict.fromkeys(group, np.array([factor.marginal(target)[classes] for factor in factors]))
             inquiries += [_HeldOutCase(paths[case], class_of_row[row]) for case, row in enumerate(cases)]
@@ -125,12 +133,11 @@ def _folds(classes: Codes) -> Iterator[tuple[Codes, Codes]]:
         yield np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
 
 
-def _answers(problem: Problem, sample: Hypotheses, cases: Codes) -> dict[str, list[Any]]:
+def _answers(sample: Hypotheses, cases: Codes, noise: Mapping[str, float]) -> dict[str, list[Any]]:
     answers, rng = {}, np.random.default_rng(cases)
-    for (probe,) in problem.menu.probes:
-        assert isinstance(probe.likelihood, NoisyValue)
-        variable = probe.likelihood.answer(sample)
-        codes = noisy_codes(sample.codes[variable.name][cases], variable.size, probe.likelihood.error_rate, rng)
+    for name, error_rate in noise.items():
+        variable = sample.variables[name]
+        codes = noisy_codes(sample.codes[name][cases], variable.size, error_rate, rng)
         answers[variable.name] = [variable.values[code] for code in codes.tolist()]
     return answers
 
@@ -159,3 +166,41 @@ def _log_likelihoods(inquiries: list[_HeldOutCase], steps: slice) -> Floats:
 def _map_temperature_index(log_chances: Floats) -> int:
     """A log-normal prior around 1 steadies a fit on few cases."""
     return int((log_chances.sum(axis=1) - 0.5 * (np.log2(_TEMPERATURES) / _LOG2_TEMPERATURE_SPREAD) ** 2).argmax())
+
+
+def simulate_cases(
+    machine: Machine, answers: Mapping[str, Sequence[Any]], cases: Sequence[int]
+) -> Iterator[tuple[list[int], Commit | Abstain]]:
+    """Yield each end with the cases that reach it, while `machine` stands there.
+
+    Case `i` answers `answers[name][i]`. Cases that have answered alike share each decision.
+    """
+    stack: list[tuple[int, Turn | None, tuple[Any, ...], list[int]]] = [(0, None, (), list(cases))] if cases else []
+    while stack:
+        turns, turn, values, group = stack.pop()
+        while machine.events and len(machine.events) >= turns:
+            machine.undo()
+        if turn:
+            machine.record(turn, dict(zip(turn.actions, values, strict=True)))
+        move = machine.next()
+        if not isinstance(move, Turn):
+            yield group, move
+            continue
+        alike, columns = defaultdict(list), [answers[name] for name in move.actions]
+        for case in group:
+            alike[tuple(column[case] for column in columns)].append(case)
+        stack += [(turns + 1, move, values, group) for values, group in alike.items()]
+
+
+def noisy_codes(codes: Codes, size: int, error_rate: float, rng: np.random.Generator) -> Codes:
+    """Return `codes` with each changed, with probability `error_rate`, for any other below `size`."""
+    if size == 1 or not error_rate:
+        return codes
+    return (codes + rng.integers(1, size, len(codes)) * (rng.random(len(codes)) < error_rate)) % size
+
+
+def stratified_folds(classes: Codes, order: Codes, folds: int) -> Codes:
+    """Return the fold of each row, dealt in `order` so that every fold has its share of each class."""
+    fold_of_row = np.empty(len(classes), dtype=np.intp)
+    fold_of_row[order[np.argsort(classes[order], kind="stable")]] = np.arange(len(classes)) % folds
+    return fold_of_row

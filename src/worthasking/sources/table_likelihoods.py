@@ -1,16 +1,17 @@
-"""How a new case resembles the stored ones."""
+"""P(answer | row) for a table's columns: how a new case resembles a stored row, and what a gap in a row predicts."""
 
 import numpy as np
 
 from worthasking.core.hypotheses import Hypotheses
 from worthasking.core.information import Codes
-from worthasking.core.likelihoods import Resemblance
+from worthasking.core.likelihoods import Likelihood, NoisyValue, Resemblance, Tabulated
 from worthasking.errors import InputError
 
 MAX_CLASS_VALUE_PAIRS = 20_000_000
 DEFAULT_TRUST = 0.99
 
 _TRUSTS = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, DEFAULT_TRUST])
+_MAX_TABULATED_CELLS = 2_000_000
 _MIN_EVIDENCE_NATS = 3.0
 
 
@@ -19,6 +20,29 @@ def resemblance(hypotheses: Hypotheses, target: str, name: str, row_share: float
     counts = _counts(hypotheses, target, name)
     class_shares = counts * (trust * (1 - row_share) / np.maximum(counts.sum(axis=1, keepdims=True), 1))
     return Resemblance(target, trust * row_share, class_shares, 1 - trust)
+
+
+def spread_over_gaps(likelihood: NoisyValue, hypotheses: Hypotheses) -> Likelihood:
+    """Return the likelihood under which a row with "?" answers as the recorded rows of its class, or of the table, do.
+
+    Otherwise a gap would be an answer of its own: one that nobody gives, and that every real answer contradicts.
+    """
+    variable, smoothing = likelihood.answer(hypotheses), likelihood.resemblance
+    classes = len(smoothing.class_shares) if smoothing else 1
+    if not variable.unrecorded or classes * variable.size**2 > _MAX_TABULATED_CELLS:
+        return likelihood
+    is_recorded = np.array([value not in variable.unrecorded for value in variable.values])
+    reads = (smoothing.class_name, variable.name) if smoothing else (variable.name,)
+    cells = np.ravel_multi_index([hypotheses.codes[name] for name in reads], (classes, variable.size)[-len(reads) :])
+    counts = np.bincount(cells, minlength=classes * variable.size).reshape(classes, 1, -1) * is_recorded
+    overall = (counts.sum(axis=0) + 1e-9) / (counts.sum() + 1e-9 * variable.size)
+    in_class = (counts + overall) / (counts.sum(axis=2, keepdims=True) + 1)
+    own, _, even = likelihood.mixture(variable)
+    of_row = np.where(is_recorded[:, None], np.eye(variable.size), in_class)
+    matrix = ((own * of_row + (1 - own - even * variable.size) * in_class + even) * is_recorded).reshape(
+        -1, variable.size
+    )
+    return Tabulated(reads, variable, matrix / matrix.sum(axis=1, keepdims=True))
 
 
 def fit_trust(hypotheses: Hypotheses, target: str, name: str) -> float:

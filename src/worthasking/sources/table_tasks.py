@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from worthasking.core.variables import NOT_APPLICABLE, Variable
 from worthasking.errors import InputError
 from worthasking.sources.binning import clip_infinities, mdl_cuts, quantile_cuts, range_labels, tie_breaking_cuts
 from worthasking.sources.calibration import MIN_CASES, Calibration, calibrate
-from worthasking.sources.table_likelihoods import DEFAULT_TRUST, fit_trust, resemblance
+from worthasking.sources.table_likelihoods import DEFAULT_TRUST, fit_trust, resemblance, spread_over_gaps
 from worthasking.tables import Column, Table
 from worthasking.tables.categories import NumberReader, WordReader
 
@@ -50,11 +50,14 @@ class _TaskBuilder:
         }
 
     def _action(self, hypotheses: Hypotheses, name: str, row_share: float) -> Action:
-        noise = checked_noise(self.noise[name], hypotheses.variables[name])
-        if self.trusts is None:
-            return Action(name, cost=self.costs[name], noise=noise)
-        smoothing = resemblance(hypotheses, self.target, name, row_share, self.trusts.get(name, DEFAULT_TRUST))
-        return Action(name, cost=self.costs[name], likelihood=NoisyValue(name, noise, smoothing))
+        variable = hypotheses.variables[name]
+        likelihood = NoisyValue(name, checked_noise(self.noise[name], variable))
+        if self.trusts is not None:
+            trust = self.trusts.get(name, DEFAULT_TRUST)
+            likelihood = replace(likelihood, resemblance=resemblance(hypotheses, self.target, name, row_share, trust))
+        elif not variable.unrecorded:
+            return Action(name, cost=self.costs[name], noise=likelihood.error_rate)
+        return Action(name, cost=self.costs[name], likelihood=spread_over_gaps(likelihood, hypotheses))
 
 
 def table_task(
@@ -77,6 +80,8 @@ def table_task(
         raise InputError(f"The table has no column to ask about beside {goal.name!r}. Add one, or ignore fewer.")
     # A target with a value of its own for every row is a name for the row.
     cases_differ = goal.name in table.columns and goal.size < len(table)
+    if noise == 0 and not cases_differ:  # the paper's game, in which every cell is an answer
+        columns = [replace(column, unrecorded=()) for column in columns]
     attributes = [_attribute(column, goal_codes if cases_differ else None) for column in columns]
     encoded = [(goal, goal_codes), *(attributes if cases_differ else _with_ties_broken(columns, attributes))]
     hypotheses = Hypotheses({each.name: each for each, _ in encoded}, {each.name: codes for each, codes in encoded})
@@ -84,21 +89,18 @@ def table_task(
     are_rules = _is_decision_table(attributes) if rows_are_cases is None else not rows_are_cases
     is_sample = cases_differ and not are_rules and len(table) >= MIN_CASES
     many_valued = [each.name for each, _ in encoded if each.is_sample and is_sample]
-    questions = _TaskBuilder(
+    builder = _TaskBuilder(
         goal.name,
         _by_column(table, columns, usual_noise if noise is None else noise, usual_noise),
         _by_column(table, columns, costs, QUESTION_TOKENS),
         {name: fit_trust(hypotheses, goal.name, name) for name in many_valued} if cases_differ else None,
         is_sample,
     )
-    fitted = (
-        calibrate(hypotheses, goal.name, questions.fields)
-        if is_sample
-        else Calibration(row_share=1)
-        if are_rules
-        else Calibration()
-    )
-    fields = {**questions.fields(hypotheses, fitted.row_share), "temperature": fitted.temperature}
+    fitted = Calibration(row_share=1) if are_rules else Calibration()
+    if is_sample:
+        fitted = calibrate(hypotheses, goal.name, builder.fields, builder.noise)
+    fields = {**builder.fields(hypotheses, fitted.row_share), "temperature": fitted.temperature}
+    fields["notes"] = {name: column.note for name, column in table.columns.items() if column.note}
     if if_wrong is not None:
         fields["if_wrong"] = {goal.name: _mistake_cost(if_wrong, goal.name)}
     return fields
@@ -162,14 +164,20 @@ def _attribute(column: Column, class_of_row: Codes | None) -> tuple[Variable, Co
     spelt_out = [code for code, value in enumerate(values) if value.casefold() == NOT_APPLICABLE]
     if blank and spelt_out:
         values[spelt_out[0]], codes, blank = NOT_APPLICABLE, np.where(codes == filled, spelt_out[0], codes), []
+    shared: dict[str, Any] = {"unrecorded": _unrecorded(column)}
     if numbers is None:
-        is_sample = filled > _FEW_VALUES and class_of_row is not None
-        ordered, tidy = filled <= _FEW_VALUES, WordReader(values)
-        return Variable(column.name, values + blank, ordered=ordered, tidy=tidy, is_sample=is_sample), codes
+        shared |= {"ordered": filled <= _FEW_VALUES, "is_sample": filled > _FEW_VALUES and class_of_row is not None}
+        return Variable(column.name, values + blank, tidy=WordReader(values), **shared), codes
     # A new case may bring a number that no stored one has; it counts as the nearest.
     cuts = [] if class_of_row is None else (numbers[1:] / 2 + numbers[:-1] / 2).tolist()
     reader = NumberReader.of(column, listed=True)
-    return Variable(column.name, values + blank, _unit_description(reader), cuts=cuts, ordered=True, tidy=reader), codes
+    shared |= {"description": _unit_description(reader), "cuts": cuts}
+    return Variable(column.name, values + blank, ordered=True, tidy=reader, **shared), codes
+
+
+def _unrecorded(column: Column) -> list[str]:
+    """Return the answers that stand for a gap. A column of nothing but gaps keeps them, as it has no other answer."""
+    return [value or NOT_APPLICABLE for value in column.unrecorded if len(column.unrecorded) < len(column.values)]
 
 
 def _ranges(column: Column, numbers: Floats, cuts: list[float], *, keep_blank: bool = True) -> tuple[Variable, Codes]:
@@ -177,9 +185,9 @@ def _ranges(column: Column, numbers: Floats, cuts: list[float], *, keep_blank: b
     reader, blank = NumberReader.of(column, listed=False), [NOT_APPLICABLE] * (len(column.values) - len(numbers))
     labels = range_labels(cuts, numbers) + blank * keep_blank
     range_of_value = np.append(np.searchsorted(cuts, numbers, "right"), len(cuts) + 1).astype(np.uint8)
-    return Variable(column.name, labels, _unit_description(reader), cuts=cuts, tidy=reader), range_of_value[
-        column.codes
-    ]
+    gaps = _unrecorded(column) * keep_blank
+    variable = Variable(column.name, labels, _unit_description(reader), cuts=cuts, tidy=reader, unrecorded=gaps)
+    return variable, range_of_value[column.codes]
 
 
 def _with_ties_broken(

@@ -14,7 +14,7 @@ from worthasking.core.situation import Settings, Situation
 from worthasking.core.steps import Commit
 from worthasking.errors import InputError
 from worthasking.reports.figures import new_figure
-from worthasking.sources.simulation import noisy_codes, simulate_cases, stratified_folds
+from worthasking.sources.calibration import noisy_codes, simulate_cases, stratified_folds
 from worthasking.sources.table_tasks import labelled_rows
 from worthasking.tables import Column, Table, TableSource
 from worthasking.task import Task

@@ -1,31 +1,53 @@
-"""A column of categories: which spellings are one value, and how the cells of a new case are read."""
+"""A column of categories: which spellings are one value, and how the cells of a new case are read.
+
+Spellings are merged only where the difference can hardly mean anything: `Red` and `red`, `4` and `4.0`. Where it may,
+as in `AA` and `Aa` or `3.1` and `3.10`, they stay apart. Either way the column's `note` says what was done.
+"""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from worthasking.tables.cells import cell_text, spelling_key
+from worthasking.core.information import entropy_bits
+from worthasking.tables.cells import cell_text, differ_only_in_style, spelling_key
 from worthasking.tables.dates import date_keys
-from worthasking.tables.numbers import MISSING, choose_number, decimal_mark, parse_number, plain_number, read_numbers
+from worthasking.tables.numbers import (
+    MISSING,
+    choose_number,
+    decimal_mark,
+    looks_like_versions,
+    parse_number,
+    plain_number,
+    read_numbers,
+    units_differ_by_case,
+)
 from worthasking.tables.raw_columns import Codes, RawColumn, TextColumn, compact_codes, raw_column
 
 _TRUTH = dict.fromkeys(("yes", "y", "true", "1"), "yes") | dict.fromkeys(("no", "n", "false", "0"), "no")
+_DONT_KNOW = re.compile(r"\?+|unknown|not known|(?:do not|don'?t) know|not sure|unsure")
 _DIGITS = re.compile(r"([0-9]{1,30})")
-_VERSION_NAME = re.compile(r"version|release|firmware", re.IGNORECASE)  # where 3.10 is not 3.1
+_VERSION_NAME = re.compile(r"version|release|firmware", re.IGNORECASE)
+_MIN_EVIDENCE_BITS = 7
+_MAX_WORDS_TESTED = 50
+_GROUPS_NOTED = 3
+_SAMPLE_VALUES = 50
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     """One attribute of a table: row `i` holds `values[codes[i]]`.
 
-    `values` are distinct and in natural order, with the blank "" last. In a numeric column `numbers` gives the
-    number of each value, ascending, with nan for the blank; otherwise it is None. `decimal_mark` is the
-    table's, or None if it may be either.
+    values: distinct and in natural order, with the blank "" last.
+    numbers: in a numeric column, the number of each value, ascending, with nan for the blank.
+    decimal_mark: the table's, or None if it may be either.
+    unrecorded: the values that say "don't know", such as "?". Among numbers, that is the blank.
+    note: which spellings were read as one value, and which that differ only in case were not.
     """
 
     name: str
@@ -33,36 +55,45 @@ class Column:
     codes: Codes
     numbers: NDArray[np.float64] | None = None
     decimal_mark: str | None = "."
+    unrecorded: tuple[str, ...] = ()
+    note: str = ""
 
     @classmethod
     def from_cells(cls, name: str, cells: Iterable[object]) -> "Column":
-        """Return the column of these cells, one a row, with their spelling normalized out."""
+        """Return the column of these cells, one a row."""
         return normalize_categories(name, raw_column(cells))
 
     def cell(self, row: int) -> str:
-        """Return the value in a row."""
         return self.values[int(self.codes[row])]
 
 
-def normalize_categories(name: str, raw: RawColumn, decimal_mark: str | None = ".") -> Column:
-    """Return the column in which all spellings of one thing are one value."""
+def normalize_categories(name: str, raw: RawColumn, mark: str | None = ".", classes: Codes | None = None) -> Column:
+    """Return the column in which all spellings of one thing are one value. `classes` is each row's target, if any."""
     if not isinstance(raw, TextColumn):
-        return _from_floats(name, raw, decimal_mark)
+        return _from_floats(name, raw, mark)
     tidy = [cell_text(text) for text in raw.texts]
     keys = [spelling_key(text) for text in tidy]
-    is_version = bool(_VERSION_NAME.search(name)) and any("." in key for key in keys)
-    numbers = None if is_version else read_numbers(name, keys, decimal_mark)
-    if numbers is None:
-        meant = keys if is_version else canonical_values(keys)
-        ranks = {meaning: rank for rank, meaning in enumerate(sorted(set(meant), key=_natural_order))}
-        merged = np.array([ranks[meaning] for meaning in meant], np.intp)
-        distinct_numbers, value_count = None, len(ranks)
+    is_version = looks_like_versions(keys) or (bool(_VERSION_NAME.search(name)) and any("." in key for key in keys))
+    parsed = None if is_version or units_differ_by_case(tidy) else read_numbers(name, keys, mark)
+    apart: dict[str, list[str]] = {}
+    if parsed is None:
+        apart = _case_sensitive_groups(TextColumn(tidy, raw.codes), keys, classes)
+        meanings = keys if is_version else _canonical_values(keys)
+        ranked = [
+            (_natural_order(each), text * (key in apart)) for each, text, key in zip(meanings, tidy, keys, strict=True)
+        ]
+        ranks = {each: rank for rank, each in enumerate(sorted(set(ranked)))}
+        numbers, value_of_text = None, np.array([ranks[each] for each in ranked], np.intp)
     else:
-        distinct_numbers, merged = np.unique(numbers, return_inverse=True)
-        tidy = ["" if number != number else text for text, number in zip(tidy, numbers, strict=True)]
-        value_count = len(distinct_numbers)
-    values = _commonest_spellings(tidy, merged, raw.codes, value_count)
-    return Column(name, values, compact_codes(merged, value_count).take(raw.codes), distinct_numbers, decimal_mark)
+        numbers, value_of_text = np.unique(parsed, return_inverse=True)
+    spellings = _spellings_by_value(tidy, value_of_text, raw.codes)
+    if numbers is not None and np.isnan(numbers[-1]):
+        spellings[-1] = ["", *filter(None, spellings[-1])]
+    values = tuple(each[0] for each in spellings)
+    dont_know = {value_of_text[at] for at, key in enumerate(keys) if _DONT_KNOW.fullmatch(key)}
+    unrecorded = tuple(values[code] for code in sorted(dont_know))
+    codes = compact_codes(value_of_text, len(values)).take(raw.codes)
+    return Column(name, values, codes, numbers, mark, unrecorded, _note(spellings, apart.values()))
 
 
 def _from_floats(name: str, floats: NDArray[np.float64], decimal_mark: str | None) -> Column:
@@ -80,7 +111,36 @@ def _from_floats(name: str, floats: NDArray[np.float64], decimal_mark: str | Non
     return Column(name, values, compact_codes(codes, len(numbers)), numbers if len(order) else None, decimal_mark)
 
 
-def canonical_values(keys: list[str]) -> Sequence[str | float]:
+def _case_sensitive_groups(column: TextColumn, keys: list[str], classes: Codes | None) -> dict[str, list[str]]:
+    """Return, by key, the spellings whose case may carry meaning: symbols, and words whose case tells the class."""
+    positions = defaultdict(list)
+    for position, key in enumerate(keys):
+        positions[key].append(position)
+    groups = {key: sorted({column.texts[at] for at in each}) for key, each in positions.items() if len(each) > 1}
+    if not groups or positions.keys() - {""} <= _TRUTH.keys():
+        return {}
+    groups = {key: group for key, group in groups.items() if len(group) > 1}
+    words = {key for key, group in groups.items() if differ_only_in_style(group)}
+    # Where most words come in several styles, the rows are from several sources, and the style tells only which.
+    if classes is not None and len(words) < max(2, len(positions) / 2) and len(words) <= _MAX_WORDS_TESTED:
+        words = {key for key in words if not _predicts_class(column, positions[key], classes)}
+    return {key: group for key, group in groups.items() if key not in words}
+
+
+def _predicts_class(column: TextColumn, positions: list[int], classes: Codes) -> bool:
+    """Tell whether the choice among some spellings says more about the class than it costs to describe (BIC)."""
+    spellings = {column.texts[at] for at in positions}
+    codes = ([at for at in positions if column.texts[at] == spelling] for spelling in spellings)
+    counts = np.array(
+        [np.bincount(classes[np.isin(column.codes, each)], minlength=int(classes.max()) + 1) for each in codes]
+    )
+    rows, by_class = counts.sum(axis=1), counts.sum(axis=0)
+    gain_bits = rows.sum() * entropy_bits(by_class / rows.sum()) - rows @ entropy_bits(counts / rows[:, None])
+    parameters = (len(rows) - 1) * (np.count_nonzero(by_class) - 1)
+    return bool(gain_bits > parameters / 2 * np.log2(rows.sum()) + _MIN_EVIDENCE_BITS)
+
+
+def _canonical_values(keys: list[str]) -> Sequence[str | float]:
     """Return, for each key of a column that is not numeric, something equal for keys that mean the same."""
     keys = [key[:-1] if key[-1:] == "." and key[-2:-1].isalpha() else key for key in keys]
     if all(key in _TRUTH for key in keys if key):
@@ -95,39 +155,54 @@ def _natural_order(meaning: str | float) -> tuple[Any, ...]:
         return 0, meaning
     parts: list[Any] = _DIGITS.split(meaning)
     parts[1::2] = map(int, parts[1::2])
-    return 1 if meaning else 2, parts, meaning
+    return 1 if meaning else 2, tuple(parts), meaning
 
 
-def _commonest_spellings(tidy: list[str], merged: NDArray[np.intp], codes: Codes, value_count: int) -> tuple[str, ...]:
-    if len(tidy) == value_count:
-        return tuple(tidy[position] for position in np.argsort(merged).tolist())
-    counts = dict.fromkeys(tidy, 0)
-    for text, rows in zip(tidy, np.bincount(codes, minlength=len(tidy)).tolist(), strict=True):
-        counts[text] += rows
+def _spellings_by_value(tidy: list[str], value_of_text: NDArray[np.intp], codes: Codes) -> list[list[str]]:
+    """Return the spellings of each value, the commonest first."""
+    if len(tidy) == value_of_text.max(initial=-1) + 1:
+        return [[tidy[position]] for position in np.argsort(value_of_text).tolist()]
+    counts: list[Counter[str]] = [Counter() for _ in range(value_of_text.max() + 1)]
+    for text, value, rows in zip(tidy, value_of_text.tolist(), np.bincount(codes, minlength=len(tidy)), strict=True):
+        counts[value][text] += rows
     # A tie goes to the shorter, then to lower case, so that the order of the rows does not matter.
-    best_last = sorted(zip(tidy, merged.tolist(), strict=True), key=lambda p: (counts[p[0]], -len(p[0]), p[0]))
-    shown = {code: text for text, code in best_last}
-    return tuple(shown[code] for code in range(value_count))
+    return [sorted(each, key=lambda text: (each[text], -len(text), text), reverse=True) for each in counts]
 
 
-_SAMPLE_VALUES = 50
+def _note(spellings: list[list[str]], apart: Iterable[list[str]]) -> str:
+    def quoted(texts: list[str]) -> str:
+        return ", ".join(f"{text!r:.40}" for text in texts[:5])
+
+    notes = [f"kept {quoted(group)} apart" for group in apart]
+    notes += [
+        f"read {quoted(others)} as {quoted([shown]) if shown else 'blank'}" for shown, *others in spellings if others
+    ]
+    return "; ".join(notes[:_GROUPS_NOTED]) + f"; and {len(notes) - _GROUPS_NOTED:,} more" * (
+        len(notes) > _GROUPS_NOTED
+    )
 
 
 @dataclass(frozen=True)
 class WordReader:
-    """Returns the value that a cell spells, or else its tidy text."""
+    """Reads an answer to a column of words: the value that it spells, else its tidy text, or None for "don't know"."""
 
     values: Sequence[str]
 
-    def __call__(self, cell: Any) -> str:
+    def __call__(self, cell: Any) -> str | None:
         text = cell_text(cell)
-        *known, meant = canonical_values([spelling_key(each) for each in (*self.values, text)])
-        return self.values[known.index(meant)] if known.count(meant) == 1 else text
+        keys = [spelling_key(each) for each in (*self.values, text)]
+        *known, meant = keys if looks_like_versions(keys) else _canonical_values(keys)
+        if known.count(meant) == 1:
+            return self.values[known.index(meant)]
+        return None if _DONT_KNOW.fullmatch(keys[-1]) else text
 
 
 @dataclass(frozen=True)
 class NumberReader:
-    """Returns a cell's number, as spelt in `listed` if it is there. In another unit, it is returned as text."""
+    """Reads an answer to a numeric column: its number, as spelt in `listed` if it is there, or None for "don't know".
+
+    An answer in another unit is returned as text.
+    """
 
     unit: str
     mark: str | None
@@ -136,22 +211,28 @@ class NumberReader:
     @classmethod
     def of(cls, column: Column, *, listed: bool) -> "NumberReader":
         assert column.numbers is not None
-        sample = [spelling_key(value) for value in column.values[:_SAMPLE_VALUES]]
-        written = [each for each in map(parse_number, sample) if each]
+        sample = {text: each for text in column.values[:_SAMPLE_VALUES] if (each := parse_number(spelling_key(text)))}
+        unit, text = max(((each.unit.strip(), text) for text, each in sample.items()), default=("", ""))
         # A long column shows its numbers with points, whatever mark they were written with.
-        mark = decimal_mark(written) if any("," in key for key in sample) else None
+        mark = decimal_mark(sample.values()) if any("," in text for text in sample) else None
         return cls(
-            unit=max((each.unit.strip() for each in written), default=""),
+            unit=text[-len(unit) :] if unit and text.lower().endswith(unit) else unit,
             mark=mark or column.decimal_mark,
             listed=dict(zip(column.numbers.tolist(), column.values, strict=True)) if listed else {},
         )
 
-    def __call__(self, cell: Any) -> str | float:
+    def __call__(self, cell: Any) -> str | float | None:
         text = cell_text(cell)
-        if (key := spelling_key(text)) in MISSING:
+        if _DONT_KNOW.fullmatch(key := spelling_key(text)):
+            return None
+        if key in MISSING:
             return ""
         written = parse_number(key)
-        if written is None or written.unit.strip() not in ("", self.unit):
+        if (
+            written is None
+            or written.unit.strip() not in ("", self.unit.lower())
+            or units_differ_by_case([text, f"1 {self.unit}"])
+        ):
             return text
         mark = "." if isinstance(cell, Real) else self.mark
         if mark is None and "," in key and None not in written:
@@ -160,39 +241,32 @@ class NumberReader:
         return self.listed.get(number, number)
 
 
-class LazyTexts(Sequence[str]):
-    """The texts `text_at(0)` to `text_at(length - 1)`. Equal to a list or tuple of the same texts."""
+@dataclass(frozen=True, eq=False)
+class _LazyTexts(Sequence[str]):
+    """Texts that are made when asked for, as a million strings would outweigh the table itself."""
 
-    def __init__(self, length: int, text_at: Callable[[int], str]) -> None:
-        self._positions = range(length)
-        self._text_at = text_at
+    positions: range
+    text_at: Callable[[int], str]
 
     def __len__(self) -> int:
-        return len(self._positions)
+        return len(self.positions)
 
-    @overload
-    def __getitem__(self, index: int) -> str: ...
-    @overload
-    def __getitem__(self, index: slice) -> tuple[str, ...]: ...
-    def __getitem__(self, index: int | slice) -> str | tuple[str, ...]:
+    def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return tuple(map(self._text_at, self._positions[index]))
-        return self._text_at(self._positions[index])
+            return tuple(map(self.text_at, self.positions[index]))
+        return self.text_at(self.positions[index])
 
     def __iter__(self) -> Iterator[str]:
-        return map(self._text_at, self._positions)
+        return map(self.text_at, self.positions)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, LazyTexts | list | tuple) and len(self) == len(other) and list(self) == list(other)
+        return isinstance(other, Sequence) and len(self) == len(other) and list(self) == list(other)
 
     def __reduce__(self) -> tuple[type[tuple[str, ...]], tuple[list[str]]]:
         return tuple, (list(self),)  # `text_at` is a closure, which pickle refuses
 
-    def __repr__(self) -> str:
-        return f"<{len(self):,} texts from {self[:3]}>"
-
 
 def lazy_texts(length: int, text_at: Callable[[int], str]) -> Sequence[str]:
-    """Return the texts as a tuple, or lazily if there are many."""
-    lazy = LazyTexts(length, text_at)
+    """Return `text_at(0)` to `text_at(length - 1)` as a tuple, or lazily if they are many."""
+    lazy = _LazyTexts(range(length), text_at)
     return tuple(lazy) if length <= 10_000 else lazy

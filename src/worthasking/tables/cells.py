@@ -9,6 +9,10 @@ from functools import lru_cache
 _INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u2060\u00ad"))
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _LOOKALIKES = _FULL_WIDTH | dict(zip(map(ord, "‘’“”–—−‑"), b"''\"\"----", strict=True))
+_LETTERS = re.compile(r"[^\W\d_]+")
+# One or two letters, or letters that all come in runs, as in the rating "aaa" and the genotype "aabb".
+_SYMBOL = re.compile(r"(?!no$|ok$|on$|up$)..?|(?:(.)\1++)+")
+_MAX_SYMBOL_LETTERS = 4
 _NAME_GAPS = re.compile(r"[\s_]+|(?<=\w)-(?=\w)")
 
 
@@ -41,6 +45,17 @@ def cell_text(cell: object) -> str:
 def spelling_key(text: str) -> str:
     """Return what is left of tidy text without its letter case and typographic forms."""
     return text.lower() if text.isascii() else text.translate(_LOOKALIKES).casefold()
+
+
+def differ_only_in_style(spellings: Iterable[str]) -> bool:
+    """Tell whether spellings of one key differ as "Red" and "RED" do, and not as "Aa" and "AA" or "mPa" and "MPa"."""
+    varied = [set(word) for word in zip(*map(_LETTERS.findall, spellings), strict=False) if len(set(word)) > 1]
+    return not varied or any(all(map(_is_ordinary_word, word)) for word in varied)
+
+
+def _is_ordinary_word(word: str) -> bool:
+    has_usual_case = word in (word.lower(), word.upper(), word.title())
+    return not _SYMBOL.fullmatch(word.lower()) and (has_usual_case or len(word) > _MAX_SYMBOL_LETTERS)
 
 
 @lru_cache(maxsize=32_768)

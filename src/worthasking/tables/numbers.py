@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from worthasking.errors import InputError
-from worthasking.tables.cells import spelling_key
+from worthasking.tables.cells import differ_only_in_style, spelling_key
 
 # These mean "no value" among numbers, and are ordinary words anywhere else.
 MISSING = frozenset(
@@ -23,6 +23,12 @@ _WITH_POINT = re.compile(
     r"(?:\.[0-9]+)?|inf(?:inity)?"
 )
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,3})?")
+_DOTTED = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})(\.[0-9.]+)?")
+_PADDED = re.compile(r"\.[1-9][0-9]*0$", re.MULTILINE)
+# Milli or mega, pico or peta, bits or bytes.
+_CASED_UNIT = re.compile(r"[0-9] ?((?:([mp])|[kgt](?=b))?(?(2)(b)?|(b))[a-zω/]{0,3})$", re.IGNORECASE | re.MULTILINE)
+_MAX_LONE_MINOR = 20
+_FEW_VERSIONS = 12
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _DROP_GROUPING = str.maketrans("", "", ",' ")
 _NUMBERS_PER_STRAY = 15
@@ -65,6 +71,30 @@ def decimal_mark(numbers: Iterable[NumberReadings | None]) -> str | None:
     """Return the decimal mark that these numbers prove, if they agree on one."""
     marks = {"." if each.with_comma is None else "," for each in numbers if each and None in each}
     return marks.pop() if len(marks) == 1 else None
+
+
+def looks_like_versions(keys: Sequence[str]) -> bool:
+    """Tell whether "3.10" among these keys comes after "3.9", and is not "3.1" with a needless zero.
+
+    The sign is a final zero among fractions of unequal lengths, which count upwards and never start with a zero.
+    """
+    if not _PADDED.search("\n".join(keys)):
+        return False
+    dotted = [match for match in map(_DOTTED.fullmatch, keys) if match]
+    if any(match[3] for match in dotted):
+        return True
+    minors = {match[2] for match in dotted}
+    if len(set(map(len, minors))) < 2 or any(minor != str(int(minor)) for minor in minors):
+        return False
+    counts = {int(minor) for minor in minors}
+    counts_up = all(count <= _MAX_LONE_MINOR or {count - 1, count + 1} & counts for count in counts)
+    return counts_up and (len(dotted) <= _FEW_VERSIONS or any(count > 10 and count % 10 for count in counts))
+
+
+def units_differ_by_case(texts: Sequence[str]) -> bool:
+    """Tell whether numbers carry units such as mW and MW, or Mb and MB."""
+    units = {tuple(letters): unit for unit, *letters in _CASED_UNIT.findall("\n".join(texts))}
+    return len(units) > 1 and not differ_only_in_style(units.values())
 
 
 def read_numbers(name: str, keys: Sequence[str], table_mark: str | None) -> list[float] | None:

@@ -1,4 +1,4 @@
-"""Columns as they were written, held compactly, before spelling is normalized out."""
+"""Columns as they were written, held compactly, before they become categories."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from worthasking.tables.cells import cell_text, spelling_key
 from worthasking.tables.layout import ABSENT, RowStream
 from worthasking.tables.limits import check_nesting
-from worthasking.tables.numbers import MISSING, decimal_mark, parse_number, plain_number
+from worthasking.tables.numbers import MISSING, decimal_mark, looks_like_versions, parse_number, plain_number
 
 Codes = NDArray[np.unsignedinteger[Any]]
 
@@ -62,7 +62,7 @@ def measurement_decimal_mark(sample: Sequence[Any]) -> str | None:
     if len(distinct) < _MEASUREMENT_VALUES:
         return None
     keys = [key for text in distinct if (key := text.strip().lower()) not in MISSING][:_MEASUREMENT_VALUES]
-    if any(plain_number(key.replace(",", ".")) is None for key in keys):
+    if looks_like_versions(list(distinct)) or any(plain_number(key.replace(",", ".")) is None for key in keys):
         return None
     if all(key.lstrip("-").isdigit() for key in keys):
         return "."

@@ -65,11 +65,8 @@ def read_records(source: object, *, expect: Sequence[str] = (), sheet: str | Non
     Column names in `expect` help to find the header under a title, and the sheet among several.
     """
     stream = read_rows(source, expect, sheet)
-    prefix = f"{stream.source}, {stream.unit}"
-    rows = [
-        Record(
-            {name: cell for name, cell in zip(stream.header, cells, strict=False) if cell is not ABSENT}, line, prefix
-        )
-        for line, cells in stream.rows
-    ]
+    prefix, rows = f"{stream.source}, {stream.unit}", []
+    for line, cells in stream.rows:
+        named = {name: cell for name, cell in zip(stream.header, cells, strict=False) if cell is not ABSENT}
+        rows.append(Record(named, line, prefix))
     return Records(stream.source, tuple(stream.header), rows)

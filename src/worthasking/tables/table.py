@@ -97,10 +97,8 @@ class Table:
         chosen = np.asarray(rows)
         chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
         columns = [replace(column, codes=column.codes[chosen]) for column in self.columns.values()]
-        items = self.items
-        return Table(
-            columns, lazy_texts(len(chosen), lambda row: items[chosen[row]]), self.item_column, self.id_columns
-        )
+        items = lazy_texts(len(chosen), lambda row: self.items[chosen[row]])
+        return Table(columns, items, self.item_column, self.id_columns)
 
     def _narrowed(self, ignore: list[str], target: str | None, item: str | None) -> "Table":
         ignored, _, item = _resolve_names([self.item_column, *self.columns, *self.id_columns], ignore, target, item)
@@ -154,12 +152,15 @@ def _from_raw(raw: RawTable, ignore: list[str], target: str | None, item: str | 
     items = None if item is None else _item_names(columns[item], rows)
     id_columns = [name for name in columns if name in set_aside and name]
     mark = _table_decimal_mark(columns[name] for name in attributes) or raw.decimal_mark
-    # Each raw column is let go as soon as it is normalized out, so that a large table is never held twice.
-    normalized = [normalize_categories(name, columns.pop(name), mark) for name in attributes]
-    for column in normalized:
+    # Each raw column is let go once it is normalized, so that a large table is never held twice. The target goes first.
+    normalized: dict[str, Column] = {}
+    for name in sorted(attributes, key=lambda name: name != target):
+        classes = normalized[target].codes if target in normalized else None
+        normalized[name] = normalize_categories(name, columns.pop(name), mark, classes)
+    for column in normalized.values():
         if column.numbers is None and column.name != target:
             check_no_stray_word(column.name, column.values)
-    return Table(normalized, items, item_column, id_columns)
+    return Table(map(normalized.__getitem__, attributes), items, item_column, id_columns)
 
 
 def _item_names(column: RawColumn, rows: int) -> Sequence[str]:

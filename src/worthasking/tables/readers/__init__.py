@@ -1,4 +1,4 @@
-"""Sending each kind of source to its reader."""
+"""One reader for each format. This module tells the formats apart, and sends a source to its reader."""
 
 import os
 from collections.abc import Sequence
@@ -12,11 +12,12 @@ from worthasking.tables.limits import MAX_JSON_BYTES
 from worthasking.tables.raw_columns import RawTable, raw_table
 from worthasking.tables.readers.csv_files import LARGE_BYTES, delimited_rows, read_large_csv
 from worthasking.tables.readers.data_frames import frame_rows, frame_table, is_frame
-from worthasking.tables.readers.json_files import document_rows, json_rows, looks_like_json
+from worthasking.tables.readers.json_files import check_json_size, document_rows, json_rows, looks_like_json
 
 _JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _JSON_SUFFIXES = (".json", *_JSON_LINES_SUFFIXES)
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_HEAD_BYTES = 100_000
 _OTHER_FORMATS = {b"PAR1": "a Parquet file", b"\x1f\x8b": "compressed", b"%PDF": "a PDF", b"SQLite f": "a database"}
 
 
@@ -53,8 +54,13 @@ def read_rows(source: object, expect: Sequence[str], sheet: str | None) -> RowSt
     for signature, kind in _OTHER_FORMATS.items():
         if content.startswith(signature) and (b"\0" in content or signature != b"PAR1"):
             raise InputError(f"{label} is {kind}. Save the table as CSV, xlsx or JSON.")
+    is_json = suffix in _JSON_SUFFIXES or looks_like_json(
+        content[:_HEAD_BYTES].replace(b"\0", b"").decode(errors="ignore")
+    )
+    if is_json:
+        check_json_size(label, content)
     text = decode_text(content, source)
-    if suffix in _JSON_SUFFIXES or looks_like_json(text):
+    if is_json:
         return json_rows(label, text, expect, is_lines=suffix in _JSON_LINES_SUFFIXES)
     return delimited_rows(label, text, expect)
 

@@ -66,7 +66,7 @@ def _raw_series(series: Any) -> RawColumn:
             return np.asarray(floats, np.float64)
     try:
         codes, distinct = _factorize(series)
-    except (TypeError, NotImplementedError):  # cells that hold lists or dicts
+    except (TypeError, NotImplementedError, ImportError):  # cells that hold lists or dicts; polars without pyarrow
         return raw_column(series.to_list())
     if "float32" in str(series.dtype).lower():
         distinct = list(np.array(distinct, np.float32))

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
+
 from worthasking.errors import InputError
 from worthasking.tables.cells import find_name, name_key, spelling_key
 from worthasking.tables.layout import ABSENT, Row, RowStream, find_table, header_names
@@ -14,15 +16,50 @@ from worthasking.tables.limits import MAX_NESTING, MAX_ROWS, check_nesting, chec
 # Between values: space, comment lines, a code fence, and the comma of lines copied out of a list.
 _BETWEEN = re.compile(r"(?:[\s,\ufeff]+|(?:#|//|```)[^\r\n]*)*+")
 _JSON_START = re.compile(r"""\{\s*["}]|\[\s*[\[{\]"]""")
+_RECORD_LIST = re.compile(r"\[(?=\s*\{)")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
+_DEPTH_CHANGE = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
+_SCAN_BYTES = 4_000_000
 
 
 def looks_like_json(text: str) -> bool:
     return bool(_JSON_START.match(text, _skip(text, 0)))
 
 
+def check_json_size(source: str, content: bytes) -> None:
+    """Refuse too many rows from the brackets and commas alone, in a small part of the time and memory of parsing.
+
+    The rows are the values at the top, or the members of one list or object at depth 1 or 2.
+    """
+    if len(content) < 2 * MAX_ROWS:
+        return
+    depth, quotes, members, backslashes = 0, 0, [0, 0, 0], b""
+    for start in range(0, len(content), _SCAN_BYTES):
+        block = backslashes + content[start : start + _SCAN_BYTES].replace(b"\0", b"")  # the zeros of UTF-16
+        block = block.replace(b"\\\\", b"").replace(b'\\"', b"")
+        backslashes = b"\\" * block.endswith(b"\\")
+        marks = np.frombuffer(block.translate(None, _NOT_STRUCTURE), np.uint8)
+        is_quote = marks == ord('"')
+        marks = marks[~is_quote & (is_quote.cumsum(dtype=np.uint8) % 2 == quotes % 2)]
+        changes = _DEPTH_CHANGE[marks]
+        depths = depth + changes.cumsum(dtype=np.int32)
+        quotes, depth = quotes + np.count_nonzero(is_quote), depth + changes.sum()
+        members[0] += np.count_nonzero((depths == 1) & (changes == 1))
+        for level in (1, 2):
+            commas_and_openings = changes[(depths == level) & (changes >= 0)]
+            openings = np.concatenate([[-members[level]], commas_and_openings.nonzero()[0], [len(commas_and_openings)]])
+            lengths = np.diff(openings)
+            members[level] = lengths[-1]
+            check_size(source, max(members[0], lengths.max()), 1)
+
+
 def json_rows(source: str, text: str, expect: Sequence[str], *, is_lines: bool) -> RowStream:
     """Read one JSON value as a table, or several as its rows."""
-    values = _json_values(source, text if "\n" in text else text.replace("\r", "\n"))
+    text = text if "\n" in text else text.replace("\r", "\n")
+    if not is_lines and (opening := _RECORD_LIST.match(text, _skip(text, 0))):  # parsed a record at a time
+        records = (record for _, record in _json_values(source, text, opening.end()))
+        return _records_rows(source, enumerate(records, 1), "record")
+    values = _json_values(source, text)
     first = list(islice(values, 2))
     if not first:
         raise InputError(f"{source} is empty. It needs at least one record.")
@@ -48,11 +85,14 @@ def reject_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _json_values(source: str, text: str) -> Iterator[tuple[int, Any]]:
+def _json_values(source: str, text: str, list_start: int = 0) -> Iterator[tuple[int, Any]]:
+    """Yield each value with its line: those at the top or, given `list_start`, those of the list that opens there."""
     decoder = json.JSONDecoder(object_pairs_hook=reject_repeated_keys)
-    line, previous, end = 1, 0, 0
+    line, previous, end = 1, 0, list_start
     while (start := _skip(text, end)) < len(text):
         line += text.count("\n", previous, start)
+        if list_start and text[start] == "]" and _skip(text, start + 1) == len(text):
+            return
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
@@ -74,6 +114,10 @@ def _json_values(source: str, text: str) -> Iterator[tuple[int, Any]]:
             check_nesting(value, f"{source}, line {line}")
         yield line, value
         previous = start
+    if list_start:
+        raise InputError(
+            f"{source} is not valid JSON: its list is not closed. The file may be cut short after line {line}."
+        )
 
 
 def document_rows(source: str, document: object, expect: Sequence[str]) -> RowStream:
