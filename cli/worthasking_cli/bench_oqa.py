@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from worthasking_cli import oracle
-from worthasking_cli.console import JsonFlag, print_table, say
-from worthasking_cli.model_runs import Document, ModelOptions, run_study, with_model_options
+from worthasking_cli.console import JsonFlag, say
+from worthasking_cli.model_runs import Document, ModelOptions, PlotOption, print_lines, run_study, with_model_options
 from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption
 
 _QUESTIONS_SHOWN = 3
@@ -16,9 +16,15 @@ _QUESTIONS_SHOWN = 3
 @with_model_options
 def command(
     options: ModelOptions,
-    table: Annotated[
-        str, typer.Option("--table", metavar="TABLE", help="A table file, or a name from `worthasking tables`.")
-    ] = "animals-100",
+    tables: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--table",
+            metavar="TABLE",
+            help="A table file, a name from `worthasking tables`, or `all` for each of those. Repeat it for a suite. "
+            "By default animals-100.",
+        ),
+    ] = None,
     targets: Annotated[
         int | None,
         typer.Option(metavar="N", help="Sample this many targets, as the paper does with 30. By default every row."),
@@ -34,48 +40,78 @@ def command(
     ignore: IgnoreOption = None,
     item: ItemOption = None,
     sheet: SheetOption = None,
+    plot: PlotOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Have models find a hidden row, and measure how many more questions they ask than the oracle.
 
     Repeat --model to compare several. The built-in players run beside them, or alone with no --model.
     """
-    from worthasking.oqa import Game, load_table
+    from worthasking.oqa import BUILT_IN_TABLES, Game, load_table
     from worthasking.oqa.limits import TIME_LIMIT_SECONDS
-    from worthasking.studies.oqa_benchmark import OqaBenchmark
+    from worthasking.studies.oqa_benchmark import OqaBenchmark, OqaSuite
 
-    benchmark = OqaBenchmark(
-        Game(load_table(table, ignore=ignore or (), item=item, sheet=sheet)),
-        Path(table).name,
-        targets=targets,
-        repeats=repeats,
-        assisted=assisted,
-        max_turns=max_turns,
-        seed=seed,
-    )
+    named = (BUILT_IN_TABLES if each == "all" else [each] for each in tables or ["animals-100"])
+    sources = list(dict.fromkeys(source for each in named for source in each))
+    names = [Path(source).name for source in sources]
+    benchmarks = [
+        OqaBenchmark(
+            Game(load_table(source, ignore=ignore or (), item=item, sheet=sheet)),
+            name if names.count(name) == 1 else source,
+            targets=targets,
+            repeats=repeats,
+            assisted=assisted,
+            max_turns=max_turns,
+            seed=seed,
+        )
+        for source, name in zip(sources, names, strict=True)
+    ]
     options.models()  # a wrong name is reported before the search, not after it
-    if not options.dry_run:
+    for benchmark in () if options.dry_run else benchmarks:
         with oracle.search_progress(TIME_LIMIT_SECONDS) as progress:
             benchmark.solve(progress)
-    run_study(options, "oqa", benchmark.settings, benchmark.play, _show, as_json=as_json)
+    if len(benchmarks) == 1:
+        run_study(options, "oqa", benchmarks[0].settings, benchmarks[0].play, _show, as_json=as_json, plot=plot)
+    else:
+        suite = OqaSuite(benchmarks)
+        run_study(options, "oqa-suite", suite.settings, suite.play, _show_suite, as_json=as_json, plot=plot)
+
+
+def _show_suite(document: Document) -> None:
+    from worthasking.reports.bench_oqa import difference_lines, leaderboard, overall_lines, remarks
+
+    say("A gap is how many more questions a player asks than the oracle.\n")
+    names = [each["name"] for each in document["overall"] if each["name"] != "optimal"]
+    lines = []
+    for result in document["tables"]:
+        cells = {x["player"]: x["gap"] + " partial" * (x["95% interval"] == "partial") for x in leaderboard(result)}
+        optimum = f"{'' if result['optimal'] else '≤ '}{result['optimum']:.3f}"
+        lines.append(
+            {"table": result["table"]["name"], "oracle asks": optimum, **{name: cells[name] for name in names}}
+        )
+    print_lines(lines)
+    print_lines(overall_lines(document))
+    print_lines(difference_lines(document), text_columns=(0, 1))
+    for result in document["tables"]:
+        for player in result["players"]:
+            for remark in remarks(player) if player["model"] else ():
+                say(f"{result['table']['name']}, {player['name']}: {remark}")
 
 
 def _show(document: Document) -> None:
-    from worthasking.studies.oqa_report import headline, leaderboard, remarks
+    from worthasking.reports.bench_oqa import difference_lines, headline, leaderboard, remarks
 
     say(f"{document['table']['name']}: {headline(document)}\n")
     lines = leaderboard(document)
     # Two tables, so that each fits a terminal.
-    headings, spending = list(lines[0])[:6], list(lines[0])[6:]
-    print_table(headings, [[line[heading] for heading in headings] for line in lines])
-    if spending:
-        say()
-        rows = [[line[heading] for heading in ("player", *spending)] for line in lines if line["calls"]]
-        print_table(["model", *spending], rows, text_columns=(0, 4))
+    headings, spending = list(lines[0])[:6], ["player", *list(lines[0])[6:]]
+    print_lines([{heading: line[heading] for heading in headings} for line in lines])
+    print_lines([{heading: line[heading] for heading in spending} for line in lines if line.get("calls")], (0, 4))
+    print_lines(difference_lines(document), text_columns=(0, 1))
     for player in document["players"]:
         costliest = player.get("costliest_questions", [])[:_QUESTIONS_SHOWN]
         if player["model"] and (costliest or remarks(player)):
-            say(f"\n{player['name']}", bold=True)
+            say(player["name"], bold=True)
             for remark in remarks(player):
                 say(f"  {remark}")
             for each in costliest:

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from worthasking.reports.figures import picture_format, save_figure
 from worthasking_cli.console import JsonFlag, print_json, print_table, say
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 command = typer.Typer(help="Run the small simulated worlds that test the theory.", no_args_is_help=True)
 
@@ -27,9 +24,9 @@ def two_door(
     as_json: JsonFlag = False,
 ) -> None:
     """Is an indicator worth reading? The worked case, a sweep, useless cues and the falsification ladder."""
-    from worthasking.studies.lab import pictures, two_door
+    from worthasking.studies.lab import two_door
 
-    _deliver(lambda: two_door.two_door(accuracy, cost), _print_two_door, pictures.two_door_picture, plot, as_json)
+    _deliver(lambda: two_door.two_door(accuracy, cost), _print_two_door, plot, as_json)
 
 
 @command.command()
@@ -39,9 +36,9 @@ def rover(
     as_json: JsonFlag = False,
 ) -> None:
     """Diagnose a cold store with three sensors, then reset or escalate, behind a permission check and a read-back."""
-    from worthasking.studies.lab import pictures, rover
+    from worthasking.studies.lab import rover
 
-    _deliver(lambda: rover.rover(seed), _print_rover, pictures.rover_picture, plot, as_json)
+    _deliver(lambda: rover.rover(seed), _print_rover, plot, as_json)
 
 
 @command.command("noisy-tv")
@@ -53,24 +50,20 @@ def noisy_tv(
     as_json: JsonFlag = False,
 ) -> None:
     """Explore a grid with hazards and a TV, seeking new cells, prediction entropy or information about the model."""
-    from worthasking.studies.lab import noisy_tv, pictures
+    from worthasking.studies.lab import noisy_tv
 
     study = noisy_tv.noisy_tv
-    _deliver(lambda: study(seeds, steps, seed), _print_noisy_tv, pictures.noisy_tv_picture, plot, as_json)
+    _deliver(lambda: study(seeds, steps, seed), _print_noisy_tv, plot, as_json)
 
 
-def _deliver(
-    study: Callable[[], Figures],
-    show: Callable[[Figures], None],
-    draw: Callable[[Figures], "Figure"],
-    plot: Path | None,
-    as_json: bool,
-) -> None:
+def _deliver(study: Callable[[], Figures], show: Callable[[Figures], None], plot: Path | None, as_json: bool) -> None:
     if plot:
         picture_format(plot)
     figures = study()
     if plot:
-        save_figure(draw(figures), plot)
+        from worthasking.reports import lab
+
+        save_figure(next(iter(lab.figures(figures).values())), plot)
     (print_json if as_json else show)(figures)
 
 

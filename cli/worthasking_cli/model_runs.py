@@ -4,7 +4,7 @@ import inspect
 import os
 import shlex
 import signal
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from worthasking.runs import Run
 
 Document = dict[str, Any]
+PlotOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the main figure: .png, .svg or .pdf.")]
 
 DEFAULT_STORE = Path("worthasking-runs.sqlite")
 _EXIT_CODE_OF_STOP = {"setup": 2, "interrupted": 130}
@@ -115,19 +116,24 @@ def run_study(
     show: Callable[[Document], None],
     *,
     as_json: bool,
+    plot: Path | None = None,
 ) -> None:
     """Run `study`, save its result and print it. Exit with 1 if it is unfinished, 2 if a model is set up wrongly."""
     import asyncio
 
+    from worthasking.reports.figures import picture_format, save_figure
     from worthasking.runs import Limits, Run
     from worthasking.runs.tally import count_text, dollars_text
+    from worthasking.studies.reports import Report
 
+    if plot:
+        picture_format(plot)
     limits = Limits(options.max_cost, options.max_tokens, options.concurrency, options.rate_limit)
     run = Run(kind, settings, options.models(), store=options.store, limits=limits, dry_run=options.dry_run)
     for notice in run.notices:
         warn(f"Note: {notice}")
 
-    async def sitting() -> Document:
+    async def finished() -> Document:
         with progress_bar(kind) as update, _clean_interrupt(run):
 
             def draw() -> None:
@@ -139,7 +145,7 @@ def run_study(
             async with run:
                 return run.finish(await study(run))
 
-    document = asyncio.run(sitting())
+    document = asyncio.run(finished())
     if as_json:
         print_json(document)
     elif run.dry_run:
@@ -148,7 +154,16 @@ def run_study(
         show(document)
         _show_spending(run, options.store)
     if not run.dry_run:
+        if plot:
+            save_figure(Report(kind, document).main_figure(), plot)
         _end(run, document["errors"])
+
+
+def print_lines(lines: Sequence[Mapping[str, str]], text_columns: Sequence[int] = (0,)) -> None:
+    """Print a table whose rows are cells by heading, then an empty line. With no rows, print nothing."""
+    if lines:
+        print_table(list(lines[0]), [list(line.values()) for line in lines], text_columns=text_columns)
+        say()
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """`worthasking report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,15 +10,26 @@ from worthasking.files import write_file
 from worthasking_cli.console import JsonFlag, print_json, say
 from worthasking_cli.model_runs import DEFAULT_STORE
 
+if TYPE_CHECKING:
+    from worthasking.studies.reports import Report
+
 
 def command(
     run: Annotated[
         str | None,
-        typer.Argument(help="A run's name or store, a saved result, inquiry or log. By default the latest run."),
+        typer.Argument(
+            help="A run's name or store, what any --json printed, an inquiry or a log. By default the latest run."
+        ),
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "--out", "-o", metavar="FILE", help="An .html, .csv or .json file to write."),
+        typer.Option(
+            "--output", "--out", "-o", metavar="FILE", help="A file to write: .html, .csv, .json, .svg, .png or .pdf."
+        ),
+    ] = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write the page, each table as CSV and each figure as SVG and PNG."),
     ] = None,
     store: Annotated[Path, typer.Option(metavar="FILE", help="Where runs are kept.")] = DEFAULT_STORE,
     task: Annotated[
@@ -33,19 +44,17 @@ def command(
     learned: Annotated[Path | None, typer.Option(metavar="FILE", help="The counts that the task had learned.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write one self-contained HTML page for a run, a saved inquiry or a log, or its figures as CSV or JSON."""
+    """Write one self-contained HTML page for a result, a saved inquiry or a log, or its tables and figures."""
     from worthasking.studies.reports import load_report
 
     report = load_report(run, store, task, learned)
-    if output is None and not as_json:
+    if output is None and not (as_json or export):
         output = Path(f"{Path(str(report.document.get('run') or run)).resolve().stem}.html")
     if output is not None:
-        writers = {".html": report.html, ".csv": report.csv, ".json": report.json}
-        if output.suffix.lower() not in writers:
-            raise InputError(f"Cannot tell what to write to {output}. End its name in .html, .csv or .json.")
         if output.resolve() in (Path(source).resolve() for source in (store, run, task, learned) if source):
             raise InputError(f"Writing {output} would replace what the report is made from. Choose another name.")
-        write_file(output, writers[output.suffix.lower()]())
+        _write(report, output)
+    written = [*filter(None, [output]), *(report.export(export) if export else ())]
     if as_json:
         print_json(report.document)
     else:
@@ -53,4 +62,20 @@ def command(
             from worthasking.monitoring.health import health_text
 
             say(health_text(report.document))
-        say(f"Wrote {output}")
+        for path in written:
+            say(f"Wrote {path}")
+
+
+def _write(report: "Report", output: Path) -> None:
+    from worthasking.reports.figures import save_figure
+
+    writers = {".html": report.html, ".csv": report.csv, ".json": report.json}
+    if (ending := output.suffix.lower()) in writers:
+        write_file(output, writers[ending]())
+    elif ending in (".svg", ".png", ".pdf"):
+        save_figure(report.main_figure(), output)
+    else:
+        raise InputError(
+            f"Cannot tell what to write to {output}. End its name in .html, .csv or .json, or for a figure in .svg, "
+            ".png or .pdf."
+        )

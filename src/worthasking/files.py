@@ -1,10 +1,14 @@
 """Reading and writing users' files, with errors that name the file."""
 
 import os
+import runpy
 import secrets
 import shutil
+import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from worthasking.errors import InputError
 
@@ -66,3 +70,18 @@ def write_file(path: StrPath, content: str | bytes) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def load_function(reference: str, default_name: str, parameters: str) -> tuple[str, Callable[..., Any]]:
+    """Run the user's `FILE.py` or `FILE.py:NAME`, and return the function's name and the function."""
+    stem, found, name = reference.rpartition(".py")
+    path, name = (Path(f"{stem}.py"), name.removeprefix(":") or default_name) if found else (Path(name), default_name)
+    sys.path.append(str(path.resolve().parent))  # so that it can import its neighbours, as a script can
+    try:
+        function = runpy.run_path(str(path)).get(name)
+    except Exception as error:
+        raise InputError(f"Cannot load {path}: {error!r:.300}. Check the path and the code.") from error
+    if not callable(function):
+        remedy = f"Define {name}({parameters}), or name another after a colon."
+        raise InputError(f"{path} has no function {name!r}. {remedy}")
+    return name, function

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from model_players import first_useful, flaky, most_even, splits
 from model_stub import DROP, Text, error
+from scipy.stats import ttest_1samp, ttest_rel
 
 from worthasking.oqa import Game
 from worthasking.studies.oqa_dialogue import Dialogue
@@ -220,6 +221,52 @@ def test_the_key_that_is_named_is_sent_and_never_to_two_providers(bench, cli, st
 def test_a_wrong_option_is_one_error_and_no_call(bench, stub, options):
     finished = bench(*options)
     assert (finished.code, finished.out, finished.err.count("Error: "), stub.calls) == (2, "", 1, [])
+
+
+def test_a_suite_plays_every_table_and_pairs_the_models(bench, stub, cli):
+    stub.answer = lambda call: first_useful(call) if call.model == "m" else most_even(call)
+    names, both = ["pets.csv", "places-25", "cars-25"], ["--model", "openai:even"]
+    alone = [bench(*both, "--json", table=name) for name in names]
+    differences = [player(each, "openai:even")["gap"] - player(each)["gap"] for each in alone]
+    suite = bench(*both, "--table", "places-25", "--table", "cars-25", "--json").json
+    assert ([each["players"] for each in suite["tables"]], suite["bought"]["calls"]) == (
+        [each.json["players"] for each in alone],
+        0,
+    )
+    paired = next(
+        each for each in suite["differences"] if (each["first"], each["second"]) == ("openai:even", "openai:m")
+    )
+    assert (paired["difference"], paired["better"]) == (pytest.approx(fmean(differences)), 3)
+    assert paired["interval"] == pytest.approx(list(ttest_1samp(differences, 0).confidence_interval()))
+    assert all(name in bench(*both, "--table", "places-25").out for name in names[:2])
+    assert cli("report", "--export", "out").out.count("Wrote") == 11
+
+
+def test_all_is_every_built_in_table_once(bench):
+    settings = bench("--table", "places-25", "--dry-run", "--json", table="all").json["settings"]
+    assert len(settings["tables"]) == 9
+
+
+def test_a_table_with_unscored_games_is_left_out_of_that_models_figures(bench, stub):
+    stub.answer = lambda call: Text(None) if "purrs" in call.system else most_even(call)
+    suite = bench("--table", "places-25", "--json").json
+    assert [(each["name"], each["tables"]) for each in suite["overall"]][-1] == ("openai:m", 1)
+    assert [(each["tables"], each["interval"]) for each in suite["differences"]] == [(1, None)]
+
+
+def test_two_models_are_paired_on_the_same_sampled_games(bench, stub):
+    stub.answer = lambda call: first_useful(call) if call.model == "m" else most_even(call)
+    finished = bench("--model", "openai:even", "--targets", 20, "--json", table="places-25")
+    (paired,) = finished.json["differences"]
+    regrets = ([game["regret"] for game in player(finished, paired[side])["games"]] for side in ("first", "second"))
+    assert paired["interval"] == pytest.approx(list(ttest_rel(*regrets).confidence_interval()))
+
+
+def test_a_rerun_tries_an_empty_reply_again_and_completes_the_tree(bench, stub):
+    stub.script = ["barks", Text(None)]
+    first = bench("--json")
+    assert (player(first)["games_unscored"], "tries them again" in first.err) == (3, True)
+    assert (player(bench("--json"))["gap"], len(stub.calls)) == (0.25, 4)
 
 
 NAMES = ["color", "wing_color", "Has Wings", "size"]

@@ -8,6 +8,7 @@ from model_stub import Raw, Text, error
 
 from worthasking import tokens
 
+EXAMPLE = Path(__file__).parents[2] / "examples" / "release_notes"
 QUESTION_TOKENS = [0, 24, 72, 144]
 
 
@@ -149,6 +150,73 @@ def test_models_are_scored_apart_and_their_text_stays_text(bench, stub, cli):
 def test_a_wrong_plot_name_is_refused_before_any_call(bench, stub, plot):
     finished = bench("--plot", plot)
     assert finished.code == 2 and ".png" in finished.err and not stub.calls
+
+
+def test_it_asks_about_tone_once_the_users_verifier_cares(cli):
+    Path("tone.py").write_text(
+        'def verify(text, task, wanted):\n    return ("!" in text) == (wanted["tone"] == "friendly")'
+    )
+    document = cli("bench", "style", "--verifier", "tone.py", "--tasks", 8, "--json").json
+    ours = by_policy(document)["information"]
+    assert (document["weights"], ours["asked"]) == (
+        {"tone": 1, "length": 0, "format": 0},
+        {"tone": 4, "length": 0, "format": 0},
+    )
+    assert (ours["compliance"], document["paper"], cli("report").code) == (1, None, 0)
+
+
+def test_the_users_products_come_from_a_table(bench, stub):
+    Path("shop.csv").write_text("name,features\nMug,two handles; blue\nPan,thick base\n")
+    ours = by_policy(bench("--task-file", "shop.csv", "--json", tasks=2).json)["information"]
+    assert {call.prompt.splitlines()[1].partition(": ")[2] for call in stub.calls} == {
+        "two handles; blue.",
+        "thick base.",
+    }
+    assert ours["compliance"] == 1
+
+
+def test_the_users_own_attributes_are_weighed_from_the_texts_that_the_search_bought(bench, stub, cli):
+    def write(call):
+        text = "A change. " + "word " * (30 if "detail: full" in call.prompt else 3)
+        return f"# Note\n{text}" if "markup: markdown" in call.prompt else text
+
+    stub.answer = write
+    own = ["--task-file", EXAMPLE / "tasks.toml", "--verifier", EXAMPLE / "verify.py"]
+    document = bench(*own, "--json").json
+    results = by_policy(document)
+    assert document["weights"] == {"audience": 0, "detail": 1, "markup": 1}
+    assert results["information"]["asked"] == {"audience": 0, "detail": 4, "markup": 4}
+    assert results["information"]["compliance"] == results["ask_all"]["compliance"] == 1
+    assert "active_weighted" not in results and "paper's" not in bench(*own).out
+    assert cli("report", "--export", "out").code == 0
+
+
+@pytest.mark.parametrize(
+    ("toml", "code", "message"),
+    [
+        (
+            'prompt = "{x} {a}"\ntasks = [{a = 1}, {b = 2}]\nattributes.x = ["p", "q"]',
+            "return True",
+            "task 'task 2', called 'a'",
+        ),
+        (
+            'prompt = "{a}"\ntasks = [{a = 1}, {a = 2}]\nattributes.x = ["p", "q"]',
+            "return True",
+            "put it in the prompt",
+        ),
+        ('tasks = [{a = 1}, {a = 2}]\nattributes.x = ["p", "q"]', "return True", "needs a `prompt`"),
+        ("tasks = [{a = 1}, {a = 2}]", "return True", "needs a name and features"),
+        ("tasks = [", "return True", "not valid TOML"),
+        ('prompt = "{x}"\ntasks = [{}, {}]\nattributes.x = ["p", "q"]', "pass", "returned None"),
+        ('prompt = "{x}"\ntasks = [{}, {}]\nattributes.x = ["p", "q"]', "1 / 0", "raised ZeroDivisionError"),
+    ],
+)
+def test_a_fault_in_the_users_tasks_or_verifier_is_one_error(bench, stub, toml, code, message):
+    stub.answer = lambda call: "ok"
+    Path("tasks.toml").write_text(toml)
+    Path("check.py").write_text(f"def verify(text, task, wanted):\n    {code}")
+    finished = bench("--task-file", "tasks.toml", "--verifier", "check.py", tasks=2)
+    assert (finished.code, message in finished.err) == (2, True)
 
 
 def test_against_a_real_model(cli, local_model):

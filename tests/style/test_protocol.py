@@ -8,9 +8,11 @@ from scipy.stats import binomtest, chisquare, multinomial
 from worthasking.errors import InputError
 from worthasking.studies.intervals import paired_interval, share_interval
 from worthasking.studies.style import Product, Style, faults, template_description
-from worthasking.studies.style.policies import GRID, untuned_askers, weighted_by_verifier
-from worthasking.studies.style.tasks import ATTRIBUTES, Brief, draw_briefs
+from worthasking.studies.style.policies import StylePolicy, grid, papers_policies, style_task, template_weights
+from worthasking.studies.style.tasks import ATTRIBUTES, Brief, read_tasks
 
+GRID = grid(3)
+draw_briefs = read_tasks().draw
 LAMP = Product("Lamp", ("swing arm", "dimmer", "port"))
 STYLES = [Style(*values) for values in product(*ATTRIBUTES.values())]
 OPPOSITE_OF_DEFAULT = Style("friendly", "short", "bullets")
@@ -18,7 +20,8 @@ OPPOSITE_OF_DEFAULT = Style("friendly", "short", "bullets")
 
 @pytest.fixture(scope="module")
 def askers():
-    return untuned_askers(weighted_by_verifier([LAMP]))
+    ours = StylePolicy(replace(style_task(), weights=template_weights([LAMP])), "information")
+    return papers_policies() | {"information": ours}
 
 
 def test_the_search_and_the_test_share_no_product():
@@ -115,14 +118,6 @@ def test_our_default_never_asks_about_tone_even_at_no_threshold(askers):
     assert ours.task.weights == {"tone": 0, "length": 1, "format": 1}
     for asker, wanted in product([ours, replace(ours, setting=(0, 3))], STYLES):
         assert asker.consult(Brief(LAMP, wanted, 0)) == (("length", "format"), 72, wanted._replace(tone="formal"))
-
-
-def test_it_asks_about_tone_once_the_verifier_cares():
-    def only_tone(text, _, wanted):
-        return [] if ("!" in text) == (wanted.tone == "friendly") else ["tone"]
-
-    ours = untuned_askers(weighted_by_verifier([LAMP], only_tone))["information"]
-    assert ours.consult(Brief(LAMP, OPPOSITE_OF_DEFAULT, 0)).asked == ("tone",)
 
 
 def test_the_paired_interval_covers_the_true_difference():

@@ -47,7 +47,7 @@ def figure_bytes(figure: "Figure", file_format: str) -> bytes:
 
     buffer = io.BytesIO()
     # In an SVG the viewer sets the text, so labels may be in any script.
-    with warnings.catch_warnings(), rc_context({"svg.fonttype": "none"}):
+    with warnings.catch_warnings(), rc_context({"svg.fonttype": "none", "text.parse_math": False}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the warning would carry the raw character
         figure.savefig(buffer, format=file_format, dpi=130)
     return printable(buffer.getvalue().decode()).encode() if file_format == "svg" else buffer.getvalue()

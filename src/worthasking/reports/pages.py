@@ -30,6 +30,18 @@ def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
     return buffer.getvalue()
 
 
+def flat_row(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """Return figures as a row of a CSV, with each `…interval` as a `…low` and a `…high`, and nothing nested."""
+    row: dict[str, Any] = {}
+    for name, value in figures.items():
+        if name.endswith("interval"):
+            ends = (name.removesuffix("interval") + end for end in ("low", "high"))
+            row |= zip(ends, value or (None, None), strict=True)
+        elif not isinstance(value, dict | list):
+            row[name] = value
+    return row
+
+
 def _as_text(cell: str) -> str:
     return printable(f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell)
 

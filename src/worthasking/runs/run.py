@@ -157,6 +157,7 @@ class Run:
             "format": RESULT_FORMAT,
             "version": RESULT_VERSION,
             **facts,
+            "model_names": [model.label for model in self.models],
             "stopped": self.stopped and vars(self.stopped),
             "errors": list(self._errors),
             "total": self.total.to_json(),

@@ -141,6 +141,19 @@ class Store:
         with self._errors():
             return dict(json.loads(text))
 
+    def runs(self) -> list[dict[str, Any]]:
+        """Return a summary of each run. Those that are under way or were killed come first, then the latest."""
+        saved = self._execute(
+            """SELECT run, saved_at, json_extract(document, '$.total', '$.stopped', '$.subject', '$.table',
+            '$.model_names') FROM results ORDER BY saved_at DESC"""
+        )
+        unsaved = self._execute("SELECT id FROM runs WHERE id NOT IN (SELECT run FROM results)")
+        with self._errors():
+            return [
+                *(_summary(run, None, {}, None, None, None, []) | {"state": "no result yet"} for (run,) in unsaved),
+                *(_summary(run, saved_at, *json.loads(parts)) for run, saved_at, parts in saved),
+            ]
+
     def _hide_from_others(self) -> None:
         """Close a store that everyone can read. A group that was given the right to write keeps its rights."""
         for path in (self.path, self._log_path, Path(f"{self.path}-shm")):
@@ -210,6 +223,20 @@ class Store:
             raise InputError(
                 f"{self.path} holds a damaged entry ({error}). Restore a copy, or choose another file with --store."
             ) from None
+
+
+def _summary(
+    run: str, saved_at: str | None, total: Any, stop: Any, subject: Any, table: Any, models: Any
+) -> dict[str, Any]:
+    to_retry = sum(total.get("outcomes", {}).get(outcome, 0) for outcome in ("failed", *RETRIED_OUTCOMES))
+    return {
+        "run": run,
+        "saved_at": saved_at,
+        "subject": subject or (table and table["name"]),
+        "models": models or total.get("answered_by", []),
+        **{name: total.get(name) for name in ("calls", "tokens", "dollars")},
+        "state": f"stopped: {stop['cause']}" if stop else f"{to_retry:,} to try again" if to_retry else "finished",
+    }
 
 
 def _lock(path: Path) -> sqlite3.Connection:

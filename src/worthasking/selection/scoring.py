@@ -1,13 +1,11 @@
 """Whether a reply is right: as a choice, as exact text, by a pattern or by the user's own function."""
 
 import re
-import runpy
-import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from pathlib import Path
 
 from worthasking.errors import InputError, unknown_name
+from worthasking.files import load_function
 from worthasking.selection.choices import read_choice
 from worthasking.selection.questions import Question
 from worthasking.tables.cells import cell_text, spelling_key
@@ -74,15 +72,7 @@ def _after_extracting(pattern: str, scorer: Scorer) -> Scorer:
 
 
 def _users_function(reference: str) -> Scorer:
-    stem, _, name = reference.rpartition(".py")
-    path, name = Path(f"{stem}.py"), name.removeprefix(":") or "score"
-    sys.path.append(str(path.resolve().parent))  # so that it can import its neighbours, as a script can
-    try:
-        function = runpy.run_path(str(path)).get(name)
-    except Exception as error:
-        raise InputError(f"Cannot load {path}: {error!r:.300}. Check the path and the code.") from error
-    if not callable(function):
-        raise InputError(f"{path} has no function {name!r}. Define {name}(reply, row), or name another after a colon.")
+    name, function = load_function(reference, "score", "reply, row")
 
     def score(reply: str, question: Question) -> bool | None:
         remedy = "Correct it and run the command again: the replies so far are stored."

@@ -1,7 +1,19 @@
-"""95% intervals for shares of a small number of trials."""
+"""95% intervals for a small number of trials."""
 
 from math import sqrt
 from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from worthasking.oqa.estimate import mean_interval
+
+
+def mean_with_interval(samples: ArrayLike) -> tuple[float | None, list[float] | None]:
+    """Return the mean and its Student's t interval. Each is `None` when there are too few samples to give it."""
+    values = np.asarray(samples, dtype=float)
+    mean = float(values.mean()) if len(values) else None
+    return mean, list(mean_interval(values)) if len(values) > 1 else None
 
 
 def share_interval(count: int, trials: int) -> list[float]:

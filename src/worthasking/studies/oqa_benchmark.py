@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from worthasking.oqa import PLAYERS, Game, GapReport, Play, greedy_player, plann
 from worthasking.oqa.estimate import mean_interval
 from worthasking.oqa.limits import TIME_LIMIT_SECONDS, Limits, Progress
 from worthasking.runs import Run, Tally
+from worthasking.studies.intervals import mean_with_interval
 from worthasking.studies.oqa_dialogue import Dialogue
 
 MAX_REPEATS = 100
@@ -38,7 +40,7 @@ class _Arm:
 
 
 class OqaBenchmark:
-    """Pass `play` a `Run` of kind "oqa" with these `settings`.
+    """The benchmark on one table. Pass `play` a `Run` of kind "oqa" with these `settings`.
 
     name: what reports call the table.
     targets: how many to draw for each tree, or `None` for every row.
@@ -96,8 +98,12 @@ class OqaBenchmark:
     async def play(self, run: Run) -> dict[str, Any]:
         if not run.dry_run:
             self.solve()
+        arms = await self._play_arms(run)
+        return {} if run.dry_run else self._result(arms)
+
+    async def _play_arms(self, run: Run) -> list[_Arm]:
         arms = [_Arm(model, assisted, [[] for _ in self._targets]) for model in run.models for assisted in self._arms]
-        run.total_steps = len(arms) * sum(map(len, self._targets))
+        run.total_steps = (run.total_steps or 0) + len(arms) * sum(map(len, self._targets))
         await asyncio.gather(
             *(
                 self._walk(run, arm, tree, [self._game.start(row) for row in rows], ())
@@ -105,8 +111,9 @@ class OqaBenchmark:
                 for arm in arms
             )
         )
-        if run.dry_run:
-            return {}
+        return arms
+
+    def _result(self, arms: list[_Arm]) -> dict[str, Any]:
         built_in = {name: self._score(name) for name in PLAYERS}
         players = [*(_built_in_entry(*each) for each in built_in.items()), *map(self._model_entry, arms)]
         players.sort(key=_rank)
@@ -116,7 +123,25 @@ class OqaBenchmark:
             "optimum": oracle.optimum,
             "optimal": oracle.optimal,
             "players": players,
+            "differences": [
+                self._difference(*pair)
+                for pair in combinations([each for each in players if each["model"]], 2)
+                if all(map(_has_whole_gap, pair))
+            ],
         }
+
+    def _difference(self, first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+        """Return one model's gap minus another's. Both met the same targets, so trees and games are paired."""
+        difference, intervals = first["gap"] - second["gap"], []
+        if "tree_gaps" in first:
+            intervals.append(mean_with_interval(np.subtract(first["tree_gaps"], second["tree_gaps"]))[1])
+        if self.settings["targets"]:
+            measure = "regret" if first["method"] == second["method"] == "regret" else "cost"
+            own, others = ([game[measure] for game in each["games"]] for each in (first, second))
+            intervals.append(mean_with_interval(np.subtract(own, others))[1])
+        ends = [end for interval in intervals for end in interval or ()]
+        interval = [min(ends), max(ends)] if ends else None
+        return {"first": first["name"], "second": second["name"], "difference": difference, "interval": interval}
 
     @cached_property
     def _dialogue(self) -> Dialogue:
@@ -187,6 +212,60 @@ class OqaBenchmark:
             low, high = min(low, pooled.interval[0]), max(high, pooled.interval[1])
         interval = [max(low, 0.0) if pooled.optimal else low, high]
         return {"gap": round(float(gaps.mean()), 12), "interval": interval, "tree_gaps": gaps.tolist()}
+
+
+class OqaSuite:
+    """The benchmark on several tables, under one budget. Pass `play` a `Run` of kind "oqa-suite" with `settings`."""
+
+    def __init__(self, benchmarks: Sequence[OqaBenchmark]) -> None:
+        self._benchmarks = benchmarks
+        self.settings = {"tables": [each.settings for each in benchmarks]}
+
+    async def play(self, run: Run) -> dict[str, Any]:
+        for benchmark in () if run.dry_run else self._benchmarks:
+            benchmark.solve()
+        played = await asyncio.gather(*(each._play_arms(run) for each in self._benchmarks))
+        if run.dry_run:
+            return {}
+        tables = [
+            {"settings": each.settings, **each._result(arms)}
+            for each, arms in zip(self._benchmarks, played, strict=True)
+        ]
+        return {"subject": f"{len(tables)} tables", **_over_tables(tables), "tables": tables}
+
+
+def _over_tables(tables: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return each player's mean gap, and paired differences. A table counts once, and only where it has a whole gap."""
+    gaps: dict[str, dict[int, float]] = {player["name"]: {} for player in tables[0]["players"]}
+    capped = set()
+    for index, table in enumerate(tables):
+        for player in filter(_has_whole_gap, table["players"]):
+            gaps[player["name"]][index] = player["gap"]
+            capped |= {player["name"]} if player["counts"]["unfinished"] else set()
+    models = {player["name"]: player["model"] for player in tables[0]["players"]}
+    overall: list[dict[str, Any]] = []
+    for name, by_table in gaps.items():
+        gap, interval = mean_with_interval(list(by_table.values()))
+        figures = {"gap": gap, "interval": interval, "tables": len(by_table), "is_lower_bound": name in capped}
+        overall.append({"name": name, "model": models[name], **figures})
+    overall.sort(key=lambda each: (-each["tables"], each["is_lower_bound"], each["gap"] or 0))
+    differences = []
+    for first, second in combinations(
+        [each["name"] for each in overall if each["model"] or each["name"] == "greedy"], 2
+    ):
+        if paired := [
+            round(gap - gaps[second][index], 9) for index, gap in gaps[first].items() if index in gaps[second]
+        ]:
+            difference, interval = mean_with_interval(paired)
+            counts = {"tables": len(paired), "better": sum(x < 0 for x in paired), "worse": sum(x > 0 for x in paired)}
+            differences.append(
+                {"first": first, "second": second, "difference": difference, "interval": interval, **counts}
+            )
+    return {"overall": overall, "differences": differences}
+
+
+def _has_whole_gap(player: dict[str, Any]) -> bool:
+    return player["gap"] is not None and not player["games_unscored"]
 
 
 def _rank(player: dict[str, Any]) -> tuple[bool, bool, bool, float]:

@@ -2,31 +2,56 @@
 
 import json
 import re
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from worthasking.errors import InputError, unknown_name
-from worthasking.files import StrPath, read_text
+from worthasking.files import StrPath, read_text, write_file
+from worthasking.reports import plain
+from worthasking.reports.figures import save_figure
 from worthasking.reports.pages import csv_text
 from worthasking.runs.run import RESULT_FORMAT, RESULT_VERSION
 from worthasking.runs.store import DEFAULT_STORE, Store
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from worthasking.monitoring import Learned
     from worthasking.monitoring.logs import Log, Saved, Subject
 
-_MODULE_OF_KIND = {
-    "health": "..reports.health",
-    "inquiry": "..reports.inquiry",
-    "oqa": "oqa_report",
-    "select": "selecting.live_report",
-    "select-replay": "selecting.replay_report",
-    "style": "style.report",
+
+class _ResultKind(NamedTuple):
+    """One kind of result. A run names its kind, and any other result is known by holding all of `keys`."""
+
+    module: str
+    keys: str = ""
+    title: str = ""
+
+
+_KINDS = {
+    "oqa": _ResultKind("reports.bench_oqa"),
+    "oqa-suite": _ResultKind("reports.bench_oqa"),
+    "style": _ResultKind("reports.bench_style"),
+    "select": _ResultKind("studies.selecting.live_report"),
+    "select-replay": _ResultKind("studies.selecting.replay_report"),
+    "health": _ResultKind("reports.health", "subject alarms totals"),
+    "inquiry": _ResultKind("reports.inquiry", "subject beliefs steps"),
+    "gap": _ResultKind("", "gap entropy_curve", "Planning gap"),
+    "evaluate": _ResultKind("", "folds scores", "Evaluation"),
+    "oracle": _ResultKind("", "expected_questions tree", "The oracle's tree"),
+    "two-door": _ResultKind("reports.lab", "sweep ladder", "Two doors (simulated)"),
+    "rover": _ResultKind("reports.lab", "controllers authority", "The cold-store rover (simulated)"),
+    "noisy-tv": _ResultKind("reports.lab", "controllers first_grid", "The noisy TV (simulated)"),
+    "ending": _ResultKind("", "decision values answers", "How an inquiry ended"),
+    "dry-run": _ResultKind("", "dry_run", "Forecast of a run"),
+    "runs": _ResultKind("", "store runs", "Stored runs"),
+    "tables": _ResultKind("", "tables", "Built-in tables"),
+    "table": _ResultKind("", "rows attributes", "A table"),
 }
-"""Each module, in this package, has `page(document) -> str` and `rows(document) -> list[dict]` for the CSV."""
 
 _SQLITE_START = b"SQLite format 3\0"
 _MAX_JSON_BYTES = 200_000_000
@@ -35,27 +60,62 @@ _INQUIRY_FORMAT = re.compile(r'"format"\s*:\s*"worthasking\.inquiry"')
 
 @dataclass(frozen=True)
 class Report:
+    """A result, which can be written as a page, as tables and as figures."""
+
     kind: str
     document: dict[str, Any]
 
     def html(self) -> str:
-        return str(self._draw("page"))
+        with self._drawing("page") as page:
+            return (
+                str(page(self.document)) if page else plain.page(self.document, _KINDS[self.kind].title, self.figures())
+            )
 
     def csv(self) -> str:
-        return csv_text(self._draw("rows"))
+        with self._drawing("rows") as rows:
+            return csv_text((rows or plain.rows)(self.document))
 
     def json(self) -> str:
         return json.dumps(self.document, indent=2)
 
-    def _draw(self, part: str) -> Any:
-        module = import_module(name if (name := _MODULE_OF_KIND[self.kind])[0] == "." else f".{name}", __package__)
+    def figures(self) -> dict[str, "Figure"]:
+        """Return the figures by name, the main one first."""
+        with self._drawing("figures") as figures:
+            return dict(figures(self.document)) if figures else {}
+
+    def main_figure(self) -> "Figure":
+        if not (figures := self.figures()):
+            raise InputError(f"A result of the kind {self.kind!r} has no figure to save. Write it as .html instead.")
+        return next(iter(figures.values()))
+
+    def export(self, folder: StrPath) -> list[Path]:
+        """Write the page, each table as CSV and each figure as SVG and PNG, and return their paths."""
+        with self._drawing("tables") as tables:
+            further = tables(self.document) if tables else {}
+            texts = {f"{name}.csv": csv_text(rows) for name, rows in further.items() if rows}
+        texts = {"report.html": self.html(), "results.csv": self.csv(), **texts}
+        figures = {f"{name}.{ending}": each for name, each in self.figures().items() for ending in ("svg", "png")}
+        try:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another place.") from None
+        for name, text in texts.items():
+            write_file(Path(folder, name), text)
+        for name, figure in figures.items():
+            save_figure(figure, Path(folder, name))
+        return [Path(folder, name) for name in (*texts, *figures)]
+
+    @contextmanager
+    def _drawing(self, part: str) -> Iterator[Any]:
+        """Yield the function that draws `part`, or `None`."""
         from jinja2 import UndefinedError
 
+        module = _KINDS[self.kind].module
         try:
-            return getattr(module, part)(self.document)
+            yield getattr(import_module(f"worthasking.{module}"), part, None) if module else None
         except InputError:
             raise
-        except (LookupError, TypeError, ValueError, AttributeError, UndefinedError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError, RecursionError, UndefinedError) as error:
             raise InputError(
                 f"This {self.kind} result is incomplete or was edited ({error!r}). Save it again."
             ) from error
@@ -95,10 +155,13 @@ def _kind(document: dict[str, Any], source: StrPath) -> str:
     if document.get("format") == RESULT_FORMAT:
         if document.get("version") != RESULT_VERSION:
             raise InputError(f"{source} is of version {document.get('version')!r:.20}. Upgrade worthasking to open it.")
-        if (kind := str(document.get("kind"))) not in _MODULE_OF_KIND:
-            raise unknown_name("kind of run", kind, _MODULE_OF_KIND)
+        if (kind := str(document.get("kind"))) not in _KINDS:
+            raise unknown_name("kind of run", kind, _KINDS)
         return kind
-    raise InputError(f"{source} is neither a run nor a saved inquiry. Give a run store, or what --json printed.")
+    for name, each in _KINDS.items():
+        if each.keys and document.keys() >= set(each.keys.split()):
+            return name
+    raise InputError(f"{source} is neither a run nor any other result of worthasking's. Check the file's name.")
 
 
 def _holds_inquiries(path: Path) -> bool:

@@ -1,6 +1,6 @@
 """What each policy asks. Every one is an ordinary `Inquiry` on the same task."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from statistics import fmean
@@ -13,12 +13,21 @@ from worthasking.core.situation import Settings, Situation
 from worthasking.core.steps import Ask
 from worthasking.drivers import run
 from worthasking.inquiry import Inquiry
-from worthasking.studies.style.tasks import ATTRIBUTES, Brief, Product, Style
-from worthasking.studies.style.verifier import faults
-from worthasking.studies.style.writers import template_description
+from worthasking.studies.style.tasks import (
+    ATTRIBUTES,
+    MAX_ATTRIBUTES,
+    Brief,
+    Product,
+    Style,
+    StyleTasks,
+    faults,
+    template_description,
+)
 from worthasking.task import Task
 
-QUESTION_TOKENS = (24, 48, 72)
+QUESTION_TOKENS = range(24, 24 * MAX_ATTRIBUTES + 1, 24)
+"""The first question costs 24, the second 48, and so on."""
+
 LABEL_NOISE = 0.12
 PAPER_WEIGHTS = {"tone": 0.25, "length": 0.6, "format": 1.0}
 
@@ -26,15 +35,19 @@ OURS = "information"
 TUNED = ("active", "active_weighted")
 
 
-class Setting(NamedTuple):
+class GridPoint(NamedTuple):
     min_bits_per_token: float
     max_questions: int
 
 
-GRID = [Setting(threshold, cap) for cap in (1, 2, 3) for threshold in (0.04, 0.02, 0.01, 0.005, 0.0)]
-"""The most sparing come first, and win a tie."""
+def grid(attributes: int) -> list[GridPoint]:
+    """Return the settings to search. The most sparing come first, and win a tie."""
+    return [
+        GridPoint(threshold, cap) for cap in range(1, attributes + 1) for threshold in (0.04, 0.02, 0.01, 0.005, 0.0)
+    ]
 
-PAPER_SETTING = Setting(0.01, 2)
+
+PAPER_SETTING = GridPoint(0.01, 2)
 
 
 class Consultation(NamedTuple):
@@ -44,10 +57,10 @@ class Consultation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Asker:
+class StylePolicy:
     task: Task
     policy: str | Policy
-    setting: Setting | None = None
+    setting: GridPoint | None = None
 
     def consult(self, brief: Brief) -> Consultation:
         """Question a person who answers truthfully, and return the most probable style."""
@@ -61,40 +74,55 @@ class Asker:
             return {name: getattr(brief.wanted, name) for name in step.variables}
 
         # The protocol always writes, so an abstention's best guess serves as well as a commit.
-        style = Style(**run(inquiry, answer).values)
+        style = type(brief.wanted)(**run(inquiry, answer).values)
         return Consultation(tuple(asked), round(inquiry.spent), style)
 
 
-def style_task() -> Task:
+def style_task(attributes: Mapping[str, Sequence[str]] = ATTRIBUTES) -> Task:
     """Return the task of finding a style: even odds on each attribute, and one noisy question about each."""
-    return Task(Belief(ATTRIBUTES), [Action(name, cost=QUESTION_TOKENS, noise=LABEL_NOISE) for name in ATTRIBUTES])
+    costs = tuple(QUESTION_TOKENS[: len(attributes)])
+    return Task(Belief(attributes), [Action(name, cost=costs, noise=LABEL_NOISE) for name in attributes])
 
 
-def weighted_by_verifier(
-    products: Sequence[Product], verifier: Callable[[str, Product, Style], list[str]] = faults
-) -> Task:
-    """Return the task with weights found by showing the verifier template descriptions, at no cost in calls."""
+def template_weights(products: Sequence[Product]) -> dict[str, float]:
+    """Return the weights found by showing the paper's verifier template descriptions, at no cost in calls."""
 
     def produce(values: Mapping[str, str]) -> list[str]:
         return [template_description(product, Style(**values)) for product in products]
 
     def compliance(texts: list[str], wanted: Mapping[str, str]) -> float:
-        return fmean(not verifier(*pair, Style(**wanted)) for pair in zip(texts, products, strict=True))
+        return fmean(not faults(*pair, Style(**wanted)) for pair in zip(texts, products, strict=True))
 
-    return style_task().with_verifier(compliance, produce)
+    return dict(style_task().with_verifier(compliance, produce).weights or {})
 
 
-def untuned_askers(verifier_task: Task) -> dict[str, Asker]:
-    """Return the paper's five policies, then ours."""
-    task = style_task()
-    return {
-        "baseline": Asker(task, "never_ask"),
-        "ask_all": Asker(task, "ask_all"),
-        "random": Asker(task, _random_subset),
-        "active": Asker(task, "entropy"),
-        "active_weighted": Asker(replace(task, weights=PAPER_WEIGHTS), "entropy"),
-        OURS: Asker(verifier_task, "information"),
+def text_weights(tasks: StyleTasks, written: Sequence[tuple[str, Product, Style]]) -> dict[str, float]:
+    """Return the weights found from texts already written: the passes lost when one attribute was wanted otherwise.
+
+    Where the verifier tells no attribute apart, all weigh the same.
+    """
+    drops = dict.fromkeys(tasks.attributes, 0.0)
+    for text, product, style in written:
+        passes = not tasks.faults(text, product, style)
+        for name, values in tasks.attributes.items():
+            others = [style._replace(**{name: value}) for value in values if value != getattr(style, name)]
+            drops[name] += passes - fmean(not tasks.faults(text, product, other) for other in others)
+    largest = max(drops.values())
+    return {name: round(max(drop, 0) / largest, 3) if largest > 0 else 1.0 for name, drop in drops.items()}
+
+
+def papers_policies(attributes: Mapping[str, Sequence[str]] = ATTRIBUTES) -> dict[str, StylePolicy]:
+    """Return the paper's five policies, untuned. Its weights hold only for its own attributes."""
+    task = style_task(attributes)
+    policies = {
+        "baseline": StylePolicy(task, "never_ask"),
+        "ask_all": StylePolicy(task, "ask_all"),
+        "random": StylePolicy(task, _random_subset),
+        "active": StylePolicy(task, "entropy"),
     }
+    if attributes == ATTRIBUTES:
+        policies["active_weighted"] = StylePolicy(replace(task, weights=PAPER_WEIGHTS), "entropy")
+    return policies
 
 
 def _random_subset(situation: Situation) -> Choice | None:

@@ -1,21 +1,16 @@
 """A policy's figures. A call that brought no answer is counted apart, and enters none of them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
-
-from worthasking.oqa.estimate import mean_interval
+from worthasking.models import Reply
 from worthasking.runs import Tally
-from worthasking.studies.intervals import paired_interval, share_interval
+from worthasking.studies.intervals import mean_with_interval, paired_interval, share_interval
 from worthasking.studies.style.policies import Consultation
-from worthasking.studies.style.tasks import ATTRIBUTES, Brief
-from worthasking.studies.style.verifier import CHECKS, faults
-from worthasking.studies.style.writers import Draft, template_description
+from worthasking.studies.style.tasks import Brief
 
 Json = dict[str, Any]
 
@@ -23,7 +18,17 @@ PENALTY_PER_KILOTOKEN = 0.02
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Draft:
+    """One call's result. `tokens` is its input and output together, and 0 unless it was answered."""
+
+    reply: Reply
+    faults: Sequence[str] = ()
+    tokens: int = 0
+    token_source: Literal["provider", "o200k_base", "bytes"] | None = None
+
+
+@dataclass(frozen=True)
+class PolicyAttempt:
     """One policy on one task."""
 
     brief: Brief
@@ -34,19 +39,18 @@ class Attempt:
     def is_scored(self) -> bool:
         return self.draft.reply.answered
 
-    @cached_property
+    @property
     def faults(self) -> list[str]:
-        return faults(self.draft.reply.text, self.brief.product, self.brief.wanted)
+        return list(self.draft.faults)
 
     @property
     def tokens(self) -> int:
         return self.consultation.question_tokens + self.draft.tokens
 
-    @property
-    def has_right_style(self) -> bool:
-        """Whether a writer that obeyed would have passed."""
-        product = self.brief.product
-        return not faults(template_description(product, self.consultation.style), product, self.brief.wanted)
+    def has_right_style(self, weights: Mapping[str, float]) -> bool:
+        """Return whether the style was the wanted one in all that the verifier heeds."""
+        ordered, wanted = self.consultation.style, self.brief.wanted
+        return all(getattr(ordered, name) == getattr(wanted, name) for name, weight in weights.items() if weight)
 
     def to_json(self) -> Json:
         return {
@@ -60,7 +64,7 @@ class Attempt:
         }
 
 
-def search_figures(attempts: Sequence[Attempt]) -> Json:
+def search_figures(attempts: Sequence[PolicyAttempt]) -> Json:
     """Return the paper's objective, compliance − 0.02 × kilotokens, with its parts. Every attempt must be scored."""
     if not attempts:
         return {"compliance": None, "tokens": None, "tokens_are_estimates": False, "objective": None}
@@ -73,10 +77,11 @@ def search_figures(attempts: Sequence[Attempt]) -> Json:
     }
 
 
-def policy_figures(attempts: Sequence[Attempt]) -> Json:
+def policy_figures(attempts: Sequence[PolicyAttempt], weights: Mapping[str, float], checks: Sequence[str]) -> Json:
     """Return means for a task, with 95% intervals. A figure is `None` when too few tasks were scored to give it."""
     scored = [each for each in attempts if each.is_scored]
-    compliant, tokens = sum(not each.faults for each in scored), [each.tokens for each in scored]
+    compliant = sum(not each.faults for each in scored)
+    tokens, tokens_interval = mean_with_interval([each.tokens for each in scored])
     calls = Tally()
     for each in attempts:
         calls.add(each.draft.reply)
@@ -88,39 +93,35 @@ def policy_figures(attempts: Sequence[Attempt]) -> Json:
         "compliance_interval": share_interval(compliant, len(scored)) if scored else None,
         # Long texts are cut off more often than short ones, so the scored tasks need not be typical.
         "compliance_bounds": [compliant / len(attempts), 1 - (len(scored) - compliant) / len(attempts)],
-        "tokens": fmean(tokens) if scored else None,
-        "tokens_interval": _tokens_interval(tokens),
+        "tokens": tokens,
+        "tokens_interval": tokens_interval and [max(end, 0.0) for end in tokens_interval],
         "token_sources": dict(Counter(each.draft.token_source for each in scored)),
         "tokens_are_estimates": _has_estimates(scored),
         "question_tokens": fmean(each.consultation.question_tokens for each in attempts),
-        "asked": {name: sum(name in each.consultation.asked for each in attempts) for name in ATTRIBUTES},
-        "right_style": sum(each.has_right_style for each in scored),
-        "faults": {check: sum(check in each.faults for each in scored) for check in CHECKS},
+        "asked": {name: sum(name in each.consultation.asked for each in attempts) for name in weights},
+        "right_style": sum(each.has_right_style(weights) for each in scored),
+        "faults": {check: sum(check in each.faults for each in scored) for check in checks},
         "calls": calls.to_json(),
     }
 
 
-def paired_difference(ours: Sequence[Attempt], theirs: Sequence[Attempt]) -> Json:
+def paired_difference(ours: Sequence[PolicyAttempt], theirs: Sequence[PolicyAttempt]) -> Json:
     """Return ours minus theirs, over the tasks on which both were scored."""
     pairs = list(zip(ours, theirs, strict=True))
     scored = [(our, their) for our, their in pairs if our.is_scored and their.is_scored]
     wins = sum(bool(their.faults) and not our.faults for our, their in scored)
     losses = sum(bool(our.faults) and not their.faults for our, their in scored)
-    tokens = [our.tokens - their.tokens for our, their in scored]
+    tokens, tokens_interval = mean_with_interval([our.tokens - their.tokens for our, their in scored])
     return {
         "scored": len(scored),
         "same_calls": all(our.consultation.style == their.consultation.style for our, their in pairs),
         "compliance": (wins - losses) / len(scored) if scored else None,
         "compliance_interval": paired_interval(wins, losses, len(scored)) if scored else None,
-        "tokens": fmean(tokens) if scored else None,
-        "tokens_interval": list(mean_interval(np.array(tokens, dtype=float))) if len(tokens) > 1 else None,
+        "tokens": tokens,
+        "tokens_interval": tokens_interval,
         "tokens_are_estimates": any(map(_has_estimates, scored)),
     }
 
 
-def _has_estimates(scored: Sequence[Attempt]) -> bool:
+def _has_estimates(scored: Sequence[PolicyAttempt]) -> bool:
     return any(each.draft.token_source != "provider" for each in scored)
-
-
-def _tokens_interval(tokens: Sequence[int]) -> list[float] | None:
-    return [max(end, 0.0) for end in mean_interval(np.array(tokens, dtype=float))] if len(tokens) > 1 else None

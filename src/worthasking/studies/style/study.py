@@ -8,13 +8,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from worthasking.models import Model
+from worthasking.errors import InputError
+from worthasking.files import StrPath
+from worthasking.models import Model, Reply
 from worthasking.runs import Run
 from worthasking.studies.style import policies
-from worthasking.studies.style.policies import GRID, OURS, PAPER_SETTING, TUNED, Asker, Setting
-from worthasking.studies.style.scores import Attempt, Json, paired_difference, policy_figures, search_figures
-from worthasking.studies.style.tasks import TASK_COUNT, Brief, Product, Style, draw_briefs
-from worthasking.studies.style.writers import Draft, request_for, write
+from worthasking.studies.style.policies import OURS, PAPER_SETTING, TUNED, GridPoint, StylePolicy
+from worthasking.studies.style.scores import (
+    Draft,
+    Json,
+    PolicyAttempt,
+    paired_difference,
+    policy_figures,
+    search_figures,
+)
+from worthasking.studies.style.tasks import CHECKS, Brief, Style, StyleVerifier, read_tasks, template_description
+from worthasking.tokens import count_tokens
 
 SIMULATED_WRITER = "template writer (simulated)"
 
@@ -33,18 +42,34 @@ _Key = TypeVar("_Key")
 
 
 class StyleStudy:
-    """Call it with a `Run`. Each of the run's models writes or, if it has none, the template writer."""
+    """The study. Call it with a `Run`: each of the run's models writes or, if it has none, the template writer.
 
-    def __init__(self, tasks: int = TASK_COUNT, seed: int = 0) -> None:
-        self._search_briefs, self._test_briefs = draw_briefs(tasks, seed)
-        self._askers = policies.untuned_askers(
-            policies.weighted_by_verifier([brief.product for brief in self._search_briefs])
-        )
+    tasks: how many to draw, by default all.
+    task_file: a table of products, or a TOML file with tasks, attributes and a prompt.
+    verifier: `verify(text, task, wanted)` returns whether the text passes, or the names of the checks that it fails.
+    """
+
+    def __init__(
+        self,
+        tasks: int | None = None,
+        seed: int = 0,
+        *,
+        task_file: StrPath | None = None,
+        verifier: StyleVerifier | None = None,
+    ) -> None:
+        self._tasks = read_tasks(task_file, verifier)
+        self._is_papers = task_file is None and verifier is None
+        count = len(self._tasks.products) if tasks is None else tasks
+        self._search_briefs, self._test_briefs = self._tasks.draw(count, seed)
         briefs = [*self._search_briefs, *self._test_briefs]
-        content = json.dumps([request_for(brief.product, brief.wanted).turns for brief in briefs])
-        self.settings = {"tasks": tasks, "seed": seed, "digest": hashlib.sha256(content.encode()).hexdigest()[:16]}
+        content = json.dumps([self._tasks.request(brief.product, brief.wanted).turns for brief in briefs])
+        self.settings = {"tasks": count, "seed": seed, "digest": hashlib.sha256(content.encode()).hexdigest()[:16]}
+        if verifier:
+            self.settings["verifier"] = getattr(verifier, "__name__", "own")
 
     async def __call__(self, run: Run) -> Json:
+        if self._tasks.prompt and not run.models:
+            raise InputError("No template can stand in for a model on a prompt of your own. Add --model PROVIDER:NAME.")
         models: Sequence[Model | None] = run.models or [None]
         run.total_steps = 0
         writers = await asyncio.gather(*(self._study(run, model) for model in models))
@@ -52,59 +77,79 @@ class StyleStudy:
             if not run.dry_run and not any(result["scored"] for result in writer["policies"]):
                 run.stop("failures", f"No test call to {writer['name']} brought an answer, so nothing was scored.")
         return {
+            "subject": f"{self.settings['tasks']} tasks",
             "simulated": not run.models,
-            "paper": PAPER,
-            "weights": dict(self._askers[OURS].task.weights or {}),
+            "paper": PAPER if self._is_papers else None,
+            "weights": writers[0]["weights"],
             "search_tasks": list(map(_brief_json, self._search_briefs)),
             "test_tasks": list(map(_brief_json, self._test_briefs)),
             "writers": list(writers),
         }
 
     async def _study(self, run: Run, model: Model | None) -> Json:
-        grid = {(name, setting): replace(self._askers[name], setting=setting) for name in TUNED for setting in GRID}
-        searched = await _attempts(run, model, grid, self._search_briefs)
-        chosen, searches = {}, []
-        for name in TUNED:
-            setting, search = _best_setting({setting: searched[name, setting] for setting in GRID})
-            chosen[name] = grid[name, setting]
+        compared, grid = policies.papers_policies(self._tasks.attributes), policies.grid(len(self._tasks.attributes))
+        tuned = [name for name in TUNED if name in compared]
+        candidates = {(name, point): replace(compared[name], setting=point) for name in tuned for point in grid}
+        searched = await self._attempts(run, model, candidates, self._search_briefs)
+        searches = []
+        for name in tuned:
+            setting, search = _best_setting({point: searched[name, point] for point in grid})
+            compared[name] = replace(compared[name], setting=setting)
             searches.append({"policy": name, **search})
-        tested = await _attempts(run, model, self._askers | chosen, self._test_briefs)
+        weights = self._weights([each for attempts in searched.values() for each in attempts])
+        compared[OURS] = StylePolicy(replace(compared["baseline"].task, weights=weights), "information")
+        tested = await self._attempts(run, model, compared, self._test_briefs)
+        failed = sorted({fault for attempts in tested.values() for each in attempts for fault in each.faults})
         results = [
             {
                 "policy": name,
-                **policy_figures(attempts),
+                **policy_figures(attempts, weights, failed if self._tasks.verifier else CHECKS),
                 "ours_minus_this": None if name == OURS else paired_difference(tested[OURS], attempts),
                 "attempts": [each.to_json() for each in attempts],
             }
             for name, attempts in tested.items()
         ]
-        return {"name": model.label if model else SIMULATED_WRITER, "searches": searches, "policies": results}
+        name = model.label if model else SIMULATED_WRITER
+        return {"name": name, "weights": weights, "searches": searches, "policies": results}
 
+    def _weights(self, searched: Sequence[PolicyAttempt]) -> dict[str, float]:
+        if not (self._tasks.prompt or self._tasks.verifier):
+            return policies.template_weights([brief.product for brief in self._search_briefs])
+        distinct = {id(each.draft): each for each in searched if each.is_scored}.values()
+        written = [(each.draft.reply.text, each.brief.product, each.consultation.style) for each in distinct]
+        return policies.text_weights(self._tasks, written)
 
-async def _attempts(
-    run: Run, model: Model | None, askers: Mapping[_Key, Asker], briefs: Sequence[Brief]
-) -> dict[_Key, list[Attempt]]:
-    """Run every asker on every task. Those that arrive at the same style share one description."""
-    consulted = {key: [asker.consult(brief) for brief in briefs] for key, asker in askers.items()}
-    # Task by task, so that a run which stops early has whole tasks to compare on.
-    orders = dict.fromkeys(
-        (brief.product, each[index].style) for index, brief in enumerate(briefs) for each in consulted.values()
-    )
-    run.total_steps = (run.total_steps or 0) + len(orders)
+    async def _attempts(
+        self, run: Run, model: Model | None, compared: Mapping[_Key, StylePolicy], briefs: Sequence[Brief]
+    ) -> dict[_Key, list[PolicyAttempt]]:
+        """Run every policy on every task. Those that arrive at the same style share one text."""
+        consulted = {key: [policy.consult(brief) for brief in briefs] for key, policy in compared.items()}
+        # Task by task, so that a run which stops early has whole tasks to compare on.
+        orders = dict.fromkeys((index, row[index].style) for index in range(len(briefs)) for row in consulted.values())
+        run.total_steps = (run.total_steps or 0) + len(orders)
+        written = await asyncio.gather(*(self._write(run, model, briefs[index], style) for index, style in orders))
+        drafts = dict(zip(orders, written, strict=True))
+        return {
+            key: [PolicyAttempt(briefs[index], each, drafts[index, each.style]) for index, each in enumerate(row)]
+            for key, row in consulted.items()
+        }
 
-    async def draft(product: Product, style: Style) -> Draft:
-        written = await write(run, model, product, style)
+    async def _write(self, run: Run, model: Model | None, brief: Brief, style: Style) -> Draft:
+        request = self._tasks.request(brief.product, style)
+        reply = (
+            await run.call(model, request) if model else Reply("answered", template_description(brief.product, style))
+        )
         run.advance()
-        return written
+        if not reply.answered:
+            return Draft(reply)
+        faults = self._tasks.faults(reply.text, brief.product, brief.wanted)
+        if reply.usage:
+            return Draft(reply, faults, reply.usage.total_tokens, "provider")
+        count = count_tokens(f"{request.turns}\n{reply.text}")
+        return Draft(reply, faults, count.tokens, "bytes" if count.is_estimate else "o200k_base")
 
-    drafts = dict(zip(orders, await asyncio.gather(*(draft(*order) for order in orders)), strict=True))
-    return {
-        key: [Attempt(brief, each, drafts[brief.product, each.style]) for brief, each in zip(briefs, row, strict=True)]
-        for key, row in consulted.items()
-    }
 
-
-def _best_setting(attempts: Mapping[Setting, Sequence[Attempt]]) -> tuple[Setting, Json]:
+def _best_setting(attempts: Mapping[GridPoint, Sequence[PolicyAttempt]]) -> tuple[GridPoint, Json]:
     """Compare the settings on the tasks that all of them had scored, so that none gains by a lost call.
 
     With no such task, the paper's own setting stands.

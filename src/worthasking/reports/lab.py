@@ -1,21 +1,28 @@
-"""A picture of each study, drawn from its figures."""
+"""The picture of each of the lab's worlds."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from worthasking.reports.figures import new_figure
-from worthasking.studies.lab.figures import Figures
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+Json = dict[str, Any]
+
 _RESULT_COLOURS = {"fixed": "C2", "escalated": "0.75", "refused": "C0", "failed": "C1", "unknown": "C4"}
 
 
-def two_door_picture(figures: Figures) -> "Figure":
-    sweep = figures["sweep"]
+def figures(document: Json) -> dict[str, "Figure"]:
+    if "sweep" in document:
+        return {"two-door": _two_door_picture(document)}
+    return {"rover": _rover_picture(document)} if "authority" in document else {"noisy-tv": _noisy_tv_picture(document)}
+
+
+def _two_door_picture(document: Json) -> "Figure":
+    sweep = document["sweep"]
     controllers, costs, accuracies = sweep["controllers"], sweep["costs"], sweep["accuracies"]
     worst = max(each["worst_regret"] for each in controllers.values())
     with new_figure(13, 3.6) as figure:
@@ -31,8 +38,8 @@ def two_door_picture(figures: Figures) -> "Figure":
     return figure
 
 
-def rover_picture(figures: Figures) -> "Figure":
-    rows, runs = figures["controllers"], figures["authority"]
+def _rover_picture(document: Json) -> "Figure":
+    rows, runs = document["controllers"], document["authority"]
     with new_figure(11, 3.8) as figure:
         losses, results = figure.subplots(1, 2)
         sensing = {"sensing": [row["sensing_cost"] for row in rows]}
@@ -61,26 +68,26 @@ def _stack(axes: "Axes", labels: list[str], parts: dict[str, list[float]], colou
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3)
 
 
-def noisy_tv_picture(figures: Figures) -> "Figure":
-    rows = figures["controllers"]
+def _noisy_tv_picture(document: Json) -> "Figure":
+    rows = document["controllers"]
     titles = {"prediction_error": "prediction error", "coverage": "safe ground covered", "tv_share": "time at the TV"}
     with new_figure(12, 7) as figure:
         halves = figure.add_gridspec(2)
         above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
         for axes, (key, title) in zip(above.subplots(1, len(titles)), titles.items(), strict=True):
             for row, dashes in zip(rows, ("-", "-", "-", "--"), strict=True):
-                axes.plot(figures["curve_steps"], row["curves"][key], dashes, label=row["controller"])
+                axes.plot(document["curve_steps"], row["curves"][key], dashes, label=row["controller"])
             axes.set(title=title, xlabel="steps", ylim=(0, None))
         above.axes[1].legend(loc="lower right")
-        above.suptitle(f"The noisy TV (simulated): means over {figures['seeds']} grids")
+        above.suptitle(f"The noisy TV (simulated): means over {document['seeds']} grids")
         for axes, row in zip(below.subplots(1, len(rows)), rows, strict=True):
-            _draw_grid(axes, figures["first_grid"], np.array(row["first_grid_visits"]), figures["steps"])
+            _draw_grid(axes, document["first_grid"], np.array(row["first_grid_visits"]), document["steps"])
             axes.set_title(row["controller"])
         below.suptitle("The first grid. Darker is more visits, white is none, and a cross is a hazard.")
     return figure
 
 
-def _draw_grid(axes: "Axes", layout: Figures, visits: np.ndarray, steps: int) -> None:
+def _draw_grid(axes: "Axes", layout: Json, visits: np.ndarray, steps: int) -> None:
     axes.imshow(np.where(visits > 0, np.log1p(visits), np.nan), cmap="Blues", vmin=-0.5, vmax=np.log1p(steps))
     for row, column in layout["walls"]:
         across, down = (0.5, 0) if row % 1 else (0, 0.5)
