@@ -8,7 +8,7 @@ from pytest import approx
 from scipy import stats
 
 from worthasking.selection.independent import knowledge_gradient
-from worthasking.selection.quadrature import beta_information_bits, beta_probability_best, normal_probability_best
+from worthasking.selection.quadrature import beta_information_bits, normal_probability_best
 
 counts = st.one_of(st.integers(1, 6), st.integers(1, 2_000))
 arms = st.lists(st.tuples(counts, counts), min_size=2, max_size=4).map(lambda pairs: np.array(pairs, dtype=float).T)
@@ -20,17 +20,15 @@ def best_on_a_fine_grid(right, wrong):
     return np.array([np.diff(below[arm]) @ np.delete(middle, arm, axis=0).prod(axis=0) for arm in range(len(right))])
 
 
-def test_one_success_makes_an_arm_best_two_times_in_three():
-    # ∫ 2x · x dx = 2/3, and the trial that showed it carried 1 − H(1/3) bits.
-    assert beta_probability_best(np.array([2.0, 1.0]), np.ones(2)) == approx([2 / 3, 1 / 3])
+def test_the_first_trial_of_two_arms_carries_a_twelfth_of_a_bit():
+    # One success makes an arm best with chance ∫ 2x · x dx = 2/3, so the trial carries 1 − H(1/3) bits.
     assert beta_information_bits(np.ones(2), np.ones(2)) == approx([1 - stats.entropy([1, 2], base=2)] * 2)
 
 
 @given(arms)
-def test_best_and_information_match_their_definitions(pairs):
+def test_information_matches_its_definition(pairs):
     right, wrong = pairs
     now = best_on_a_fine_grid(right, wrong)
-    assert beta_probability_best(right, wrong) == approx(now, abs=1e-4)
     one, chance = np.eye(len(right))[0], right[0] / (right[0] + wrong[0])
     doubts = [
         stats.entropy(best_on_a_fine_grid(*after), base=2) for after in ((right + one, wrong), (right, wrong + one))
@@ -39,10 +37,8 @@ def test_best_and_information_match_their_definitions(pairs):
     assert beta_information_bits(right, wrong)[0] == approx(expected, abs=2e-5)
 
 
-def test_a_hundred_equal_arms_are_equally_likely_and_equally_informative():
+def test_a_hundred_equal_arms_are_equally_informative():
     right, wrong = np.full(100, 7.0), np.full(100, 4.0)
-    one = np.eye(100)[0]
-    assert beta_probability_best(right + one, wrong) == approx(best_on_a_fine_grid(right + one, wrong), abs=1e-6)
     assert np.ptp(beta_information_bits(right, wrong)) < 1e-12
 
 

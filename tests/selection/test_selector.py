@@ -62,7 +62,6 @@ def test_with_no_budget_and_no_tolerance_a_small_table_gives_its_true_best(polic
     made = play(selector, table, pending=pending)
     best = selector.best()
     assert len(set(made)) == len(made)
-    assert best.confident
     assert table[:, int(best.prompt)].sum() == table.sum(axis=0).max()
 
 
@@ -81,19 +80,7 @@ def test_a_prompt_that_met_only_hard_questions_is_not_blamed_for_them():
     known = np.ones_like(table)
     known[:, 5] = table[:, :5].sum(axis=1) <= 3
     assert table[known[:, 5], 5].mean() < table[:, :5].mean() - 0.05
-    assert fit_difficulty(known, table & known, 2000).estimate.accuracy == approx(table.mean(axis=0), abs=0.02)
-
-
-def test_the_intervals_cover_the_true_gaps_even_of_a_broken_prompt():
-    covered = []
-    for seed in range(50):
-        table = simulated([*np.random.default_rng(seed).normal(0, 0.2, 3), -2], seed=seed)
-        play(selector := start(table, max_trials=200, seed=seed), table)
-        accuracy, best = table.mean(axis=0), selector.best()
-        gaps = accuracy[int(best.prompt)] - accuracy
-        for each in best.standings[1:]:
-            covered.append(each.behind_interval[0] <= gaps[int(each.prompt)] <= each.behind_interval[1])
-    assert np.mean(covered) > 0.9
+    assert fit_difficulty(known, 1.0 * (table & known), 2000).on_new_inputs.mean == approx(table.mean(axis=0), abs=0.02)
 
 
 def test_it_stops_early_on_a_clear_winner_and_says_so():
@@ -174,6 +161,34 @@ def test_the_first_saved_format_opens():
     assert selector.next() is not None
 
 
+def test_a_stop_saved_by_the_first_format_stands_only_if_it_holds_for_new_inputs():
+    selector = wa.Selector.from_json(FIXTURE.with_name("selector_stopped_v1.json").read_text())
+    best = selector.best()
+    assert (best.prompt, best.confident, best.tied) == ("stepwise", False, ("terse",))
+
+
+def test_the_second_saved_format_opens():
+    selector = wa.Selector.from_json(FIXTURE.with_name("selector_v2.json").read_text())
+    assert [(each.prompt, each.accuracy) for each in selector.best().standings] == [("b", 0.75), ("a", 0.25)]
+    assert len(selector.pending) == 1
+
+
+def test_an_early_stop_survives_saving():
+    table = simulated([0, 2], questions=500)
+    play(selector := start(table), table)
+    assert wa.Selector.from_json(selector.to_json()).best().ended == "confident"
+
+
+@each_policy
+def test_graded_scores_find_a_lead_that_passing_or_failing_would_hide(policy):
+    generator = np.random.default_rng(0)
+    table = generator.uniform(0.2, 0.5, size=(200, 1)) + generator.uniform(0, 0.1, size=(200, 3)) + [0, 0.3, 0.1]
+    play(selector := start(table, policy=policy, max_trials=200), table)
+    best = wa.Selector.from_json(selector.to_json()).best()
+    assert (best.prompt, best.standings[0].right) == ("1", 0)
+    assert best.accuracy == approx(0.7, abs=0.04)
+
+
 json_values = st.recursive(
     st.none() | st.integers(-1, 60) | st.text(max_size=3), lambda inner: st.lists(inner, max_size=4)
 )
@@ -229,7 +244,12 @@ def test_prompts_may_be_a_mapping_and_a_trial_may_come_back_as_a_list():
 def test_an_outcome_counts_once_and_a_wrong_one_is_refused():
     selector = wa.Selector(["a", "b"], questions=10, max_tokens=1000)
     trial = selector.next()
-    for correct, tokens, cause in ((0.5, 1, "correct is"), ("no", 1, "correct is"), (True, -1, "tokens is")):
+    for correct, tokens, cause in (
+        (1.5, 1, "correct is"),
+        (np.nan, 1, "correct is"),
+        ("no", 1, "correct is"),
+        (True, -1, "tokens is"),
+    ):
         with pytest.raises(wa.InputError, match=cause):
             selector.observe(trial, correct=correct, tokens=tokens)
     with pytest.raises(wa.InputError, match="Pass tokens="):
@@ -238,6 +258,6 @@ def test_an_outcome_counts_once_and_a_wrong_one_is_refused():
         selector.observe(Trial("c", 0), correct=True, tokens=1)
     for _ in range(2):
         selector.observe(trial, correct=True, tokens=7)
-    with pytest.raises(wa.InputError, match="already recorded as right"):
+    with pytest.raises(wa.InputError, match="already recorded as 1"):
         selector.observe(trial, correct=False, tokens=7)
     assert (selector.best().trials, selector.best().tokens, selector.best().ended) == (1, 7, None)

@@ -1,41 +1,43 @@
-from itertools import combinations
+from itertools import product
 
 import numpy as np
 import pytest
 
-from worthasking.selection.ledger import FAILED, PENDING, RIGHT, WRONG
 from worthasking.selection.stopping import RISK, unbeaten_rivals
+from worthasking.selection.trials import FAILED, PENDING, SCORED
 
-WIN, LOSS, TIE = (RIGHT, WRONG), (WRONG, RIGHT), (RIGHT, RIGHT)
+WIN, LOSS = (1, 0), (0, 1)
 
 
-def test_over_every_order_of_the_questions_a_worse_prompt_is_rarely_cleared_at_any_look():
-    size, orders, cleared = 15, 0, 0
-    for wins in combinations(range(size), 7):  # the leader wins 7 and loses 8
-        states = np.array([WIN if place in wins else LOSS for place in range(size)])
-        orders += 1
-        cleared += not unbeaten_rivals(states, 0, size, tolerance=0.06)
-    assert 0 < cleared / orders <= RISK
+def unbeaten(rows, tolerance=0.01):
+    states = np.array([[{None: FAILED, ...: PENDING}.get(cell, SCORED) for cell in row] for row in rows])
+    scores = np.array([[0.0 if cell in (None, ...) else cell for cell in row] for row in rows])
+    return unbeaten_rivals(states, scores, 0, tolerance)
+
+
+def test_over_every_run_of_a_fair_coin_an_equal_prompt_is_rarely_beaten():
+    beaten = [not unbeaten(rows, tolerance=0) for rows in product((WIN, LOSS), repeat=12)]
+    assert 0 < np.mean(beaten) <= RISK / 4
 
 
 def test_looking_after_every_question_does_not_add_up_the_risk():
     generator = np.random.default_rng(0)
-    states = np.array([WIN] * 100 + [LOSS] * 121 + [TIE] * 779)
+    kinds, states = np.array([WIN, LOSS, (1, 1)], dtype=float), np.full((2000, 2), SCORED)
+    samples = (kinds[generator.choice(3, size=2000, p=[0.1, 0.121, 0.779])] for _ in range(600))
     # The test keeps its highest wealth, so the last look stands for all the earlier ones.
-    cleared = [not unbeaten_rivals(generator.permutation(states), 0, 1000, tolerance=0.02) for _ in range(600)]
-    assert np.mean(cleared) <= RISK
+    assert np.mean([not unbeaten_rivals(states, scores, 0, tolerance=0.02) for scores in samples]) <= RISK
 
 
 def test_a_clear_lead_is_proven_against_that_rival_only():
-    states = np.array([(RIGHT, WRONG, RIGHT), (RIGHT, WRONG, RIGHT), (WRONG, WRONG, WRONG)] * 10)
-    assert unbeaten_rivals(states, 0, 1000, tolerance=0.01) == [2]
+    assert unbeaten([(1, 0, 1), (1, 0, 1), (0, 0, 0)] * 10) == [2]
 
 
-@pytest.mark.parametrize("rows", [[(RIGHT, FAILED)] * 40, [(FAILED, WRONG)] * 40, [(PENDING, WRONG)] + [WIN] * 40])
+@pytest.mark.parametrize("rows", [[(1, None)] * 40, [(None, 0)] * 40, [(..., 0)] + [WIN] * 40])
 def test_failed_calls_and_replies_that_jumped_the_queue_prove_nothing(rows):
-    assert unbeaten_rivals(np.array(rows), 0, 1000, tolerance=0.01) == [1]
+    assert unbeaten(rows) == [1]
 
 
-def test_a_rival_that_could_not_catch_up_on_the_questions_left_is_beaten():
-    assert unbeaten_rivals(np.array([WIN, TIE, TIE]), 0, 4, tolerance=0) == []
-    assert unbeaten_rivals(np.array([WIN, TIE, TIE]), 0, 5, tolerance=0) == [1]
+def test_prompts_that_always_agree_are_shown_to_be_within_the_tolerance_only_by_many_questions():
+    # A rival that is better on 5% of inputs shows none of them in 50 questions with chance 0.95⁵⁰ = 8%.
+    assert unbeaten([(1, 1)] * 50, tolerance=0.05) == [1]
+    assert unbeaten([(1, 1)] * 200, tolerance=0.05) == []

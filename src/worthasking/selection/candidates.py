@@ -8,7 +8,7 @@ from worthasking.errors import InputError
 from worthasking.files import StrPath, read_text
 from worthasking.prompts import prompt_folder
 from worthasking.selection.questions import Question
-from worthasking.selection.saved import MAX_PROMPTS
+from worthasking.selection.selector import MAX_PROMPTS
 from worthasking.tables import cell_text, read_records
 
 MAX_PROMPT_FILE_BYTES = 20_000_000

@@ -1,12 +1,15 @@
-"""The paper's five policies. Each prompt is a Bernoulli arm with its own Beta(1, 1) prior and order of questions."""
+"""The paper's five policies. Each prompt is a Bernoulli arm with its own Beta(1, 1) prior and order of questions.
+
+A score between 0 and 1 counts as that share of a success, and the rest of a failure.
+"""
 
 import math
 
 import numpy as np
 
 from worthasking.core.information import Floats
-from worthasking.selection.ledger import PENDING, RIGHT, UNTRIED, WRONG, Cell, Estimate, Ledger
-from worthasking.selection.quadrature import beta_information_bits, beta_probability_best
+from worthasking.selection.quadrature import beta_information_bits
+from worthasking.selection.trials import PENDING, SCORED, UNTRIED, Cell, TrialLog
 
 NAMES = ("round_robin", "thompson", "kg", "mi", "efe")
 
@@ -15,54 +18,52 @@ _RUN_LENGTHS = 2.0 ** np.arange(1, 15)[:, None]
 
 
 class IndependentArms:
-    def __init__(self, name: str, ledger: Ledger, seed: int) -> None:
-        self._name, self._ledger, self._seed = name, ledger, seed
+    """The policy that `name` gives, one of `NAMES`."""
+
+    def __init__(self, name: str, log: TrialLog, seed: int) -> None:
+        self._name, self._log, self._seed = name, log, seed
         # RandomState's streams never change between versions of numpy, so a saved selector keeps its order.
         shuffler = np.random.RandomState(seed)
-        self._orders = [shuffler.permutation(ledger.questions).astype(np.int32) for _ in range(ledger.prompts)]
+        self._orders = [shuffler.permutation(log.questions).astype(np.int32) for _ in range(log.prompts)]
 
     def plan(self) -> list[Cell]:
-        untried = self._ledger.questions_left()
-        prompt = int(np.where(untried > 0, self._scores(), -np.inf).argmax())
+        untried = self._log.questions_left()
+        prompt = int(np.where(untried > 0, self._priorities(), -np.inf).argmax())
         return [Cell(prompt, int(self._orders[prompt][-untried[prompt]]))]
 
-    def _scores(self) -> Floats:
-        ledger = self._ledger
+    def _priorities(self) -> Floats:
+        log = self._log
         if self._name == "round_robin":
-            return np.asarray(ledger.counts[UNTRIED], dtype=float)
+            return np.asarray(log.counts[UNTRIED], dtype=float)
         right, wrong = self._posterior()
         if self._name == "thompson":
-            return np.random.default_rng((self._seed, len(ledger.tokens_of))).beta(right, wrong)
-        if ledger.counts[PENDING].any():
+            return np.random.default_rng((self._seed, len(log.tokens_of))).beta(right, wrong)
+        if log.counts[PENDING].any():
             # A pending trial is taken to come out as expected, so that trials made together spread over the prompts.
-            growth = 1 + ledger.counts[PENDING] / (right + wrong)
+            growth = 1 + log.counts[PENDING] / (right + wrong)
             right, wrong = right * growth, wrong * growth
         if self._name == "mi":
             gain = beta_information_bits(right, wrong)
         elif self._name == "kg":
             gain = knowledge_gradient(right, wrong)
         else:
-            left = max(min(*ledger.trials_left(), ledger.counts[UNTRIED].sum()), 1)
-            weight = max(left / (left + ledger.trials), _MIN_INFORMATION_WEIGHT)
+            left = max(min(*log.trials_left(), log.counts[UNTRIED].sum()), 1)
+            weight = max(left / (left + log.trials), _MIN_INFORMATION_WEIGHT)
             gain = weight * beta_information_bits(right, wrong) + (1 - weight) * knowledge_gradient(right, wrong)
-        per_token: Floats = gain / ledger.expected_tokens()
+        per_token: Floats = gain / log.expected_tokens()
         return per_token
 
     def _posterior(self) -> tuple[Floats, Floats]:
-        return self._ledger.counts[RIGHT] + 1.0, self._ledger.counts[WRONG] + 1.0
+        return self._log.score_sums + 1, self._log.counts[SCORED] - self._log.score_sums + 1
 
     def could_have_made(self, cells: list[Cell]) -> bool:
-        made = np.bincount([cell.prompt for cell in cells], minlength=self._ledger.prompts)
+        made = np.bincount([cell.prompt for cell in cells], minlength=self._log.prompts)
         firsts = (order[:count].tolist() for order, count in zip(self._orders, made, strict=True))
         return set(cells) == {(prompt, question) for prompt, first in enumerate(firsts) for question in first}
 
-    def estimates(self) -> list[Estimate]:
+    def merits(self) -> Floats:
         right, wrong = self._posterior()
-        mean = right / (right + wrong)
-        return [Estimate(mean, np.diag(mean * (1 - mean) / (right + wrong + 1)))]
-
-    def probability_best(self, estimate: Estimate) -> Floats:
-        return beta_probability_best(*self._posterior())
+        return right / (right + wrong)
 
 
 def knowledge_gradient(right: Floats, wrong: Floats) -> Floats:

@@ -19,12 +19,8 @@ def normal_probability_best(mean: Floats, deviation: Floats) -> Floats:
     points, stretch, weights, upper_tail = _grid(mean - reach, mean + reach)
     scale = deviation[:, None]
     density = np.exp(-0.5 * ((points - mean[:, None]) / scale) ** 2) / (scale * math.sqrt(2 * math.pi))
-    return _normalised(_winning_mass(density * stretch, weights, upper_tail)[0].sum(axis=1))
-
-
-def beta_probability_best(right: Floats, wrong: Floats) -> Floats:
-    """Return the probability that each of independent Beta(right, wrong) variables is the largest."""
-    return _normalised(_beta_terms(right, wrong)[0].sum(axis=1))
+    mass = _winning_mass(density * stretch, weights, upper_tail)[0].sum(axis=1)
+    return np.asarray(mass / mass.sum())
 
 
 def beta_information_bits(right: Floats, wrong: Floats) -> Floats:
@@ -89,8 +85,3 @@ def _rule(size: int) -> tuple[Floats, Floats, Floats]:
     coefficients = np.linalg.inv(legendre.legvander(nodes, size - 1))
     upper_tail = -legendre.legval(nodes, legendre.legint(coefficients, lbnd=1))
     return (nodes + 1) / 2, weights / 2, upper_tail / 2
-
-
-def _normalised(mass: Floats) -> Floats:
-    shares: Floats = mass / mass.sum()
-    return shares

@@ -1,19 +1,31 @@
-"""What a selector has found: the best prompt, how sure that is, and each prompt's standing."""
+"""What the trials show about new inputs: the best prompt, how sure that is, and each prompt's standing.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+The questions are a sample, so doubt remains when every prompt has met every one of them. The interval of a gap spans
+two estimates. One lets the prompt's own trials speak. The other draws the prompts together, which undoes the luck that
+puts one of many equal prompts first.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from worthasking.core.information import Floats
 from worthasking.errors import InputError
-from worthasking.selection.ledger import FAILED, RIGHT, WRONG, Estimate, Ledger, Policy
-from worthasking.selection.saved import Settings
+from worthasking.selection.difficulty import corrected_means, fit_difficulty, sandwich_gap_variance
+from worthasking.selection.quadrature import normal_probability_best
+from worthasking.selection.trials import FAILED, SCORED, TrialLog, TrialPolicy
 
-Ending = Literal["confident", "max_trials", "max_tokens", "exhausted"]
+EndCause = Literal["confident", "max_trials", "max_tokens", "exhausted"]
 
-_DEVIATIONS_95 = np.array([[-1.96], [1.96]])
+MIN_TRIALS_FOR_ACCURACY = 20
+
+# Wider than 1.96, because the search looks at the gaps as it goes, and leaves a prompt or stops when one seems large.
+_DEVIATIONS_95 = 2.24
+_DEVIATIONS_FOR_POWER = 0.84  # 80% power
+_MIN_SAVING = 0.1  # a smaller difference in cost may come from the questions that each prompt met
+_MIN_SHARE_OF_LEADERS_TRIALS = 1 / 3  # a prompt with fewer is tied only because the search lost interest in it
 _NAMES_SHOWN = 5
 
 
@@ -22,103 +34,174 @@ class Standing:
     """One prompt's record. Compare by `behind_interval`: `right / trials` depends on the questions it met."""
 
     prompt: str
-    accuracy: float  # estimated over the whole set; after few trials it leans towards the other prompts
+    accuracy: float  # its mean score, corrected for the difficulty of the questions that it met
     behind: float  # the chosen prompt's accuracy minus this one's
-    behind_interval: tuple[float, float]  # a 95% credible interval
+    behind_interval: tuple[float, float]  # a 95% interval for that gap on new inputs
     probability_best: float
     trials: int
-    right: int
+    right: int  # trials with the full score
     failed_calls: int
     abandoned: bool  # given no more trials, because most of its calls failed
     tokens: int
 
 
 @dataclass(frozen=True)
-class Choice:
-    """The best prompt so far, and how sure that is."""
+class Selection:
+    """The best prompt so far, and how sure it is to be the best on new inputs."""
 
     prompt: str
     accuracy: float
     probability_best: float
-    confident: bool  # with 95% confidence, no prompt is more than `tolerance` better over the whole question set
+    confident: bool  # with 95% confidence, no prompt is more than `tolerance` better
     tolerance: float
-    tied: tuple[str, ...]  # the other prompts that cannot be told apart from it
-    ended: Ending | None  # None while trials remain or are pending
+    tied: tuple[str, ...]  # the other prompts that cannot be told apart from it; a winner has none
+    cheapest: str  # of it and the well-tried prompts that tie with it
+    questions_to_settle: int  # about how many more would make it `confident`, if the gaps are as they seem
+    ended: EndCause | None  # None while trials remain or are pending
     reason: str
     trials: int
     tokens: int
     standings: tuple[Standing, ...]  # best first
 
 
-def choose(settings: Settings, ledger: Ledger, policy: Policy, proven: int | None, ended: Ending | None) -> Choice:
-    counts = ledger.counts
-    answered = counts[RIGHT] + counts[WRONG]
-    if not answered.any():
+class Gaps(NamedTuple):
+    """Each prompt's accuracy on new inputs, and how far it is behind a leader there."""
+
+    accuracy: Floats
+    low: Floats
+    high: Floats
+    probability_best: Floats
+    expected: Floats  # the best guess at the gap, allowing for the leader's luck
+    variance: Floats  # of the gap that the trials show
+
+
+def estimate_gaps(log: TrialLog, leader: int) -> Gaps:
+    """Return what the log shows, whichever policy filled it."""
+    rows = sorted(log.opened)
+    known, scores, trials = log.states[rows] == SCORED, log.scores[rows], log.counts[SCORED]
+    learned = fit_difficulty(known, scores, log.questions)
+    cautious = fit_difficulty(known, scores, log.questions, cautious=True)
+    accuracy = corrected_means(cautious, known, scores)
+
+    # As in Bonett and Price's interval, one win and one loss are added: few trials may have missed a rare difference.
+    variance = (
+        sandwich_gap_variance(cautious, known, scores, leader) + 2 / (np.minimum(trials, trials[leader]) + 2) ** 2
+    )
+    # The learned model's variance is corrected likewise, as far as it rests on the trials and not on its prior.
+    modelled = learned.on_new_inputs.gap_variance(leader)
+    unshrunk = cautious.on_new_inputs.gap_variance(leader) * learned.noise / cautious.noise
+    learned_variance = modelled * (variance / unshrunk) ** np.minimum(modelled / unshrunk, 1)
+    expected = learned.on_new_inputs.mean
+    centres = np.array([accuracy[leader] - accuracy, expected[leader] - expected])
+    margins = _DEVIATIONS_95 * np.sqrt([variance, learned_variance])
+    margins[:, leader] = 0
+    low, high = (centres - margins).min(axis=0).clip(-1, 1), (centres + margins).max(axis=0).clip(-1, 1)
+
+    # Take the accuracies as independent, with variances that keep each gap to the leader right.
+    learned_variance[leader] = np.delete(learned_variance, leader).min()
+    deviation = np.sqrt(learned_variance - learned_variance[leader] / 2)
+    probability = normal_probability_best(expected, deviation)
+    return Gaps(accuracy, low.round(6) + 0.0, high.round(6) + 0.0, probability, centres[1], variance)  # + 0 mends −0
+
+
+def choose(
+    prompts: Sequence[str],
+    log: TrialLog,
+    policy: TrialPolicy,
+    tolerance: float,
+    proven: int | None,
+    ended: EndCause | None,
+    costs: Mapping[str, float] | None,
+) -> Selection:
+    """Return the selection that the log supports. `proven` is the prompt at which the search stopped early."""
+    trials = log.counts[SCORED]
+    if not trials.any():
         raise InputError("No trial has an outcome yet, so no prompt is best. Observe some trials first.")
-    complete = bool(answered.sum() == ledger.states.size)
-    if complete:  # counting needs no prior, whatever the policy
-        estimates = [Estimate(counts[RIGHT] / ledger.questions, np.zeros((ledger.prompts, ledger.prompts)))]
-        winners = counts[RIGHT] == counts[RIGHT].max()
-        probability = winners / winners.sum()
-    else:
-        estimates = policy.estimates()
-        probability = policy.probability_best(estimates[0])
-    accuracy = estimates[0].accuracy
+    merits = log.score_sums if trials.sum() == log.states.size else policy.merits()
     # The last key counts most. The sort is stable, so the prompt listed first wins a tie.
-    ranking = np.lexsort((-accuracy, ledger.abandoned, answered == 0, np.arange(ledger.prompts) != proven)).tolist()
-    bounds = np.vstack([_gap_bounds(estimate, ranking[0]) for estimate in estimates])
+    leader, *rivals = np.lexsort((-merits, log.abandoned, trials == 0, np.arange(log.prompts) != proven)).tolist()
+    gaps = estimate_gaps(log, leader)
+    right = (log.scores[sorted(log.opened)] == 1).sum(axis=0)
     standings = tuple(
         Standing(
-            prompt=settings.prompts[index],
-            accuracy=float(np.clip(accuracy[index], 0, 1)),
-            behind=float(accuracy[ranking[0]] - accuracy[index]),
-            behind_interval=(float(bounds[:, index].min()), float(bounds[:, index].max())),
-            probability_best=float(probability[index]),
-            trials=int(answered[index]),
-            right=int(counts[RIGHT, index]),
-            failed_calls=int(counts[FAILED, index]),
-            abandoned=bool(ledger.abandoned[index]),
-            tokens=ledger.tokens[index],
+            prompt=prompts[index],
+            accuracy=float(gaps.accuracy[index]),
+            behind=float(gaps.accuracy[leader] - gaps.accuracy[index]),
+            behind_interval=(float(gaps.low[index]), float(gaps.high[index])),
+            probability_best=float(gaps.probability_best[index]),
+            trials=int(trials[index]),
+            right=int(right[index]),
+            failed_calls=int(log.counts[FAILED, index]),
+            abandoned=bool(log.abandoned[index]),
+            tokens=log.tokens[index],
         )
-        for index in ranking
+        for index in (leader, *rivals)
     )
-    tied = tuple(other.prompt for other in standings[1:] if other.behind_interval[0] <= 0 or not other.trials)
-    return Choice(
-        prompt=standings[0].prompt,
+    tied = [each for each in standings[1:] if each.behind_interval[0] <= 0 or not each.trials]
+    unsettled = [rival for rival in rivals if gaps.low[rival] < -tolerance or not trials[rival]]
+    confident = proven is not None or (ended is not None and not unsettled)
+    selection = Selection(
+        prompt=prompts[leader],
         accuracy=standings[0].accuracy,
         probability_best=standings[0].probability_best,
-        confident=complete or ended == "confident",
-        tolerance=settings.tolerance,
-        tied=tied,
+        confident=confident,
+        tolerance=tolerance,
+        tied=tuple(each.prompt for each in tied),
+        cheapest=_cheapest(standings[0], tied, costs),
+        questions_to_settle=0 if confident else _questions_to_settle(gaps, trials, leader, unsettled, tolerance),
         ended=ended,
-        reason=_reason(standings, tied, ended, settings.tolerance),
-        trials=int(answered.sum()),
-        tokens=sum(ledger.tokens),
+        reason="",
+        trials=int(trials.sum()),
+        tokens=sum(log.tokens),
         standings=standings,
     )
+    return replace(selection, reason=_reason(selection))
 
 
-def _gap_bounds(estimate: Estimate, leader: int) -> Floats:
-    """Return two rows: the low and the high end of the interval of the leader's accuracy minus each prompt's."""
-    gap = estimate.accuracy[leader] - estimate.accuracy
-    bounds = gap + _DEVIATIONS_95 * np.sqrt(estimate.gap_variance(leader))
-    return np.asarray(bounds.clip(-1, 1).round(6) + 0.0)  # adding 0 turns −0 into 0
+def _cheapest(leader: Standing, tied: Sequence[Standing], costs: Mapping[str, float] | None) -> str:
+    def cost(standing: Standing) -> float:
+        if costs is None:
+            return standing.tokens / (standing.trials + standing.failed_calls)
+        if standing.prompt not in costs:
+            raise InputError(f"costs has no entry for {standing.prompt!r:.200}. Give one for each prompt.")
+        return costs[standing.prompt]
+
+    enough = max(MIN_TRIALS_FOR_ACCURACY, leader.trials * _MIN_SHARE_OF_LEADERS_TRIALS)
+    cheapest = min([leader, *(each for each in tied if each.trials >= enough and not each.abandoned)], key=cost)
+    return (cheapest if cost(cheapest) < (1 - _MIN_SAVING) * cost(leader) else leader).prompt
 
 
-def _reason(standings: Sequence[Standing], tied: Sequence[str], ended: Ending | None, tolerance: float) -> str:
-    prompt = standings[0].prompt
-    if ended == "confident":
-        return f"Stopped early: with 95% confidence, the accuracy of {prompt!r} is within {tolerance:g} of the best."
-    opening = {
-        None: "The search is not finished.",
-        "max_trials": "The budget of trials ran out.",
-        "max_tokens": "The budget of tokens ran out.",
-        "exhausted": "No question is left to try.",
-    }[ended]
-    verdict = f"cannot be told apart from {_listed(tied)}" if tied else "is ahead of every other prompt"
-    abandoned = [each.prompt for each in standings if each.abandoned]
-    closing = f" Gave up on {_listed(abandoned)}, for which most calls brought no answer." if abandoned else ""
-    return f"{opening} {prompt!r} {verdict}.{closing}"
+def _questions_to_settle(gaps: Gaps, trials: Floats, leader: int, rivals: list[int], tolerance: float) -> int:
+    """Return how many more questions would rule out the hardest of `rivals`, with 80% power, to two digits."""
+    met = np.minimum(trials[rivals], trials[leader]).clip(1)
+    distance = np.maximum(gaps.expected[rivals].clip(0) + tolerance, 0.005)
+    needed = met * gaps.variance[rivals] * ((_DEVIATIONS_95 + _DEVIATIONS_FOR_POWER) / distance) ** 2
+    return int(float(f"{(needed - met).max(initial=10 * bool(rivals)):.2g}"))
+
+
+def _reason(selection: Selection) -> str:
+    prompt, tolerance = selection.prompt, selection.tolerance
+    sentences = {
+        None: ["The search is not finished."],
+        "confident": [
+            f"Stopped early: with 95% confidence, the accuracy of {prompt!r} is within {tolerance:g} of the best."
+        ],
+        "max_trials": ["The budget of trials ran out."],
+        "max_tokens": ["The budget of tokens ran out."],
+        "exhausted": ["No question is left to try."],
+    }[selection.ended]
+    if selection.tied:
+        sentences.append(f"The trials show no real difference between {prompt!r} and {_listed(selection.tied)}.")
+    elif selection.ended != "confident":
+        sentences.append(f"{prompt!r} is ahead of every other prompt, with 95% confidence.")
+    if selection.cheapest != prompt:
+        loss = next(each.behind_interval[1] for each in selection.standings if each.prompt == selection.cheapest)
+        sentences.append(f"Take the cheaper, {selection.cheapest!r}, which is at most {100 * loss:.1f} points worse.")
+    if selection.questions_to_settle:
+        sentences.append(f"Trials on about {selection.questions_to_settle:,} more questions would settle it.")
+    if abandoned := [each.prompt for each in selection.standings if each.abandoned]:
+        sentences.append(f"Gave up on {_listed(abandoned)}, for which most calls brought no answer.")
+    return " ".join(sentences)
 
 
 def _listed(names: Sequence[str]) -> str:

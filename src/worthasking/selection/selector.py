@@ -1,22 +1,66 @@
 """The selector: hands out trials, takes their outcomes and names the best prompt. It performs no I/O."""
 
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
-from typing import NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.selection import independent
-from worthasking.selection.ledger import FAILED, PENDING, RIGHT, WRONG, Cell, Ledger, Policy
 from worthasking.selection.paired import Paired
-from worthasking.selection.result import Choice, Ending, choose
-from worthasking.selection.saved import MAX_CELLS, MAX_PROMPTS, Saved, Settings, checked
+from worthasking.selection.result import EndCause, Selection, choose
+from worthasking.selection.trials import PENDING, Cell, TrialLog, TrialPolicy
 
 POLICIES = ("paired", *independent.NAMES)
 DEFAULT_TOLERANCE = 0.01
+MAX_PROMPTS = 1_000
+MAX_CELLS = 50_000_000  # prompts × questions
 
-_STATE_NAMES = ("untried", "pending", "failed", "wrong", "right")
+_SCORE_OF_WORD = {"failed": None, "wrong": 0.0, "right": 1.0}
 _DAMAGED = "This is not a saved selector that this version can open ({}). Pass the text from to_json() unchanged."
+_Count = Annotated[int, Field(ge=0, le=10**15)]
+_Budget = Annotated[int, Field(gt=0, le=10**15)]
+_Score = Annotated[float, Field(ge=0, le=1)]
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class SelectorSettings(BaseModel):
+    """The arguments of a selector."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    prompts: Annotated[tuple[str, ...], Field(min_length=2, max_length=MAX_PROMPTS)]
+    questions: _Budget
+    max_trials: _Budget | None
+    max_tokens: _Budget | None
+    policy: str
+    tolerance: Annotated[float, Field(ge=0, lt=1)]
+    seed: Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class SavedSelector(BaseModel):
+    """What `to_json` writes. Prompts and questions are given by index, and version 1 has words for its scores."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal["worthasking.selector"]
+    version: Literal[1, 2]
+    settings: SelectorSettings
+    trials: list[tuple[_Count, _Count, _Score | Literal["pending", "failed", "wrong", "right"], _Count | None]]
+    planned: list[tuple[_Count, _Count]]
+    proven: _Count | None
+
+
+def _checked(model: type[_Model], data: str | bytes | dict[str, Any], complaint: str) -> _Model:
+    """Return `data` as `model`, or raise `complaint` with its first fault in the place of `{}`."""
+    try:
+        return model.model_validate(data) if isinstance(data, dict) else model.model_validate_json(data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"]))[:100]
+        raise InputError(complaint.format(f"{where}: {fault['msg']}" if where else fault["msg"])) from None
 
 
 class Trial(NamedTuple):
@@ -27,7 +71,7 @@ class Trial(NamedTuple):
 
 
 class Selector:
-    """Finds the prompt that is right on most of `questions` questions, without running every prompt on every one.
+    """A search for the prompt that will score best on new inputs, of which `questions` questions are a sample.
 
     It ends when the leader is within `tolerance` of the best accuracy with 95% confidence (the `paired` policy only),
     when `max_trials` or `max_tokens` is spent, or when nothing is left to try. The same seed and the same calls give
@@ -52,7 +96,9 @@ class Selector:
             raise InputError("questions is how many there are, and a trial gives an index. Pass len(questions).")
         given = {"prompts": names, "questions": questions, "max_trials": max_trials, "max_tokens": max_tokens}
         given |= {"policy": policy, "tolerance": tolerance, "seed": seed}
-        self.settings = settings = checked(Settings, given, "Cannot select with these settings ({}). Correct that one.")
+        self.settings = settings = _checked(
+            SelectorSettings, given, "Cannot select with these settings ({}). Correct that one."
+        )
         self._index_of = {name: index for index, name in enumerate(settings.prompts)}
         if len(self._index_of) < len(settings.prompts):
             repeated = Counter(settings.prompts).most_common(1)[0][0]
@@ -61,13 +107,11 @@ class Selector:
             raise InputError(f"Prompts times questions passes the limit of {MAX_CELLS:,}. Use a sample of questions.")
         if policy not in POLICIES:
             raise unknown_name("policy", policy, POLICIES)
-        self._ledger = ledger = Ledger(
-            len(self._index_of), settings.questions, settings.max_trials, settings.max_tokens
-        )
-        self._policy: Policy = (
-            Paired(ledger, settings.seed, settings.tolerance)
+        self._log = log = TrialLog(len(self._index_of), settings.questions, settings.max_trials, settings.max_tokens)
+        self._policy: TrialPolicy = (
+            Paired(log, settings.seed, settings.tolerance)
             if policy == "paired"
-            else independent.IndependentArms(policy, ledger, settings.seed)
+            else independent.IndependentArms(policy, log, settings.seed)
         )
         self._planned: deque[Cell] = deque()
         self._proven: int | None = None
@@ -85,88 +129,94 @@ class Selector:
                 self._proven = plan
                 return None
             self._planned.extend(plan)
-        if not self._ledger.can_pay_for(self._planned[0].prompt):
+        if not self._log.can_pay_for(self._planned[0].prompt):
             return None
         cell = self._planned.popleft()
-        self._ledger.issue(cell)
+        self._log.issue(cell)
         return Trial(self.settings.prompts[cell.prompt], cell.question)
 
-    def _obstacle(self) -> Ending | None:
-        ledger = self._ledger
+    def _obstacle(self) -> EndCause | None:
+        log = self._log
         if self._proven is not None:
             return "confident"
-        if not self._planned and not ledger.questions_left().any():
+        if not self._planned and not log.questions_left().any():
             return "exhausted"
-        if ledger.max_trials is not None and ledger.trials >= ledger.max_trials:
+        if log.max_trials is not None and log.trials >= log.max_trials:
             return "max_trials"
-        if self._planned and not ledger.can_pay_for(self._planned[0].prompt):
+        if self._planned and not log.can_pay_for(self._planned[0].prompt):
             return "max_tokens"
         return None
 
-    def observe(self, trial: Trial, correct: bool | None, tokens: int | None = None) -> None:
+    def observe(self, trial: Trial, correct: float | None, tokens: int | None = None) -> None:
         """Record how a trial came out and the tokens it used. Recording the same outcome again counts once.
 
-        `correct=None` is a call that failed: its tokens are spent, but it is no trial and no evidence.
+        `correct` is True, False or a score from 0 to 1. None is a call that failed: its tokens are spent, but it is
+        no trial and no evidence.
         """
-        ledger = self._ledger
+        log = self._log
         match trial:  # one that has been through JSON is a list
             case (str(name), Integral() as question):
                 cell = Cell(self._index_of.get(name, -1), int(question))
             case _:
                 cell = Cell(-1, -1)
-        if cell not in ledger.tokens_of:
+        if cell not in log.tokens_of:
             raise InputError(f"{trial!r:.200} did not come from this selector. Pass a trial that next() returned.")
-        if correct not in (True, False, None):
-            raise InputError(f"correct is {correct!r:.200}. Pass True, False, or None for a call that failed.")
+        if not (correct in (True, False, None) or (isinstance(correct, Real) and 0 <= correct <= 1)):
+            raise InputError(
+                f"correct is {correct!r:.200}. Pass True, False, a score from 0 to 1, or None for a call that failed."
+            )
         if tokens is not None and not (isinstance(tokens, Real) and 0 <= tokens <= 10**15):
             raise InputError(f"tokens is {tokens!r:.200}. Pass the number of tokens that the call used.")
-        if tokens is None and correct is not None and ledger.max_tokens is not None:
+        if tokens is None and correct is not None and log.max_tokens is not None:
             raise InputError("max_tokens cannot be kept without each trial's cost. Pass tokens= to observe().")
-        state = FAILED if correct is None else RIGHT if correct else WRONG
-        before = ledger.states[cell.question, cell.prompt]
-        if before == PENDING:
-            ledger.settle(cell, state, None if tokens is None else round(tokens))
-        elif before != state:
-            raise InputError(f"{trial!r:.200} is already recorded as {_STATE_NAMES[before]}. Observe each trial once.")
+        score, before = None if correct is None else float(correct), log.outcome(cell)
+        if before == "pending":
+            log.settle(cell, score, None if tokens is None else round(tokens))
+        elif before != ("failed" if score is None else score):
+            raise InputError(f"{trial!r:.200} is already recorded as {before}. Observe each trial once.")
 
     @property
     def pending(self) -> list[Trial]:
         """The trials handed out and not yet observed, oldest first. After resuming, run these again."""
-        names, states = self.settings.prompts, self._ledger.states
-        cells = self._ledger.tokens_of
+        names, states = self.settings.prompts, self._log.states
+        cells = self._log.tokens_of
         return [Trial(names[prompt], question) for prompt, question in cells if states[question, prompt] == PENDING]
 
-    def best(self) -> Choice:
-        """Return the best prompt on the outcomes so far."""
-        searching = self._ledger.counts[PENDING].any() and self._proven is None
-        return choose(self.settings, self._ledger, self._policy, self._proven, None if searching else self._obstacle())
+    def best(self, costs: Mapping[str, float] | None = None) -> Selection:
+        """Return the best prompt on the outcomes so far, and what they show about new inputs.
+
+        `costs` gives the cost of one call of each prompt, in any one unit. By default it is the mean of its tokens.
+        """
+        searching = self._log.counts[PENDING].any() and self._proven is None
+        ended = None if searching else self._obstacle()
+        return choose(
+            self.settings.prompts, self._log, self._policy, self.settings.tolerance, self._proven, ended, costs
+        )
 
     def to_json(self) -> str:
         """Return the whole state, pending trials included, as versioned JSON."""
-        states = self._ledger.states
-        trials = [
-            (*cell, _STATE_NAMES[states[cell.question, cell.prompt]], tokens)
-            for cell, tokens in self._ledger.tokens_of.items()
-        ]
+        trials = [(*cell, self._log.outcome(cell), tokens) for cell, tokens in self._log.tokens_of.items()]
         state = {"settings": self.settings, "trials": trials, "planned": list(self._planned), "proven": self._proven}
-        return Saved.model_validate({"format": "worthasking.selector", "version": 1, **state}).model_dump_json()
+        return SavedSelector.model_validate({"format": "worthasking.selector", "version": 2, **state}).model_dump_json()
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
         """Return the selector that `to_json` saved. It goes on exactly as the original would have."""
-        saved = checked(Saved, text, _DAMAGED)
+        saved = _checked(SavedSelector, text, _DAMAGED)
         selector = cls(**saved.settings.model_dump())
-        ledger = selector._ledger
+        log = selector._log
         cells = [Cell(*entry[:2]) for entry in saved.trials] + [Cell(*entry) for entry in saved.planned]
-        in_range = all(prompt < ledger.prompts and question < ledger.questions for prompt, question in cells)
-        if not in_range or len(set(cells)) < len(cells) or (saved.proven or 0) >= ledger.prompts:
+        in_range = all(prompt < log.prompts and question < log.questions for prompt, question in cells)
+        if not in_range or len(set(cells)) < len(cells) or (saved.proven or 0) >= log.prompts:
             raise InputError(_DAMAGED.format("its trials do not fit its settings"))
-        for cell, (_, _, state, tokens) in zip(cells, saved.trials, strict=False):
-            ledger.issue(cell)
-            if state != "pending":
-                ledger.settle(cell, _STATE_NAMES.index(state), tokens)
+        for cell, (_, _, outcome, tokens) in zip(cells, saved.trials, strict=False):
+            log.issue(cell)
+            if outcome != "pending":
+                log.settle(cell, _SCORE_OF_WORD[outcome] if isinstance(outcome, str) else outcome, tokens)
         selector._planned.extend(cells[len(saved.trials) :])
-        selector._proven = saved.proven
-        if not selector._policy.could_have_made(cells):
+        if not (policy := selector._policy).could_have_made(cells):
             raise InputError(_DAMAGED.format("its trials do not fit its seed"))
+        # Version 1 stopped on a claim about the set at hand. Unless that holds for new inputs too, the search goes on.
+        if saved.proven is not None and isinstance(policy, Paired) and not policy.unbeaten_rivals(saved.proven):
+            selector._proven = saved.proven
         return selector

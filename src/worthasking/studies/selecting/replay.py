@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from worthasking.core.information import Floats, entropy_bits
-from worthasking.selection import POLICIES, Choice, Selector
+from worthasking.selection import POLICIES, Selection, Selector
 from worthasking.selection.outcomes import Outcomes
 from worthasking.selection.selector import DEFAULT_TOLERANCE
 
@@ -86,7 +86,7 @@ def replay_seeds(
     )
 
 
-def _replay(outcomes: Outcomes, budgets: Sequence[int], policy: str, seed: int, tolerance: float) -> list[Choice]:
+def _replay(outcomes: Outcomes, budgets: Sequence[int], policy: str, seed: int, tolerance: float) -> list[Selection]:
     """Return the choice that one run has come to at each budget."""
     # Ties go to the prompt listed first, so each seed lists them in its own order.
     listed = np.random.default_rng(seed).permutation(len(outcomes.prompts))
@@ -103,7 +103,7 @@ def _replay(outcomes: Outcomes, budgets: Sequence[int], policy: str, seed: int, 
     return choices
 
 
-def _measures(choice: Choice, accuracy: dict[str, float]) -> list[float]:
+def _measures(choice: Selection, accuracy: dict[str, float]) -> list[float]:
     regret = max(accuracy.values()) - accuracy[choice.prompt]
     entropy = entropy_bits([standing.probability_best for standing in choice.standings])
     stopped = choice.ended == "confident"

@@ -1,7 +1,7 @@
 """What has been tried, what came of it and what is left of the budget. Policies read nothing else."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from worthasking.core.information import Floats
 
 # The states of one prompt on one question.
-UNTRIED, PENDING, FAILED, WRONG, RIGHT = range(5)
+UNTRIED, PENDING, FAILED, SCORED = range(4)
 
 _NEWEST_COST_WEIGHT = 0.1
 
@@ -19,16 +19,22 @@ _MORE_FAILURES_PER_ANSWER = 3
 
 
 class Cell(NamedTuple):
+    """A prompt and a question, each by its index."""
+
     prompt: int
     question: int
 
 
-class Ledger:
+class TrialLog:
+    """The state and the score of each cell, as tables of questions by prompts, and the budget that they have used."""
+
     def __init__(self, prompts: int, questions: int, max_trials: int | None, max_tokens: int | None) -> None:
         self.prompts, self.questions = prompts, questions
         self.max_trials, self.max_tokens = max_trials, max_tokens
         self.states = np.zeros((questions, prompts), dtype=np.int8)
-        self.counts = np.zeros((RIGHT + 1, prompts), dtype=np.int64)  # by state, then by prompt
+        self.scores = np.zeros((questions, prompts))  # 0 wherever there is no score
+        self.score_sums = np.zeros(prompts)
+        self.counts = np.zeros((SCORED + 1, prompts), dtype=np.int64)  # by state, then by prompt
         self.counts[UNTRIED] = questions
         self.tokens_of: dict[Cell, int | None] = {}  # every cell handed out, in the order of its last change
         self.opened: set[int] = set()  # the questions that some prompt has been given
@@ -44,14 +50,18 @@ class Ledger:
         self.opened.add(cell.question)
         self.trials += 1
 
-    def settle(self, cell: Cell, state: int, tokens: int | None) -> None:
-        self._move(cell, PENDING, state)
+    def settle(self, cell: Cell, score: float | None, tokens: int | None) -> None:
+        """Record a pending cell's score, which is None for a call that failed."""
+        prompt = cell.prompt
+        self._move(cell, PENDING, FAILED if score is None else SCORED)
         del self.tokens_of[cell]
         self.tokens_of[cell] = tokens
-        self.trials -= state == FAILED
-        prompt = cell.prompt
-        failed, wrong, right = self.counts[FAILED:, prompt].tolist()
-        self.abandoned[prompt] = failed >= _FAILURES_ALLOWED + _MORE_FAILURES_PER_ANSWER * (wrong + right)
+        self.trials -= score is None
+        if score:
+            self.scores[cell.question, prompt] = score
+            self.score_sums[prompt] += score
+        failed, scored = self.counts[FAILED:, prompt].tolist()
+        self.abandoned[prompt] = failed >= _FAILURES_ALLOWED + _MORE_FAILURES_PER_ANSWER * scored
         if tokens:
             self.tokens[prompt] += tokens
             average = self._moving_cost[prompt] or tokens
@@ -62,6 +72,13 @@ class Ledger:
         self.states[cell.question, cell.prompt] = after
         self.counts[before, cell.prompt] -= 1
         self.counts[after, cell.prompt] += 1
+
+    def outcome(self, cell: Cell) -> float | Literal["pending", "failed"]:
+        """Return what came of a cell that was handed out."""
+        state = self.states[cell.question, cell.prompt]
+        if state == SCORED:
+            return float(self.scores[cell.question, cell.prompt])
+        return "pending" if state == PENDING else "failed"
 
     def questions_left(self) -> NDArray[np.int64]:
         """Return how many more questions each prompt can be given."""
@@ -94,27 +111,14 @@ class Ledger:
         return by_trials, float((self.max_tokens - sum(self.tokens) - costs @ self.counts[PENDING]) / costs.mean())
 
 
-class Estimate(NamedTuple):
-    """A belief about each prompt's accuracy."""
+class TrialPolicy(Protocol):
+    """A rule for which trials to make, and which prompt to choose."""
 
-    accuracy: Floats
-    covariance: Floats
-
-    def gap_variance(self, leader: int) -> Floats:
-        """Return the variance of the leader's accuracy minus each prompt's."""
-        variance = self.covariance.diagonal()
-        spread: Floats = np.maximum(variance[leader] + variance - 2 * self.covariance[leader], 1e-14)
-        return spread
-
-
-class Policy(Protocol):
     def plan(self) -> list[Cell] | int:
         """Return the cells to try next, in order, or the prompt that is proven good enough to stop at."""
 
     def could_have_made(self, cells: list[Cell]) -> bool:
         """Return whether these cells follow the policy's order of questions, on which `plan` relies."""
 
-    def estimates(self) -> list[Estimate]:
-        """Return the belief to choose by, then any other that a reported interval should also cover."""
-
-    def probability_best(self, estimate: Estimate) -> Floats: ...
+    def merits(self) -> Floats:
+        """Return the figure by which this policy ranks the prompts."""

@@ -1,0 +1,92 @@
+"""What a selection says about new inputs, against simulated populations whose truth is known."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.special import ndtr
+
+import worthasking as wa
+
+
+def sample(kind, skills, questions, seed):
+    """Return a table of scores, and each prompt's expected score, E[Φ(skill + s·Z)] = Φ(skill / √(1 + s²))."""
+    generator, skills = np.random.default_rng(seed), np.array(skills)
+    signs = (-1) ** np.arange(len(skills)) if kind == "opposite strengths" else 1
+    chance = ndtr(skills + 1.3 * signs * generator.normal(size=(questions, 1)))
+    parts = 5 if kind == "graded" else 1
+    return generator.binomial(parts, chance) / parts, ndtr(skills / np.hypot(1, 1.3))
+
+
+def select(table, tokens=None, costs=None, **options):
+    selector = wa.Selector(map(str, range(table.shape[1])), len(table), **options)
+    while trial := selector.next():
+        prompt = int(trial.prompt)
+        selector.observe(trial, table[trial.question, prompt], tokens and tokens[prompt])
+    return selector.best(costs)
+
+
+@pytest.mark.parametrize(
+    ("kind", "prompts", "questions", "policy"),
+    [
+        ("plain", 2, 5, "paired"),
+        ("plain", 2, 50, "paired"),
+        ("plain", 2, 50, "thompson"),
+        ("plain", 6, 30, "paired"),
+        ("graded", 2, 50, "paired"),
+        ("opposite strengths", 2, 200, "paired"),
+    ],
+)
+def test_among_equal_prompts_a_winner_is_rarely_declared(kind, prompts, questions, policy):
+    found = [select(sample(kind, [0.5] * prompts, questions, seed)[0], policy=policy) for seed in range(100)]
+    assert np.mean([not best.tied for best in found]) <= 0.05
+    assert np.mean([best.probability_best > 0.995 for best in found]) <= 0.02
+
+
+@pytest.mark.parametrize("kind", ["plain", "graded", "opposite strengths"])
+def test_the_intervals_cover_the_gaps_on_new_inputs_even_of_a_broken_prompt(kind):
+    covered, widths = [], []
+    for seed in range(50):
+        table, truth = sample(kind, [0, 0.2, 0.4, -2], 100, seed)
+        best = select(table, max_trials=250, seed=seed)
+        for each in best.standings[1:]:
+            low, high = each.behind_interval
+            covered.append(low <= truth[int(best.prompt)] - truth[int(each.prompt)] <= high)
+        widths.append(np.ptp(best.standings[1].behind_interval))
+    assert np.mean(covered) >= 0.95
+    assert np.mean(widths) < 0.45
+
+
+def test_a_full_table_gives_the_interval_of_a_paired_test():
+    table, _ = sample("plain", [0.5, 0.55], 2000, seed=0)
+    best = select(table, policy="round_robin")
+    differences = table[:, int(best.prompt)] - table[:, 1 - int(best.prompt)]
+    margin = 2.24 * differences.std() / np.sqrt(2000)
+    assert best.standings[1].behind_interval == approx(differences.mean() + np.array([-margin, margin]), abs=0.002)
+
+
+@pytest.mark.parametrize("policy", ["paired", "round_robin"])
+def test_a_prompt_that_was_never_right_is_shown_at_zero(policy):
+    table, _ = sample("plain", [1, 1.1, -99], 100, seed=0)
+    last = select(table, max_trials=150, policy=policy).standings[-1]
+    assert (last.prompt, last.right, last.accuracy) == ("2", 0, 0)
+
+
+def test_of_prompts_that_tie_the_cheaper_is_advised_but_never_a_worse_or_barely_tried_one():
+    table, _ = sample("plain", [0.5, 0.5, -1.5], 100, seed=1)
+    table[:, 1] = table[:, 0]
+    best = select(table, tokens=[500, 100, 10], max_trials=220)
+    assert (best.prompt, best.cheapest) == ("0", "1")
+    assert "no real difference" in best.reason
+    assert "Take the cheaper, '1'" in best.reason
+    assert select(table, tokens=[500, 100, 10], costs={"0": 1, "1": 2, "2": 0}, max_trials=220).cheapest == "0"
+    assert select(table, tokens=[500, 100, 10], max_trials=12).cheapest == select(table, max_trials=12).prompt
+
+
+def test_that_many_more_questions_usually_settle_it():
+    settled = []
+    for seed in range(25):
+        table, _ = sample("plain", [0.3, 0.55], 30_000, seed)
+        if more := select(table[:150]).questions_to_settle:
+            settled.append(select(table[: 150 + more]).confident)
+    assert len(settled) > 10
+    assert np.mean(settled) >= 0.6
