@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from worthasking.conversation.messages import field_of
 from worthasking.conversation.tools import read_tool
 from worthasking.drivers import Asker
 from worthasking.errors import InputError, describe_invalid, unknown_name
 from worthasking.gate import CallInquiry, Gate, Outcome
 from worthasking.gate.batch import Batch, Call, Gates, PerTool
-from worthasking.gate.support.conversation import field_of
 
 __all__ = ["Batch", "Toolbox"]
 
