@@ -2,7 +2,8 @@
 
 import re
 
-from worthasking.language.words import Words, word_set
+from worthasking.language.lexicon import word_set
+from worthasking.language.words import Words
 
 _BREAK = re.compile(r"[,;!?\n()—–…。，]|[.:]\s|\s-|\.\.")
 _OPENS_CLAUSE = word_set("but because though although however so since unless whereas")

@@ -1,15 +1,15 @@
 """Find numbers, in digits or words, with their units."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from text_to_num import find_numbers as find_spelled_numbers
 
-from worthasking.language.words import Mention, Words, word_set
+from worthasking.language.lexicon import word_set
+from worthasking.language.words import UNSPACED, Quantity, Words, fold
 
-Number = Mention[int | float]
+Number = Quantity[int | float]
 
 _MAX_DIGITS = 40
 _SCALES = {
@@ -20,7 +20,16 @@ _SCALES = {
     "million": 10**6,
     "billion": 10**9,
     "dozen": 12,
+    "bn": 10**9,
+    "lakh": 10**5,
+    "crore": 10**7,
 }
+_UNSPACED_SCALES = {
+    fold(sign): size
+    for signs, size in (("十십", 10), ("百백", 100), ("千천", 1_000), ("万萬만", 10**4), ("亿億억", 10**8))
+    for sign in signs
+}
+_HAN_DIGITS = {sign: index for index, sign in enumerate("零一二三四五六七八九")} | {"两": 2, "兩": 2}
 _SPELLED = word_set(
     """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
     eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion first
@@ -28,7 +37,8 @@ _SPELLED = word_set(
     sixteenth seventeenth eighteenth nineteenth twentieth thirtieth"""
 )
 _NAMED: dict[str, int | float] = {"couple": 2, "pair": 2, "dozen": 12, "once": 1, "twice": 2, "single": 1, "half": 0.5}
-_STARTERS = _SPELLED | _NAMED.keys() | {"a", "an"}
+_FRACTIONS = {"half": 0.5, "quarter": 0.25, "quarters": 0.25}
+_STARTERS = _SPELLED | _NAMED.keys() | _HAN_DIGITS.keys() | {"a", "an", "quarter", "十"}
 _POINTS_AT_A_THING = word_set(
     "the that this which any either another other each every no some cheap cheaper cheapest good new last next same"
 )
@@ -47,20 +57,24 @@ _UNIT_OF = {
 }
 _CURRENCY_OF = {"$": "usd", "€": "eur", "£": "gbp", "¥": "jpy", "₹": "inr"}
 CURRENCIES = frozenset(_CURRENCY_OF.values())
-_MEASURES = (
+_MEASURES: tuple[dict[str, float], ...] = (
     {"millisecond": 1, "second": 1_000, "minute": 60_000, "hour": 3_600_000, "day": 86_400_000, "week": 604_800_000},
-    {"mcg": 1, "mg": 10**3, "g": 10**6, "kg": 10**9},
-    {"mm": 1, "cm": 10, "m": 10**3, "km": 10**6},
+    {"night": 1, "day": 1, "week": 7},
+    {"month": 1, "year": 12},
+    {"mcg": 1, "mg": 10**3, "g": 10**6, "kg": 10**9, "oz": 28_349_523.125, "lb": 453_592_370, "pound": 453_592_370},
+    {"mm": 1, "cm": 10, "m": 10**3, "km": 10**6, "inch": 25.4, "ft": 304.8, "mile": 1_609_344},
+    {"kb": 1, "mb": 2**10, "gb": 2**20, "tb": 2**30},
     {"ml": 1, "l": 10**3},
 )
 _ORDINAL = re.compile(r"([0-9]{1,9})(?:st|nd|rd|th)")
 _PLAIN = re.compile(r"[0-9]*\.?[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?")
-_DECIMAL_COMMA = re.compile(r"[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+|[0-9]+,[0-9]{1,2}")
+_DECIMAL_COMMA = re.compile(r"[0-9]+(?:,[0-9]+)?|[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?")
+_DECIMAL_POINT_SCRIPT = re.compile(rf"[{UNSPACED}\u0590-\u05ff\u0900-\u0dff]")
 _MINUS = re.compile(r"(?:^|[\s(\[=:,])[-−][$€£]?$")
 
 
 def convert_unit(amount: float, unit: str, to_unit: str) -> float | None:
-    """Return `amount` of `unit` in `to_unit`, or `None` unless both measure time or the same metric quantity."""
+    """Return `amount` of `unit` in `to_unit`, or `None` unless both measure the same thing."""
     return next((amount * each[unit] / each[to_unit] for each in _MEASURES if unit in each and to_unit in each), None)
 
 
@@ -71,48 +85,88 @@ def unit_named(word: str) -> str:
 
 def find_numbers(text: Words) -> list[Number]:
     found: list[Number] = []
-    taken = 0
+    has_decimal_point = text.is_english or bool(_DECIMAL_POINT_SCRIPT.search(text.raw))
     for index, word in enumerate(text.words):
-        if index < taken or not (word in _STARTERS or word[:1].isdigit() or word[:1] == "."):
+        if not (word in _STARTERS or word[:1].isdigit() or word[:1] == ".") or (found and index < found[-1].stop):
             continue
-        for number in list(_numbers_at(text, index)):
-            found.append(_completed(text, number))
-            taken = found[-1].stop
+        if number := _number_at(text, index, has_decimal_point):
+            number = _with_unit(text, _scaled(text, number))
+            if found and (total := _summed(text, found[-1], number)):
+                found[-1] = total
+            else:
+                found.append(number)
     return found
 
 
-def _numbers_at(text: Words, index: int) -> Iterator[Number]:
+def _number_at(text: Words, index: int, has_decimal_point: bool) -> Number | None:
     word, following = text.words[index], text.joined(index + 1)
+    if fraction := _fraction(text, index):
+        return fraction
     if word in ("a", "an"):
-        if following and following not in _NAMED and following not in _SCALES and following not in _SPELLED:
-            yield Mention(index, index + 1, (1,), weak=following not in _UNIT_OF or following == "second")
-    elif word == "half" and following in ("a", "an"):
-        is_dozen = text.joined(index + 2) == "dozen"
-        yield Mention(index, index + 2 + is_dozen, (6 if is_dozen else 0.5,))
-    elif word in _NAMED:
+        is_one = following and following not in _NAMED and following not in _SCALES and following not in _SPELLED
+        weak = following not in _UNIT_OF or following == "second"
+        return Quantity(index, index + 1, (1,), weak=weak) if is_one and text.is_english else None
+    if word in _NAMED:
         stop = index + 1 + (following == "of" and text.joined(index + 2) in _UNIT_OF)
-        yield Mention(index, stop, (_NAMED[word],), weak=word in ("once", "single", "half"))
-    elif word in _SPELLED:
-        yield from _spelled(text, index)
-    elif len(word) <= _MAX_DIGITS and not (text.gaps[index] == "-" and text.at(index - 1).isalpha()):  # not "A-12"
-        yield from _digits(text, index)
+        return Quantity(index, stop, (_NAMED[word],), weak=word in ("once", "single", "half"))
+    if word in _SPELLED:
+        return _spelled(text, index)
+    if word in _HAN_DIGITS or text.joined(index + (word != "十")) in _UNSPACED_SCALES:
+        return _unspaced(text, index)
+    is_in_a_code = text.gaps[index] == "-" and text.at(index - 1).isalpha() and text.at(index - 1).isascii()  # "A-12"
+    return None if is_in_a_code or len(word) > _MAX_DIGITS else _digits(text, index, has_decimal_point)
 
 
-def _digits(text: Words, index: int) -> Iterator[Number]:
+def _fraction(text: Words, first: int) -> Number | None:
+    """Read the start of "half a million", "a quarter of an hour" and "three quarters of a mile"."""
+    count = {"a": 1, "one": 1, "three": 3}.get(text.words[first], 0)
+    index = first + bool(count)
+    if text.at(index) not in _FRACTIONS:
+        return None
+    stop = index + 1 + (text.joined(index + 1) == "of")
+    stop += text.joined(stop) in ("a", "an")
+    if text.joined(stop) not in _SCALES and text.joined(stop) not in _UNIT_OF:
+        return None
+    return Quantity(first, stop, ((count or 1) * _FRACTIONS[text.words[index]],))
+
+
+def _digits(text: Words, index: int, has_decimal_point: bool) -> Number | None:
     word = text.words[index]
     if ordinal := _ORDINAL.fullmatch(word):
-        yield Mention(index, index + 1, (int(ordinal[1]),), unit="ordinal")
-        return
-    is_plain = bool(_PLAIN.fullmatch(word))
-    if not is_plain and not _DECIMAL_COMMA.fullmatch(word):
-        return
-    amount = Decimal(word.replace(",", "") if is_plain else word.replace(".", "").replace(",", "."))
-    scale = _SCALES.get(text.joined(index + 1), 1)
+        return Quantity(index, index + 1, (int(ordinal[1]),), unit="ordinal")
+    by_point = [Decimal(word.replace(",", ""))] if _PLAIN.fullmatch(word) else []
+    by_comma = [Decimal(word.replace(".", "").replace(",", "."))] if _DECIMAL_COMMA.fullmatch(word) else []
+    # Where the comma may be the decimal mark, "1.200" and "1,200" are both more often 1200 than 1.2.
+    amounts = (by_point or by_comma) if has_decimal_point else sorted({*by_point, *by_comma}, reverse=True)
     gap = text.gaps[index][-3:]
-    if (_MINUS.search(gap) and (index == 0 or gap[0] not in "-−")) or text.before(index) in ("minus", "negative"):
-        scale = -scale
-    value = int(amount) * scale if amount == amount.to_integral_value() else _simplest(float(amount * scale))
-    yield Mention(index, index + 1 + (abs(scale) > 1), (value,), ambiguous=not is_plain)
+    is_negative = _MINUS.search(gap) and (index == 0 or gap[0] not in "-−")
+    sign = -1 if is_negative or text.before(index) in ("minus", "negative") else 1
+    values = tuple(sign * (int(each) if each == each.to_integral_value() else float(each)) for each in amounts)
+    ambiguous = len(values) > 1 or (has_decimal_point and not by_point)
+    return Quantity(index, index + 1, values, ambiguous) if values else None
+
+
+def _unspaced(text: Words, first: int) -> Number | None:
+    """Read "3万5千", "两百五十" and "5만"."""
+    total, group, digit, scale, stop = 0.0, 0.0, 0.0, 10, first
+    while (word := text.at(stop)) and stop < first + 24 and (stop == first or not text.gaps[stop]):
+        if word in _UNSPACED_SCALES:
+            scale = _UNSPACED_SCALES[word]
+            if scale < 10**4:
+                group += (digit or 1) * scale
+            else:
+                total, group = total + (group + digit) * scale, 0
+            digit = 0
+        elif not digit and (word in _HAN_DIGITS or (len(word) < 16 and _PLAIN.fullmatch(word))):
+            digit = _HAN_DIGITS[word] if word in _HAN_DIGITS else float(word.replace(",", ""))
+            scale = scale if digit else 10
+        else:
+            break
+        stop += 1
+    if text.at(stop - 1) in _HAN_DIGITS and stop > first + 1:  # "两万五" is 25,000
+        digit *= scale // 10
+    weak = text.words[first:stop] == ["一"]  # as often "a"
+    return Quantity(first, stop, (simplest(total + group + digit),), weak=weak) if stop > first else None
 
 
 @dataclass(slots=True)
@@ -131,8 +185,10 @@ class _Token:
         return False
 
 
-def _spelled(text: Words, first: int) -> Iterator[Number]:
-    """Yield the first number in the run of number words that starts at `first`."""
+def _spelled(text: Words, first: int) -> Number | None:
+    """Return the first number in the run of number words that starts at `first`."""
+    if text.words[first] in _SCALES and text.joined(first + 1) not in (*_SPELLED, "and"):
+        return Quantity(first, first + 1, (_SCALES[text.words[first]],))
     stop = first + 1
     while stop < first + 24 and (
         (word := text.joined(stop)) in _SPELLED
@@ -140,40 +196,69 @@ def _spelled(text: Words, first: int) -> Iterator[Number]:
         or (word == "and" and text.words[stop - 1] in _SCALES)
     ):
         stop += 1
-    for match in find_spelled_numbers([_Token(word) for word in text.words[first:stop]], "en", 0)[:1]:
-        start, end, value = first + match.start, first + match.end, _simplest(match.value)
-        if text.joined(end) == "dozen":
-            end, value = end + 1, value * 12
-        if text.before(start) in ("minus", "negative"):
-            value = -value
-        before = text.before(start)
-        is_pronoun = (
-            text.words[start:end] == ["one"]
-            and text.joined(end) not in _UNIT_OF
-            and (before in _POINTS_AT_A_THING or (before and text.before(start - 1) in ("the", "a", "that", "this")))
-        )
-        is_one_way = text.words[start:end] == ["one"] and text.joined(end) in ("way", "moment", "sec", "second")
-        unit = "ordinal" if match.is_ordinal else ""
-        yield Mention(start, end, (value,), weak=bool(is_pronoun or is_one_way), unit=unit)
+    matches = find_spelled_numbers([_Token(word) for word in text.words[first:stop]], "en", 0)
+    if not matches:
+        return None
+    start, end, value = first + matches[0].start, first + matches[0].end, simplest(matches[0].value)
+    before, after = text.before(start), text.joined(end)
+    is_pronoun = after not in _UNIT_OF and (
+        before in _POINTS_AT_A_THING
+        or (before and text.before(start - 1) in ("the", "a", "that", "this") and before != "for")
+        or after in ("that", "which", "with", "where")
+    )
+    weak = text.words[start:end] == ["one"] and bool(is_pronoun or after in ("way", "moment", "sec", "second"))
+    value = -value if before in ("minus", "negative") else value
+    return Quantity(start, end, (value,), weak=weak, unit="ordinal" if matches[0].is_ordinal else "")
 
 
-def _completed(text: Words, number: Number) -> Number:
-    """Add "and a half" and the unit."""
-    if number.unit:
+def _and_a_half(text: Words, index: int) -> bool:
+    return text.words[index : index + 3] == ["and", "a", "half"]
+
+
+def _scaled(text: Words, number: Number) -> Number:
+    """Read on through "and a half thousand", "million and a half" and the "m" of "$2m"."""
+    stop, extra, scale = number.stop, 0.0, 1
+    if _and_a_half(text, stop):
+        stop, extra = stop + 3, 0.5 * _SCALES.get(text.words[stop - 1], 1)
+    is_money = text.gaps[number.first][-1:] in _CURRENCY_OF
+    while scale < 10**12 and (size := _SCALES.get(word := text.joined(stop), 10**6 * (is_money and word == "m"))):
+        stop, scale = stop + 1, scale * size
+    if number.unit or stop == number.stop:
         return number
-    stop, value = number.stop, number.values[0]
-    if text.words[stop : stop + 3] == ["and", "a", "half"]:
-        stop, value = stop + 3, value + 0.5
+    if scale > 1 and _and_a_half(text, stop):
+        stop, extra = stop + 3, extra + 0.5
+    return replace(number, stop=stop, values=tuple(simplest((each + extra) * scale) for each in number.values))
+
+
+def _with_unit(text: Words, number: Number) -> Number:
+    stop, values = number.stop, number.values
     after = text.gaps[stop].lstrip(" ")[:1]
     unit = _CURRENCY_OF.get(text.gaps[number.first].rstrip(" ")[-1:]) or _CURRENCY_OF.get(after, "")
-    if after == "%":
+    if after in ("%", "％"):
         unit = "percent"
     elif text.joined(stop) in _UNIT_OF:
         unit, stop = _UNIT_OF[text.words[stop]], stop + 1
-        if text.words[stop : stop + 3] == ["and", "a", "half"]:
-            stop, value = stop + 3, value + 0.5
-    return replace(number, stop=stop, values=(value,), unit=unit) if unit or stop != number.stop else number
+        if _and_a_half(text, stop):
+            stop, values = stop + 3, tuple(each + 0.5 for each in values)
+    return replace(number, stop=stop, values=values, unit=unit) if unit and not number.unit else number
 
 
-def _simplest(value: float) -> int | float:
-    return int(value) if value.is_integer() else value
+def _summed(text: Words, large: Number, small: Number) -> Number | None:
+    """Make one number of "1 hour 30 minutes", "1h30", "5 feet 10 inches" or "3 dollars and 50 cents"."""
+    if small.first != large.stop + (text.at(large.stop) == "and") or text.gaps[small.first].strip(" ,"):
+        return None
+    if small.unit == "cents" and large.unit in CURRENCIES:
+        return replace(large, stop=small.stop, values=(simplest(large.values[0] + small.values[0] / 100),))
+    is_minutes = large.unit == "hour" and (small.unit == "m" or not (small.unit or text.gaps[small.first]))
+    unit = "minute" if is_minutes else small.unit
+    ratio = convert_unit(1, large.unit, unit) or 0
+    if not small.values[0] < ratio > 1:
+        return None
+    return Quantity(large.first, small.stop, (simplest(large.values[0] * ratio + small.values[0]),), unit=unit)
+
+
+def simplest(value: float) -> int | float:
+    """Return a number without the noise of floating point, and as an integer if it is one."""
+    if isinstance(value, float):
+        value = float(f"{value:.15g}")
+    return int(value) if value == int(value) else value

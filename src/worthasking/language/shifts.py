@@ -1,6 +1,7 @@
 """Tell a value that is meant as it stands from one that only points at another."""
 
-from worthasking.language.words import Words, word_set
+from worthasking.language.lexicon import word_set
+from worthasking.language.words import Words
 
 _BOUNDS = word_set("than under over above below before after beyond")
 _MULTIPLES = word_set("half double twice triple quarter")

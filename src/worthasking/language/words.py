@@ -2,29 +2,41 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Generic, TypeVar
+from functools import cached_property, lru_cache
+from typing import Any, Generic, TypeVar
+
+from worthasking.language.lexicon import is_english
 
 T = TypeVar("T")
+Phrase = tuple[str, ...]
+Span = tuple[int, int]
 
-_LETTER = r"(?:[^\W_]|[\u0300-\u036f])"
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\uff66-\uff9d"
+"""The scripts whose words no space sets off. Each character counts as a word, so that a phrase is found inside."""
+
+_LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])"
 _WORD = re.compile(
     rf"""(
       \d{{4}}-\d\d?-\d\d?(?!\d)(?:T(?=\d\d:))? | \d\d?-\d\d?-\d{{4}}(?!\d)     # dates with dashes
     | [ap]\.m\b\.? | \bv(?=\d+\.\d)                                         # "v2.4" holds the version 2.4
-    | \d+(?:[.,:/]\d+)+ | (?<![\w.])\.\d+
-    | \d+(?=(?:[ap]\.?m|[kmc]?[gm]|k|mcg|ml|[kmgt]b|lbs?|oz|ft|mi|mins?|h|hrs?|ms|s|secs?|days?|usd|eur)\b)
+    | \d+(?:[.,:/．：／]\d+)+ | (?<![\w.])\.\d+
+    | \d+(?=(?:[ap]\.?m|[kmc]?[gm]|k|bn|mcg|ml|[kmgt]b|lbs?|oz|ft|mi|mins?|h|hrs?|ms|s|secs?|days?|usd|eur|px)
+            (?!{_LETTER}))
+    | \d\d?(?=h\d\d(?:m|min)?\b) | (?<=\d)h(?=\d\d(?:m|min)?\b)               # "1h30m"
     | {_LETTER}+(?:['’`]{_LETTER}+)*(?:[+\#]{{1,2}}(?![\w+\#]))?
+    | [{UNSPACED}]
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
+_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 # "I'd" and "we'll" keep their apostrophe, or they would turn into "id" and "well".
 _DROPPED = re.compile(r"'(?!(?:d|ll|re|m|ve)$)|[\u0300-\u036f]|(?<=^[ap])\.(?=m)|(?<=^[ap]\.m)\.|(?<=-\d\d)t$")
 
 
 @dataclass(frozen=True, slots=True)
-class Mention(Generic[T]):
+class Quantity(Generic[T]):
     """A number, date or time, said in `words[first:stop]`.
 
     values: its readings, likeliest first. Empty for an impossible date, or a relative one with no `today`.
@@ -41,12 +53,13 @@ class Mention(Generic[T]):
     unit: str = ""
 
 
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
+def covered(spans: Iterable[Any]) -> set[int]:
+    """Return the positions of the words that these quantities or mentions stand on."""
+    return {index for span in spans for index in range(span.first, span.stop)}
 
 
 @lru_cache(maxsize=8_192)
-def _fold(word: str) -> str:
+def fold(word: str) -> str:
     return _DROPPED.sub("", unicodedata.normalize("NFKD", word).casefold().replace("’", "'").replace("`", "'"))
 
 
@@ -54,12 +67,27 @@ def split_text(text: str) -> tuple[list[str], list[str], list[str]]:
     """Return the words folded, the words as typed, and the gap before each word and after the last."""
     parts = _WORD.split(text)
     typed = parts[1::2]
-    return [word.lower() if word.isascii() and word.isalpha() else _fold(word) for word in typed], typed, parts[::2]
+    return [word.lower() if word.isascii() and word.isalpha() else fold(word) for word in typed], typed, parts[::2]
 
 
 def split_words(text: str) -> tuple[str, ...]:
     """Return the words of `text` in lower case, without accents or punctuation."""
     return tuple(split_text(text)[0])
+
+
+def name_words(identifier: str) -> tuple[str, ...]:
+    """Return the words of `snake_case` or `camelCase`."""
+    return split_words(_CAMEL_HUMP.sub(" ", identifier))
+
+
+@lru_cache(maxsize=32_768)
+def stem(word: str) -> str:
+    """Return the Snowball stem of a folded word: "cities" and "city" give "citi"."""
+    if not (word.isascii() and word.isalpha() and len(word) < 40):
+        return word
+    import snowballstemmer
+
+    return str(snowballstemmer.stemmer("english").stemWord(word))  # a stemmer holds state, so threads share none
 
 
 class Words:
@@ -68,6 +96,11 @@ class Words:
     def __init__(self, raw: str) -> None:
         self.raw = raw
         self.words, self.typed, self.gaps = split_text(raw)
+
+    @cached_property
+    def is_english(self) -> bool:
+        """Whether the text is English, or shows no language at all, as a bare name or number does."""
+        return is_english(self.words, self.typed)
 
     def at(self, index: int) -> str:
         """Return a word, or "" outside the text."""
@@ -79,6 +112,9 @@ class Words:
             return ""
         gap = self.gaps[index]
         return self.words[index] if gap in (" ", "-") or not gap.strip(" \t\xa0$€£¥₹") else ""
+
+    def words_before(self, index: int, count: int) -> list[str]:
+        return self.words[max(index - count, 0) : index]
 
     def range_end(self, stop: int) -> int | None:
         """Return where the second half of "5-8" or "5 to 8" starts, given where the first half stops."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any
 
-from worthasking.language import Mention, word_set
+from worthasking.language import Quantity, word_set
 from worthasking.language.dates import MONTHS
 from worthasking.language.shifts import is_bound
 from worthasking.replies.reply import Reply
@@ -27,13 +27,13 @@ def moments(reply: Reply, slot: Slot) -> Iterator[Hit]:
         yield from _date_and_time(reply)
 
 
-def _hit(reply: Reply, slot: Slot, mention: Mention[Any]) -> Hit:
+def _hit(reply: Reply, slot: Slot, mention: Quantity[Any]) -> Hit:
     value = _new_value(reply, slot, mention) if slot.variable.is_open else _listed_value(slot, mention.values)
     is_doubtful = _is_inexact(reply, mention) or (mention.first in reply.in_dates and _is_a_part(reply, mention))
     return Hit(mention.first, mention.stop, UNREADABLE if is_doubtful else value, Strength.TYPED)
 
 
-def _is_a_part(reply: Reply, day: Mention[Any]) -> bool:
+def _is_a_part(reply: Reply, day: Quantity[Any]) -> bool:
     """Whether calendar words nearby were left unread, as in "the second Tuesday of July" or "Friday next month"."""
     for index in (*range(max(day.first - 3, 0), day.first), *range(day.stop, min(day.stop + 3, len(reply.words)))):
         word = reply.words[index]
@@ -46,7 +46,7 @@ def _is_a_part(reply: Reply, day: Mention[Any]) -> bool:
     return is_counted or (is_short_year and reply.words[-1] > "19")
 
 
-def _is_inexact(reply: Reply, mention: Mention[Any]) -> bool:
+def _is_inexact(reply: Reply, mention: Quantity[Any]) -> bool:
     """Whether the words are a bound, the end of "5-7 pm", or a time in some other zone."""
     lead = mention.first - 1 - (reply.at(mention.first - 1) == "the")
     ends_range = reply.at(lead).isdigit() and reply.gaps[mention.first].strip() in ("-", "–")
@@ -64,7 +64,7 @@ def _listed_value(slot: Slot, readings: tuple[Any, ...]) -> Any:
     return slot.options.values[codes[0]] if len(codes) == 1 else UNREADABLE
 
 
-def _new_value(reply: Reply, slot: Slot, mention: Mention[Any]) -> Any:
+def _new_value(reply: Reply, slot: Slot, mention: Quantity[Any]) -> Any:
     if not mention.values or mention.ambiguous:
         return UNREADABLE
     moment = mention.values[0]

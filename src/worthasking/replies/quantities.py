@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from worthasking.language import CURRENCIES, Mention, convert_unit, word_set
+from worthasking.language import CURRENCIES, Quantity, convert_unit, word_set
 from worthasking.language.shifts import is_bound, is_step
 from worthasking.replies.lexicon import COMMON, stem
 from worthasking.replies.reply import Reply, phrases
 from worthasking.replies.slot import UNREADABLE, Fit, Hit, Slot, Strength
 
-Number = Mention[int | float]
+Number = Quantity[int | float]
 
 _BOUNDS = word_set("between plus another extra times few several almost nearly")
 _ADDITIONS = word_set("more other others extra less fewer each")

@@ -12,7 +12,7 @@ from typing import Any
 from worthasking.gate.support.conversation import Passage
 from worthasking.gate.support.profile import FUNCTION_WORDS, Profile
 from worthasking.gate.support.spans import Span
-from worthasking.language import CURRENCIES, Mention, Text, convert_unit, split_words, word_set
+from worthasking.language import CURRENCIES, Quantity, Text, convert_unit, split_words, word_set
 from worthasking.language.dates import MONTH_NAMES
 from worthasking.replies.lexicon import stem
 
@@ -117,7 +117,7 @@ def _lengths_of_ranges(passage: Passage, unit: str) -> Iterator[tuple[float, Spa
             yield minutes / (60 if unit == "hour" else 1), Span(passage, end.first, end.stop, exact=False, unit=unit)
 
 
-def _is_pronoun(text: Text, mention: Mention[int | float]) -> bool:
+def _is_pronoun(text: Text, mention: Quantity[int | float]) -> bool:
     """Tell "find me one" and "one that is cheap" from "a table for one"."""
     following = text.joined(mention.stop)
     if text.quote(mention.first, mention.stop).lower() != "one" or (following and following not in FUNCTION_WORDS):
@@ -127,7 +127,7 @@ def _is_pronoun(text: Text, mention: Mention[int | float]) -> bool:
     return is_sought or (bool(before) and before[-1] not in ("for", "just", "only", "is", "be"))
 
 
-def _readings(mention: Mention[int | float], profile: Profile, text: Text) -> Iterator[tuple[float, bool]]:
+def _readings(mention: Quantity[int | float], profile: Profile, text: Text) -> Iterator[tuple[float, bool]]:
     amount, said, wanted = mention.values[0], mention.unit, profile.unit
     if said == "year" and text.today and text.at(mention.stop) in ("ago", "back") and "year" in profile.words:
         yield text.today.year - amount, True

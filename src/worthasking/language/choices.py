@@ -1,0 +1,216 @@
+"""Find listed values: by name, by a synonym or label, despite a typo, or by a part of the name."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from worthasking.language import places
+from worthasking.language.fields import Field, Match, Mention
+from worthasking.language.lexicon import CLOSERS, COMMON, FRAME, FUNCTION_WORDS, INTRODUCERS, word_set
+from worthasking.language.numbers import CURRENCIES, unit_named
+from worthasking.language.options import Options
+from worthasking.language.text import Text
+from worthasking.language.words import covered
+
+_EVERYDAY = FRAME | word_set("none any same first second last next more less back later both either neither nothing")
+_IDIOMS = {
+    ("feel", "free"),
+    ("be", "back"),
+    ("all", "right"),
+    *(("good", w) for w in ("morning", "afternoon", "evening")),
+}
+_SWITCHES = word_set("turn turned switch switched set power")
+_GLUE = re.compile(r"[-_./\\@+]+")
+_MAX_TYPO_WORDS = 200
+_KEY_AT = {
+    key: (row, column)
+    for row, keys in enumerate(("qwertyuiop", "asdfghjkl", "zxcvbnm"))
+    for column, key in enumerate(keys)
+}
+_VOWELS = re.compile("[aeiouy]")
+_DOUBLED = re.compile(r"(.)\1+")
+
+
+def find_listed(text: Text, field: Field) -> list[Mention]:
+    """Return the mentions of a field's choices or, if it has none, of its known values."""
+    options = field.options if field.options.values else field.known
+    if not options.values:
+        return []
+    found = list(_named(text, field, options))
+    if field.shape in ("code", "email", "uri") or (found and options is field.known):
+        return found
+    # "Premium econmy" is a slip for the longer name, and not the listed "premium".
+    loose = [*_aliased(text, field, options), *_misspelt(text, field, options, covered(found))]
+    found = without_overlaps(sorted([*found, *loose], key=lambda each: each.first - each.stop))
+    return found or list(_shortened(text, field, options)) or list(_signed(text, field, options))
+
+
+def without_overlaps(mentions: list[Mention]) -> list[Mention]:
+    """Return the mentions that overlap none ahead of them in the list."""
+    kept, taken = [], set[int]()
+    for mention in mentions:
+        if taken.isdisjoint(span := range(mention.first, mention.stop)):
+            taken.update(span)
+            kept.append(mention)
+    return kept
+
+
+def _mention(field: Field, options: Options, first: int, stop: int, codes: Collection[int], match: Match) -> Mention:
+    values = tuple(options.values[code] for code in sorted(codes))
+    return Mention(field, first, stop, values, match, is_ambiguous=len(values) > 1)
+
+
+def _named(text: Text, field: Field, options: Options) -> Iterator[Mention]:
+    reached = 0
+    for first, stop, codes in options.by_phrase.find(text.words):
+        if first < reached or not _stands_as_a_value(text, field, first, stop):
+            continue
+        if options is field.known and not _stands_alone(text, first, stop):
+            continue
+        if len(codes) > 1:  # "A-" and "A", or "Polish" and "polish"
+            typed = text.quote(first, stop) + text.gaps[stop].split(" ")[0].rstrip(".,!?")
+            codes = [code for code in codes if options.labels[code] == typed] or codes
+        is_a_quantity = options is field.options and codes[0] in options.quantity_codes
+        is_a_yes = text.words[first] in ("yes", "no", "y", "n") and options.by_truth
+        if stop - first > 1 or not (is_a_quantity or is_a_yes):  # these have rules of their own
+            reached = stop
+            yield _mention(field, options, first, stop, codes, "exact")
+
+
+def _stands_alone(text: Text, first: int, stop: int) -> bool:
+    """Tell the whole of a name or id from a part: "12" in "A-12", but not "Boston" in "Boston-Denver"."""
+    for edge in (first, stop):
+        if 0 < edge < len(text.words) and _GLUE.fullmatch(gap := text.gaps[edge]):
+            left, right = text.typed[edge - 1], text.typed[edge]
+            joins_names = gap in "-/" and left.istitle() and left.isalpha() and right.isalpha()
+            if not joins_names and not (gap == "." and right.istitle()):
+                return False
+    return True
+
+
+def _stands_as_a_value(text: Text, field: Field, first: int, stop: int) -> bool:
+    """Turn down "norm" in "gt-norm", and everyday words such as "may" or "none" in their everyday sense."""
+    word = text.words[first]
+    if field.options.values and first and text.gaps[first] in ("-", "_") and text.words[first - 1] != "non":
+        return False
+    if text.gaps[stop] in ("-", "_") and (text.at(stop) == "free" or not text.at(stop).isalpha()):
+        return not text.at(stop)
+    if stop - first > 1 or first in text.capitalised:
+        return True
+    before, after = text.before(first), text.joined(stop)
+    if word not in _EVERYDAY:
+        return (before, word) not in _IDIOMS
+    if word in ("on", "off") and not _SWITCHES.isdisjoint(leading := text.words_before(first, 5)):
+        return {"on", "off"}.isdisjoint(leading)
+    if word in ("first", "second") and (after or text.gaps[stop] == ", "):  # "first class", not "first, tell me"
+        return (after not in COMMON or after in ("one", "please")) if after else first > 0 or len(text.words) < 4
+    if word in FRAME and after not in ("", "please", "thanks", "is"):
+        return field.is_about(after) and after not in COMMON and len(word) > 1
+    is_opened = not before or (before in INTRODUCERS and (before, word) != ("the", "one")) or field.is_about(before)
+    return is_opened and (not after or after in CLOSERS or (field.is_about(after) and after not in COMMON))
+
+
+def _aliased(text: Text, field: Field, options: Options) -> Iterator[Mention]:
+    for first, stop, codes in options.by_alias(field.topic).find(text.stems):
+        word = text.words[first]
+        if stop - first == 1:
+            is_short_code = field.topic == "place" and len(word) < 4 and text.typed[first].islower()
+            if word in COMMON or word in FUNCTION_WORDS:  # "us" and "check" are not "US" and "checking"
+                if not (text.typed[first].isupper() and len(word) > 1):
+                    continue
+            elif is_short_code and text.before(first) not in ("", "in", "to", "from", "near"):
+                continue
+        if _stands_as_a_value(text, field, first, stop) and text.words[first:stop] != ["no"]:
+            yield _mention(field, options, first, stop, codes, "synonym")
+
+
+def _signed(text: Text, field: Field, options: Options) -> Iterator[Mention]:
+    """Yield the currencies that "$5" and "in euros" give."""
+    if field.topic == "currency":
+        units = [(number.unit, number.first) for number in text.numbers if number.stop == number.first + 1]
+        for unit, index in units + [(unit_named(word), index) for index, word in enumerate(text.words)]:
+            if unit in CURRENCIES and (codes := options.by_phrase.codes.get((unit,))):
+                yield _mention(field, options, index, index + 1, codes, "synonym")
+
+
+def _misspelt(text: Text, field: Field, options: Options, taken: set[int]) -> Iterator[Mention]:
+    """Yield the values that one to four words spell but for a slip of the finger or a space."""
+    free = text.content_words[:_MAX_TYPO_WORDS]
+    for first in free:
+        known = options.by_letters.get(text.words[first][0])
+        if not known or (text.gaps[first] == "-" and text.at(first - 1) not in ("", "non")):
+            continue
+        typed = ""
+        for stop in range(first + 1, first + 5):
+            typed += text.words[stop - 1]
+            is_new = not taken.issuperset(range(first, stop)) and text.words[stop - 1] not in COMMON
+            if is_new and (meant := _slips(typed, known, is_alone=len(free) == 1)):
+                is_another_place = field.topic == "place" and typed not in known and places.is_known(typed)
+                if not is_another_place:  # Colombia is not Columbia
+                    codes = known.get(typed) or {code for each in meant for code in known[each]}
+                    yield _mention(field, options, first, stop, codes, "near")
+            if not text.joined(stop):
+                break
+
+
+def _slips(typed: str, spellings: Collection[str], is_alone: bool) -> list[str]:
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    near = process.extract(typed, list(spellings), scorer=OSA.distance, score_cutoff=2, limit=8)
+    return [each for each, edits, _ in near if is_slip(typed, each, edits, is_alone)]
+
+
+def _shortened(text: Text, field: Field, options: Options) -> Iterator[Mention]:
+    """Yield the values that a text gives by words no other value has: "Delta" for "Delta Airlines"."""
+    stop = 0
+    for first in text.content_words:
+        word = text.words[first]
+        if first < stop or word not in options.by_word or len(word) < 3:
+            continue
+        codes, stop = options.by_word[word], first + 1
+        while text.joined(stop) in options.by_word:
+            codes, stop = codes & options.by_word[text.words[stop]], stop + 1
+        is_in_another_name = any(text.joined(max(at, first)) and at in text.capitalised for at in (first - 1, stop))
+        if len(codes) != 1 or is_in_another_name:
+            continue
+        name = Text(options.labels[next(iter(codes))])
+        if word not in name.words or any(name.negated) or not {"lt", "gt"}.isdisjoint(name.words):
+            continue  # "halos" does not mean "no halos"
+        is_head = word == next(each for each in name.words if each in options.by_word or each == word)
+        if is_head or not field.is_about(word):
+            mention = _mention(field, options, first, stop, codes, "near")
+            before, after = text.before(first), text.joined(stop)
+            is_framed = (not before or before in INTRODUCERS) and (
+                not after or after in CLOSERS or field.is_about(after)
+            )
+            mention.is_ambiguous = not (is_framed and (is_head or name.words.index(word) in name.capitalised))
+            yield mention
+
+
+def is_slip(typed: str, meant: str, edits: float, is_alone: bool = False) -> bool:
+    """Whether `typed`, which is `edits` away, is a slip for `meant`: "Irelnad" is Ireland, and "Iceland" is not.
+
+    is_alone: nothing else was said, so that even a short word can only be meant as the answer.
+    """
+    if typed in (meant, meant + "s", meant + "es", meant + "ly") or (typed + "s" == meant and len(typed) > 3):
+        return True
+    if edits == 2:
+        return len(meant) >= 9 and _skeleton(typed) == _skeleton(meant)
+    if len(meant) < 4:
+        return False
+    if sorted(typed) == sorted(meant):
+        return True
+    if min(len(typed), len(meant)) < 5 and not is_alone:
+        return False
+    if len(typed) != len(meant):
+        return True
+    a, b = next(pair for pair in zip(typed, meant, strict=True) if pair[0] != pair[1])
+    if a not in _KEY_AT or b not in _KEY_AT:
+        return False
+    are_neighbours = all(abs(x - y) <= 1 for x, y in zip(_KEY_AT[a], _KEY_AT[b], strict=True))
+    sound_alike = {a, b} <= {*"aeiouy"} or {a, b} in ({*"sz"}, {*"ck"}, {*"cq"}, {*"cs"})
+    return (len(meant) > 5 and (are_neighbours or sound_alike)) or {typed, meant} == {"grey", "gray"}
+
+
+def _skeleton(word: str) -> str:
+    return _VOWELS.sub("", _DOUBLED.sub(r"\1", word))
