@@ -11,8 +11,16 @@ import typer
 from worthasking.errors import InputError
 from worthasking.printable import printable
 from worthasking_cli.console import JsonFlag, print_json, say, warn
-from worthasking_cli.inquiries import LambdaOption, ending_as_json
-from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption
+from worthasking_cli.inquiries import (
+    AbstainCostOption,
+    CostOption,
+    IfWrongOption,
+    LambdaOption,
+    MinConfidenceOption,
+    ending_as_json,
+    warn_of_spellings,
+)
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, parse_costs
 
 if TYPE_CHECKING:
     from worthasking.core.steps import Abstain, Ask, Commit, Fetch
@@ -35,7 +43,10 @@ def command(
     item: ItemOption = None,
     sheet: SheetOption = None,
     min_bits_per_token: LambdaOption = 0.001,
-    min_confidence: Annotated[float, typer.Option(help="Below this, abstain rather than answer.")] = 0.8,
+    min_confidence: MinConfidenceOption = None,
+    cost: CostOption = None,
+    if_wrong: IfWrongOption = None,
+    abstain_cost: AbstainCostOption = None,
     budget: Annotated[float | None, typer.Option(help="The most tokens to spend.")] = None,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the inquiry after each answer. If FILE exists, resume it.")
@@ -43,14 +54,20 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer a few questions in the terminal, and get the answer with how sure it is."""
+    from worthasking.core.situation import Settings
     from worthasking.core.steps import Ask, Commit, Fetch
     from worthasking.files import read_text, write_file
     from worthasking.inquiry import Inquiry
+    from worthasking.sources.table_tasks import check_pricing
 
-    task = _load(source, target=target, noise=noise, ignore=ignore, item=item, sheet=sheet)
+    check_pricing(min_confidence, if_wrong, abstain_cost)
+    pricing = {"costs": parse_costs(cost) or None, "if_wrong": if_wrong, "abstain_cost": abstain_cost}
+    task = _load(source, target=target, noise=noise, ignore=ignore, item=item, sheet=sheet, **pricing)
+    warn_of_spellings(task.notes)
     if save and save.exists():
         inquiry = Inquiry.from_json(read_text(save), task)
     else:
+        min_confidence = Settings.min_confidence if min_confidence is None else min_confidence
         inquiry = Inquiry(task, min_bits_per_token=min_bits_per_token, min_confidence=min_confidence, budget=budget)
     (warn if as_json else say)(_HINT)
     while isinstance(step := inquiry.next(), Ask | Fetch):
@@ -73,10 +90,9 @@ def _load(source: str, **options: Any) -> "Task":
     given = {name: value for name, value in options.items() if value is not None}
     if not is_task_file(source):
         return Task.from_table(source, **given)
-    if given:
-        raise InputError(
-            f"{source} is a task file, and --{next(iter(given))} is for tables. Drop --{next(iter(given))}."
-        )
+    for name in given:
+        option = "--cost" if name == "costs" else f"--{name.replace('_', '-')}"
+        raise InputError(f"{source} is a task file, and {option} is for tables. Drop {option}.")
     return Task.from_file(source)
 
 
@@ -94,7 +110,7 @@ def _take_turn(inquiry: "Inquiry", step: "Ask | Fetch", *, on_stderr: bool) -> N
         show(f"\n[{answered + 1}] Run {step.action}, and type what it reports: {'; '.join(listed)}")
     while (line := _read_line(on_stderr)) is not None:
         is_option = any(not each.is_open and each.code(line) is not None for each in options.values())
-        word = "" if is_option else line.casefold()
+        word = "" if is_option and line != "?" else line.casefold()
         if word == "undo" and answered:
             return inquiry.undo()
         if word in ("quit", "exit", "q"):

@@ -1,14 +1,22 @@
 """`worthasking evaluate`"""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from worthasking_cli.console import JsonFlag, print_json, print_table, progress_bar, say
-from worthasking_cli.inquiries import LambdaOption
-from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument
+from worthasking_cli.console import JsonFlag, print_json, print_table, progress_bar, say, warn
+from worthasking_cli.inquiries import (
+    AbstainCostOption,
+    CostOption,
+    IfWrongOption,
+    LambdaOption,
+    MinConfidenceOption,
+    warn_of_spellings,
+)
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument, parse_costs
+
+_CLASSES_SHOWN = 20
 
 
 def command(
@@ -21,6 +29,10 @@ def command(
         float, typer.Option(min=0, max=1, help="Make this share of answers wrong, and allow for it.")
     ] = 0.0,
     min_bits_per_token: LambdaOption = 0.001,
+    min_confidence: MinConfidenceOption = None,
+    cost: CostOption = None,
+    if_wrong: IfWrongOption = None,
+    abstain_cost: AbstainCostOption = None,
     folds: Annotated[int, typer.Option(help="How many parts the rows are dealt into.")] = 5,
     cases: Annotated[
         int | None, typer.Option(min=2, help="Test this many rows. By default 1,000, or fewer on a large table.")
@@ -28,14 +40,16 @@ def command(
     seed: Annotated[int, typer.Option(min=0, help="For the folds, the wrong answers and the random baseline.")] = 0,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Draw accuracy against questions as λ varies (.png, .svg, .pdf)."),
+        typer.Option(metavar="FILE", help="Draw accuracy against questions and coverage (.png, .svg, .pdf)."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Measure questions against accuracy on held-out rows, beside the baselines."""
+    """Measure accuracy, questions and abstentions on held-out rows, beside baselines that ask as much."""
+    from worthasking.core.actions import QUESTION_TOKENS
     from worthasking.oqa import load_table
+    from worthasking.reports.evaluation import figures, headline, sections
     from worthasking.reports.figures import picture_format, save_figure
-    from worthasking.studies.evaluate import Split, evaluate
+    from worthasking.studies.evaluate import evaluate
 
     if plot:
         picture_format(plot)
@@ -43,28 +57,32 @@ def command(
         result = evaluate(
             load_table(table, target=target, ignore=ignore or (), item=item, sheet=sheet),
             target,
-            Split(folds, cases, noise, seed),
+            min_confidence=min_confidence,
             min_bits_per_token=min_bits_per_token,
+            costs=parse_costs(cost) or QUESTION_TOKENS,
+            if_wrong=if_wrong,
+            abstain_cost=abstain_cost,
+            noise=noise,
+            folds=folds,
+            cases=cases,
+            seed=seed,
             with_curve=plot is not None,
             progress=progress,
         )
+    document = result.to_dict()
+    warn_of_spellings(result.notes)
     if as_json:
-        print_json({**asdict(result.scores[0]), **asdict(result)})
+        print_json(document)
     else:
-        say(f"{result.target} from {result.columns} columns: {result.cases:,} held-out cases in {result.folds} folds\n")
-        rows = [
-            (
-                score.policy,
-                f"{score.questions:.1f}",
-                f"{score.accuracy:.1%} ± {100 * score.accuracy_standard_error:.1f}",
-                f"{score.abstentions:.1%}",
-                "-" if score.accuracy_when_committed is None else f"{score.accuracy_when_committed:.1%}",
-                f"{score.calibration_error:.3f}",
-            )
-            for score in result.scores
-        ]
-        print_table(["policy", "questions", "right", "abstains", "right if it commits", "calibration error"], rows)
-        say('\n"right" scores the best guess in every case, ± one standard error. Answers are simulated from the rows.')
-        say(f"Plot: {plot}" if plot else "Add --plot FILE.png to see accuracy against questions as λ varies.")
+        held_out = f"{result.cases:,} held-out cases in {result.folds} folds"
+        say(f"{result.target} from {result.columns} columns: {held_out}, with simulated answers.")
+        say(headline(document), bold=True)
+        for section in sections(document, _CLASSES_SHOWN):
+            say(f"\n{section.title}", bold=True)
+            say(f"{section.caption}\n")
+            print_table(list(section.rows[0]), [list(row.values()) for row in section.rows])
+        if not any(score.policy == "decision_tree" for score in result.scores):
+            say("\nInstall scikit-learn to compare with a decision tree.")
     if plot:
-        save_figure(result.figure(), plot)
+        save_figure(figures(document)["accuracy"], plot)
+        (warn if as_json else say)(f"\nWrote {plot}")

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from worthasking.oqa import solve as solve
     from worthasking.replies import read_reply as read_reply
     from worthasking.selection import Selector as Selector
+    from worthasking.studies.evaluate import evaluate as evaluate
     from worthasking.studies.reports import report as report
     from worthasking.tables import Table as Table
     from worthasking.task import Task as Task
@@ -45,6 +46,7 @@ _NAMES_IN = {
     "replies": ("read_reply",),
     "selection": ("Selector",),
     "studies.reports": ("report",),
+    "studies.evaluate": ("evaluate",),
     "tables": ("Table",),
     "task": ("Task",),
 }

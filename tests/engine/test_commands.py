@@ -57,13 +57,21 @@ def test_ask_runs_a_task_file(cli):
     assert result["confidence"] == pytest.approx(0.441 / (0.441 + 0.3 * 0.98 * 0.02 + 0.2 * 0.05 * 0.02))
 
 
-def test_evaluate_scores_the_baselines_and_draws_the_curve(cli, tmp_path):
-    result = cli("evaluate", FRIDGES, "--target", "fault", "--folds", 2, "--plot", "curve.png", "--json").json
-    by_policy = {score["policy"]: score for score in result["scores"]}
-    assert (by_policy["ask_all"]["questions"], by_policy["never_ask"]["questions"]) == (7, 0)
-    assert result["questions"] < 4
-    assert result["accuracy"] > 0.85
-    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+@pytest.mark.parametrize("options", [[], ["--noise", 0], ["--target", "kind"]])
+def test_ask_takes_a_question_mark_for_dont_know_though_the_table_holds_one(cli, tmp_path, options):
+    (tmp_path / "gaps.csv").write_text("name,sign,kind\na,?,x\nb,spots,y\nc,rings,x\nd,?,y\n")
+    result = cli("ask", "gaps.csv", *options, "--json", typed="?\n?\n").json
+    assert (result["decision"], result["answers"]["sign"]["kind"]) == ("abstain", "unknown")
+
+
+def test_ask_says_which_spellings_it_merged(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("name,colour,gene\na,Red,AA\nb,red,Aa\nc,Red,AA\n")
+    assert cli("ask", "t.csv").err == "Column colour: read 'red' as 'Red'.\nColumn gene: kept 'AA', 'Aa' apart.\n"
+
+
+def test_ask_passes_over_a_column_that_costs_more_than_a_mistake(cli):
+    options = ["--target", "fault", "--cost", "inside temperature=900", "--if-wrong", 800, "--json"]
+    assert "inside temperature" not in cli("ask", FRIDGES, *options, typed="1\n" * 7).json["answers"]
 
 
 @pytest.mark.parametrize(
@@ -72,6 +80,12 @@ def test_evaluate_scores_the_baselines_and_draws_the_curve(cli, tmp_path):
         (["ask", FRIDGES, "--target", "falt"], "Did you mean 'fault'"),
         (["ask", "absent.csv"], "absent.csv"),
         (["ask", PRINTER, "--target", "fault"], "Drop --target"),
+        (["ask", PRINTER, "--if-wrong", 5], "Drop --if-wrong"),
+        (["ask", FRIDGES, "--cost", "sound"], "COLUMN=NUMBER"),
+        (["ask", FRIDGES, "--abstain-cost", 5], "Give if_wrong too"),
+        (["evaluate", FRIDGES, "--target", "fault", "--cost", "sond=3"], "Did you mean 'sound'"),
+        (["evaluate", FRIDGES, "--target", "fault", "--min-confidence", 80], "min_confidence"),
+        (["evaluate", FRIDGES, "--target", "fault", "--min-confidence", 0.9, "--if-wrong", 9], "abstain_cost decides"),
         (["evaluate", FRIDGES, "--target", "ticket"], "names the rows"),
         (["evaluate", FRIDGES, "--target", "fault", "--folds", 1], "from 2"),
     ],

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import worthasking as wa
-from worthasking.studies.evaluate import Split, calibration_error, evaluate
 
 PETS = [
     {"name": "cat", "legs": "4", "sound": "meow", "flies": "no"},
@@ -112,7 +111,7 @@ def test_cases_with_no_outcome_yet_are_no_class():
 def test_a_target_that_no_column_tells_is_not_committed():
     rng = np.random.default_rng(0)
     table = {name: rng.choice(["x", "y", "z"], 150).tolist() for name in "abcdefgh"}
-    score = evaluate(table, "h", Split(folds=2), baselines=()).scores[0]
+    score = wa.evaluate(table, "h", folds=2, baselines=False).scores[0]
     assert score.abstentions > 0.95
     assert score.calibration_error < 0.15
 
@@ -170,7 +169,7 @@ def test_weak_independent_signs_are_added_up():
     # The signs are drawn so that the class whose usual signs match most is the best guess that there can be.
     best = ((signs[:, None] == usual).sum(axis=2).argmax(axis=1) == classes).mean()
     table = {"class": classes, **{f"sign {n}": signs[:, n] for n in range(24)}}
-    score = evaluate(table, "class", Split(folds=2, cases=400), baselines=()).scores[0]
+    score = wa.evaluate(table, "class", folds=2, cases=400, baselines=False).scores[0]
     assert score.accuracy > best - 0.08
     assert score.accuracy_when_committed > 0.85
 
@@ -209,7 +208,7 @@ def test_a_reply_in_another_unit_is_not_taken_as_it_stands():
     rows = [{"mass": f"{100 * n} g", "kind": "heavy" if n > 10 else "light"} for n in range(20)]
     inquiry = wa.Inquiry(wa.Task.from_table(rows, target="kind"))
     read = [inquiry.read(inquiry.next().id, words)["mass"].value for words in ("1.5 kg", "1500 g", "3 lb")]
-    assert read == [1500, 1500, None]
+    assert read == [1500, 1500, pytest.approx(3 * 453.59237)]
 
 
 @pytest.mark.parametrize("count", [4, 40])
@@ -230,13 +229,56 @@ def test_the_optimal_policy_asks_the_oracles_mean():
         wa.Inquiry(wa.Task.from_table(rows), policy="optimal")
 
 
-def test_calibration_error_weighs_each_band_by_its_cases():
-    # Two cases at 0.95 with one right are 0.45 off; two at 0.55 with one right are 0.05 off.
-    assert calibration_error(np.array([0.95, 0.95, 0.55, 0.55]), np.array([1, 0, 1, 0])) == pytest.approx(0.25)
+def surveys(gap):
+    """Rash and fever both point to measles, and mostly the flu cases have their rash left unrecorded."""
+    measles = [{"rash": "yes", "fever": 39 + n % 20 / 10, "illness": "measles"} for n in range(40)]
+    flu = [{"rash": "no" if n < 10 else gap, "fever": gap if n % 2 else 37.5, "illness": "flu"} for n in range(30)]
+    return measles + flu
+
+
+@pytest.mark.parametrize("gap", ["?", "Unknown", "don't know"])
+def test_a_cell_that_says_dont_know_is_no_answer_and_is_not_offered(gap):
+    rows = [{**row, "fever": "?"} if row["fever"] == gap else row for row in surveys(gap)]
+    for column in ("rash", "fever"):
+        task = wa.Task.from_table(rows, "illness", ignore={"rash", "fever"} - {column})
+        for answer in (gap, "?"):
+            told, typed = wa.Inquiry(task), wa.Inquiry(task)
+            step = told.next()
+            assert not {gap, "not applicable"} & set(step.options[column])
+            told.observe(step.id, {column: answer})
+            typed.reply(step.id, answer)
+            assert dict(told.candidates["illness"]) == pytest.approx({"measles": 4 / 7, "flu": 3 / 7})
+            assert typed.candidates == told.candidates
+
+
+def test_a_column_that_tells_only_by_its_gaps_is_not_asked():
+    rows = [{"scan": "?" if n % 2 else "ab"[n // 2 % 2], "ward": "xy"[n % 2]} for n in range(80)]
+    assert play(wa.Task.from_table(rows, "ward"), rows[0])[1] == []
+
+
+def test_a_row_with_a_gap_answers_as_the_recorded_rows_do():
+    rows = [{"name": name, "colour": colour} for name, colour in zip("abcd", ["red", "red", "blue", "?"], strict=True)]
+    inquiry = wa.Inquiry(wa.Task.from_table(rows, noise=1e-9))
+    inquiry.observe(inquiry.next().id, {"colour": "blue"})
+    # One recorded row in three is blue, so d is a third as likely to say so as c is.
+    assert dict(inquiry.candidates["name"]) == pytest.approx({"c": 0.75, "d": 0.25})
+
+
+@pytest.mark.parametrize("values", [("AA", "Aa", "aa"), ("3.1", "3.10", "3.9"), ("5 mW", "5 MW", "7 mW")])
+def test_values_that_differ_only_slightly_lead_to_their_own_class(values):
+    task = wa.Task.from_table([{"x": value, "kind": f"k{n}"} for n, value in enumerate(values)] * 12, "kind")
+    for n, value in enumerate(values):
+        assert play(task, {"x": value})[0].values == wa.run(task, lambda step, v=value: v).values == {"kind": f"k{n}"}
+
+
+def test_an_answer_in_megawatts_is_not_taken_for_milliwatts():
+    rows = [{"power": f"{n} mW", "kind": "high" if n > 10 else "low"} for n in range(20)]
+    power = wa.Task.from_table(rows, "kind").prior.variable("power")
+    assert (power.description, power.code("15 mW"), power.code("15 MW")) == ("In mW.", 1, None)
 
 
 def test_soybean(outside_data):
-    score = evaluate(outside_data / "tables" / "soybean.csv", "class", baselines=()).scores[0]
+    score = wa.evaluate(outside_data / "tables" / "soybean.csv", "class", baselines=False).scores[0]
     assert score.questions <= 6.5
     assert score.accuracy + 2 * score.accuracy_standard_error >= 0.935
     assert score.calibration_error <= 0.04

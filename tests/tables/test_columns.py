@@ -59,8 +59,65 @@ def test_numbers(cells, numbers):
     assert [value == "" for value in column.values] == np.isnan(column.numbers).tolist()
 
 
-def test_versions_are_not_numbers():
-    assert Column.from_cells("Python version", ["3.10", "3.1", "3.9"]).values == ("3.1", "3.9", "3.10")
+@pytest.mark.parametrize(
+    "cells",
+    [
+        *(["AA", "Aa", "aa"], ["mW", "MW"], ["CO", "Co"], ["AAA", "Aaa"], ["AABB", "AaBb", "aabb"], ["mPa", "MPa"]),
+        *(["Mbps", "MBps"], ["type AA", "type aa"], ["5 mW", "5 MW"], ["5 mg", "5 Mg"], ["8 Gb", "8 GB"]),
+        *(["3.1", "3.10"], ["1.2", "1.19", "1.20"], ["3.1", "3.10", "3.10.2", "latest"], ["1.3", "1.29", "1.30"]),
+    ],
+    ids=str,
+)
+def test_what_the_data_keeps_apart_stays_apart(cells):
+    column = Column.from_cells("x", cells * 3)
+    assert ([column.cell(row) for row in range(len(cells))], column.numbers) == (cells, None)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        *(
+            ["Off", "OFF"],
+            ["iPhone", "iphone"],
+            ["Le Mans", "le mans"],
+            ["Y", "y"],
+            ["OK", "ok"],
+            ["Größe", "GRÖSSE"],
+        ),
+        *(["5 kg", "5 KG"], ["5 ml", "5 mL"], ["5 min", "5 Min"], ["2.5", "2.50"], ["4", "4.0"]),
+    ],
+    ids=str,
+)
+def test_a_merge_is_noted(cells):
+    column = Column.from_cells("x", [*cells, cells[0]])
+    assert (column.values, column.note) == ((cells[0],), f"read {cells[1]!r} as {cells[0]!r}")
+
+
+def test_the_case_of_a_word_is_kept_only_if_it_tells_the_target():
+    words = ["Polish", "polish", "wax", "wax"] * 20
+    told = Table.read({"x": words, "kind": ["language", "paste", "paste", "paste"] * 20}, target="kind")
+    untold = Table.read({"x": words, "kind": (["a"] * 4 + ["b"] * 4) * 10}, target="kind")
+    assert (told.column("x").values, untold.column("x").values) == (("Polish", "polish", "wax"), ("polish", "wax"))
+
+
+def test_two_sources_with_a_style_each_are_merged_though_the_style_tells_the_target():
+    table = {"x": ["red", "blue"] * 20 + ["RED", "BLUE"] * 20, "kind": ["a"] * 40 + ["b"] * 40}
+    assert Table.read(table, target="kind").column("x").values == ("blue", "red")
+
+
+def test_versions_are_in_order_however_many():
+    assert Column.from_cells("python", ["3.10", "3.1", "3.9"]).values == ("3.1", "3.9", "3.10")
+    sections = [f"{major}.{minor}" for major in range(1, 20) for minor in range(1, 15)]
+    assert Column.from_cells("x", sections * 4).values == tuple(sections)
+
+
+@pytest.mark.parametrize("cells", [["1.10", "2.20", "3.10"], ["1.2", "1.20", "3.75"], ["1.1", "1.10", "1.05"]])
+def test_prices_are_not_taken_for_versions(cells):
+    assert Column.from_cells("x", cells).numbers is not None
+
+
+def test_one_padded_measurement_leaves_a_column_numeric():
+    assert len(Column.from_cells("x", [*(f"{n / 10}" for n in range(40, 80)), "5.10"]).numbers) == 40
 
 
 def test_a_stray_word_among_many_numbers_is_named():

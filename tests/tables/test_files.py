@@ -13,6 +13,7 @@ import pytest
 from worthasking.errors import InputError
 from worthasking.files import read_text, write_file
 from worthasking.tables import Table, limits, read_records
+from worthasking.tables.readers import json_files
 
 HEADER = ["name", "size", "price", "flies"]
 ROWS = [["ant", "small", 1.5, False], ["bee", "small", 2, True], ["café", "", 1200, False], ["dove", "big", 2, True]]
@@ -198,6 +199,8 @@ def test_workbook_dates_and_merged_cells(workbook):
         ('{"a": 1}\n{"a": 2\n{"a": 3}\n', "line 2 is not valid JSON"),
         ('{"a": 1}\n\n{"a": two}\n', "line 3, column 7 is not valid JSON"),
         ('{"a": 1}\n[1]\n', "line 2 is not a record"),
+        ('[{"a": 1},\n{"a": 2},', "list is not closed. .* after line 2"),
+        ('[{"a": 1}]\n[{"a": 2}]', "line 1, column 10 is not valid JSON"),
         ('{"frog": {"a": 1}, "frog": {"a": 2}}', "'frog' is repeated"),
         ('{"a": [1, 2], "b": [1]}', "column 'b' has 1 values"),
         (b"PK\x03\x04broken", "cannot be read as a workbook"),
@@ -233,6 +236,28 @@ def test_the_row_limit_stops_the_reading(monkeypatch):
     with pytest.raises(InputError, match="limit of 2,000 rows"):
         Table.read(rows)
     assert next(rows)["a"] == 2_001
+
+
+JSON_SHAPES = {
+    "records": lambda rows: json.dumps(rows),
+    "lines": lambda rows: "\n".join(map(json.dumps, rows)),
+    "wrapped": lambda rows: json.dumps({"about": [1, 2], "rows": rows}),
+    "keyed": lambda rows: json.dumps({f"item {n}": row for n, row in enumerate(rows)}),
+    "columns": lambda rows: json.dumps({name: [row[name] for row in rows] for name in rows[0]}),
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("shape", JSON_SHAPES)
+def test_json_rows_are_counted_before_they_are_parsed(saved, monkeypatch, shape, encoding):
+    for module in (limits, json_files):
+        monkeypatch.setattr(module, "MAX_ROWS", 50)
+    monkeypatch.setattr(json_files, "_SCAN_BYTES", 7)
+    rows = [{"a": 'x,"]\\' + "\\" * (n % 3), "b": [n % 2, {"c": ","}]} for n in range(51)]
+    assert len(read_records(saved(JSON_SHAPES[shape](rows[:50]), "t.txt", encoding))) == 50
+    monkeypatch.setattr(json_files, "_json_values", None)
+    with pytest.raises(InputError, match="limit of 50 rows"):
+        read_records(saved(JSON_SHAPES[shape](rows), "t.txt", encoding))
 
 
 def test_a_cell_that_contains_itself_is_refused():

@@ -8,7 +8,8 @@ import numpy as np
 
 from worthasking.core.belief import Factor
 from worthasking.core.information import TINY, Floats
-from worthasking.core.losses import Goal, guessable
+from worthasking.core.losses import Goal, Loss, guessable
+from worthasking.core.problem import Problem
 from worthasking.core.situation import Situation
 from worthasking.core.steps import Abstain, Candidates, Commit
 
@@ -122,6 +123,14 @@ def conclude(situation: Situation, waived: Collection[str], stopped_because: str
     return Commit(guess.values, guess.confidence, f"{percent(guess.confidence)} sure, and {stopped_because}.")
 
 
+def abstention_cost(problem: Problem, loss: Loss) -> float:
+    """Return the expected cost of mistakes above which a task with `if_wrong` abstains."""
+    if problem.abstain_cost is not None:
+        return problem.abstain_cost
+    dearest_action = float(problem.menu.schedules.max(initial=0))
+    return max(max(loss.weights.values(), default=0) / 2, dearest_action * len(loss.matters))
+
+
 def _objection(situation: Situation, guess: Guess, waived: Collection[str]) -> str | None:
     problem, loss, least = situation.problem, situation.loss, situation.settings.min_confidence
     if lacking := unsupported(situation, waived):
@@ -140,9 +149,7 @@ def _objection(situation: Situation, guess: Guess, waived: Collection[str]) -> s
         return (
             f"Only {percent(guess.confidence)} sure, below the {least:.0%} needed" if guess.confidence < least else None
         )
-    bearable = problem.abstain_cost
-    if bearable is None:
-        bearable = max(max(loss.weights.values(), default=0) / 2, dearest_action * len(losses))
+    bearable = abstention_cost(problem, loss)
     if (expected := sum(losses.values())) > bearable:
         return f"Mistakes are expected to cost {expected:.3g}, more than the {bearable:.3g} of abstaining"
     return None

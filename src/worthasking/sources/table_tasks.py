@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from worthasking.core.actions import QUESTION_TOKENS, Action, checked_noise
+from worthasking.core.actions import QUESTION_TOKENS, Action, checked_amount, checked_noise
 from worthasking.core.belief import Belief, Factor
 from worthasking.core.hypotheses import Hypotheses, group_rows
 from worthasking.core.information import Codes, Floats
@@ -104,6 +104,16 @@ def table_task(
     if if_wrong is not None:
         fields["if_wrong"] = {goal.name: _mistake_cost(if_wrong, goal.name)}
     return fields
+
+
+def check_pricing(min_confidence: float | None, if_wrong: float | None, abstain_cost: float | None) -> None:
+    """Refuse a setting that the others would leave without effect."""
+    if if_wrong is not None and not checked_amount(if_wrong, "if_wrong"):
+        raise InputError("if_wrong is 0, so no question would be worth asking. Give the cost of a wrong answer.")
+    if if_wrong is None and abstain_cost is not None:
+        raise InputError("abstain_cost is weighed against the cost of a mistake. Give if_wrong too.")
+    if if_wrong is not None and min_confidence is not None:
+        raise InputError("With if_wrong, abstain_cost decides when to abstain. Give that, and not min_confidence.")
 
 
 def _is_decision_table(attributes: Sequence[tuple[Variable, Codes]]) -> bool:

@@ -41,6 +41,7 @@ _KINDS = {
     "health": _ResultKind("reports.health", "subject alarms totals"),
     "inquiry": _ResultKind("reports.inquiry", "subject beliefs steps"),
     "gap": _ResultKind("", "gap entropy_curve", "Planning gap"),
+    "evaluation": _ResultKind("reports.evaluation"),
     "evaluate": _ResultKind("", "folds scores", "Evaluation"),
     "oracle": _ResultKind("", "expected_questions tree", "The oracle's tree"),
     "two-door": _ResultKind("reports.lab", "sweep ladder", "Two doors (simulated)"),

@@ -43,8 +43,8 @@ def check_json_size(source: str, content: bytes) -> None:
         marks = marks[~is_quote & (is_quote.cumsum(dtype=np.uint8) % 2 == quotes % 2)]
         changes = _DEPTH_CHANGE[marks]
         depths = depth + changes.cumsum(dtype=np.int32)
-        quotes, depth = quotes + np.count_nonzero(is_quote), depth + changes.sum()
-        members[0] += np.count_nonzero((depths == 1) & (changes == 1))
+        quotes, depth = quotes + int(is_quote.sum()), depth + int(changes.sum())
+        members[0] += int(((depths == 1) & (changes == 1)).sum())
         for level in (1, 2):
             commas_and_openings = changes[(depths == level) & (changes >= 0)]
             openings = np.concatenate([[-members[level]], commas_and_openings.nonzero()[0], [len(commas_and_openings)]])
