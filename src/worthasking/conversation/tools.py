@@ -1,18 +1,24 @@
-"""Any description of a tool as one checked JSON Schema."""
+"""A tool as one checked JSON Schema, read from a Python function or from any vendor's definition.
+
+Reading puts the schema into standard spelling and turns every `$ref` into a pointer from its root, so that nothing
+later needs to know where it came from.
+"""
 
 import functools
 import hashlib
 import inspect
 import json
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote, urljoin
 
 import pydantic
+from pydantic.alias_generators import to_camel
 
+from worthasking.conversation import validation
 from worthasking.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +28,14 @@ Schema = dict[str, Any]
 
 MAX_NESTING = 32
 
-_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")  # OpenAI, Anthropic, MCP
+_WRAPPERS = ("function", "custom", "toolSpec")
+_LISTS = ("tools", "functionDeclarations", "function_declarations")
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
+_OTHER_OBJECTS = re.compile(r"annotations|_?meta|execution|icons|allowed_callers|cache_control|(output|response).*")
+_GEMINI_KEYS = re.compile(r"any_of|additional_properties|(min|max)_?(items|length|properties)", re.I)
+_OBJECT_TYPES = ("object", "dict", "OBJECT")
+_BRANCHING = ("allOf", "anyOf", "oneOf", "then", "else")
+_SHAPING = {"properties", "$ref", *_BRANCHING}
 _PYTHON_TYPES = {
     "dict": "object",
     "list": "array",
@@ -38,7 +51,12 @@ _DATA_KEYS = ("enum", "const", "default", "examples", "required", "dependentRequ
 
 @dataclass(frozen=True, eq=False)
 class Tool:
-    """A tool's name and schema and, if it came from Python, the model of its arguments and its function."""
+    """A tool's name and schema and, if it came from Python, the model of its arguments and its function.
+
+    annotations: MCP's hints, such as `readOnlyHint`.
+    input_format: the `format` of an OpenAI custom tool, whose free text is the one argument `input`.
+    written: the schema before a vendor's spelling and its references were translated.
+    """
 
     name: str
     description: str
@@ -47,25 +65,12 @@ class Tool:
     function: Callable[..., Any] | None = None
     annotations: Mapping[str, Any] = field(default_factory=dict)
     strict: bool | None = None
+    input_format: Mapping[str, Any] | None = None
+    written: Schema | None = None
 
     @functools.cached_property
     def validator(self) -> "Validator":
-        from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator, FormatChecker, SchemaError
-        from jsonschema.validators import validator_for
-        from referencing import Registry
-
-        formats = FormatChecker(["date", "email", "uuid", "ipv4", "ipv6"])
-        formats.checks("date-time", ValueError)(lambda text: not isinstance(text, str) or _is_date_and_time(text))
-        fault = ""
-        for default in (Draft202012Validator, Draft7Validator, Draft4Validator):
-            dialect = validator_for(self.schema, default)
-            try:
-                dialect.check_schema(self.schema)
-            except SchemaError as error:
-                fault = fault or f"{error.json_path}: {error.message:.200}"
-            else:
-                return dialect(self.schema, format_checker=formats, registry=Registry())  # fetches nothing
-        raise InputError(f"The schema of {self.name!r} is not valid JSON Schema at {fault}. Correct it there.")
+        return validation.checked_validator(self.schema, self.name)
 
     @functools.cached_property
     def bare_schema(self) -> Schema:
@@ -74,18 +79,33 @@ class Tool:
 
     @functools.cached_property
     def digest(self) -> str:
-        """Changes with what the schema allows, but not with its wording."""
-        return hashlib.sha256(json.dumps(self.bare_schema, sort_keys=True, default=str).encode()).hexdigest()[:16]
+        """Changes with what the schema allows, but not with its wording. Paused calls are matched by it."""
+        bare = _without_wording(self.written or self.schema)
+        return hashlib.sha256(json.dumps(bare, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+    def allows(self, schema: Schema | bool, value: Any) -> bool:
+        """Return whether a value is valid under a part of the schema."""
+        return self.validator.evolve(schema=schema).is_valid(value)
+
+    def takes(self, schema: Schema, name: str) -> bool:
+        """Return whether an object of this resolved schema has a place for the name.
+
+        In a definition, an empty `properties` is how many write "any object". From Python it means none.
+        """
+        is_free = not schema.get("properties") and (self.model is None or "properties" not in schema)
+        is_open = schema.get("additionalProperties", is_free) is not False
+        return is_open or validation.is_declared(name, schema)
 
     def fault(self, arguments: Mapping[str, Any]) -> str | None:
-        """Return why these arguments are not a valid call, or `None` if they are one."""
-        if error := next(iter(self.validator.iter_errors(dict(arguments))), None):
-            return f"{'.'.join(map(str, error.absolute_path)) or 'arguments'}: {error.message:.300}"
+        """Return the place and the rule that these arguments break, without any of their values, or `None`."""
+        if fault := validation.first_fault(self.validator, dict(arguments)):
+            return fault
         try:
             self._parsed(arguments)
         except pydantic.ValidationError as invalid:
             first = invalid.errors()[0]
-            return f"{'.'.join(map(str, first['loc'])) or 'arguments'}: {first['msg']:.300}"
+            rule = without_values(first["msg"], leaves(arguments), "…")  # a model's own validator may quote them
+            return f"{'.'.join(map(str, first['loc'])) or 'arguments'}: {rule:.300}"
         return None
 
     def call(self, arguments: Mapping[str, Any]) -> Any:
@@ -103,31 +123,61 @@ class Tool:
 
         return self.model.model_validate_json(to_json(dict(arguments)))
 
-    def resolve(self, schema: Schema | bool, depth: int = 0) -> tuple[Schema, bool]:
-        """Return a part of the schema with `$ref`, `allOf` and "or null" folded in, and whether it may be null."""
+    def resolve(self, schema: Schema | bool) -> tuple[Schema, bool]:
+        """Return a part of the schema with `$ref`, `allOf` and "or null" folded in, and whether it may be null.
+
+        The properties of an object include, as optional ones, those that only some of its branches declare.
+        """
+        own, nullable = self._folded(schema, 0)
+        parts = list(branches(schema, self.schema))
+        if len(parts) == 1 or any(part.get("type", "object") not in ("object", "null") for part in parts):
+            return own, nullable
+        for key in ("properties", "patternProperties"):
+            declared: dict[str, dict[str, Any]] = {}
+            for part in parts:
+                for name, each in part.get(key, {}).items():
+                    declared.setdefault(name, {}).setdefault(repr(_without_wording(each)), each)
+            for name, ways in declared.items():
+                if name not in own.get(key, ()):
+                    first, *others = ways.values()
+                    own[key] = own.get(key, {}) | {name: {"anyOf": [first, *others]} if others else first}
+        for part in parts if "properties" in own else ():
+            tested = [each for test in branches(part.get("if"), self.schema) for each in _names_in(test)]
+            own["properties"] = own["properties"] | {
+                name: {} for name in (*_names_in(part), *tested) if name not in own["properties"]
+            }
+            is_free = part is not schema and part.get("type") == "object" and not part.keys() & _SHAPING
+            if part.get("additionalProperties", is_free):
+                own.setdefault("additionalProperties", True)
+        return own, nullable
+
+    def _folded(self, schema: Schema | bool, depth: int) -> tuple[Schema, bool]:
         if depth > MAX_NESTING:
             raise InputError(f"A $ref in the schema of {self.name!r} leads back to itself. Remove the loop.")
         own = dict(schema) if isinstance(schema, dict) else {}
-        parts = [self._target(own.pop("$ref"))] if "$ref" in own else []
+        parts = [follow_pointer(self.schema, own.pop("$ref"))] if "$ref" in own else []
         parts += own.pop("allOf", [])
         nullable = False
         for key in ("anyOf", "oneOf"):
-            branches = [self.resolve(branch, depth + 1)[0] for branch in own.get(key, ())]
-            real = [branch for branch in branches if branch.get("type") != "null"]
-            nullable |= len(real) < len(branches)
+            options = [self._folded(option, depth + 1)[0] for option in own.get(key, ())]
+            real = [option for option in options if option.get("type") != "null"]
+            nullable |= len(real) < len(options)
             if len(real) == 1:
                 parts += real
                 del own[key]
-            elif real and all("enum" in branch for branch in real):
-                own["enum"] = [value for branch in real for value in branch["enum"]]
-                own["enumNames"] = [branch.get("title", "") for branch in real for _ in branch["enum"]]
+            elif real and all("enum" in option for option in real):
+                own["enum"] = [value for option in real for value in option["enum"]]
+                own["enumNames"] = [option.get("title", "") for option in real for _ in option["enum"]]
                 del own[key]
         for part in parts:
-            inner, inner_nullable = self.resolve(part, depth + 1)
+            inner, inner_nullable = self._folded(part, depth + 1)
             nullable |= inner_nullable
+            if "properties" in inner or "required" in inner:
+                own["required"] = list(dict.fromkeys([*inner.get("required", ()), *own.get("required", ())]))
             if "properties" in inner:
-                own["properties"] = inner["properties"] | own.get("properties", {})
-                own["required"] = [*inner.get("required", ()), *own.get("required", ())]
+                outer = own.get("properties", {})
+                both = {name: {"allOf": [outer[name], it]} for name, it in inner["properties"].items() if name in outer}
+                own["properties"] = inner["properties"] | outer | both
             own = inner | own
         if "const" in own:
             own["enum"] = [own.pop("const")]
@@ -137,16 +187,53 @@ class Tool:
             own["type"] = real_types[0] if len(real_types) == 1 else types
         return own, nullable or None in own.get("enum", ())
 
-    def _target(self, reference: str) -> Any:
-        if (target := follow_pointer(self.schema, reference)) is None:
-            raise InputError(f"The $ref {reference!r} of {self.name!r} points at nothing. Correct it.")
-        return target
 
-    def takes(self, schema: Schema, name: str) -> bool:
-        """Return whether an object of this resolved schema has a place for the name."""
-        if name in schema.get("properties", ()) or any(re.search(p, name) for p in schema.get("patternProperties", ())):
-            return True
-        return schema.get("additionalProperties", "properties" not in schema) is not False
+def read_tool(source: Any, *, check: bool = True) -> Tool:
+    """Read a function, a pydantic model, a JSON Schema, or a vendor's definition of one tool.
+
+    check: refuse a broken schema now, and not in the middle of a conversation. If false, it is kept as it was written.
+    """
+    source = _dumped(source)
+    if isinstance(source, Mapping):
+        tool = _from_definition(source)
+    elif isinstance(source, Tool) or callable(source):
+        tool = source if isinstance(source, Tool) else _from_python(source)
+    else:
+        raise InputError(f"Cannot gate a {type(source).__name__}. Give a function, a pydantic model or a JSON Schema.")
+    try:
+        return _standardized(tool)
+    except InputError:
+        if check:
+            raise
+        return tool
+
+
+def list_definitions(source: Any) -> list[Any]:
+    """Return the single tools in a list or a vendor's group, without those that the provider defines itself."""
+    source = _dumped(source)
+    if isinstance(source, list | tuple):
+        return [definition for item in source for definition in list_definitions(item)]
+    if not isinstance(source, Mapping) or source.keys() & {*_WRAPPERS, *_SCHEMA_KEYS, "properties"}:
+        return [source]
+    if group := next((key for key in _LISTS if key in source), None):
+        return list_definitions(source[group] or [])
+    is_own = source.get("type") in ("object", "function", "custom") or ("name" in source and not source.get("type"))
+    return [source] if is_own else []
+
+
+def branches(schema: Any, root: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """Yield a schema, or each of a list, and every other that may describe the same value."""
+    waiting, seen = [schema], set()
+    for part in waiting:
+        if isinstance(part, list):
+            waiting += part
+        elif isinstance(part, Mapping) and id(part) not in seen:
+            seen.add(id(part))
+            yield part
+            waiting += [part[key] for key in _BRANCHING if key in part]
+            waiting += [*part.get("dependentSchemas", {}).values(), *part.get("dependencies", {}).values()]
+            if "$ref" in part:
+                waiting.append(follow_pointer(root, part["$ref"]))
 
 
 def follow_pointer(schema: Mapping[str, Any], reference: str) -> Any:
@@ -161,39 +248,65 @@ def follow_pointer(schema: Mapping[str, Any], reference: str) -> Any:
     return target
 
 
-def read_tool(source: Any) -> Tool:
-    """Read a function, a pydantic model, a JSON Schema, or a tool definition of OpenAI, Anthropic or MCP."""
-    if isinstance(source, pydantic.BaseModel):  # a definition held in an SDK's own class
-        source = source.model_dump(by_alias=True, exclude_none=True)
-    if isinstance(source, Mapping):
-        tool = _from_definition(source)
-    elif callable(source):
-        tool = _from_python(source)
-    else:
-        raise InputError(f"Cannot gate a {type(source).__name__}. Give a function, a pydantic model or a JSON Schema.")
-    tool.validator  # noqa: B018 (a broken schema is refused now, not in the middle of a conversation)
-    for reference in _references(tool.schema):
-        tool.resolve({"$ref": reference})
-    return tool
+def leaves(value: Any) -> list[str]:
+    """Return the strings and numbers in JSON data, as text."""
+    if isinstance(value, Mapping | list | tuple):
+        return [leaf for item in (value.values() if isinstance(value, Mapping) else value) for leaf in leaves(item)]
+    return [] if value in (None, "") or isinstance(value, bool) else [str(value)]
 
 
-def _from_definition(definition: Mapping[str, Any]) -> Tool:
-    if isinstance(definition.get("function"), Mapping):
-        definition = definition["function"]
+def without_values(text: str, values: Iterable[str], mark: str) -> str:
+    """Return the text with a mark for each value, bare or escaped. A short one counts only as a whole word."""
+    spellings = {each for value in values if value for each in (value, json.dumps(value)[1:-1], repr(value)[1:-1])}
+    found = sorted((each for each in spellings if each in text), key=len, reverse=True)
+    patterns = [re.escape(each) if len(each) > 6 else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])" for each in found]
+    return re.sub("|".join(patterns), mark, text) if patterns else text
+
+
+def _names_in(schema: Mapping[str, Any]) -> list[str]:
+    return [name for key in ("properties", "required", "dependentSchemas") for name in schema.get(key, ())]
+
+
+def _dumped(source: Any) -> Any:
+    """A definition may be held in an SDK's own class."""
+    return source.model_dump(by_alias=True, exclude_none=True) if isinstance(source, pydantic.BaseModel) else source
+
+
+def _from_definition(outer: Mapping[str, Any]) -> Tool:
+    definition = next((_dumped(outer[key]) for key in _WRAPPERS if isinstance(_dumped(outer.get(key)), Mapping)), outer)
     name = str(definition.get("name") or definition.get("title") or "tool")
-    schema = next((definition[key] for key in _SCHEMA_KEYS if definition.get(key) is not None), None)
+    schema = next((_dumped(definition[key]) for key in _SCHEMA_KEYS if definition.get(key) is not None), None)
+    hints = {to_camel(key): hint for key, hint in (_dumped(definition.get("annotations")) or {}).items()}
+    details: dict[str, Any] = {"annotations": hints, "strict": definition.get("strict")}
+    if isinstance(schema, Mapping) and schema.keys() == {"json"}:  # Bedrock
+        schema, details["written"] = schema["json"], _rewritten(schema, _tidied, name)
+    if isinstance(schema, str):  # as traces hold it
+        with suppress(ValueError, RecursionError):
+            schema = json.loads(schema)
     if schema is None:
-        if definition.keys() & {"properties", "$ref", "allOf"} or definition.get("type") in ("object", "dict"):
-            schema = definition
-        elif "name" in definition and definition.keys() <= {"name", "description", "type", "strict", *_SCHEMA_KEYS}:
-            schema = {"type": "object", "properties": {}}
-    if not isinstance(schema, Mapping) or schema.get("type", "object") not in ("object", "dict"):
+        if outer.keys() & set(_LISTS):
+            if len(group := list_definitions(outer)) != 1:
+                raise InputError(f"This is a group of {len(group)} tools. Give a gate one of them.")
+            return read_tool(group[0], check=False)
+        schema = _implied_schema(definition, outer.get("type"))
+        details["input_format"] = definition.get("format", {"type": "text"}) if outer.get("type") == "custom" else None
+    if not isinstance(schema, Mapping) or schema.get("type", "object") not in _OBJECT_TYPES:
+        kind = f", whose type is {outer['type']!r:.80}" if "type" in outer else ""
         raise InputError(
-            f"Found no arguments in the definition of {name!r}. Give the JSON Schema of an object, "
+            f"Found no arguments in the definition of {name!r}{kind}. Give the JSON Schema of an object, "
             "by itself or under 'parameters', 'input_schema' or 'inputSchema'."
         )
-    description, annotations = str(definition.get("description") or ""), definition.get("annotations") or {}
-    return Tool(name, description, _tidy(schema, name, 0), annotations=annotations, strict=definition.get("strict"))
+    return Tool(name, str(definition.get("description") or ""), dict(schema), **details)
+
+
+def _implied_schema(definition: Mapping[str, Any], kind: Any) -> Mapping[str, Any] | None:
+    if definition.keys() & _SHAPING or kind in _OBJECT_TYPES:
+        return definition
+    if kind == "custom":
+        return {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
+    unread = [key for key, value in definition.items() if isinstance(value, Mapping | list)]
+    takes_nothing = "name" in definition and all(map(_OTHER_OBJECTS.fullmatch, unread))
+    return {"type": "object", "properties": {}} if takes_nothing else None
 
 
 def _from_python(source: Callable[..., Any]) -> Tool:
@@ -217,7 +330,7 @@ def _from_python(source: Callable[..., Any]) -> Tool:
     for parameter in docstring.params:
         if parameter.description and parameter.arg_name in schema.get("properties", ()):
             schema["properties"][parameter.arg_name].setdefault("description", parameter.description)
-    return Tool(name, docstring.short_description or "", _tidy(schema, name, 0), model, function)
+    return Tool(name, docstring.short_description or "", schema, model, function)
 
 
 def _model_of(function: Callable[..., Any], name: str) -> type[pydantic.BaseModel]:
@@ -239,37 +352,114 @@ def _model_of(function: Callable[..., Any], name: str) -> type[pydantic.BaseMode
     return pydantic.create_model(name, __config__={"extra": "allow" if takes_more else "ignore"}, **fields)
 
 
-def _tidy(node: Any, name: str, depth: int) -> Any:
-    """Return a copy of a schema in standard spelling, since tool definitions often use Python's or OpenAPI's."""
+def _standardized(tool: Tool) -> Tool:
+    schema = _rewritten(tool.schema, _tidied, tool.name)
+    if validation.is_plain(schema):
+        tool, references = replace(tool, schema=schema), set[str]()
+    else:
+        translated = _rewritten(tool.schema, _from_gemini, tool.name)
+        references = _link(translated, tool.name)
+        tool = replace(tool, schema=_rewritten(translated, _tidied, tool.name), written=tool.written or schema)
+    tool.validator  # noqa: B018
+    for reference in references:
+        tool.resolve({"$ref": reference})
+    return tool
+
+
+def _rewritten(node: Any, change: Callable[[Schema], Schema], name: str, depth: int = 0) -> Any:
+    """Return a copy of a schema with `change` applied to each schema in it, innermost first."""
     if depth > MAX_NESTING:
         raise InputError(f"The schema of {name!r} is nested more than {MAX_NESTING} deep. Flatten it.")
     if isinstance(node, list | tuple):
-        return [_tidy(item, name, depth + 1) for item in node]
-    if not isinstance(node, Mapping):
+        return [_rewritten(item, change, name, depth + 1) for item in node]
+    if isinstance(node, str) or not isinstance(node, Mapping):
         return node
-    tidy: Schema = {}
+    copy: Schema = {}
     for key, value in node.items():
         if key in _MAPS_OF_SCHEMAS and isinstance(value, Mapping):
-            tidy[key] = {each: _tidy(part, name, depth + 1) for each, part in value.items()}
+            copy[key] = {each: _rewritten(part, change, name, depth + 1) for each, part in value.items()}
         elif key in _DATA_KEYS:
-            tidy[key] = list(value) if isinstance(value, tuple) else value
-        elif key != "$id" and not (key == "description" and value is None):
-            tidy[key] = _tidy(value, name, depth + 1)
-    if isinstance(kind := tidy.get("type"), str):
-        tidy["type"] = _PYTHON_TYPES.get(kind.lower(), kind.lower())
+            copy[key] = list(value) if isinstance(value, tuple) else value
+        elif not (key == "description" and value is None):
+            copy[key] = _rewritten(value, change, name, depth + 1)
+    return change(copy)
+
+
+def _tidied(schema: Schema) -> Schema:
+    """Definitions often use Python's or OpenAPI's spelling. A change here changes digests."""
+    schema.pop("$id", None)
+    if isinstance(kind := schema.get("type"), str):
+        schema["type"] = _PYTHON_TYPES.get(kind.lower(), kind.lower())
         if kind == "any":
-            del tidy["type"]
-        elif tidy.get("nullable") is True:
-            tidy["type"] = [tidy["type"], "null"]
-    for key, part in tidy.get("properties", {}).items() if isinstance(tidy.get("properties"), dict) else ():
+            del schema["type"]
+        elif schema.get("nullable") is True:
+            schema["type"] = [schema["type"], "null"]
+    for key, part in schema["properties"].items() if isinstance(schema.get("properties"), dict) else ():
         if isinstance(part, dict) and isinstance(part.get("required"), bool) and part.pop("required"):
-            tidy["required"] = list(dict.fromkeys([*tidy.get("required", ()), key]))
-    choices = tidy.get("enum")
-    if tidy.get("type") == "array" and isinstance(choices, list) and not any(isinstance(c, list) for c in choices):
-        tidy["items"] = {**tidy.get("items", {}), "enum": tidy.pop("enum")}
-    if isinstance(reference := tidy.get("$ref"), str) and reference != "#" and not reference.startswith("#/"):
-        raise InputError(f"The schema of {name!r} refers to {reference!r:.200}. Copy that part into its $defs.")
-    return tidy
+            schema["required"] = list(dict.fromkeys([*schema.get("required", ()), key]))
+    choices = schema.get("enum")
+    if schema.get("type") == "array" and isinstance(choices, list) and not any(isinstance(c, list) for c in choices):
+        schema["items"] = {**schema.get("items", {}), "enum": schema.pop("enum")}
+    return schema
+
+
+def _from_gemini(schema: Schema) -> Schema:
+    """Gemini's `Schema` has names of its own, and writes counts and numeric choices as text."""
+    for key in [key for key in schema if _GEMINI_KEYS.fullmatch(str(key))]:
+        value = schema.pop(key)
+        schema[to_camel(key)] = int(value) if isinstance(value, str) and value.isdecimal() else value
+    if isinstance(schema.get("defs"), dict):
+        schema["$defs"] = schema.pop("defs")
+    if str(schema.get("ref")).startswith("#/defs/"):
+        schema["$ref"] = schema.pop("ref").replace("defs", "$defs", 1)
+    if schema.get("type") == "TYPE_UNSPECIFIED":
+        del schema["type"]
+    if schema.get("type") in ("INTEGER", "NUMBER", "integer", "number"):
+        with suppress(KeyError, TypeError, ValueError):
+            schema["enum"] = [json.loads(each) if isinstance(each, str) else each for each in schema["enum"]]
+    if schema.get("nullable") is True and (rules := schema.keys() & {"enum", "$ref", "anyOf"}):
+        schema["anyOf"] = [{key: schema.pop(key) for key in sorted(rules)}, {"type": "null"}]
+    return schema
+
+
+def _link(schema: Schema, name: str) -> set[str]:
+    """Turn each `$ref` into a pointer from the root, and return those. Nothing is fetched."""
+    nodes, pointers = list(_places(schema, "#", "")), dict[str, str]()
+    for node, pointer, base in nodes:
+        pointers.setdefault(base, pointer)
+        if anchor := node.get("$anchor") or str(node.get("$id")).partition("#")[2]:
+            pointers[f"{base}#{anchor}"] = pointer
+    references = set()
+    for node, _, base in nodes:
+        if isinstance(reference := node.get("$ref"), str):
+            address, _, fragment = reference.partition("#")
+            address = urljoin(base, address)
+            if address not in pointers:
+                raise InputError(f"The schema of {name!r} refers to {reference!r:.200}. Copy that part into its $defs.")
+            # Generators that put an `$id` on every part still write their pointers from the root.
+            is_pointer = fragment[:1] in ("", "/")
+            readings = (
+                [pointers[address] + fragment, f"#{fragment}"]
+                if is_pointer
+                else [pointers.get(f"{address}#{fragment}")]
+            )
+            node["$ref"] = next((each for each in readings if each and follow_pointer(schema, each) is not None), None)
+            if node["$ref"] is None:
+                raise InputError(f"The $ref {reference!r:.200} of {name!r} points at nothing. Correct it.")
+            references.add(node["$ref"])
+    return references
+
+
+def _places(node: Any, pointer: str, base: str, is_map: bool = False) -> Iterator[tuple[Schema, str, str]]:
+    """Yield each schema within one, with its pointer and the address that its references start from."""
+    is_schema = isinstance(node, dict) and not is_map
+    if is_schema:
+        base = urljoin(base, str(node.get("$id", "")).partition("#")[0])
+        yield node, pointer, base
+    for key, part in node.items() if isinstance(node, dict) else enumerate(node):
+        if isinstance(part, dict | list) and not (is_schema and key in _DATA_KEYS):
+            step = quote(str(key).replace("~", "~0").replace("/", "~1"), safe="$")
+            yield from _places(part, f"{pointer}/{step}", base, is_schema and key in _MAPS_OF_SCHEMAS)
 
 
 def _without_wording(node: Any) -> Any:
@@ -277,17 +467,3 @@ def _without_wording(node: Any) -> Any:
         return [_without_wording(item) for item in node] if isinstance(node, list) else node
     kept = (key for key, value in node.items() if not (key in ("description", "title") and isinstance(value, str)))
     return {str(key): _without_wording(node[key]) for key in kept}
-
-
-def _references(node: Any) -> set[str]:
-    if isinstance(node, list):
-        return {reference for item in node for reference in _references(item)}
-    if not isinstance(node, dict):
-        return set()
-    own = {node["$ref"]} if isinstance(node.get("$ref"), str) else set()
-    return own | _references([value for key, value in node.items() if key not in _DATA_KEYS])
-
-
-def _is_date_and_time(text: str) -> bool:
-    datetime.fromisoformat(text)
-    return ":" in text
