@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import mcp.types
 import pytest
 from gate_helpers import refund, tool_exchange, user
 
@@ -91,7 +92,10 @@ def test_without_its_ledger_a_paused_call_does_not_run(tmp_path):
 def test_a_call_that_ran_before_it_was_saved_does_not_run_again():
     gate = wa.Gate(refund)
     inquiry = gate.inquire(CALL, SAID)
-    assert [gate.execute(inquiry).status for _ in range(2)] == ["ran", "repeated"]
+    outcomes = [gate.execute(inquiry) for _ in range(2)]
+    assert [(each.status, each.result) for each in outcomes] == [
+        (s, "refunded A-1 by card") for s in ("ran", "repeated")
+    ]
     assert gate.execute(gate.resume(inquiry.to_json())).status == "repeated"
 
 
@@ -136,6 +140,14 @@ def test_a_read_back_is_reported_and_never_loses_the_result(read_back, verified)
     assert outcome.verified is verified
     assert outcome.message.startswith("refunded A-1")
     assert ("reading back" in outcome.message) != (verified is True)
+
+
+def test_a_failed_mcp_result_is_not_read_back_and_its_image_is_not_text():
+    image = mcp.types.ImageContent(type="image", data="AAAA" * 1_000, mime_type="image/png")
+    result = mcp.types.CallToolResult(content=[mcp.types.TextContent(type="text", text="No."), image], is_error=True)
+    gate = wa.Gate(refund, read_back=lambda arguments, result: False)
+    outcome = gate.call(CALL, SAID, function=lambda **arguments: result)
+    assert (outcome.message, outcome.verified) == ("No.", None)
 
 
 def test_the_model_is_told_of_corrections_and_they_support_its_next_call():

@@ -1,26 +1,41 @@
-"""Running a settled call once, and telling the model what happened."""
+"""Running a settled call once, and telling the model what happened.
 
+A call goes through the ledger when another process may hold it too: when it has been saved, or when a ledger was named
+and the vendor's id tells it from every other call. Any other call only needs a flag on its inquiry.
+"""
+
+import asyncio
 import copy
+import hashlib
 import json
 import logging
+import re
 import threading
+import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal, TypeVar
+from weakref import WeakKeyDictionary
 
 from pydantic_core import to_jsonable_python
 
-from worthasking.callbacks import Wait
+from worthasking.callbacks import Wait, reject_awaitable
+from worthasking.conversation.messages import reports_failure, text_of
 from worthasking.core.steps import Abstain, Commit
 from worthasking.errors import InputError
 from worthasking.gate import notes
 from worthasking.gate.inquiry import CallInquiry
 from worthasking.gate.ledger import Ledger
+from worthasking.gate.masking import mask_text, masked, scrubbed, secrets_in
 
 _log = logging.getLogger("worthasking")
 
-_CLAIMING = threading.Lock()
+_SETTING_FLAG = threading.Lock()  # never held while the ledger is in use
+_MIN_ID_CHARACTERS = 16
 
+Result = TypeVar("Result")
 Status = Literal["ran", "repeated", "abstained", "refused"]
 Pauses = tuple[type[BaseException], ...]
 Check = Callable[..., Any]
@@ -47,7 +62,11 @@ class Outcome:
         """The text to give the model as the tool's result."""
         if self.result is None and self.status != "ran" and self.note:
             return self.note
-        shown = self.result if isinstance(self.result, str) else json.dumps(_storable(self.result), ensure_ascii=False)
+        result = _storable(self.result)
+        if isinstance(result, dict) and "content" in result and result.keys() & {"isError", "is_error"}:
+            shown = text_of(result)  # MCP's images are not text
+        else:
+            shown = self.result if isinstance(self.result, str) else json.dumps(result, ensure_ascii=False)
         return f"{shown}\n\n{self.note}" if self.note else shown
 
 
@@ -56,6 +75,7 @@ class Executor:
     authorize: Check | None
     read_back: Check | None
     ledger: Ledger
+    _endings: WeakKeyDictionary[CallInquiry, Outcome] = field(default_factory=WeakKeyDictionary)
 
     async def execute(
         self, inquiry: CallInquiry, call: Callable[[dict[str, Any]], Any], wait: Wait, pauses: Pauses
@@ -65,18 +85,32 @@ class Executor:
             raise InputError(
                 f"The inquiry is waiting for step {step.id!r}. Answer it, or `cancel()`, before executing."
             )
-        held_back = await self._held_back(inquiry, step, wait)
-        if held_back and not (inquiry.has_paused or inquiry.plan.call.has_run):
-            return held_back
+        held_back, key = await self._held_back(inquiry, step, wait), self._key(inquiry)
         # The first ending of a call stands: the model has been told of it, whether the tool ran or not.
-        if not self._claim(inquiry):
-            return self._earlier(inquiry, step, may_see=not held_back or held_back.status != "refused")
-        outcome = held_back or await self._run(inquiry, step, call, wait, pauses)
-        if inquiry.has_paused:
-            try:
-                self.ledger.finish(inquiry.plan.call.id, vars(outcome) | {"result": _storable(outcome.result)})
-            except InputError as error:
-                _log.warning("The call has ended, but how was not stored. %s", error)
+        is_tentative = held_back and not (inquiry.has_paused or inquiry.plan.call.has_run)
+        if is_tentative or not await self._claim(inquiry, key, wait):
+            stored = vars(self._endings[inquiry]) if inquiry in self._endings else None
+            if key and stored is None:
+                stored = await _off_loop(wait, partial(self.ledger.outcome, key))
+            if held_back and is_tentative and stored is None:
+                return held_back
+            return _earlier(stored, step, may_see=not held_back or held_back.status != "refused")
+        try:
+            outcome = held_back or Outcome(
+                "ran", step.values, await wait(call(copy.deepcopy(step.values))), inquiry.note
+            )
+        except pauses:
+            inquiry.plan.call.has_run = False
+            if key:
+                await _off_loop(wait, partial(self.ledger.release, key))
+            raise
+        if self.read_back and not held_back and not reports_failure(outcome.result):
+            outcome = await _read_back(self.read_back, inquiry, outcome, wait)
+        self._endings[inquiry] = outcome
+        if key:
+            await _off_loop(wait, partial(self._store, key, inquiry, outcome))
+        elif not inquiry.is_shadow and time.time() > self.ledger.sweep_due:
+            await _off_loop(wait, self.ledger.sweep)
         return outcome
 
     async def _held_back(self, inquiry: CallInquiry, step: Commit | Abstain, wait: Wait) -> Outcome | None:
@@ -84,45 +118,80 @@ class Executor:
             return Outcome("abstained", step.values, note=inquiry.note)
         if self.authorize and (verdict := await wait(self.authorize(copy.deepcopy(step.values)))) is not True:
             reason = verdict if isinstance(verdict, str) and verdict else "It is not authorized."
+            reason = mask_text(reason, _secrets(inquiry, step.values))
             return Outcome("refused", step.values, note=notes.refusal(inquiry.plan, inquiry.answers, reason))
         return None
 
-    async def _run(
-        self,
-        inquiry: CallInquiry,
-        step: Commit | Abstain,
-        call: Callable[[dict[str, Any]], Any],
-        wait: Wait,
-        pauses: Pauses,
-    ) -> Outcome:
+    def _key(self, inquiry: CallInquiry) -> str | None:
+        """Return what the call is known by in the ledger, or `None` if it does not need one."""
+        tool, call_id = inquiry.tool, getattr(inquiry, "call_id", None) or ""
+        is_harmless = tool.annotations.get("readOnlyHint") is True or tool.annotations.get("idempotentHint") is True
+        # Some servers count their calls ("call_0", "refund:1"), and such an id would match another user's call.
+        drawn = re.sub(r"^[a-z_.-]*[_-]|[\W_]", "", call_id.replace(tool.name, ""))
+        is_unique = len(drawn) >= _MIN_ID_CHARACTERS and len(set(drawn)) > 5
+        if inquiry.is_shadow or is_harmless or not (is_unique and self.ledger.is_named):
+            return inquiry.plan.call.id if inquiry.has_paused else None
+        proposed = scrubbed(masked(inquiry.proposed, tool.schema), secrets_in(inquiry.proposed, tool.schema))
+        return hashlib.sha256(json.dumps([tool.name, call_id, proposed], sort_keys=True).encode()).hexdigest()[:32]
+
+    async def _claim(self, inquiry: CallInquiry, key: str | None, wait: Wait) -> bool:
+        if key and not inquiry.plan.call.has_run:
+            try:
+                if not await _off_loop(wait, partial(self.ledger.claim, key), undo=partial(self.ledger.release, key)):
+                    return False
+            except InputError as error:
+                if not inquiry.is_shadow:
+                    raise
+                _log.warning("The gate only watches, so the call runs without a claim. %s", error)
+        with _SETTING_FLAG:
+            has_run, inquiry.plan.call.has_run = inquiry.plan.call.has_run, True
+        return not has_run
+
+    def _store(self, key: str, inquiry: CallInquiry, outcome: Outcome) -> None:
+        result, secrets = _storable(outcome.result), _secrets(inquiry, outcome.arguments)
+        parts = {
+            "arguments": masked(outcome.arguments, inquiry.tool.schema),
+            "result": masked(result),
+            "note": outcome.note,
+        }
         try:
-            outcome = Outcome("ran", step.values, await wait(call(copy.deepcopy(step.values))), inquiry.note)
-        except pauses:
-            inquiry.plan.call.has_run = False
-            if inquiry.has_paused:
-                self.ledger.release(inquiry.plan.call.id)
-            raise
-        return await _read_back(self.read_back, outcome, wait) if self.read_back else outcome
-
-    def _claim(self, inquiry: CallInquiry) -> bool:
-        """Only a call that has paused can be in another process's hands too, so only that needs the ledger."""
-        with _CLAIMING:
-            if inquiry.plan.call.has_run or (inquiry.has_paused and not self.ledger.claim(inquiry.plan.call.id)):
-                return False
-            inquiry.plan.call.has_run = True
-            return True
-
-    def _earlier(self, inquiry: CallInquiry, step: Commit | Abstain, may_see: bool) -> Outcome:
-        stored = self.ledger.outcome(inquiry.plan.call.id) if inquiry.has_paused else None
-        if stored and stored["status"] != "ran":
-            return Outcome(**stored)
-        if stored and may_see:
-            return replace(Outcome(**stored), status="repeated")
-        note = "This call was started before and was not run again. Its result is not known: check before retrying."
-        return Outcome("repeated", step.values, note=note)
+            self.ledger.finish(key, vars(outcome) | {name: scrubbed(part, secrets) for name, part in parts.items()})
+        except InputError as error:
+            _log.warning("The call has ended, but how was not stored. %s", error)
 
 
-async def _read_back(read_back: Check, outcome: Outcome, wait: Wait) -> Outcome:
+async def _off_loop(wait: Wait, work: Callable[[], Result], undo: Callable[[], None] | None = None) -> Result:
+    """Do blocking work; for an async caller in a thread of its own, so that a locked ledger fills no shared pool.
+
+    undo: runs if the work returns true after the caller was cancelled.
+    """
+    if wait is reject_awaitable or asyncio._get_running_loop() is None:  # the second under trio
+        return work()
+    thread = ThreadPoolExecutor(1, "worthasking-ledger")
+    done = thread.submit(work)
+    try:
+        return await asyncio.shield(asyncio.wrap_future(done))
+    except asyncio.CancelledError:
+        thread.submit(lambda: undo and done.result() and undo())
+        raise
+    finally:
+        thread.shutdown(wait=False)
+
+
+def _secrets(inquiry: CallInquiry, arguments: Mapping[str, Any]) -> list[str]:
+    return [*map(str, getattr(inquiry, "secrets", ())), *secrets_in(arguments, inquiry.tool.schema)]
+
+
+def _earlier(stored: Any, step: Commit | Abstain, may_see: bool) -> Outcome:
+    if stored and stored["status"] != "ran":
+        return Outcome(**stored)
+    if stored and may_see:
+        return replace(Outcome(**stored), status="repeated")
+    note = "This call was started before and was not run again. Its result is not known: check before retrying."
+    return Outcome("repeated", step.values, note=note)
+
+
+async def _read_back(read_back: Check, inquiry: CallInquiry, outcome: Outcome, wait: Wait) -> Outcome:
     try:
         found = await wait(read_back(outcome.arguments, outcome.result))
     except Exception as error:  # the tool has run, and its result must not be lost
@@ -130,11 +199,13 @@ async def _read_back(read_back: Check, outcome: Outcome, wait: Wait) -> Outcome:
         found = None
     if isinstance(found, Mapping):
         actual = {name: value for name, value in _storable(found).items() if name in outcome.arguments}
-        wrong = [f"{name} is {value!r}" for name, value in actual.items() if value != outcome.arguments[name]]
+        shown = masked(actual, inquiry.tool.schema)
+        wrong = [f"{name} is {shown[name]!r}" for name, value in actual.items() if value != outcome.arguments[name]]
         found = ("; ".join(wrong) or True) if actual else None
     if found is True:
         return replace(outcome, verified=True)
     verdict = "could not confirm it" if found is None else f"contradicts it{f' ({found})' if found else ''}"
+    verdict = mask_text(verdict, _secrets(inquiry, outcome.arguments))
     warning = f"The tool ran, but reading back {verdict}. Tell the user, and do not run it again."
     return replace(outcome, verified=None if found is None else False, note=f"{warning}\n{outcome.note}".strip())
 

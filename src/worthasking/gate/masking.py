@@ -5,12 +5,13 @@ shape of a key, a card number or a password that follows its label.
 """
 
 import functools
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from worthasking.conversation.tools import follow_pointer
+import regex
+
+from worthasking.conversation.tools import branches, leaves, without_values
 
 HIDDEN = "(hidden)"
 
@@ -26,21 +27,23 @@ _PUBLIC_NAME = re.compile(
     r"\b(ids?|names?|arn|type|length|path|file|policy|count|expiry|at)$"
     r"|\b(page|next|pagination|continuation|sync|max|map) ?token$|\b(boarding|day|season) pass$"
 )
-_KEY_SHAPE = re.compile(
+_KEY_SHAPE = regex.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-(?!----END)[^-]*)*(?:-----END [A-Z ]*-----)?"
     r"|(?<![\w-])(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|AIza)(?=[\w-]{0,64}[0-9A-Z])[\w-]{16,}"
     r"|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?<=Bearer )[\w.~+/=-]{16,}"
     r"|(?<![\w-])\d{3}-\d\d-\d{4}(?![\w-])"
 )
-_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/]+(?=@)")
-_LABEL = re.compile(r"""(?<![\w-])([A-Za-z][\w-]{1,63})\\?["']?[ \t]?[:=](?!//)[ \t]?""")
+_URL_PASSWORD = regex.compile(r"(://[^\s:/@]*:)[^\s/]+(?=@)")
+_LABEL = regex.compile(r"""(?<![\w-])([A-Za-z][\w-]{1,63})\\?["']?[ \t]?[:=](?!//)[ \t]?""")
 _LABELLED_VALUE = re.compile(r""""((?:[^"\\]|\\.)+)"|'([^']+)'|([^\s,;&"'{}\[\]]+)""")
-_CARD_NUMBER = re.compile(r"(?<![\w.-])(?:(?:4\d|5[1-5]|2[2-7]|6[0245]|35)(?:[ -]?\d){14}|3[47](?:[ -]?\d){13})(?!\w)")
+_CARD_NUMBER = regex.compile(
+    r"(?<![\w.-])(?:(?:4\d|5[1-5]|2[2-7]|6[0245]|35)(?:[ -]?\d){14}|3[47](?:[ -]?\d){13})(?!\w)"
+)
 
 
 def is_secret(name: str, schema: Mapping[str, Any] = {}) -> bool:
     """Return whether a field holds a secret. A switch or a choice from a list does not, whatever it is called."""
-    if any(part.get("writeOnly") is True or part.get("format") == "password" for part in _branches(schema, schema)):
+    if any(part.get("writeOnly") is True or part.get("format") == "password" for part in branches(schema, schema)):
         return True
     return schema.get("type") != "boolean" and "enum" not in schema and _is_secret_name(name)
 
@@ -54,30 +57,33 @@ def secrets_in(value: Any, schema: Mapping[str, Any] = {}) -> list[str]:
     """Return, as text, the values that `masked` hides."""
     found: list[str] = []
     _masked(value, "", [schema], schema, found)
-    return list(dict.fromkeys(found))
+    return [secret for secret in dict.fromkeys(found) if secret != HIDDEN]
 
 
 def mask_text(text: str, secrets: Iterable[Any] = ()) -> str:
     """Return the text without these values, and without anything shaped like a key or a card number."""
-    plain = {str(secret) for secret in secrets} - {"", HIDDEN}
-    spellings = {each for secret in plain for each in (secret, json.dumps(secret)[1:-1], repr(secret)[1:-1])}
-    if spellings:
-        # A PIN of 1234 is not hidden inside order 912345.
-        patterns = (
-            re.escape(each) if len(each) > 6 else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])"
-            for each in sorted(spellings, key=len, reverse=True)
-        )
-        text = re.sub("|".join(patterns), HIDDEN, text)
-    text = _URL_PASSWORD.sub(rf"\1{HIDDEN}", _KEY_SHAPE.sub(HIDDEN, text))
-    text = _CARD_NUMBER.sub(lambda number: HIDDEN if _passes_luhn(number[0]) else number[0], text)
+    text = without_values(text, map(str, secrets), HIDDEN)
+    is_long = len(text) > 10_000  # its search then lets go of the GIL, or it would hold an event loop from a thread
+    text = _URL_PASSWORD.sub(rf"\1{HIDDEN}", _KEY_SHAPE.sub(HIDDEN, text, concurrent=is_long), concurrent=is_long)
+    text = _CARD_NUMBER.sub(lambda number: HIDDEN if _passes_luhn(number[0]) else number[0], text, concurrent=is_long)
     kept, position = [], 0
-    for label in _LABEL.finditer(text):
+    for label in _LABEL.finditer(text, concurrent=is_long):
         if label.start() >= position and _is_secret_name(label[1]):
             value = _LABELLED_VALUE.match(text, label.end())
             if value and value.lastindex:
                 kept += [text[position : value.start(value.lastindex)], HIDDEN]
                 position = value.end(value.lastindex)
     return "".join(kept) + text[position:]
+
+
+def scrubbed(value: Any, secrets: Collection[str]) -> Any:
+    """Return a copy of JSON data with `mask_text` applied to every key, string and number."""
+    if isinstance(value, Mapping):
+        return {scrubbed(key, secrets): scrubbed(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [scrubbed(item, secrets) for item in value]
+    shown = mask_text(text := str(value), secrets)
+    return value if shown == text else shown
 
 
 @functools.lru_cache(maxsize=4096)
@@ -89,10 +95,10 @@ def _is_secret_name(name: str) -> bool:
 def _masked(value: Any, name: str, schemas: list[Any], root: Mapping[str, Any], found: list[str]) -> Any:
     if value is None or isinstance(value, bool):
         return value
-    parts = [part for schema in schemas for part in _branches(schema, root)]
+    parts = list(branches(schemas, root))
     is_choice = any("enum" in part for part in parts)
     if any(is_secret("", part) for part in parts) or (_is_secret_name(name) and not is_choice):
-        found += _leaves(value)
+        found += leaves(value)
         return HIDDEN
     if isinstance(value, Mapping):
         return {
@@ -108,28 +114,6 @@ def _masked(value: Any, name: str, schemas: list[Any], root: Mapping[str, Any], 
 def _schema_of(name: str, parent: Mapping[str, Any]) -> Any:
     others = [parent.get("additionalProperties"), *parent.get("patternProperties", {}).values()]
     return parent.get("properties", {}).get(name, others)
-
-
-def _branches(schema: Any, root: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
-    """Yield a schema and every other that may describe the same value."""
-    waiting, seen = [schema], set()
-    while waiting:
-        part = waiting.pop()
-        if isinstance(part, list):
-            waiting += part
-        elif isinstance(part, Mapping) and id(part) not in seen:
-            seen.add(id(part))
-            yield part
-            waiting += [part[key] for key in ("allOf", "anyOf", "oneOf", "then", "else") if key in part]
-            waiting += part.get("dependentSchemas", {}).values()
-            if "$ref" in part:
-                waiting.append(follow_pointer(root, part["$ref"]))
-
-
-def _leaves(value: Any) -> list[str]:
-    if isinstance(value, Mapping | list | tuple):
-        return [leaf for item in (value.values() if isinstance(value, Mapping) else value) for leaf in _leaves(item)]
-    return [] if value in (None, "", HIDDEN) or isinstance(value, bool) else [str(value)]
 
 
 def _passes_luhn(number: str) -> bool:
