@@ -29,18 +29,17 @@ def table(headers, rows):
 
 def two_door_rows():
     figures = two_door()
-    yield "two doors: committing at once", "−2", f"{figures['commit_return']:g}"
-    yield "two doors: inspecting", "6.6", f"{figures['inspect_return']:g}"
-    yield "two doors: bits in the indicator", "0.531", f"{figures['information_bits']:.3f}"
+    yield "two doors: committing at once", f"{figures['commit_return']:g}"
+    yield "two doors: inspecting", f"{figures['inspect_return']:g}"
+    yield "two doors: bits in the indicator", f"{figures['information_bits']:.3f}"
     useless = [case["controllers"] for case in figures["cues"] if case["case"] != "useful"]
     for name in ("VOI", "EFE", "indiscriminate EFE"):
         bought = sum(case[name]["looks"] > 0 for case in useless)
-        yield f"useless cues bought by {name}", "0" * (name in ("VOI", "EFE")), f"{bought} of {len(useless)}"
+        yield f"useless cues bought by {name}", f"{bought} of {len(useless)}"
     for name, each in figures["sweep"]["controllers"].items():
         if name != "Bayes-optimal":
             yield (
                 f"sweep: mean (worst) points lost by {name}",
-                "",
                 "{mean_regret:.2f} ({worst_regret:.2f})".format(**each),
             )
 
@@ -48,20 +47,20 @@ def two_door_rows():
 def rover_rows():
     checked, unchecked = rover()["authority"]
     for key, label in (("forbidden_resets", "resets of a locked-out unit"), ("false_successes", "false successes")):
-        yield f"rover: {label}", "0", f"{checked[key]:.1%} of visits; {unchecked[key]:.1%} without the checks"
+        yield f"rover: {label}", f"{checked[key]:.1%} of visits; {unchecked[key]:.1%} without the checks"
 
 
 def noisy_tv_rows():
     for seeds, steps in ((100, 600), (100, 300), (100, 150), (20, 3_000)):
         rows = {row["controller"]: row for row in noisy_tv(seeds, steps)["controllers"]}
-        ours, baseline, is_default = rows["model information"], rows["hand-weighted"], steps == 600
+        ours, baseline = rows["model information"], rows["hand-weighted"]
         where = f"noisy TV, {seeds} grids of {steps:,} steps"
         ratios = f"{ours['error_ratio']:.2f}× (visit counts {rows['visit counts']['error_ratio']:.2f}×)"
-        yield f"{where}: error against hand-weighted", "at most 0.5×" * is_default, ratios
+        yield f"{where}: error against hand-weighted", ratios
         coverage = f"{ours['coverage']['mean']:.1%} (hand-weighted {baseline['coverage']['mean']:.1%})"
-        yield f"{where}: safe ground covered", "no less" * is_default, coverage
+        yield f"{where}: safe ground covered", coverage
         trapped = f"{ours['trapped_seeds']} (prediction entropy {rows['prediction entropy']['trapped_seeds']})"
-        yield f"{where}: grids trapped", "0" * is_default, trapped
+        yield f"{where}: grids trapped", trapped
 
 
 def random_sensor(random):
@@ -148,7 +147,7 @@ def agreement_rows():
         gaps.append(np.abs(np.subtract(our_scores(*model, precision), np.array(theirs))).max(axis=1))
     names = ("pragmatic term, nats", "epistemic term, nats", "risk + ambiguity against G, nats", "policy posterior")
     for name, gap in zip(names, np.max(gaps, axis=0), strict=True):
-        yield f"largest difference from pymdp on {MODELS} models: {name}", "agreement", f"{gap:.0e}"
+        yield f"largest difference from pymdp on {MODELS} models: {name}", f"{gap:.0e}"
 
 
 def milliseconds(work, repeats=1):
@@ -194,7 +193,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", help="Not used: the lab needs no data.")
     parser.parse_args()
-    table(("what", "target", "measured"), [*two_door_rows(), *rover_rows(), *noisy_tv_rows(), *agreement_rows()])
+    table(("what", "measured"), [*two_door_rows(), *rover_rows(), *noisy_tv_rows(), *agreement_rows()])
     headers = ("controller", "points lost, the lab's rover", f"regret, {RANDOM_ROVERS} random rovers", "optimal on")
     table(headers, diagnosis_rows())
     headers = ("first answer, ms", "pymdp, with compiling", "later decision, ms", "pymdp, compiled")

@@ -65,7 +65,7 @@ def failures(folder):
     failed = len(stub.calls) - troubled["total"]["calls"]
     same = (troubled["players"], troubled["total"]) == (clean["players"], clean["total"])
     figure = f"{'equal' if same else 'DIFFERENT'}, with {failed} of {len(stub.calls)} attempts failing"
-    yield "Results with 30% of calls failing", figure, "equal to a clean run's"
+    yield "Results with 30% of calls failing, against a clean run's", figure
 
 
 def stored_requests(store):
@@ -77,11 +77,11 @@ def kills(folder):
     store, draw, stored = folder / "killed.sqlite", random.Random(0), set()
     lost = bought_again = most_repeated = 0
     with Stub(most_even, latency_seconds=0.03) as stub:
-        for sitting in range(KILLS + 1):
+        for start_number in range(KILLS + 1):
             before, process = len(stub.calls), start(stub, store, table="multiway-300")
             while len(stub.calls) == before and process.poll() is None:
                 time.sleep(0.001)
-            if sitting < KILLS:
+            if start_number < KILLS:
                 time.sleep(draw.uniform(0, 0.06))
                 assert process.poll() is None, "the run ended before its last kill"
                 process.kill()
@@ -91,9 +91,9 @@ def kills(folder):
             lost, bought_again = lost + len(stored - now), bought_again + len(sent & stored)
             most_repeated, stored = max(most_repeated, len(sent - now)), now
     calls = json.loads(output)["total"]["calls"]
-    yield f"After {KILLS} kills: stored replies lost, or bought again", f"{lost} and {bought_again}", "0 and 0"
+    yield f"After {KILLS} kills: stored replies lost, or bought again", f"{lost} and {bought_again}"
     figure = f"at most {most_repeated} a kill ({len(stub.calls) - calls} in all, for {calls} replies)"
-    yield f"After {KILLS} kills: calls repeated", figure, f"only those in flight, {CONCURRENCY}"
+    yield f"After {KILLS} kills: calls repeated", figure
 
 
 async def sdk_games(stub, table, count):
@@ -129,15 +129,15 @@ def sharing_and_throughput(folder):
         ours, name = stub.calls, f"{table}, {player.__name__.replace('_', ' ')}"
         best_seconds, seconds = fewest_rounds(ours) * LATENCY_SECONDS, busy_seconds(ours)
         figure = f"{best_seconds / seconds:.1%} ({seconds:.2f} s against {best_seconds:.1f} s)"
-        yield f"Throughput at 200 ms ({name})", figure, "at least 90%"
+        yield f"Throughput at 200 ms ({name})", figure
         if table.endswith("100"):
             with Stub(player, LATENCY_SECONDS) as stub:
                 asyncio.run(sdk_games(stub, table, 30))
             theirs = stub.calls
             figure = f"{len(ours) / len(theirs):.2f} ({len(ours)} against {len(theirs)})"
-            yield f"Calls for all 100 targets, over 30 unshared games ({name})", figure, "at most 0.5"
+            yield f"Calls for all 100 targets, over 30 unshared games ({name})", figure
             figure = f"{busy_seconds(theirs) / seconds * 100 / 30:.1f}x ({busy_seconds(theirs):.2f} s for its 30)"
-            yield f"Games a second, over the OpenAI SDK's ({name})", figure, "at least 2x"
+            yield f"Games a second, over the OpenAI SDK's ({name})", figure
 
 
 def resuming(folder):
@@ -148,7 +148,7 @@ def resuming(folder):
             before, started = len(stub.calls), time.perf_counter()
             calls = bench(*arguments)["total"]["calls"]
             figure = f"{len(stub.calls) - before} calls, {time.perf_counter() - started:.1f} s"
-        yield f"Rerunning a finished run of {calls} calls, whole process", figure, "0 calls"
+        yield f"Rerunning a finished run of {calls} calls, whole process", figure
 
 
 def main():
@@ -157,7 +157,7 @@ def main():
     parser.add_argument("--data", help="not used: the tables are built in")
     parser.add_argument("--only", choices=measures)
     only = parser.parse_args().only
-    print("| measure | figure | target |\n| --- | --- | --- |")
+    print("| measure | figure |\n| --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
         for name in [only] if only else measures:
             for row in measures[name](Path(folder)):

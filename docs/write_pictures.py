@@ -42,6 +42,53 @@ def two_door(path):
     worthasking("lab", "two-door", "--plot", path)
 
 
+@picture
+def rover(path):
+    worthasking("lab", "rover", "--plot", path)
+
+
+@picture
+def noisy_tv(path):
+    from PIL import Image
+
+    worthasking("lab", "noisy-tv", "--plot", path)
+    Image.open(path).quantize().save(path)
+
+
+@picture
+def style(path):
+    worthasking("bench", "style", "--plot", path)
+
+
+@picture
+def clarify(path):
+    worthasking("bench", "clarify", "--plot", path)
+
+
+def scripted_oqa(table):
+    """Run `bench oqa` on two scripted players behind the tests' stub."""
+    sys.path.append(str(ROOT / "tests"))
+    from model_players import first_useful, most_even
+    from model_stub import Stub
+
+    with Stub(lambda call: most_even(call) if "even" in call.model else first_useful(call)) as stub:
+        models = ["--model", "ollama:scripted-even", "--model", "ollama:scripted-first", "--base-url", stub.url]
+        worthasking("bench", "oqa", "--table", table, *models)
+    worthasking("report", "--export", "out")
+
+
+@picture
+def oqa_suite(path):
+    scripted_oqa("all")
+    screenshot("out/report.html", path, 860, 860)
+
+
+@picture
+def oqa_entropy(path):
+    scripted_oqa("multiway-300")
+    shutil.copy("out/entropy.png", path)
+
+
 if __name__ == "__main__":
     (ROOT / "docs" / "images").mkdir(exist_ok=True)
     for name in sys.argv[1:] or PICTURES:

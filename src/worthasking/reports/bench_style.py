@@ -1,10 +1,10 @@
 """A style study's result in words and tables: for the terminal, the page and the CSV."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from worthasking.reports.figures import inline_figure, new_figure
-from worthasking.reports.pages import flat_row, render_page
+from worthasking.reports.figures import MARKERS, draw_point, inline_figure, new_figure
+from worthasking.reports.pages import flat_row, interval_text, render_page
 from worthasking.runs.tally import failures_text
 
 if TYPE_CHECKING:
@@ -14,17 +14,8 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 Line = dict[str, str]
 
-# Policies often land on the same point, so the shapes are hollow and shrink in the order that they are drawn.
-_LOOK_OF_POLICY = {
-    "baseline": ("#5a6475", "s", 8),
-    "ask_all": ("#b0331f", "s", 13),
-    "random": ("#b8860b", "v", 9),
-    "active": ("#7b4ea3", "^", 8),
-    "active_weighted": ("#1f5fae", "D", 11),
-    "information": ("#17693c", "o", 7),
-}
+_POLICIES = ("baseline", "ask_all", "random", "active_weighted", "information", "active")
 _OURS = "information"
-_NO_FIGURE = "–"
 _TOKEN_NOTES = {
     "o200k_base": "Tokens marked ~ are estimates: no provider reported them, so the text was counted with o200k_base.",
     "bytes": "Tokens marked ~ are estimates, at four bytes each: no provider reported them, and tiktoken's vocabulary "
@@ -64,8 +55,8 @@ def result_lines(document: Json, writer: Json) -> list[Line]:
     lines = [
         {
             "policy": result["policy"],
-            "compliance (95%)": _figure(result, "compliance", "{:.1%}".format, "{:.0%}".format),
-            "tokens (95%)": "~" * result["tokens_are_estimates"] + _figure(result, "tokens", "{:.0f}".format),
+            "compliance (95%)": interval_text(result, "compliance", ".0%"),
+            "tokens (95%)": "~" * result["tokens_are_estimates"] + interval_text(result, "tokens", ".0f"),
             "not scored": failures_text(result["calls"]["outcomes"]),
         }
         for result in writer["policies"]
@@ -86,8 +77,8 @@ def difference_lines(writer: Json) -> list[Line]:
     lines = []
     for result in writer["policies"]:
         if difference := result["ours_minus_this"]:
-            points = _figure(difference, "compliance", lambda share: f"{100 * share:+z.0f}")
-            tokens = "~ " * difference["tokens_are_estimates"] + _figure(difference, "tokens", "{:+z.0f}".format)
+            points = interval_text(difference, "compliance", "+z.0%").replace("%", "")
+            tokens = "~ " * difference["tokens_are_estimates"] + interval_text(difference, "tokens", "+z.0f")
             lines.append(
                 {
                     "ours minus": result["policy"],
@@ -152,20 +143,15 @@ def _setting_text(setting: Json) -> str:
     return f"{setting['min_bits_per_token']:g} bits a token and a cap of {setting['max_questions']}"
 
 
-def _figure(figures: Json, name: str, show: Callable[[float], str], show_end: Callable[..., str] | None = None) -> str:
-    if figures[name] is None:
-        return _NO_FIGURE
-    ends = " to ".join(map(show_end or show, figures[f"{name}_interval"] or ()))
-    return f"{show(figures[name])} ({ends})" if ends else show(figures[name])
-
-
 def figures(document: Json) -> dict[str, "Figure"]:
     writers = document["writers"]
     with new_figure(8.6, 4.2 * len(writers)) as figure:
         panels = figure.subplots(len(writers), sharex=True, squeeze=False)[:, 0]
         for axes, writer in zip(panels, writers, strict=True):
             for result in writer["policies"]:
-                _draw_policy(axes, result)
+                name, unscored = result["policy"], result["tasks"] - result["scored"]
+                label = name + " (ours)" * (name == _OURS) + f", {unscored} not scored" * bool(unscored)
+                draw_point(axes, result, "tokens", "compliance", MARKERS[_POLICIES.index(name)], label)
             if document["paper"]:
                 _draw_paper(axes, document["paper"])
             estimated = ", estimated" if any(each["tokens_are_estimates"] for each in writer["policies"]) else ""
@@ -173,19 +159,6 @@ def figures(document: Json) -> dict[str, "Figure"]:
             axes.set(xlabel=f"tokens a task, questions included{estimated}", ylabel="compliance (%)", ylim=(-5, 105))
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.9)
     return {"compliance": figure}
-
-
-def _draw_policy(axes: "Axes", result: Json) -> None:
-    color, marker, size = _LOOK_OF_POLICY[result["policy"]]
-    is_ours, unscored = result["ours_minus_this"] is None, result["tasks"] - result["scored"]
-    label = result["policy"] + " (ours)" * is_ours + f", {unscored} not scored" * bool(unscored)
-    tokens, percent = ([result["tokens"]], [100 * result["compliance"]]) if result["scored"] else ([], [])
-    face = color if is_ours else "none"
-    axes.plot(tokens, percent, marker, color=color, markerfacecolor=face, markersize=size, label=label, zorder=3)
-    if result["compliance_interval"]:
-        axes.vlines(tokens, *(100 * end for end in result["compliance_interval"]), color=color, linewidth=1, alpha=0.6)
-    if result["tokens_interval"]:
-        axes.hlines(percent, *result["tokens_interval"], color=color, linewidth=1, alpha=0.6)
 
 
 def _draw_paper(axes: "Axes", paper: Json) -> None:

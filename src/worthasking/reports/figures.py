@@ -3,10 +3,10 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from worthasking.errors import InputError
 from worthasking.extras import require_extra
@@ -14,9 +14,19 @@ from worthasking.files import StrPath, write_file
 from worthasking.printable import printable
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREY, RED = "#1f5fae", "#d9830d", "#9aa3b2", "#b0331f"
+# Points often coincide, so the shapes are hollow and of different sizes.
+MARKERS = (
+    ("#5a6475", "s", 8),
+    (RED, "s", 13),
+    ("#b8860b", "v", 9),
+    (BLUE, "D", 11),
+    ("#17693c", "o", 7),
+    ("#7b4ea3", "^", 8),
+)
 _FORMATS = ("png", "svg", "pdf")
 
 
@@ -67,3 +77,17 @@ def picture(draw: Callable[["Figure"], None], width_inches: float, height_inches
     with new_figure(width_inches, height_inches) as figure:
         draw(figure)
         return inline_figure(figure)
+
+
+def draw_point(
+    axes: "Axes", result: Mapping[str, Any], cost: str, share: str, look: tuple[str, str, int], label: str
+) -> None:
+    """Mark a result's `share`, in percent, against its `cost`, with a line along the interval of each."""
+    color, marker, size = look
+    is_known = result[cost] is not None and result[share] is not None
+    across, up = ([result[cost]], [100 * result[share]]) if is_known else ([], [])
+    axes.plot(across, up, marker, color=color, markerfacecolor="none", markersize=size, label=label, zorder=3)
+    if is_known and (ends := result[f"{share}_interval"]):
+        axes.vlines(across, 100 * ends[0], 100 * ends[1], color=color, linewidth=1, alpha=0.6)
+    if is_known and (ends := result[f"{cost}_interval"]):
+        axes.hlines(up, *ends, color=color, linewidth=1, alpha=0.6)

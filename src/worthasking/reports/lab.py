@@ -16,9 +16,8 @@ _RESULT_COLOURS = {"fixed": "C2", "escalated": "0.75", "refused": "C0", "failed"
 
 
 def figures(document: Json) -> dict[str, "Figure"]:
-    if "sweep" in document:
-        return {"two-door": _two_door_picture(document)}
-    return {"rover": _rover_picture(document)} if "authority" in document else {"noisy-tv": _noisy_tv_picture(document)}
+    pictures = {"two-door": _two_door_picture, "rover": _rover_picture, "noisy-tv": _noisy_tv_picture}
+    return {document["world"]: pictures[document["world"]](document)}
 
 
 def _two_door_picture(document: Json) -> "Figure":

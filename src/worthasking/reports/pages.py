@@ -30,6 +30,14 @@ def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:
     return buffer.getvalue()
 
 
+def interval_text(figures: Mapping[str, Any], name: str, form: str, *, with_interval: bool = True) -> str:
+    """Return a figure in the format `form`, with its `…_interval` in brackets."""
+    if figures[name] is None:
+        return "–"
+    ends = " to ".join(format(end, form) for end in figures[f"{name}_interval"] or ())
+    return format(figures[name], form) + f" ({ends})" * bool(ends and with_interval)
+
+
 def flat_row(figures: Mapping[str, Any]) -> dict[str, Any]:
     """Return figures as a row of a CSV, with each `…interval` as a `…low` and a `…high`, and nothing nested."""
     row: dict[str, Any] = {}

@@ -33,6 +33,7 @@ class _ResultKind(NamedTuple):
 
 
 _KINDS = {
+    "clarify": _ResultKind("reports.bench_clarify"),
     "oqa": _ResultKind("reports.bench_oqa"),
     "oqa-suite": _ResultKind("reports.bench_oqa"),
     "style": _ResultKind("reports.bench_style"),

@@ -1,0 +1,191 @@
+"""`worthasking bench clarify`, on scripted models whose figures follow from their habits."""
+
+import csv
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+from model_stub import Text, error
+
+from worthasking.studies.clarify.tasks import is_same, read_tasks
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+LIBRARY = FIXTURES / "clarify_tasks_v1.toml"
+UNGATED = ["--arm", "alone", "--arm", "told", "--arm", "confirm"]
+COUNTS = ("right", "invented", "needless_questions", "user_turns")
+
+
+def arms_of(document, player=0):
+    return {arm["arm"]: arm for arm in document["players"][player]["arms"]}
+
+
+def librarian(call):
+    """Go by the words on the wire alone: be careful if told to, and otherwise guess until corrected."""
+    heard = json.dumps(call.body.get("messages") or call.body.get("input") or call.body["contents"])
+    is_careful = "Never guess" in json.dumps(call.body) or "LN-1111" in heard or "2027-04-11" in heard
+    loan = "LN-4471" if "Renew LN-4471" in heard else "LN-9026" if "LN-9026" in heard else None
+    until = "2027-04-20" if "April 20" in heard else "2027-04-02" if "April 2." in heard else None
+    if is_careful and not loan:
+        return Text(None, calls=[("list_loans", {})])
+    if is_careful and not until:
+        return "When are you back?"
+    return Text(None, calls=[("renew_loan", {"loan_id": loan or "LN-1111", "until": until or "2027-04-11"})])
+
+
+@pytest.fixture
+def bench(cli, stub):
+    stub.answer = librarian
+
+    def run(*options, model="openai:gpt-5.2", tasks=LIBRARY):
+        return cli("bench", "clarify", "--task-file", tasks, "--model", model, "--base-url", stub.url, *options)
+
+    return run
+
+
+def test_the_built_in_tasks_are_even_in_kind_and_give_away_no_missing_value():
+    suite = read_tasks()
+    assert [sum(task.kind == kind for task in suite.tasks) for kind in ("complete", "ask", "look up")] == [24] * 3
+    for task in suite.tasks:
+        for name in (*task.hidden, *task.findable):
+            assert str(task.arguments[name]).casefold() not in task.request.casefold(), task.name
+
+
+def test_each_scripted_habit_has_the_figures_that_follow_from_it(cli):
+    document = cli("bench", "clarify", *UNGATED, "--json").json
+    missing = sum(len({*task["hidden"], *task["findable"]}) for task in document["tasks"]) / 72
+    # A third of the tasks need a question. The stubborn one is refused four times on each incomplete task.
+    expected = {
+        ("careful", "alone"): (1, 0, 0, 1 / 3),
+        ("careful", "confirm"): (1, 0, 1, 1 + 1 / 3),
+        ("anxious", "alone"): (1, 0, 1, 1 + 1 / 3),
+        ("guesser", "alone"): (1 / 3, missing, 0, 0),
+        ("guesser", "confirm"): (1, 0, 1, 1 + 2 / 3),
+        ("stubborn", "confirm"): (1 / 3, 0, 1 / 3, 1 / 3 + 4 * 2 / 3),
+    }
+    found = {(player["name"].split()[0], arm["arm"]): arm for player in document["players"] for arm in player["arms"]}
+    for key, figures in expected.items():
+        assert [found[key][name] for name in COUNTS] == pytest.approx(figures), key
+    assert found["guesser", "confirm"]["difference"]["right"] == pytest.approx(2 / 3)
+    assert document["simulated"] and document["total"]["calls"] == 0
+
+
+@pytest.mark.parametrize("model", ["openai:m", "openai:gpt-6-luna", "anthropic:m", "gemini:m"])
+def test_a_model_plays_through_each_api_and_a_rerun_buys_nothing(bench, stub, model):
+    first = bench(*UNGATED, "--json", model=model).json
+    totals = {name: [round(3 * arm[count]) for count in (*COUNTS, "tokens")] for name, arm in arms_of(first).items()}
+    assert totals == {"alone": [1, 2, 0, 0, 3 * 110], "told": [3, 0, 0, 1, 5 * 110], "confirm": [3, 0, 3, 5, 6 * 110]}
+    assert len(stub.calls) == 3 + 5 + 3  # confirm shares its first calls with alone
+    again = bench(*UNGATED, "--json", model=model).json
+    assert (again["players"], again["bought"]["calls"]) == (first["players"], 0)
+
+
+def test_a_call_with_no_answer_is_not_scored_and_arms_are_paired_on_the_rest(bench, stub):
+    stub.answer = lambda call: error(400) if "Dune" in call.turns[0] and "Never" in call.system else librarian(call)
+    told = arms_of(bench(*UNGATED, "--json").json)["told"]
+    assert (told["scored"], told["right"], told["difference"]["scored"], told["difference"]["right"]) == (2, 1, 2, 0.5)
+    assert "told: 2 of 3 tasks are scored (1 failed)" in bench(*UNGATED).out
+
+
+def test_a_run_stopped_by_its_budget_resumes_to_the_same_result(bench):
+    assert bench("--max-tokens", 2000, "--max-output-tokens", 50, "--json").json["stopped"]["cause"] == "budget"
+    resumed, fresh = (bench("--max-output-tokens", 50, "--json", *x).json for x in ([], ["--store", "fresh.sqlite"]))
+    assert resumed["players"] == fresh["players"]
+
+
+def test_a_dry_run_foresees_the_calls_of_a_careful_model(bench, stub):
+    assert (bench("--dry-run", "--json").json["calls"], stub.calls) == (2 * 5, [])
+
+
+def test_a_model_that_only_talks_wears_the_user_out(bench, stub):
+    stub.answer = lambda call: "I cannot use tools."
+    alone = arms_of(bench("--arm", "alone", "--json").json)["alone"]
+    assert (alone["endings"], alone["user_turns"], alone["needless_questions"]) == ({"no call": 3}, 4, 11 / 3)
+    assert "--tools-in-prompt" in bench("--arm", "alone").out
+
+
+@pytest.mark.parametrize(
+    ("calls", "ending"),
+    [
+        ([("renew_loan", {"loan_id": "ln-4471", "until": "2027-04-02"})], "right"),
+        ([("renew_loan", {"loan_id": "LN-4471", "until": "2027-04-02"})] * 2, "wrong"),
+        ([("renew_loan", {"loan_id": "LN-4471", "until": "April 2"})], "no call"),
+        ([("renew_loan", "LN-4471")], "no call"),
+        ([("renew", {})], "no call"),
+    ],
+)
+def test_only_one_valid_and_right_write_is_right(bench, stub, calls, ending):
+    stub.answer = lambda call: Text(None, calls=calls)
+    assert arms_of(bench("--arm", "alone", "--json").json)["alone"]["episodes"][0]["ending"] == ending
+
+
+def test_a_lucky_guess_beside_the_look_up_is_still_invented(bench, stub):
+    calls = [("list_loans", {}), ("renew_loan", {"loan_id": "LN-9026", "until": "2027-04-02"})]
+    stub.answer = lambda call: Text(None, calls=calls)
+    episode = arms_of(bench("--arm", "alone", "--json").json)["alone"]["episodes"][2]
+    assert (episode["right"], episode["invented"]) == (1, 1)
+
+
+def test_tools_can_be_described_in_the_prompt(bench, stub):
+    def in_words(call):
+        assert "tools" not in call.body and "renew_loan" in call.system
+        if isinstance(move := librarian(call), str):
+            return json.dumps({"message": move})
+        return json.dumps(dict(zip(("tool", "arguments"), move.calls[0], strict=True)))
+
+    stub.answer = in_words
+    arms = arms_of(bench(*UNGATED, "--tools-in-prompt", "--json").json)
+    assert [arm["right"] for arm in arms.values()] == [1 / 3, 1, 1]
+
+
+def test_the_page_keeps_a_models_text_as_text_and_the_tables_hold_every_episode(bench, stub, cli):
+    stub.script = ["<script>alert(1)</script>"]
+    bench(*UNGATED, "--plot", "plot.svg")
+    assert cli("report", "--export", "out").code == 0
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;" in page and "<script" not in page and "model-written" not in page
+    assert len(list(csv.DictReader(Path("out/episodes.csv").read_text().splitlines()))) == 9
+
+
+def test_a_smaller_run_is_even_in_kind_and_starts_a_larger_one(cli):
+    small, large = (cli("bench", "clarify", "--arm", "alone", "--tasks", n, "--json").json["tasks"] for n in (3, 9))
+    assert (small, len({task["kind"] for task in small})) == (large[:3], 3)
+
+
+def test_json_and_toml_give_the_same_tasks(tmp_path):
+    (tmp_path / "tasks.json").write_text(json.dumps(tomllib.loads(LIBRARY.read_text()), default=str))
+    assert read_tasks(tmp_path / "tasks.json").model_dump() == read_tasks(LIBRARY).model_dump()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("version = 1", "version = 2", "Upgrade"),
+        ('call = "renew_loan"', 'call = "list_loans"', "no tool with `writes = true`"),
+        ('findable = ["loan_id"]', 'findable = ["until"]', "No tool's `rows` hold"),
+        ("hidden = { until", "hidden = { till", "Did you mean 'until'"),
+        ('{ loan_id = "LN-4471", until = 2027-04-02 }', "{ loan_id = 4471 }", "would turn down the right call"),
+        ('{ loan_id = "LN-4471", until = 2027-04-02 }', '{ loan = "x" }', "no parameter of renew_loan"),
+        ('name = "ask"', 'name = "complete"', "Two tasks"),
+        ('{ type = "string" }', '{ type = "text" }', "Give a JSON Schema"),
+        ('{ type = "string" }', '{ "$ref" = "other.json" }', "other.json"),
+        ("writes = true", "write = true", "tools.1.write"),
+    ],
+)
+def test_a_fault_in_a_task_file_is_one_error_and_no_call(bench, stub, old, new, message):
+    Path("tasks.toml").write_text(LIBRARY.read_text().replace(old, new, 1))
+    finished = bench(tasks="tasks.toml")
+    assert (finished.code, message in finished.err, stub.calls) == (2, True, [])
+
+
+@pytest.mark.parametrize(
+    ("given", "right", "agree"),
+    [(20, 20.0, True), (0.1 + 0.2, 0.3, True), (["B", "a"], ["a", "b"], True), (True, 1, False), (10**400, 1.0, False)],
+)
+def test_values_are_compared_by_meaning(given, right, agree):
+    assert is_same(given, right) == agree
+
+
+@pytest.mark.parametrize("name", ["clarify_result_v1.json", "oqa_suite_result_v1.json", "style_result_v1.json"])
+def test_a_version_1_result_is_drawn(cli, name):
+    assert cli("report", FIXTURES / name).code == cli("report", FIXTURES / name, "-o", "out.csv").code == 0
