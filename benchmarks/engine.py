@@ -4,6 +4,7 @@ Run: python benchmarks/engine.py --data FOLDER
 """
 
 import argparse
+import csv
 import json
 import resource
 import subprocess
@@ -20,10 +21,9 @@ from worthasking.core.belief import Factor
 from worthasking.core.machine import Machine
 from worthasking.core.policies import most_gain_per_cost
 from worthasking.core.situation import Settings
-from worthasking.studies.evaluate import Split, evaluate
 from worthasking.tables import Column
 
-SEEDS = range(10)
+SEEDS = range(3)
 OUTCOMES, NOISE = 4, 0.05
 
 
@@ -31,80 +31,55 @@ def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def held_out(source, target, noise=0.0, seeds=SEEDS):
-    """Return questions, accuracy and calibration error, one row a seed."""
-    scores = [evaluate(source, target, Split(noise=noise, seed=seed), baselines=()).scores[0] for seed in seeds]
-    return np.array([(score.questions, score.accuracy, score.calibration_error) for score in scores])
-
-
-def decision_tree(source, target, noise=0.0, seeds=SEEDS):
-    """Return the columns asked and the accuracy of scikit-learn's tree, on the same folds and the same answers."""
-    from sklearn.tree import DecisionTreeClassifier
-
-    table = wa.Table.read(source, target=target)
-    columns = [column for column in table.columns.values() if column.name != target]
-
-    def features(column, codes):
-        if column.numbers is not None:
-            return column.numbers[codes][:, None]
-        return np.eye(len(column.values))[codes]
-
-    owners = np.concatenate([[index] * features(each, [0]).shape[1] for index, each in enumerate(columns)])
-    asked, right = [], []
-    for fold in (fold for seed in seeds for fold in Split(noise=noise, seed=seed).folds_of(table, target)):
-        learned = np.hstack([features(each, each.codes[fold.learned]) for each in columns])
-        answers = np.hstack([features(each, fold.answers[each.name]) for each in columns])
-        classes = table.columns[target].codes
-        tree = DecisionTreeClassifier(criterion="entropy", random_state=0).fit(learned, classes[fold.learned])
-        right += (tree.predict(answers) == classes[fold.tested]).tolist()
-        for path in tree.decision_path(answers):
-            tests = tree.tree_.feature[path.indices]
-            asked.append(len(set(owners[tests[tests >= 0]])))
-    return np.mean(asked), np.mean(right)
-
-
-def spread(figures, pattern):
-    return f"{figures.mean():{pattern}} ({figures.min():{pattern}} to {figures.max():{pattern}})"
-
-
-def soybean(data):
-    path = data / "tables" / "soybean.csv"
-    clean, noisy = held_out(path, "class"), held_out(path, "class", 0.1)
-    tree_questions, tree_right = decision_tree(path, "class", 0.1)
-    row("Soybean: questions of 35", "at most 6.5", spread(clean[:, 0], ".2f"))
-    row("Soybean: best guess right", "at least 93.5%", spread(clean[:, 1], ".1%"))
-    row("Soybean: calibration error", "at most 0.04", spread(clean[:, 2], ".3f"))
-    row("With 10% of answers wrong: questions", "at most 9", f"{spread(noisy[:, 0], '.2f')}; tree {tree_questions:.1f}")
-    row(
-        "With 10% of answers wrong: errors",
-        "at most 11%",
-        f"{spread(1 - noisy[:, 1], '.1%')}; tree {1 - tree_right:.1%}",
-    )
-    seconds = min(timeit.repeat(lambda: wa.Task.from_table(path, "class"), number=1, repeat=3))
-    row("Soybean: reading it and fitting the temperature", "about 1 s", f"{seconds:.2f} s")
-
-
-def other_tables(data):
+def held_out_tables(data):
+    """Print ours beside the tree and a random order, each the mean over SEEDS for the folds."""
     from sklearn import datasets
 
-    sources = {"zoo": (data / "tables" / "zoo.csv", "type"), "mushroom": (data / "tables" / "mushroom.csv", "class")}
-    for name in ("iris", "wine", "breast_cancer", "digits"):
-        sources[name.replace("_", " ")] = (getattr(datasets, f"load_{name}")(as_frame=True).frame, "target")
-    print("\n| table | questions | right | calibration error | tree: questions | tree: right |\n" + "| --- " * 6 + "|")
-    for name, (source, target) in sources.items():
-        questions, right, miscalibration = held_out(source, target, seeds=range(2)).mean(axis=0)
-        tree_questions, tree_right = decision_tree(source, target, seeds=range(2))
-        row(
-            name,
-            f"{questions:.1f}",
-            f"{right:.1%}",
-            f"{miscalibration:.3f}",
-            f"{tree_questions:.1f}",
-            f"{tree_right:.1%}",
-        )
+    folder = data / "tables"
+    soybean = folder / "soybean.csv"
+    with soybean.open() as file:
+        with_gaps = [{name: cell or "?" for name, cell in case.items()} for case in csv.DictReader(file)]
+    runs = {
+        "soybean": (soybean, "class", 0),
+        "soybean, 10% of answers wrong": (soybean, "class", 0.1),
+        'soybean, blanks as "don\'t know"': (with_gaps, "class", 0),
+        "zoo": (folder / "zoo.csv", "type", 0),
+        "mushroom": (folder / "mushroom.csv", "class", 0),
+        "breast cancer (Ljubljana)": (folder / "breast_cancer.csv", "class", 0),
+        "SPECT": (folder / "spect.csv", "overall_diagnosis", 0),
+        "solar flare": (folder / "solar_flare.csv", "class", 0),
+    }
+    for name, label in {
+        "iris": "iris",
+        "wine": "wine",
+        "breast_cancer": "breast cancer (Wisconsin)",
+        "digits": "digits",
+    }.items():
+        runs[label] = (getattr(datasets, f"load_{name}")(as_frame=True).frame, "target", 0)
+    headers = [
+        "table",
+        "questions",
+        "right",
+        "abstains",
+        "calibration error",
+        "tree: questions",
+        "tree: right",
+        "random order: right",
+    ]
+    print()
+    row(*headers)
+    row(*["---"] * len(headers))
+    for name, (source, target, noise) in runs.items():
+        figures = []
+        for seed in SEEDS:
+            scores = {each.policy: each for each in wa.evaluate(source, target, noise=noise, seed=seed).scores}
+            ours, tree = scores["information"], scores["decision_tree"]
+            figures.append([ours.questions, ours.accuracy, ours.abstentions, ours.calibration_error])
+            figures[-1] += [tree.questions, tree.accuracy, scores["random"].accuracy]
+        row(name, *map(format, np.mean(figures, axis=0), [".1f", ".1%", ".0%", ".3f", ".1f", ".1%", ".1%"]))
 
 
-def scoring(hypotheses, actions, wanted):
+def scoring(hypotheses, actions):
     """Time one decision on a belief that neither side has seen, each having prepared its model beforehand."""
     import jax
     from pymdp.control import compute_expected_obs, compute_info_gain
@@ -146,7 +121,6 @@ def scoring(hypotheses, actions, wanted):
         figure = f"{their_ms / our_ms:.1f}x: {our_ms:.3g} ms against {their_ms:.3g} ms"
         row(
             f"A decision at {hypotheses:,} hypotheses x {actions} actions, against {name}",
-            f"at least {wanted}x",
             figure,
         )
 
@@ -205,7 +179,7 @@ def million_rows():
             output = subprocess.check_output([sys.executable, __file__, "--large", path, target])
             first, step, gigabytes = json.loads(output)
             figure = f"{gigabytes:.2f} GB; first question after {first:.1f} s, then {1e3 * step:.0f} ms each"
-            row(f"A CSV of a million rows x 30 columns, {label}", "within 2 GB", figure)
+            row(f"A CSV of a million rows x 30 columns, {label}", figure)
 
 
 def import_time():
@@ -213,12 +187,8 @@ def import_time():
         return min(timeit.repeat(lambda: subprocess.run([sys.executable, "-c", code], check=True), number=1, repeat=9))
 
     base = seconds("import numpy, pydantic")
-    row("`import worthasking`", "at most 2x numpy and pydantic", f"{seconds('import worthasking') / base:.2f}x")
-    row(
-        "The same, with `Task` and `Inquiry` loaded",
-        "",
-        f"{seconds('from worthasking import Task, Inquiry') / base:.2f}x",
-    )
+    for code in ("import worthasking", "from worthasking import Task, Inquiry"):
+        row(f"`{code}`", f"{seconds(code) / base:.2f}x the time to import numpy and pydantic")
 
 
 def main():
@@ -231,14 +201,13 @@ def main():
         return write_large_table(arguments.write)
     if arguments.large:
         return large_inquiry(*arguments.large)
-    print("| measure | target | figure |\n| --- | --- | --- |")
+    print("| measure | figure |\n| --- | --- |")
     import_time()
     million_rows()
-    scoring(100_000, 200, 10)
-    scoring(1_000, 50, 5)
+    scoring(100_000, 200)
+    scoring(1_000, 50)
     if arguments.data:
-        soybean(arguments.data)
-        other_tables(arguments.data)
+        held_out_tables(arguments.data)
     return None
 
 

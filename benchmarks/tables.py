@@ -73,8 +73,8 @@ def run_child(*arguments: object) -> str:
 
 
 def large_loads(folder: Path, rows: int) -> None:
-    print(f"| {rows:,} rows x {COLUMNS} columns | " + " | ".join(READERS) + " | against the best peer | target |")
-    print("| --- " * (len(READERS) + 3) + "|")
+    print(f"| {rows:,} rows x {COLUMNS} columns | " + " | ".join(READERS) + " | against the best peer |")
+    print("| --- " * (len(READERS) + 2) + "|")
     for kind in ("categories", "floats"):
         path = folder / f"{kind}.csv"
         run_child("write", kind, rows, path)
@@ -86,8 +86,7 @@ def large_loads(folder: Path, rows: int) -> None:
             cells += ["-"] * (len(READERS) - len(readers))
             ratio = min(each[1] for each in figures[1:]) / figures[0][1]
             label = f"CSV of {kind}, {path.stat().st_size / 1e6:,.0f} MB" if source else f"frame of {kind}"
-            target = "2x, under 1 GB" if source else "2x"
-            print(f"| {label} | {' | '.join(cells)} | {ratio:.1f}x by CPU | {target} |", flush=True)
+            print(f"| {label} | {' | '.join(cells)} | {ratio:.1f}x by CPU |", flush=True)
         path.unlink()
 
 
@@ -95,19 +94,19 @@ def small_loads(folder: Path) -> None:
     frame = make_frame("categories", 100)
     frame.to_csv(folder / "small.csv", index=False)
     frame.set_index("name").to_json(folder / "small.json", orient="index")
-    print(f"\n| 100 rows x {COLUMNS} columns | worthasking | pandas | against the peer | target |\n{'| --- ' * 5}|")
+    print(f"\n| 100 rows x {COLUMNS} columns | worthasking | pandas | against the peer |\n{'| --- ' * 4}|")
     for path in (folder / "small.csv", folder / "small.json"):
         ours, theirs = (
             1e3 * min(timeit.repeat(lambda load=load, path=path: load(path), number=1, repeat=30))
             for load in map(loader, READERS[:2])
         )
-        print(f"| {path.suffix[1:].upper()} | {ours:.1f} ms | {theirs:.1f} ms | {theirs / ours:.1f}x | a few ms |")
+        print(f"| {path.suffix[1:].upper()} | {ours:.1f} ms | {theirs:.1f} ms | {theirs / ours:.1f}x |")
     scripts = ("from worthasking.tables import Table; Table.read(%r)", "import pandas; pandas.read_csv(%r)")
     ours, theirs = (
         1e3 * min(timeit.repeat(lambda command=command: subprocess.check_call(command), number=1, repeat=5))
         for command in ([sys.executable, "-c", script % str(folder / "small.csv")] for script in scripts)
     )
-    print(f"| CSV, whole process | {ours:.0f} ms | {theirs:.0f} ms | {theirs / ours:.1f}x | 2x |")
+    print(f"| CSV, whole process | {ours:.0f} ms | {theirs:.0f} ms | {theirs / ours:.1f}x |")
 
 
 def main() -> None:

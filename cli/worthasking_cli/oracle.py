@@ -9,13 +9,12 @@ from typing import Annotated
 
 import typer
 
-from worthasking.errors import InputError
 from worthasking.oqa import Solution, load_table, solve
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Progress
 from worthasking.oqa.problem import without_prior
 from worthasking.reports.figures import picture_format, save_figure
 from worthasking_cli.console import JsonFlag, print_json, progress_bar, say, warn
-from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument, parse_costs
 
 TargetOption = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Stop once this column is known, instead of the row.")
@@ -37,17 +36,6 @@ MemoryLimitOption = Annotated[
 _MAX_TREE_LINES = 250
 _QUIET_SECONDS = 0.5
 _LOG_EVERY_SECONDS = 5.0
-
-
-def parse_costs(entries: list[str] | None) -> dict[str, float]:
-    costs = {}
-    for entry in entries or ():
-        name, _, cost = entry.rpartition("=")
-        try:
-            costs[name] = float(cost if name else "")
-        except ValueError:
-            raise InputError(f"Cannot read --cost {entry!r}. Write it as COLUMN=NUMBER, such as colour=2.5.") from None
-    return costs
 
 
 @contextmanager

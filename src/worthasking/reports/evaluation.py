@@ -35,11 +35,11 @@ def sections(document: Mapping[str, Any], max_classes: int) -> list[Section]:
     settings, classes = document["settings"], sorted(document["classes"], key=lambda each: each["recall"])
     limit = "spend" if _has_costs(document) else "ask"
     policies = (
-        f"Each baseline may {limit} as much as ours does on average. “right” scores the best guess in every case, "
-        "± one standard error, and “balanced” is its mean over the classes."
+        f"Ours is “information”. Down to “random”, a baseline may {limit} as much as ours does on average.\n"
+        "“right” scores the best guess in every case, ± one standard error. “balanced” is its mean over the classes."
     )
     if settings["if_wrong"]:
-        policies += f" “total” adds {settings['if_wrong']:g} a mistake and {settings['abstain_cost']:g} an abstention."
+        policies += f"\n“total” adds {settings['if_wrong']:g} a mistake and {settings['abstain_cost']:g} an abstention."
     by_class = "“recall” scores the best guess, and “precision” the answers given. The lowest recall comes first."
     if len(classes) > max_classes:
         by_class += f" The JSON has the other {len(classes) - max_classes:,} classes."

@@ -375,7 +375,7 @@ class _Judge:
     def baseline_scores(
         self, paths: Mapping[str, list[_Standings]], our_cost: float
     ) -> tuple[list[PolicyScore], list[PolicyScore]]:
-        """Return each baseline's score at our mean cost, and its scores from no cost to twice ours."""
+        """Return the baselines' scores at our mean cost, then the extremes; and their curves, up to twice ours."""
 
         def at(policy: str, ends: _Standings) -> PolicyScore:
             ends["commits"] = ends["confidence"] >= self.min_confidence
@@ -384,8 +384,8 @@ class _Judge:
         def spending(shares: Iterable[float]) -> list[PolicyScore]:
             return [at(name, stop_at_cost(each, share * our_cost)) for name, each in paths.items() for share in shares]
 
-        extremes = {"ask_all": -1, "never_ask": 0} if paths else {}
-        others = [at(name, np.array([path[end] for path in paths["fixed_order"]])) for name, end in extremes.items()]
+        unmatched = [("whole_tree", "decision_tree", -1), ("ask_all", "fixed_order", -1), ("never_ask", "random", 0)]
+        others = [at(name, np.array([path[end] for path in paths[of]])) for name, of, end in unmatched if of in paths]
         return spending([1]) + others, spending(np.linspace(0, 2, 13).tolist())
 
     def class_scores(self, ends: _Standings, truth: Column) -> Iterator[ClassScore]:

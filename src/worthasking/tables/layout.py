@@ -11,7 +11,7 @@ from typing import Any
 from worthasking.errors import InputError
 from worthasking.tables.cells import cell_text, name_key, spelling_key
 from worthasking.tables.dates import is_date
-from worthasking.tables.limits import check_size
+from worthasking.tables.limits import MAX_ROWS, check_size
 from worthasking.tables.numbers import MISSING, parse_number
 
 Row = tuple[int, Sequence[Any]]
@@ -207,7 +207,7 @@ class Layout:
         unnamed = sorted(set(range(width)) - set(kept))
         last_name = spelling_key(self.names[width - 1])
         for count, (number, cells) in enumerate(self._without_notes(), 1):
-            if not count % 1024:
+            if not count % 1024 or count > MAX_ROWS:
                 check_size(self.source, count, len(kept))
             if len(cells) != width or not is_whole:
                 self._check_fits(number, cells, [*unnamed, *range(width, len(cells))])

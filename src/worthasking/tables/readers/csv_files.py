@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from worthasking.errors import InputError
 from worthasking.files import decode_text
 from worthasking.tables.layout import Layout, Row, RowStream, find_table, may_be_note, without_empty
-from worthasking.tables.limits import MAX_COLUMNS, check_size
+from worthasking.tables.limits import MAX_COLUMNS, MAX_ROWS, check_size
 from worthasking.tables.numbers import MISSING
 from worthasking.tables.raw_columns import (
     SAMPLE_ROWS,
@@ -42,6 +42,11 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _BLOCK_CHARACTERS = 1_000_000
 _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_LINES = 50
+
+LARGE_BYTES = 1_000_000  # about where pyarrow repays its import
+_HEAD_BYTES = 2_000_000
+_TAIL_BYTES = 50_000
+_BLOCK_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,8 @@ def delimited_layout(source: str, text: str, expect: Sequence[str]) -> tuple[Lay
 
 
 def delimited_rows(source: str, text: str, expect: Sequence[str]) -> RowStream:
+    if len(text) > 2 * MAX_ROWS and '"' not in text:  # each line is then a row, so too many are refused unread
+        check_size(source, text.count("\n") - text.count("\n\n") - text.count("\n\r\n") - _SAMPLE_LINES, 0)
     layout, dialect = delimited_layout(source, text, expect)
     stream = layout.stream()
     stream.decimal_mark = dialect.decimal_mark
@@ -122,12 +129,6 @@ def _of_bounded_width(source: str, lines: Iterator[str], separator: str) -> Iter
         if len(line) > _BLOCK_CHARACTERS:  # refused before it is split into millions of cells
             check_size(source, 0, line.count(separator) if '"' not in line else line.count(separator) // 100)
         yield line
-
-
-LARGE_BYTES = 1_000_000  # about where pyarrow repays its import
-_HEAD_BYTES = 2_000_000
-_TAIL_BYTES = 50_000
-_BLOCK_BYTES = 2_000_000
 
 
 def read_large_csv(path: Path, expect: Sequence[str]) -> RawTable | None:
