@@ -38,6 +38,11 @@ def screenshot(page, path, width_pixels=1000, height_pixels=700):
 
 
 @picture
+def evaluate(path):
+    worthasking("evaluate", "examples/fridge_repairs.csv", "--target", "fault", "--plot", path)
+
+
+@picture
 def two_door(path):
     worthasking("lab", "two-door", "--plot", path)
 

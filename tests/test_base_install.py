@@ -1,5 +1,9 @@
-"""Without the extra `all`, the core commands work, and the others say in one line what to install."""
+"""Without the extra `all`, the core commands work, and the others say in one line what to install.
 
+WORTHASKING_BASE_PYTHON names the Python of a real base install. Without it, the extra's packages are hidden.
+"""
+
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +18,12 @@ HIDE_EXTRA = "import sys; sys.modules.update(dict.fromkeys(['matplotlib', 'numba
 @pytest.fixture
 def python(tmp_path):
     def run(code, *arguments):
-        command = [sys.executable, "-c", HIDE_EXTRA + code, *map(str, arguments)]
+        command = [
+            os.environ.get("WORTHASKING_BASE_PYTHON", sys.executable),
+            "-c",
+            HIDE_EXTRA + code,
+            *map(str, arguments),
+        ]
         return subprocess.run(command, cwd=tmp_path, input="", capture_output=True, encoding="utf-8")
 
     return run

@@ -14,7 +14,7 @@ from worthasking.oqa.problem import without_prior
 from worthasking.reports.figures import picture_format, save_figure
 from worthasking_cli import oracle
 from worthasking_cli.console import JsonFlag, print_json, print_table, say
-from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument, parse_costs
 
 _MAX_CURVE_ROWS = 25
 _METHODS = {
@@ -65,7 +65,7 @@ def command(
             games,
             target=target,
             prior=prior,
-            costs=oracle.parse_costs(cost),
+            costs=parse_costs(cost),
             sample=sample,
             seed=seed,
             time_limit=time_limit,

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import re
 import tomllib
 from pathlib import Path
 
@@ -62,6 +63,20 @@ def test_ask_takes_a_question_mark_for_dont_know_though_the_table_holds_one(cli,
     (tmp_path / "gaps.csv").write_text("name,sign,kind\na,?,x\nb,spots,y\nc,rings,x\nd,?,y\n")
     result = cli("ask", "gaps.csv", *options, "--json", typed="?\n?\n").json
     assert (result["decision"], result["answers"]["sign"]["kind"]) == ("abstain", "unknown")
+
+
+def test_the_manual_shows_what_the_commands_print(cli):
+    pytest.importorskip("sklearn")
+    page = (EXAMPLES.parent / "docs" / "tasks.md").read_text("utf-8")
+    sessions = re.findall(r"```console\n\$ worthasking (.*?)\n(.*?)```", page, re.DOTALL)
+    assert len(sessions) == 2
+    for command, shown in sessions:
+        arguments = [EXAMPLES.parent / word if "/" in word else word for word in command.split()]
+        printed = cli(*arguments, typed="".join(re.findall(r"^> (.*\n)", shown, re.MULTILINE))).out
+        # The tree's figures move with scikit-learn's version.
+        assert [line.rstrip() for line in printed.splitlines() if "_tree" not in line] == [
+            line for line in shown.splitlines() if "_tree" not in line
+        ]
 
 
 def test_ask_says_which_spellings_it_merged(cli, tmp_path):
