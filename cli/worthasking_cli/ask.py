@@ -18,9 +18,8 @@ from worthasking_cli.inquiries import (
     LambdaOption,
     MinConfidenceOption,
     ending_as_json,
-    warn_of_spellings,
 )
-from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, parse_costs
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, parse_costs, warn_of_spellings
 
 if TYPE_CHECKING:
     from worthasking.core.steps import Abstain, Ask, Commit, Fetch

@@ -8,7 +8,7 @@ import typer
 from worthasking_cli import oracle
 from worthasking_cli.console import JsonFlag, say
 from worthasking_cli.model_runs import Document, ModelOptions, PlotOption, print_lines, run_study, with_model_options
-from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, read_table
 
 _QUESTIONS_SHOWN = 3
 
@@ -47,7 +47,7 @@ def command(
 
     Repeat --model to compare several. The built-in players run beside them, or alone with no --model.
     """
-    from worthasking.oqa import BUILT_IN_TABLES, Game, load_table
+    from worthasking.oqa import BUILT_IN_TABLES, Game
     from worthasking.oqa.limits import TIME_LIMIT_SECONDS
     from worthasking.studies.oqa_benchmark import OqaBenchmark, OqaSuite
 
@@ -56,7 +56,7 @@ def command(
     names = [Path(source).name for source in sources]
     benchmarks = [
         OqaBenchmark(
-            Game(load_table(source, ignore=ignore or (), item=item, sheet=sheet)),
+            Game(read_table(source, ignore=ignore or (), item=item, sheet=sheet)),
             name if names.count(name) == 1 else source,
             targets=targets,
             repeats=repeats,

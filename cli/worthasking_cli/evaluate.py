@@ -12,9 +12,8 @@ from worthasking_cli.inquiries import (
     IfWrongOption,
     LambdaOption,
     MinConfidenceOption,
-    warn_of_spellings,
 )
-from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument, parse_costs
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument, parse_costs, read_table
 
 _CLASSES_SHOWN = 20
 
@@ -46,7 +45,6 @@ def command(
 ) -> None:
     """Measure accuracy, questions and abstentions on held-out rows, beside baselines that ask as much."""
     from worthasking.core.actions import QUESTION_TOKENS
-    from worthasking.oqa import load_table
     from worthasking.reports.evaluation import figures, headline, sections
     from worthasking.reports.figures import picture_format, save_figure
     from worthasking.studies.evaluate import evaluate
@@ -55,7 +53,7 @@ def command(
         picture_format(plot)
     with progress_bar("Questioning held-out rows") as progress:
         result = evaluate(
-            load_table(table, target=target, ignore=ignore or (), item=item, sheet=sheet),
+            read_table(table, target=target, ignore=ignore or (), item=item, sheet=sheet),
             target,
             min_confidence=min_confidence,
             min_bits_per_token=min_bits_per_token,
@@ -70,7 +68,6 @@ def command(
             progress=progress,
         )
     document = result.to_dict()
-    warn_of_spellings(result.notes)
     if as_json:
         print_json(document)
     else:

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 import typer
 
 from worthasking.errors import InputError
-from worthasking.oqa import PLAYERS, GapReport, load_table, planning_gap
+from worthasking.oqa import PLAYERS, GapReport, planning_gap
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS
 from worthasking.oqa.players import find_player
 from worthasking.oqa.problem import without_prior
 from worthasking.reports.figures import picture_format, save_figure
 from worthasking_cli import oracle
 from worthasking_cli.console import JsonFlag, print_json, print_table, say
-from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument, parse_costs
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument, parse_costs, read_table
 
 _MAX_CURVE_ROWS = 25
 _METHODS = {
@@ -61,7 +61,7 @@ def command(
     games = transcripts or find_player(str(player))
     with oracle.search_progress(time_limit) as progress:
         report = planning_gap(
-            load_table(table, ignore=without_prior(ignore or (), prior), target=target, item=item, sheet=sheet),
+            read_table(table, ignore=without_prior(ignore or (), prior), target=target, item=item, sheet=sheet),
             games,
             target=target,
             prior=prior,

@@ -1,18 +1,13 @@
 """Options and output that the commands which run an inquiry share."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from worthasking_cli.console import warn
-
 if TYPE_CHECKING:
     from worthasking.core.steps import Abstain, Commit
     from worthasking.inquiry import Inquiry
-
-_NOTES_SHOWN = 10
 
 LambdaOption = Annotated[
     float,
@@ -33,13 +28,6 @@ AbstainCostOption = Annotated[
     float | None,
     typer.Option(metavar="COST", help="With --if-wrong, the cost of giving no answer. By default half of it."),
 ]
-
-
-def warn_of_spellings(notes: Mapping[str, str]) -> None:
-    for column, note in list(notes.items())[:_NOTES_SHOWN]:
-        warn(f"Column {column}: {note}.")
-    if len(notes) > _NOTES_SHOWN:
-        warn(f"{len(notes) - _NOTES_SHOWN:,} more columns have such spellings.")
 
 
 def ending_as_json(inquiry: "Inquiry", end: "Commit | Abstain") -> dict[str, Any]:

@@ -9,12 +9,12 @@ from typing import Annotated
 
 import typer
 
-from worthasking.oqa import Solution, load_table, solve
+from worthasking.oqa import Solution, solve
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Progress
 from worthasking.oqa.problem import without_prior
 from worthasking.reports.figures import picture_format, save_figure
 from worthasking_cli.console import JsonFlag, print_json, progress_bar, say, warn
-from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument, parse_costs
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument, parse_costs, read_table
 
 TargetOption = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Stop once this column is known, instead of the row.")
@@ -91,7 +91,7 @@ def command(
         picture_format(plot)
     with search_progress(time_limit) as progress:
         solution = solve(
-            load_table(table, ignore=without_prior(ignore or (), prior), target=target, item=item, sheet=sheet),
+            read_table(table, ignore=without_prior(ignore or (), prior), target=target, item=item, sheet=sheet),
             target=target,
             prior=prior,
             costs=parse_costs(cost),

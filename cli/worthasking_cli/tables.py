@@ -14,7 +14,7 @@ from worthasking.files import write_file
 from worthasking.oqa import BUILT_IN_TABLES, generate_table, load_table
 from worthasking.tables import Table
 from worthasking_cli.console import JsonFlag, print_json, print_table, say
-from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument
+from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument, read_table
 
 command = typer.Typer(help="List, show and generate the tables that the question game is played on.")
 
@@ -55,7 +55,7 @@ def show(
     json_output: JsonFlag = False,
 ) -> None:
     """Show a table as it is read: its attributes, their values and its rows."""
-    _deliver(load_table(table, ignore=ignore or (), item=item, sheet=sheet), out, json_output or context.obj)
+    _deliver(read_table(table, ignore=ignore or (), item=item, sheet=sheet), out, json_output or context.obj)
 
 
 @command.command()

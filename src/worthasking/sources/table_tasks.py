@@ -100,7 +100,7 @@ def table_task(
     if is_sample:
         fitted = calibrate(hypotheses, goal.name, builder.fields, builder.noise)
     fields = {**builder.fields(hypotheses, fitted.row_share), "temperature": fitted.temperature}
-    fields["notes"] = {name: column.note for name, column in table.columns.items() if column.note}
+    fields["notes"] = table.notes
     if if_wrong is not None:
         fields["if_wrong"] = {goal.name: _mistake_cost(if_wrong, goal.name)}
     return fields

@@ -175,7 +175,7 @@ def _note(spellings: list[list[str]], apart: Iterable[list[str]]) -> str:
 
     notes = [f"kept {quoted(group)} apart" for group in apart]
     notes += [
-        f"read {quoted(others)} as {quoted([shown]) if shown else 'blank'}" for shown, *others in spellings if others
+        f"read {quoted(others)} as {quoted([shown]) if shown else 'missing'}" for shown, *others in spellings if others
     ]
     return "; ".join(notes[:_GROUPS_NOTED]) + f"; and {len(notes) - _GROUPS_NOTED:,} more" * (
         len(notes) > _GROUPS_NOTED

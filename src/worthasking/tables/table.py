@@ -79,6 +79,11 @@ class Table:
     def __repr__(self) -> str:
         return f"<Table of {len(self):,} rows named by {self.item_column!r}, with {len(self.columns):,} attributes>"
 
+    @property
+    def notes(self) -> dict[str, str]:
+        """The note of each column in which spellings were merged or kept apart."""
+        return {name: column.note for name, column in self.columns.items() if column.note}
+
     def is_item_column(self, name: str) -> bool:
         """Tell whether `name` spells the item column's name."""
         return find_name(name, [*self.columns, self.item_column]) == self.item_column
