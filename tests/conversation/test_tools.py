@@ -118,6 +118,8 @@ def test_geminis_own_spelling_keeps_its_rules(dump):
         (NAMED | {"parameters": "{"}, "Found no arguments"),
         ({"functionDeclarations": [NAMED, NAMED]}, "group of 2"),
         ({"properties": {"a": {"pattern": "("}}}, "not valid JSON Schema"),
+        (CITY | {"not": {"$ref": "#"}}, "leads back to itself"),
+        (CITY | {"$schema": 7}, "not valid JSON Schema"),
         ({"properties": {"a": {"$ref": "#absent"}}}, "points at nothing"),
         ({"$id": "https://a.example/tool", "properties": {"a": {"$ref": "other"}}}, "Copy that part"),
     ],

@@ -157,6 +157,9 @@ class Tool:
         own = dict(schema) if isinstance(schema, dict) else {}
         parts = [follow_pointer(self.schema, own.pop("$ref"))] if "$ref" in own else []
         parts += own.pop("allOf", [])
+        for key in own.keys() & {"not", "if", "then", "else", "dependentSchemas"}:  # only to find a loop
+            for test in own[key].values() if key == "dependentSchemas" else [own[key]]:
+                self._folded(test, depth + 1)
         nullable = False
         for key in ("anyOf", "oneOf"):
             options = [self._folded(option, depth + 1)[0] for option in own.get(key, ())]
@@ -202,10 +205,12 @@ def read_tool(source: Any, *, check: bool = True) -> Tool:
         raise InputError(f"Cannot gate a {type(source).__name__}. Give a function, a pydantic model or a JSON Schema.")
     try:
         return _standardized(tool)
-    except InputError:
-        if check:
+    except (ValueError, TypeError, AttributeError) as error:  # such as a `$schema` that is no address
+        if not check:
+            return tool
+        if isinstance(error, InputError):
             raise
-        return tool
+        raise InputError(f"The schema of {tool.name!r} is not valid JSON Schema ({error}). Correct it.") from None
 
 
 def list_definitions(source: Any) -> list[Any]:
@@ -229,11 +234,13 @@ def branches(schema: Any, root: Mapping[str, Any]) -> Iterator[Mapping[str, Any]
             waiting += part
         elif isinstance(part, Mapping) and id(part) not in seen:
             seen.add(id(part))
+            if not all(isinstance(part.get(key, {}), Mapping) for key in (*_MAPS_OF_SCHEMAS, "dependencies")):
+                continue  # under a keyword that the schema's dialect does not know, and so did not check
             yield part
             waiting += [part[key] for key in _BRANCHING if key in part]
             waiting += [*part.get("dependentSchemas", {}).values(), *part.get("dependencies", {}).values()]
             if "$ref" in part:
-                waiting.append(follow_pointer(root, part["$ref"]))
+                waiting.append(follow_pointer(root, str(part["$ref"])))
 
 
 def follow_pointer(schema: Mapping[str, Any], reference: str) -> Any:
@@ -276,7 +283,8 @@ def _from_definition(outer: Mapping[str, Any]) -> Tool:
     definition = next((_dumped(outer[key]) for key in _WRAPPERS if isinstance(_dumped(outer.get(key)), Mapping)), outer)
     name = str(definition.get("name") or definition.get("title") or "tool")
     schema = next((_dumped(definition[key]) for key in _SCHEMA_KEYS if definition.get(key) is not None), None)
-    hints = {to_camel(key): hint for key, hint in (_dumped(definition.get("annotations")) or {}).items()}
+    given = _dumped(definition.get("annotations"))
+    hints = {to_camel(key): hint for key, hint in given.items()} if isinstance(given, Mapping) else {}
     details: dict[str, Any] = {"annotations": hints, "strict": definition.get("strict")}
     if isinstance(schema, Mapping) and schema.keys() == {"json"}:  # Bedrock
         schema, details["written"] = schema["json"], _rewritten(schema, _tidied, name)
@@ -358,7 +366,7 @@ def _standardized(tool: Tool) -> Tool:
         tool, references = replace(tool, schema=schema), set[str]()
     else:
         translated = _rewritten(tool.schema, _from_gemini, tool.name)
-        references = _link(translated, tool.name)
+        references = {"#", *_link(translated, tool.name)}
         tool = replace(tool, schema=_rewritten(translated, _tidied, tool.name), written=tool.written or schema)
     tool.validator  # noqa: B018
     for reference in references:

@@ -69,15 +69,16 @@ def is_plain(schema: Any) -> bool:
 
 def checked_validator(schema: dict[str, Any], name: str) -> "Validator":
     """Return a validator in the newest dialect that the schema is valid in."""
-    from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator, SchemaError
+    from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator, FormatChecker, SchemaError
     from jsonschema.validators import validator_for
 
-    fault = ""
+    fault, patterns = "", FormatChecker([])
+    patterns.checks("regex", regex.error)(lambda text: not isinstance(text, str) or bool(_compiled(text)))
     for default in (Draft202012Validator, Draft7Validator, Draft4Validator):
         dialect = validator_for(schema, default)
         try:
             if not is_plain(schema):
-                dialect.check_schema(schema, format_checker=_formats())  # type: ignore[call-arg]
+                dialect.check_schema(schema, format_checker=patterns)  # type: ignore[call-arg]
         except SchemaError as error:
             fault = fault or f"{error.json_path}: {error.message:.200}"
         else:
@@ -88,8 +89,8 @@ def checked_validator(schema: dict[str, Any], name: str) -> "Validator":
 def first_fault(validator: "Validator", arguments: dict[str, Any]) -> str | None:
     try:
         error = next(iter(validator.iter_errors(arguments)), None)
-    except re.error:  # jsonschema's own search for `unevaluatedProperties`
-        return "arguments: cannot be checked, since `unevaluatedProperties` meets a pattern that Python lacks"
+    except re.error:  # jsonschema searches for `unevaluatedProperties` with `re`
+        return "arguments: cannot be checked, since the schema has a pattern that cannot be run"
     return None if error is None else f"{_described(error):.500}"
 
 
@@ -114,21 +115,9 @@ def _described(error: "ValidationError") -> str:
 
 
 @functools.cache
-def _formats() -> Any:
-    from jsonschema import FormatChecker
-
-    formats = FormatChecker(["date", "email", "uuid", "ipv4", "ipv6"])
-    formats.checks("date-time", ValueError)(
-        lambda text: not isinstance(text, str) or (bool(datetime.fromisoformat(text)) and ":" in text)
-    )
-    formats.checks("regex", regex.error)(lambda text: not isinstance(text, str) or bool(_compiled(text)))
-    return formats
-
-
-@functools.cache
 def _extended(dialect: Any) -> Callable[[Any], "Validator"]:
     import attrs
-    from jsonschema import ValidationError, validators
+    from jsonschema import FormatChecker, ValidationError, validators
     from referencing import Registry
 
     def pattern(validator: Any, rule: str, value: Any, schema: Any) -> Iterator[ValidationError]:
@@ -157,9 +146,11 @@ def _extended(dialect: Any) -> Callable[[Any], "Validator"]:
         "patternProperties": by_pattern,
         "additionalProperties": others,
     }
+    formats = FormatChecker(["date", "email", "uuid", "ipv4", "ipv6"])
+    formats.checks("date-time", ValueError)(lambda text: not isinstance(text, str) or _is_date_and_time(text))
     extended = validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
     extended.evolve = attrs.evolve  # jsonschema's own goes back to the stock keywords wherever it meets `$schema`
-    return functools.partial(extended, format_checker=_formats(), registry=Registry())  # fetches nothing
+    return functools.partial(extended, format_checker=formats, registry=Registry())  # fetches nothing
 
 
 @functools.lru_cache(maxsize=1024)
@@ -175,3 +166,8 @@ def _matches(pattern: str, text: str) -> bool:
         return bool(_compiled(pattern).search(str(text), timeout=MAX_MATCH_SECONDS))
     except TimeoutError:
         return False
+
+
+def _is_date_and_time(text: str) -> bool:
+    datetime.fromisoformat(text)
+    return ":" in text
