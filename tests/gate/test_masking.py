@@ -6,6 +6,7 @@ from worthasking.gate.masking import is_secret, mask_text, masked, secrets_in
 
 def test_a_name_is_secret_by_what_it_holds():
     secret = "password passwd newPassword api_key X-Api-Key APIKey private_key access_token ssn card_number cvv pin"
+    secret += " card_verification_number auth"
     public = "key user_id shipping page_token max_tokens secret_name password_length bypass spin passenger"
     assert [name for name in secret.split() if not is_secret(name)] == []
     assert [name for name in public.split() if is_secret(name)] == []
