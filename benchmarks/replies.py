@@ -1,6 +1,6 @@
 """Measure `read_reply` on people's replies, beside two matchers that an engineer might write instead.
 
-Half of the dialogues, chosen by a checksum of their ids, were read while the rules were written. The rest are held out.
+SGD is split by a checksum of the service's name, and WOZ by one of the dialogue's id. Read no held-out reply.
 """
 
 import argparse
@@ -8,13 +8,15 @@ import json
 import re
 import time
 import zlib
+from datetime import date
 from pathlib import Path
 
 from rapidfuzz import fuzz, process, utils
 
-from worthasking import Reading, read_reply
+from worthasking import Reading, Variable, read_reply
+from worthasking.replies import read_answers
 
-TARGETS = {"sgd": (0.85, 0.01), "woz": (0.85, 0.03)}  # least share right, most share read as a wrong value
+SGD_TODAY = date(2019, 3, 1)
 
 
 def ours(text, options, question):
@@ -34,9 +36,14 @@ def nearest(text, options, question):
 READERS = {"read_reply": ours, "whole-word matcher": whole_words, "rapidfuzz extractOne": nearest}
 
 
-def load(folder, name, held_out):
-    rows = map(json.loads, (folder / "dialogue" / f"{name}_replies.jsonl").read_text(encoding="utf-8").splitlines())
-    return [row for row in rows if zlib.crc32(row["id"].rsplit("/", 1)[0].encode()) % 2 == held_out]
+def read_rows(folder, name):
+    return list(map(json.loads, (folder / "dialogue" / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()))
+
+
+def is_held_out(row):
+    if "service" in row:
+        return zlib.crc32(row["service"].encode()) % 2 == 0
+    return zlib.crc32(row["id"].rsplit("/", 1)[0].encode()) % 2 == 1
 
 
 def answer(reading):
@@ -55,6 +62,32 @@ def measure(reader, rows):
     return 1 - len(misses) / len(rows), wrong_value / len(rows), wrong_any / len(rows), microseconds
 
 
+def answers_in(episodes):
+    """Yield each value that a question asked for and the reply gave, with how `read_answers` read it.
+
+    SGD records "NYC" as New York. A name that the reply does not spell cannot be judged, and is left out.
+    """
+    for episode in episodes:
+        variables = {
+            slot["name"]: Variable(
+                slot["name"], slot["allowed_values"] or [], open_bits=8 * (not slot["allowed_values"])
+            )
+            for slot in episode["slots"]
+        }
+        for turn in episode["questions"]:
+            asked, reply = [variables[name] for name in turn["slots"] if name in variables], turn["reply"]
+            readings = read_answers(
+                reply, asked, others=[*variables.values()], question=turn["question"], today=SGD_TODAY
+            )
+            for variable in (each for each in asked if each.name in turn["informed"]):
+                gold, said = turn["informed"][variable.name], answer(readings[variable.name])
+                if not variable.is_open or gold == "dontcare" or re.fullmatch(r"[\d:-]+", gold):
+                    yield turn, gold, said, said == gold
+                elif gold.lower() in reply.lower():  # "Seattle, WA" and "the Seattle" both give Seattle
+                    is_right = re.fullmatch(rf"(the )?{re.escape(gold)}(, [\w .]+)?", str(said), re.IGNORECASE)
+                    yield turn, gold, said, bool(is_right)
+
+
 def milliseconds(text, options):
     started = time.process_time()
     read_reply(text, options)
@@ -67,16 +100,21 @@ def main():
     folder = parser.parse_args().data
     read_reply("the secnod of 2", ["first", "second"])  # imports are not timed
 
-    print('| replies | reader | right | wrong value | wrong "any" | target | µs a reply |\n' + "| --- " * 7 + "|")
-    for name, (least_right, most_wrong) in TARGETS.items():
-        for held_out, half in enumerate(("development", "held out")):
-            rows = load(folder, name, held_out)
+    print('| replies | reader | right | wrong value | wrong "any" | µs a reply |\n' + "| --- " * 6 + "|")
+    for name in ("sgd", "woz"):
+        for held_out, part in enumerate(("development", "held out")):
+            rows = [row for row in read_rows(folder, f"{name}_replies") if is_held_out(row) == held_out]
             for reader_name, reader in READERS.items():
                 right, wrong, wrong_any, microseconds = measure(reader, rows)
-                met = "met" if right >= least_right and wrong <= most_wrong else "missed"
-                target = f"≥ {least_right:.0%}, ≤ {most_wrong:.0%}: {met}" if reader is ours else ""
-                cells = f"{reader_name} | {right:.1%} | {wrong:.1%} | {wrong_any:.1%} | {target} | {microseconds:.0f}"
-                print(f"| {name.upper()}, {half} ({len(rows)}) | {cells} |")
+                cells = f"{reader_name} | {right:.1%} | {wrong:.1%} | {wrong_any:.1%} | {microseconds:.0f}"
+                print(f"| {name.upper()}, {part} ({len(rows)}) | {cells} |")
+
+    print("\n| SGD answers of every kind, by `read_answers` | right | wrong | no value |\n" + "| --- " * 4 + "|")
+    for held_out, part in enumerate(("development", "held out")):
+        answers = list(answers_in(row for row in read_rows(folder, "sgd_episodes") if is_held_out(row) == held_out))
+        right = sum(is_right for *_, is_right in answers) / len(answers)
+        unread = sum(said is None for _, _, said, _ in answers) / len(answers)
+        print(f"| {part} ({len(answers)}) | {right:.1%} | {1 - right - unread:.1%} | {unread:.1%} |")
 
     print("\n| options | reply, characters | first reply, ms | next reply, ms |\n| --- | --- | --- | --- |")
     sentence = "Well, not the plain one, I would take modle bcd for 2 days please. "

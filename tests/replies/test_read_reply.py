@@ -70,8 +70,9 @@ COUNT_CASES = [
     (value("2"), "a couple | two | both of us | 2.0"),
     (value("1"), "just me | one | only one | a single guest | just the one"),
     (excludes("2"), "not two"),
+    (excludes("1"), "not just me"),
     (UNCLEAR, "7 | twenty-three | 2 or 3 | 2-3 | 2 to 3 | more than 2 | me and 2 friends | 2 adults and 1 child | 2.5"),
-    (UNCLEAR, "one moment | the blue one | 2 nights | -2 | A-2 | 3 or more | at 4 pm | no one | $3 | 12 | not just me"),
+    (UNCLEAR, "one moment | the blue one | 2 nights | -2 | A-2 | 3 or more | at 4 pm | no one | $3 | 12"),
     (UNCLEAR, "up to 4 | room 4 | one for me, one for my son | two, no three | I have 2 dogs"),
     (UNCLEAR, "two plus a baby | my wife and 2 kids | two couples | which one | 2 guests and my wife"),
 ]

@@ -41,7 +41,8 @@ NO = phrases(f"""
     dont think so|do not think so|wait no>|<(?:please )?(?:dont|do not)(?: (?:do (?:it|that)|proceed|go ahead))?>
     <(?:i|we|it|they|there|he|she) (?:(?:do|does|did|am|is|are|was|have|has|would|will) not|dont|doesnt|didnt)>
     <(?:i|we|it|they|there|he|she) (?:isnt|arent|wasnt|havent|hasnt|wouldnt|wont)>|<(?:im|i'm|its) not>
-    <(?:thats|that is) (?:wrong|incorrect|not (?:right|correct|true))
+    <(?:thats|that is|its) (?:wrong|incorrect|not (?:right|correct|true|ok|okay|fine|acceptable))
+    <(?:i|we) (?:dont|do not) (?:want|need|like)(?: (?:it|that|this|to|one|them))?>|<(?:that|it) (?:wont|doesnt) work
 """)
 STALLS = phrases("""
     <(?:hold on|hang on|hold off|wait|(?:one|just a|give me a|wait a) (?:sec|second|moment|minute))>
@@ -58,7 +59,9 @@ _APPROVES = phrases(f"""
     <(?:ok |okay )?(?:(?:that|this|it|everything|all) )?(?:all )?(?:is|sounds|looks|seems|would be|will be) {_GOOD}
     <(?:thats|its|all) {_GOOD}|<(?:that|this|it) (?:works|will do)|works for me
     <(?:(?:ok|okay|please|lets|you can|i'd like to|i would like to|i want to) )*(?:go ahead|proceed|go for it)
-    <(?:ok |okay |please |lets )(?:do (?:it|that|so)|confirm)
+    <(?:ok |okay |please |lets )(?:do (?:it|that|so)|confirm|add|include)|<please>$|love to>
+    <(?:i|we) (?:dont|do not|wouldnt|would not) mind(?: (?:it|that|at all))?>|<(?:thats |its )?(?:not a|no) problem
+    <(?:im|i'm|i am|we're|we are|i'd be|i would be) (?:fine|ok|okay|good|happy|cool) with (?:it|that|this)
 """)
 _RETRACTS = phrases("<(?:but|however|actually|although|though)|instead|changed my mind|never ?mind|on second thoughts?")
 _FOREIGN = {  # a yes must stand alone, since the rest may be a "but" that cannot be read
@@ -97,6 +100,10 @@ def read_agreement(text: Text | str) -> bool | None:
     return answers.pop() if len(answers) == 1 else None
 
 
+def is_foreign_yes(text: Text) -> bool:
+    return len(text.words) <= _MAX_FOREIGN_WORDS and bool(text.matches(_FOREIGN[True]))
+
+
 def _is_an_answer(text: Text, span: Span) -> bool:
     """Turn down a yes inside a question, and the "no" of "no rush"."""
     is_determiner = text.words[span[1] - 1] == "no" and text.joined(span[1]) not in ("", "thanks", "thank", "way")
@@ -104,10 +111,14 @@ def _is_an_answer(text: Text, span: Span) -> bool:
     return not is_determiner and not text.asks(span[0])
 
 
-def find_flags(text: Text, field: Field) -> list[Mention]:
-    """Return the answer that each use of a yes-or-no field's name gives: "no pets", "with subtitles"."""
-    topics = _topics(field)
-    is_reversed = not _REVERSING.isdisjoint(field.words)
+def find_flags(text: Text, field: Field, labels: list[Mention]) -> list[Mention]:
+    """Return the answer that each use of a yes-or-no field's name gives: "no pets", "with subtitles".
+
+    labels: the mentions of the field's own words for yes and no, such as "present".
+    """
+    is_asked = bool(field.question.words)  # then the question says what is meant, and which way round
+    topics = [set(field.cues)] if is_asked else _topics(field)
+    is_reversed = not is_asked and not _REVERSING.isdisjoint(field.words)
     found: list[tuple[int, int, bool]] = []
     for root in field.name_stems:
         for opposite in vocabulary().others("opposites", (root,)):
@@ -124,7 +135,11 @@ def find_flags(text: Text, field: Field) -> list[Mention]:
         if -1 not in near:
             first = min([index, *near])
             found.append((first, index + 1, not _is_off(text, field, first, index)))
-    return [_flag(text, field, first, stop, is_on != is_reversed) for first, stop, is_on in sorted(found)]
+    found = [(first, stop, is_on != is_reversed) for first, stop, is_on in found]
+    for answer, code in field.options.by_truth.items():
+        said = (each for each in labels if each.match == "exact" and each.values == (field.options.values[code],))
+        found += [(each.first, each.stop, answer != text.negated[each.first]) for each in said]
+    return [_flag(text, field, *each) for each in sorted(found)]
 
 
 def _flag(text: Text, field: Field, first: int, stop: int, answer: bool) -> Mention:

@@ -40,6 +40,8 @@ def find_listed(text: Text, field: Field) -> list[Mention]:
         return found
     # "Premium econmy" is a slip for the longer name, and not the listed "premium".
     loose = [*_aliased(text, field, options), *_misspelt(text, field, options, covered(found))]
+    if found:  # beside "savings", the "checked" of "have it checked" is no account
+        loose = [each for each in loose if each.stop - each.first > 1 or not _is_a_verb(text, each.first)]
     found = without_overlaps(sorted([*found, *loose], key=lambda each: each.first - each.stop))
     return found or list(_shortened(text, field, options)) or list(_signed(text, field, options))
 
@@ -114,13 +116,19 @@ def _aliased(text: Text, field: Field, options: Options) -> Iterator[Mention]:
         word = text.words[first]
         if stop - first == 1:
             is_short_code = field.topic == "place" and len(word) < 4 and text.typed[first].islower()
-            if word in COMMON or word in FUNCTION_WORDS:  # "us" and "check" are not "US" and "checking"
+            if (
+                word in COMMON or word in FUNCTION_WORDS or word + "ing" in options.by_word
+            ):  # "us" and "check" are not "US" and "checking"
                 if not (text.typed[first].isupper() and len(word) > 1):
                     continue
             elif is_short_code and text.before(first) not in ("", "in", "to", "from", "near"):
                 continue
         if _stands_as_a_value(text, field, first, stop) and text.words[first:stop] != ["no"]:
             yield _mention(field, options, first, stop, codes, "synonym")
+
+
+def _is_a_verb(text: Text, index: int) -> bool:
+    return text.words[index].endswith(("ed", "ing")) or text.before(index) in ("to", "i", "please")
 
 
 def _signed(text: Text, field: Field, options: Options) -> Iterator[Mention]:
@@ -144,7 +152,7 @@ def _misspelt(text: Text, field: Field, options: Options, taken: set[int]) -> It
             typed += text.words[stop - 1]
             is_new = not taken.issuperset(range(first, stop)) and text.words[stop - 1] not in COMMON
             if is_new and (meant := _slips(typed, known, is_alone=len(free) == 1)):
-                is_another_place = field.topic == "place" and typed not in known and places.is_known(typed)
+                is_another_place = field.topic == "place" and typed not in known and places.is_known((typed,))
                 if not is_another_place:  # Colombia is not Columbia
                     codes = known.get(typed) or {code for each in meant for code in known[each]}
                     yield _mention(field, options, first, stop, codes, "near")

@@ -129,7 +129,7 @@ class Field:
             return "boolean"
         if self.options.values:
             return "choice"
-        if self.type in ("integer", "number") or self.words[:2] in (("number", "of"), ("num", "of")):
+        if self.type in ("integer", "number") or self.words[:2] == ("number", "of"):
             return "number"
         if declared := _SHAPE_OF_FORMAT.get(str(self.schema.get("format"))):
             return declared

@@ -86,7 +86,9 @@ FOREIGN = (
         et est une des pour avec dans sur au aux mon mes moi ce cette qui quel quelle bonjour demain
         di che sono mio della ciao domani um uma com meu minha voce preciso ola hoje amanha da os em
         een van naar voor mijn och att jag og jeg det av jest sie na prosze chce dla bir icin ve bu lutfen
-        saya yang dan untuk ke dari tolong ini toi cho cua va ang ng mga sa"""
+        saya yang dan untuk ke dari tolong ini toi cho cua va ang ng mga sa
+        cancelar cancela cancele annuler annule annulla annullare abbrechen abbruch stornieren annuleren anuluj iptal
+        batal avbryt ayuda aide hilfe aiuto ajuda espera attends warte aspetta parar basta arrete"""
     )
 ) - word_set("will im")
 

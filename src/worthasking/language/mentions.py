@@ -43,7 +43,7 @@ def find_mentions(text: Text, field: Field, taken: Set[int] = frozenset()) -> li
     taken: words that are known to give other values, and so are no part of a name that nobody listed.
     """
     if field.shape == "boolean":
-        return find_flags(text, field)
+        return find_flags(text, field, find_listed(text, field))
     found = [] if field.shape == "number" else find_listed(text, field)
     if field.shape == "choice" or field.shape in _QUANTITIES:
         found = _longest(found + find_quantities(text, field))
@@ -230,7 +230,7 @@ def _names_something_else(text: Text, mention: Mention) -> bool:
 
 def _mark_rivals(text: Text, mentions: list[Mention]) -> None:
     """Mark the values that a later one corrects, and those that are offered side by side."""
-    live = [each for each in mentions if each.stance == "wanted" and each.cue >= 0]
+    live = [each for each in mentions if each.stance in ("wanted", "change") and each.cue >= 0]
     live = [each for each in live if not (each.is_guess and text.typed[each.first].islower())]
     for earlier, later in pairwise(live):
         if earlier.values[:1] == later.values[:1] or later.first < earlier.stop:

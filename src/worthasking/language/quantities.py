@@ -58,7 +58,7 @@ def _mention(
         is_ambiguous = len(values) > 1 or (is_ambiguous and float in options.quantity_types)
     else:
         values = list(dict.fromkeys(_spelt(field, each) for each in readings))
-        is_ambiguous = is_ambiguous or (at.ambiguous and len(values) != 1)
+        is_ambiguous = is_ambiguous or at.ambiguous
     return Mention(field, at.first, at.stop, tuple(values), match, is_ambiguous=is_ambiguous)
 
 
@@ -74,7 +74,8 @@ def _numbers(text: Text, field: Field) -> Iterator[Mention]:
         cue = _unit_cue(field, number) if number.unit else _noun_cue(text, field, number)
         if (number.weak or number.unit == "ordinal") and not _names_the_field(text, field, number):
             continue
-        mention = _mention(field, number, readings or number.values, number.ambiguous)
+        is_ambiguous = number.ambiguous or (len(readings) > 1 and number.unit != "percent")
+        mention = _mention(field, number, readings or number.values, is_ambiguous)
         mention.cue = cue if readings else -1
         yield mention
 
@@ -100,7 +101,7 @@ def _without_unit(field: Field, amount: float, said: str) -> list[float]:
     """Return the readings of a measure for a field that does not say what it is measured in."""
     is_a_sum = "much" in field.question.positions or not {"amount", "price", "cost"}.isdisjoint(field.words)
     if said == "cents":
-        return [simplest(amount / 100)]
+        return [simplest(amount / 100), amount]
     if said == "percent":
         share = simplest(amount / 100)
         return [] if is_a_sum else [share, amount] if field.schema.get("maximum") == 1 else [amount, share]
@@ -236,7 +237,12 @@ def _zoned(text: Text, clock: Time, day: date) -> tuple[Quantity[datetime], list
     zones: Sequence[tzinfo | None] = shared.values if shared else [None]
     readings = [datetime.combine(day, each, tz) for each, tz in product(clock.values, zones)]
     distinct = {each.isoformat(): each for each in readings}
-    return Quantity(clock.first, zone.stop if zone else clock.stop, (), len(distinct) > 1), list(distinct.values())
+    is_unread = not shared and "time" in (text.joined(clock.stop + 1), text.joined(clock.stop + 2))  # "ship time"
+    is_unread = is_unread and text.joined(clock.stop) not in ("", "local", "my", *FUNCTION_WORDS)
+    at: Quantity[datetime] = Quantity(
+        clock.first, zone.stop if zone else clock.stop, (), len(distinct) > 1 or is_unread
+    )
+    return at, list(distinct.values())
 
 
 def _from_now(text: Text) -> Iterator[tuple[Quantity[datetime], list[datetime]]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Set
 import regex
 
 from worthasking.errors import InputError
-from worthasking.language.fields import Field, Mention
+from worthasking.language.fields import ID_WORDS, Field, Mention
 from worthasking.language.lexicon import CLOSERS, COMMON, FRAME, INTRODUCERS, word_set
 from worthasking.language.text import Text
 from worthasking.language.words import UNSPACED, Span, covered
@@ -18,7 +18,9 @@ _SHAPES = {
 }
 _PIECE = re.compile(rf"[^\s,;=，。、；：？！（）{UNSPACED}]+")
 _PHONE = re.compile(r"\+?[\d() -]{7,}")
-_QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]{1,500})"|“([^”\n]{1,500})”|'([^'\n]{1,500})'|`([^`\n]{1,500})`)(?!\w)""")
+_QUOTED = re.compile(
+    r"""(?<!\w)(?:"([^"\n]{1,500})"|“([^”\n]{1,500})”|'([^'\n]{1,500})'|`([^`\n]{1,500})`)(?!\w)|「([^」\n]{1,500})」"""
+)
 _LEADING_SIGNS = re.compile(r"(?:\.{0,2}/|~/|[@#$.])?$")
 _OPENS_NAMES = word_set("the will may great best good nice love")
 _ABBREVIATIONS = word_set("st mt ft dr mr mrs ms jr")
@@ -101,7 +103,7 @@ def _is_a_measure(text: Text, field: Field, index: int, typed: str) -> bool:
     before, after = text.before(index), text.joined(index + 1)
     is_introduced = not before or before in INTRODUCERS or field.is_about(before)
     is_a_count = len(typed) <= _MAX_COUNT_DIGITS and not (is_introduced and (not after or after in CLOSERS))
-    return before in ("in", "with", "at", "on") or (is_a_count and not field.is_about(before))
+    return before in ("in", "with", "at", "on") or (is_a_count and before not in (*field.words, *ID_WORDS))
 
 
 def _names(text: Text, field: Field, taken: Set[int]) -> Iterator[Mention]:

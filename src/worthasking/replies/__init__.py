@@ -1,4 +1,9 @@
-"""Free text to evidence, by rules of English and with no model."""
+"""Free text to evidence, with no model.
+
+`worthasking.language` finds every mention of a variable in a reply, and `assign` shares them out. This package adds
+the doubt: `candidates` keeps the mentions that are plainly an answer, `readings` gives a value only where exactly one
+is wanted, and `answers` handles a reply to several questions. Whatever is left is `unclear`.
+"""
 
 from collections.abc import Iterable, Mapping
 from datetime import date
@@ -31,7 +36,7 @@ def read_reply(
     """Return what `text` says in answer to `question`, or an `unclear` reading where that is in doubt.
 
     options: the values that may be chosen, as any JSON values. The one chosen comes back as it was given.
-    today: the day that "tomorrow" counts from. Without it, such dates are `unclear`.
+    today: the day that "tomorrow" counts from, or the moment for "in 20 minutes". Without it, these are `unclear`.
     schema: with no `options`, the JSON Schema of the answer. By default that is a string, or a yes or no, unless
         the question asks "how many", "how much", "what time" or "which day".
     """

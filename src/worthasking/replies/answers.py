@@ -1,32 +1,30 @@
 """Read a reply to one question or to several."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 from itertools import groupby
 from typing import Any
 
 from worthasking.core.evidence import Reading
 from worthasking.core.variables import Variable
 from worthasking.errors import InputError
-from worthasking.language import split_words, word_set
-from worthasking.replies.binding import bind
-from worthasking.replies.decide import UNCLEAR, from_hits, typed_exactly, without_hits
-from worthasking.replies.hits import covered, known_hits, merged, new_hits
-from worthasking.replies.lexicon import stem
-from worthasking.replies.lists import from_items, item_slot
-from worthasking.replies.options import label, name_words
-from worthasking.replies.reply import Reply
-from worthasking.replies.slot import Fit, Hit, Slot, Strength, name_stems
+from worthasking.language import Mention, assign, name_words, split_words, stem, word_set
+from worthasking.language.lexicon import FRAME
+from worthasking.language.options import label
+from worthasking.language.words import covered
+from worthasking.replies.candidates import find_candidates
+from worthasking.replies.readings import UNCLEAR, from_items, from_mentions, typed_exactly, without_mentions
+from worthasking.replies.slots import Reply, Slot, field_of
 
 MAX_REPLY_CHARACTERS = 20_000
 
-_MOST_PIECES = 100
-_MOST_LISTED_WORDS = 6
+_MAX_PIECES = 100
+_MAX_LISTED_WORDS = 6
 _LABEL = re.compile(r"(?:^|(?<=[\s,;]))([^\W\d][\w.]{0,60}(?: [^\W\d]\w{0,30}){0,3}?) ?[:=](?!//)")
 _COURTESY = word_set("please thanks thank you")
-_FREE_TEXT = word_set("prose title")
 _THE_REST = word_set("rest else others otherwise")
 
 _Readings = dict[Slot, Reading]
@@ -46,7 +44,7 @@ def read_answers(
 
     shown: for each variable, its options in the order in which the person saw them.
     numbered: the options were shown as 1 to n, so a bare number picks one, unless it is itself an option.
-    today: the day that "tomorrow" counts from. Without it, such dates are `unclear`.
+    today: the day that "tomorrow" counts from, or the moment for "in 20 minutes". Without it, these are `unclear`.
     """
     if not isinstance(text, str):
         raise InputError(f"A reply must be text, not {type(text).__name__}. Pass what the person typed.")
@@ -55,14 +53,14 @@ def read_answers(
         raise InputError(f"The reply has {len(text):,} characters, over the limit of {limit}. Shorten it.")
     if today is not None and not isinstance(today, date):
         raise InputError(f"`today` must be a datetime.date, not {type(today).__name__}. Use date.fromisoformat.")
-    reply = Reply(text, today.date() if isinstance(today, datetime) else today)
+    reply = Reply(text, today)
     names = {variable.name for variable in asked}
     unasked = [variable for variable in others if variable.name not in names]
-    all_names = frozenset(root for variable in (*asked, *unasked) for root in name_stems(variable.name))
+    all_names = frozenset(root for variable in (*asked, *unasked) for root in field_of(variable)[0].name_stems)
     offered = {
         word
         for variable in asked
-        for each in (shown or {}).get(variable.name, ())[:_MOST_PIECES]
+        for each in (shown or {}).get(variable.name, ())[:_MAX_PIECES]
         for word in split_words(label(each))
     }
     context, is_alone = frozenset(stem(word) for word in split_words(question) if word not in offered), len(asked) == 1
@@ -87,15 +85,17 @@ def _read_labelled(reply: Reply, asked: list[Slot], others: list[Slot]) -> _Read
             if len(owners := _owners(name_words(name), [*asked, *others])) == 1:
                 labels.append((match.end(1) - len(name), match.end(), owners[0]))
                 break
-    if not labels or len(labels) > _MOST_PIECES:
+    if not labels or len(labels) > _MAX_PIECES:
         return {}
     readings = {}
     for (_, start, slot), end in zip(labels, [*(each[0] for each in labels[1:]), len(reply.raw)], strict=True):
-        reading = _read_alone(Reply(reply.raw[start:end].strip(" ,;\n").removesuffix(" and"), reply.today), slot)
+        reading = _read_alone(
+            Reply(reply.raw[start:end].strip(" ,;\n").removesuffix(" and"), reply.now or reply.today), slot
+        )
         if slot in asked or reading != UNCLEAR:
             readings[slot] = reading
     unlabelled = [slot for slot in asked if slot not in readings]
-    return _read(Reply(reply.raw[: labels[0][0]].strip(" ,;\n"), reply.today), unlabelled, []) | readings
+    return _read(Reply(reply.raw[: labels[0][0]].strip(" ,;\n"), reply.now or reply.today), unlabelled, []) | readings
 
 
 def _owners(words: tuple[str, ...], slots: list[Slot]) -> list[Slot]:
@@ -117,25 +117,24 @@ def _read(reply: Reply, asked: list[Slot], others: list[Slot]) -> _Readings:
         return unclear | exact if len(exact) == 1 else unclear
     if not reply.words:
         return dict.fromkeys(asked, Reading("unknown")) if reply.raw.strip() == "?" else unclear
-    items = {slot: item_slot(slot) for slot in (*asked, *others)}
-    found = _find(reply, [items[slot] for slot in asked], [items[slot] for slot in others])
-    bound = bind(reply, found, [items[slot] for slot in asked])
-    if reply.cancels and not any(h.strength and h.stop > reply.cancels[-1][0] for hits in bound.values() for h in hits):
+    found = _find(reply, asked, others)
+    values = covered(each for mentions in found.values() for each in mentions)
+    bound = _bind(reply, found, asked, values)
+    given = [each for mentions in bound.values() for each in mentions]
+    if reply.cancels and not any(not each.is_guess and each.stop > reply.cancels[-1][0] for each in given):
         return dict.fromkeys(asked, Reading("cancel")) if reply.ends_with_cancel else unclear
-    values = covered(hit for hits in found.values() for hit in hits)
     if values and reply.is_foreign(values | _on_topic(reply, asked)):
         return unclear
     readings = {}
-    for slot, item in items.items():
-        if item is slot:
-            reading = from_hits(reply, slot, bound[slot])
-        else:
-            reading = from_items(reply, slot, item, bound[item], values) if bound[item] or slot in asked else None
+    for slot, mentions in bound.items():
+        reading = (
+            from_items(reply, slot, mentions, values) if slot.field.is_list else from_mentions(reply, slot, mentions)
+        )
         if reading is not None and (slot in asked or reading != UNCLEAR):
             readings[slot] = reading
-    taken = covered(hit for hits in bound.values() for hit in hits)
+    taken = covered(given)
     if len(asked) == 1 and asked[0] not in readings:
-        readings[asked[0]] = without_hits(reply, asked[0])
+        readings[asked[0]] = without_mentions(reply, asked[0])
     readings |= _by_name(reply, [*asked, *others], readings, taken)
     if waiting := [slot for slot in asked if slot not in readings]:
         readings |= _by_order(reply, asked, waiting, taken)
@@ -147,35 +146,71 @@ def _on_topic(reply: Reply, slots: list[Slot]) -> set[int]:
     return {index for word in words for index in reply.positions[word]}
 
 
-def _find(reply: Reply, asked: list[Slot], others: list[Slot]) -> dict[Slot, list[Hit]]:
-    found = {slot: known_hits(reply, slot, slot in asked) for slot in (*asked, *others)}
-    # A bare number, a typo, or a name that one open variable lists may still be a new value of another.
+def _find(reply: Reply, asked: list[Slot], others: list[Slot]) -> dict[Slot, list[Mention]]:
+    """Find the values of closed and typed variables first, since their words are no part of a new name."""
+    slots = [*asked, *others]
+    takes_text = [slot for slot in slots if slot.variable.is_open and slot.field.shape in ("name", "code")]
+    found = {slot: find_candidates(reply, slot, slot in asked, set()) for slot in slots if slot not in takes_text}
+    # A bare number or a typo may still be a new value of another variable.
     sure = covered(
-        hit
-        for slot, hits in found.items()
-        for hit in hits
-        if hit.fit is Fit.ASKED
-        or (hit.fit is Fit.BARE and slot.counted and reply.joined(hit.stop).endswith(("s", "people")))
-        or (hit.fit is None and hit.strength >= Strength.TYPED and not (slot.variable.is_open and slot.kind == "name"))
+        each
+        for mentions in found.values()
+        for each in mentions
+        if each.match != "near" and (each.cue > 0 or not reply.in_numbers.issuperset(range(each.first, each.stop)))
     )
-    return {slot: merged(hits, new_hits(reply, slot, sure | covered(hits))) for slot, hits in found.items()}
+    return found | {slot: find_candidates(reply, slot, slot in asked, sure) for slot in takes_text}
+
+
+def _bind(
+    reply: Reply, found: Mapping[Slot, list[Mention]], asked: list[Slot], values: set[int]
+) -> dict[Slot, list[Mention]]:
+    """Give each stretch of words to the variable with the best claim. On a tie nobody gets it."""
+    # After "actually", a value that fits an earlier answer as well as this question may be meant for either.
+    opens_with_a_revision = reply.revises and reply.corrections[0] < 3 and reply.words[reply.corrections[0]] != "make"
+    preferred = [] if opens_with_a_revision else [slot.field for slot in asked]
+    kept = set(assign([each for mentions in found.values() for each in mentions], preferred))
+    claims = Counter(index for mentions in found.values() for index in covered(kept.intersection(mentions)))
+    kept = {each for each in kept if all(claims[index] == 1 for index in range(each.first, each.stop))}
+    is_answered = any(each in kept for slot in asked for each in found[slot])
+    return {
+        slot: [
+            each
+            for each in mentions
+            if each in kept and (slot in asked or _is_volunteered(reply, slot, each, values, is_answered))
+        ]
+        for slot, mentions in found.items()
+    }
+
+
+def _is_volunteered(reply: Reply, slot: Slot, mention: Mention, values: set[int], is_answered: bool) -> bool:
+    """Whether the words plainly give a variable that was not asked: "actually make it Tuesday"."""
+    first, stop = reply.piece_span(mention.first)
+    around = range(max(first, mention.first - 9), min(stop, mention.stop + 9))
+    if not all(index in values or reply.words[index] in FRAME or slot.is_about(reply.words[index]) for index in around):
+        return False
+    before = reply.before(mention.first)
+    if mention.is_guess:
+        has_a_direction = before in ("from", "to") and mention.cue > 0 and mention.first in reply.capitalised
+        return has_a_direction or (mention.cue > 0 and reply.revises)
+    is_bare = mention.first not in reply.in_numbers and before not in ("the", "like")
+    return mention.cue > 0 or reply.revises or (is_answered and is_bare)
 
 
 def _free_parts(reply: Reply, taken: set[int], whole_pieces: bool) -> Iterator[Reply]:
     """Yield the parts of the reply, between commas and "and"s, that gave no value."""
-    for piece in reply.pieces[:_MOST_PIECES]:
+    for piece in reply.pieces[:_MAX_PIECES]:
         for is_taken, group in groupby(range(*piece), taken.__contains__):
             indexes = list(group)
             first, stop = indexes[0], indexes[-1] + 1
             if not is_taken and not reply.negated[first] and ((first, stop) == piece or not whole_pieces):
                 lead, tail = reply.gaps[first][-1:].strip(",;"), reply.gaps[stop][:1].strip(",;")
-                yield Reply(lead + reply.quote(first, stop) + tail, reply.today)
+                yield Reply(lead + reply.quote(first, stop) + tail, reply.now or reply.today)
 
 
 def _named_in(part: Reply, slots: Sequence[Slot]) -> list[Slot]:
     """Return the variables whose names `part` uses most."""
     stems = set(map(stem, part.words))
-    scores = [len(stems & slot.name_cues) for slot in slots]
+    scores = [len(stems & slot.field.name_stems) for slot in slots]
     best = max(scores, default=0)
     return [slot for slot, score in zip(slots, scores, strict=True) if score == best > 0]
 
@@ -185,8 +220,8 @@ def _by_name(reply: Reply, slots: list[Slot], done: _Readings, taken: set[int]) 
     readings = {}
     for part in _free_parts(reply, taken, whole_pieces=False) if len(slots) > len(done) else ():
         named = _named_in(part, slots)
-        is_free = len(named) == 1 and named[0] not in done and named[0].kind not in _FREE_TEXT
-        if is_free and (reading := without_hits(part, named[0])) != UNCLEAR:
+        is_free = len(named) == 1 and named[0] not in done and not named[0].is_free_text
+        if is_free and (reading := without_mentions(part, named[0])) != UNCLEAR:
             readings[named[0]] = reading
     return readings
 
@@ -198,26 +233,26 @@ def _by_order(reply: Reply, asked: list[Slot], waiting: list[Slot], taken: set[i
     is_untouched = len(waiting) == len(asked)
     if is_untouched and len(parts) == 1 and all(map(str.isdigit, reply.raw.split())):  # "2 1 3"
         parts = [Reply(number) for number in reply.raw.split()]
-    if len(parts) > 1 and any(slot.type == "array" for slot in waiting):
+    if len(parts) > 1 and any(slot.field.is_list for slot in waiting):
         whole = _read_alone(reply, waiting[0]) if is_untouched else UNCLEAR
         if whole.kind == "value" and isinstance(whole.value, list) and all("@" in str(each) for each in whole.value):
             return {waiting[0]: whole}  # addresses in a row are one list, not a `to` and a `cc`
         if "and" in reply.positions:
             return {}
-    is_terse = len(parts) == 1 or all(len(part.words) <= _MOST_LISTED_WORDS for part in parts)
+    is_terse = len(parts) == 1 or all(len(part.words) <= _MAX_LISTED_WORDS for part in parts)
     if len(parts) == len(waiting) and is_terse:
         readings = {slot: _read_alone(part, slot) for slot, part in zip(waiting, parts, strict=True)}
         # A "yes" ahead of the first answer may only be politeness.
         is_out_of_turn = reply.words[: len(parts[0].words)] == parts[0].words and waiting[0] is not asked[0]
-        is_courtesy = is_out_of_turn and waiting[0].takes_yes_or_no
+        is_courtesy = is_out_of_turn and waiting[0].field.shape == "boolean"
         if UNCLEAR not in readings.values() and not is_courtesy:
             return readings
     if len(parts) != 1 or not (is_untouched or _THE_REST & {*parts[0].words}):
         return {}
     is_for_all = not {"both", "all"}.isdisjoint(parts[0].words)
-    readings = {slot: without_hits(parts[0], slot) for slot in waiting}
+    readings = {slot: without_mentions(parts[0], slot) for slot in waiting}
     return {
         slot: reading
         for slot, reading in readings.items()
-        if reading.kind in ("any", "unknown") or (is_for_all and slot.kind not in _FREE_TEXT)
+        if reading.kind in ("any", "unknown") or (is_for_all and not slot.is_free_text)
     }

@@ -1,0 +1,278 @@
+"""Keep the mentions that are plainly meant as an answer. One that answers with nothing usable becomes ambiguous."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from worthasking.language import Field, Mention, find_mentions, places, stem, word_set
+from worthasking.language.choices import without_overlaps
+from worthasking.language.lexicon import CHAT, CLOSERS, COMMON, FRAME, INTRODUCERS, is_english
+from worthasking.language.quantities import counts_people
+from worthasking.language.strings import quote_name
+from worthasking.language.text import phrases
+from worthasking.language.words import covered
+from worthasking.replies.slots import Reply, Slot
+
+_LIST_NOUNS = word_set("one option choice item answer")
+_PLACES_IN_A_LIST = {"last": -1, "latter": -1, "final": -1, "former": 1, "middle": 0.5}
+_LINKING_VERBS = word_set("is are was were sounds seems looks")
+_APPROVALS = word_set(
+    """fine good ok okay alright great best better perfect nice lovely ideal right correct enough preferred preferable
+    preference favorite favourite choice what where it one my our for acceptable cool awesome excellent wonderful fun
+    delicious plan way in on at from to all needed required"""
+)
+_COMPANIONS = word_set("me myself wife husband partner friend friends child children kid kids baby infant son daughter")
+_STATE_OF_AFFAIRS = phrases("""
+    (?:i|we|he|she|they) (?:(?:still|just|already|\\w+ly) )?(?:have|has|had|own|owe|paid|spent|lost|live|work)
+    (?:i've|we've) (?:only |still )?got
+    (?:im|i'm|i am|we're|we are|i was|we were) (?:\\w+ly |still |now )?(?:in|at|from)
+""")
+_INSIDE_NAMES = word_set("of the and de da del di du la le van von der upon al bin y")
+_ADJECTIVE_ENDINGS = ("ing", "ed", "ous", "ful", "less", "able", "ible", "ive", "ent", "ant")
+_OPENS_A_FRAME = word_set("i i'd i'll i'm im we we'd lets its it please can could yes ok okay um maybe put play use")
+_MAX_NAME_WORDS = 12
+_MAX_LOWER_CASE_WORDS = 3
+
+
+def find_candidates(reply: Reply, slot: Slot, is_asked: bool, taken: set[int]) -> list[Mention]:
+    """Return the mentions that may answer `slot`. Typos and positions count only in answer to a question."""
+    if slot.field.shape == "boolean" or slot.field.type == "object":
+        return list(_pointed_at(reply, slot)) if is_asked else []
+    mentions = find_mentions(reply, slot.field, taken | reply.in_set_phrase)
+    if slot.variable.cuts:
+        numbers = find_mentions(reply, Field(slot.field.name, {"type": "number"}).asked_by(slot.field.question))
+        labels = [each for each in mentions if each.match == "exact"]
+        mentions = without_overlaps(labels + [replace(each, field=slot.field) for each in numbers])
+    mentions = [_as_typed(reply, slot, each) for each in mentions]
+    guesses = _plain_guesses(reply, slot, [each for each in mentions if each.is_guess], taken)
+    mentions = [each for each in mentions if not each.is_guess and _counts(reply, slot, each, is_asked)]
+    mentions += _lone_counts(reply, slot) if not mentions else ()
+    # "The second" may be a day of the month, and "the first one" first class: both readings stand, and clash.
+    sure = covered(each for each in mentions if each.match != "typed" and reply.at(each.stop) != "one")
+    pointers = [each for each in _pointed_at(reply, slot) if each.first not in sure] if is_asked else []
+    in_pointers = covered(pointers)
+    mentions = [
+        each
+        for each in mentions
+        if each.first not in in_pointers or each.match != "typed" or (each.values and each.first in reply.in_dates)
+    ]
+    in_values = covered([*mentions, *pointers])
+    guesses = [each for each in guesses if in_values.isdisjoint(range(each.first, each.stop))]
+    for mention in (*mentions, *guesses):
+        mention.is_ambiguous |= _is_doubtful(reply, slot, mention)
+    found = [each for each in (*mentions, *guesses) if each.affinity > -4 and not _is_a_remark(reply, slot, each)]
+    return sorted(found + pointers, key=lambda each: each.first)
+
+
+def is_framed_as_a_request(reply: Reply) -> bool:
+    """Whether a reply starts as "I'd like…" and "it's called…" do, so that only a part of it is the value."""
+    return reply.at(0) in _OPENS_A_FRAME
+
+
+def _counts(reply: Reply, slot: Slot, mention: Mention, is_asked: bool) -> bool:
+    first, stop = mention.first, mention.stop
+    if first in reply.in_set_phrase and COMMON.issuperset(reply.words[first:stop]):  # the "no" of "no idea"
+        return False
+    if mention.match == "typed":
+        is_an_hour = reply.before(first) == "at" and first in reply.in_numbers and len(reply.numbers) > 1
+        return not is_an_hour and not (mention.cue < 0 and stop > first + 1 and first in reply.in_numbers)
+    if not slot.variable.is_open or slot.field.shape not in ("name", "code", "prose"):
+        return is_asked or mention.match != "near"
+    return mention.match != "near" and slot.field.shape != "prose"
+
+
+def _as_typed(reply: Reply, slot: Slot, mention: Mention) -> Mention:
+    """Take "b-1" for a new value, since it may be another id than the listed "B-1"."""
+    if not slot.variable.is_open or mention.match != "exact" or mention.is_guess:
+        return mention
+    typed = reply.quote(mention.first, mention.stop)
+    is_respelt = any(map(str.isdigit, typed)) and typed not in str(mention.values[0])
+    return replace(mention, values=(typed,), is_guess=True) if is_respelt else mention
+
+
+def _is_a_remark(reply: Reply, slot: Slot, mention: Mention) -> bool:
+    """Whether a clause tells how things stand and not what is wanted: "I have 300 in my account", "I'm in Boston"."""
+    field = slot.field
+    start, end = reply.piece_span(mention.first)
+    ends = [stop for first, stop in reply.matches(_STATE_OF_AFFAIRS) if start <= first and stop <= mention.first]
+    if not ends or "to" in reply.words[ends[-1] : mention.first] or field.shape not in ("name", "number"):
+        return False
+    verb = reply.words[ends[-1] - 1]
+    if verb in ("in", "at", "from", "live", "work"):
+        return field.role == "end"
+    if field.shape == "name" or stem(verb) in field.question.stems or stem(verb) in field.cues:
+        return False
+    is_money = "much" in field.question.positions or "price" in field.related_stems
+    is_named = any(root in field.cues or root in field.counted for root in reply.stems[start:end])
+    return not is_named and (is_money or end > mention.stop)
+
+
+def _is_doubtful(reply: Reply, slot: Slot, mention: Mention) -> bool:
+    """Whether a value is judged in unknown words ("blue is a scam"), or is only a part ("me and 2 friends")."""
+    first, stop = mention.first, mention.stop
+    if mention.stance == "rejected":
+        return False
+    if slot.field.shape == "choice" and mention.match != "typed" and reply.joined(stop) in _LINKING_VERBS:
+        verdict = reply.words[stop + 1 : min(stop + 5, reply.clause_span(stop)[1])]
+        return bool(verdict) and _APPROVALS.isdisjoint(verdict)
+    if mention.match != "typed":
+        return False
+    if first not in reply.in_numbers:  # a date or a time, in a range whose other end went unread
+        lead = first - 1 - (reply.at(first - 1) == "the")
+        ends_range = reply.at(lead) in ("or", "to") and lead - 1 in reply.in_numbers
+        has_a_dash = any(
+            at in reply.in_numbers and reply.gaps[gap].strip() in ("-", "–")
+            for at, gap in ((lead, first), (stop, stop))
+        )
+        return ends_range or has_a_dash or reply.at(lead) == "of"
+    is_each = reply.joined(stop) == "each" or (
+        reply.joined(stop) == "for" and len(reply.positions[reply.words[first]]) > 1
+    )
+    if is_each or (reply.before(first) in ("and", "with") and reply.at(first - 2) in ("me", "myself")):
+        return True
+    link = next((index for index in (stop, stop + 1) if reply.joined(index) in ("and", "plus")), None)
+    companions = _COMPANIONS if counts_people(slot.field) and "adult" not in slot.field.counted else {"me", "myself"}
+    return link is not None and not companions.isdisjoint(reply.words[link + 1 : link + 3])
+
+
+def _lone_counts(reply: Reply, slot: Slot) -> Iterator[Mention]:
+    """Yield the count in "none" and "just the one", which only a question makes numbers."""
+    word = reply.at(len(reply.words) - 1)
+    is_count = word == "none" or (word in ("one", "single", "once") and reply.at(0) in (word, "just"))
+    if is_count and len(reply.words) < 4:
+        for mention in find_mentions(Reply("0" if word == "none" else "1"), slot.field):
+            if mention.match == "typed" and (slot.field.shape == "number" or float in slot.options.quantity_types):
+                yield replace(mention, first=len(reply.words) - 1, stop=len(reply.words))
+
+
+def _places_in_a_list(reply: Reply, slot: Slot) -> Iterator[tuple[int, int, float]]:
+    takes_numbers = float in slot.options.quantity_types
+    is_terse = len(reply.words) < 6 and all(word in FRAME or word.isdigit() for word in reply.words)
+    takes_a_bare_number = slot.numbered and slot.is_alone and not (slot.variable.cuts or slot.variable.is_open)
+    for number in reply.numbers:
+        first, before = number.first, reply.before(number.first)
+        is_labelled = before in ("option", "choice", "item") or (
+            not takes_numbers
+            and (reply.gaps[first].endswith("#") or (before == "number" and not slot.variable.is_open))
+        )
+        is_bare = takes_a_bare_number and is_terse and not takes_numbers and reply.words[first].isdigit()
+        is_a_day = before == "the" and reply.at(first - 2) == "on" and reply.at(number.stop) not in _LIST_NOUNS
+        if is_bare or is_labelled or (number.unit == "ordinal" and not is_a_day):
+            yield first - bool(is_labelled and before), number.stop, number.values[0]
+    for word in _PLACES_IN_A_LIST.keys() & reply.positions.keys():
+        yield from ((first, first + 1, _PLACES_IN_A_LIST[word]) for first in reply.positions[word])
+
+
+def _pointed_at(reply: Reply, slot: Slot) -> Iterator[Mention]:
+    """Yield the values given by position: "the second", "the last one", "option 3"."""
+    for first, stop, place in _places_in_a_list(reply, slot):
+        shown, before, after = slot.order_shown, reply.before(first), reply.joined(stop)
+        is_pointing = before == "the" or not reply.words[first].isalpha() or stop - first > 1 or len(reply.words) < 3
+        if before in ("a", "one") or not (after in _LIST_NOUNS or (is_pointing and (not after or after in CLOSERS))):
+            continue
+        # In "show me the first one", something else is to be done with it than to choose it.
+        leading = reply.words[max(reply.piece_span(first)[0], first - 8) : first]
+        is_chosen = all(word in FRAME or slot.is_about(word) for word in leading)
+        if not len(shown) or reply.talked_about[first] or (slot.field.shape == "boolean" and len(leading) > 1):
+            continue
+        index = len(shown) - 1 if place == -1 else (len(shown) - 1) / 2 if place == 0.5 else place - 1
+        is_relative = after in ("to", "from") or before in ("to", "from", "next", "second")  # "second to last"
+        values = (shown[int(index)],) if index in range(len(shown)) and is_chosen and not is_relative else ()
+        stop += after in _LIST_NOUNS
+        yield Mention(slot.field, first, stop, values, "near", "rejected" if reply.negated[first] else "wanted")
+
+
+def _plain_guesses(reply: Reply, slot: Slot, guesses: list[Mention], taken: set[int]) -> list[Mention]:
+    """Return the codes and quotations, or else the names in clauses that hold no small talk."""
+    if slot.field.shape == "code":
+        return [each for each in guesses if each.cue >= 0]
+    quoted = [each for each in guesses if reply.gaps[each.first][-1:] in ('"', "“", "'", "`", "「")]
+    if quoted or slot.field.shape != "name" or (slot.is_title and not is_framed_as_a_request(reply)):
+        return quoted
+    names = [each for each in _joined(reply, slot, guesses) if not _is_a_label(reply, slot, each)]
+    taken = taken | reply.in_set_phrase | (reply.in_moments if slot.field.prepositions else set())
+    fair = {each for each in names if _is_framed(reply, slot, each, taken) and _looks_like_a_name(reply, slot, each)}
+    explained = covered(fair) | taken
+    spoiled = {
+        reply.clauses[index]
+        for index, word in enumerate(reply.words)
+        if not (index in explained or word in FRAME or slot.is_about(word) or slot.names_a_rival(word))
+    }
+    capitalises = not reply.capitalised.isdisjoint(covered(names))
+    kept = []
+    for name in (each for each in names if each in fair):
+        first, start = name.first, reply.clause_span(name.first)[0]
+        is_plain = first in reply.capitalised and reply.before(first) in slot.field.prepositions
+        is_lower = capitalises and reply.before(first) and reply.typed[first].islower()
+        suggests = reply.at(start + 1) == "about" or not {"can", "could"}.isdisjoint(reply.words[start : start + 2])
+        if (is_plain or reply.clauses[first] not in spoiled) and not is_lower and (suggests or not reply.asks(first)):
+            name.is_ambiguous = False
+            kept.append(name)
+    return kept
+
+
+def _is_a_label(reply: Reply, slot: Slot, name: Mention) -> bool:
+    is_topic = (slot.is_about(word) or slot.names_a_rival(word) for word in reply.words[name.first : name.stop])
+    return reply.typed[name.first].islower() and all(is_topic)
+
+
+def _joined(reply: Reply, slot: Slot, names: list[Mention]) -> list[Mention]:
+    """Make one name of "Paris, France" and "Pride and Prejudice", where only one value was asked for."""
+    field, joined = slot.field, list[Mention]()
+    is_one_value = (slot.is_alone and not field.is_list) or "address" in field.name_stems
+    for name in names:
+        last = joined[-1] if joined else name
+        link = (reply.gaps[name.first].strip(), *reply.words[last.stop : name.first][:2])
+        is_linked = link == (",",) or (link in (("-",), ("", "and")) and not field.prepositions)
+        is_marked = name.first in reply.capitalised and not reply.typed[last.stop - 1].islower()
+        goes_on = is_one_value and is_linked and is_marked and reply.words[last.stop - 1] not in COMMON
+        if joined and goes_on and last.stance == "wanted" and name.stop - last.first <= 2 * _MAX_NAME_WORDS:
+            joined[-1] = replace(last, stop=name.stop, values=(quote_name(reply, last.first, name.stop),))
+        else:
+            joined.append(name)
+    return joined
+
+
+def _is_framed(reply: Reply, slot: Slot, name: Mention, taken: set[int]) -> bool:
+    """Whether the words on either side leave no doubt where the name starts and stops."""
+    first, stop, is_a_place = name.first, name.stop, bool(slot.field.prepositions)
+    before, after = reply.before(first), reply.joined(stop)
+    # A place may run into the next value, as in "Boston Tuesday"; another name may hold it, as in "Ruby Tuesday".
+    is_opened = is_a_place if before and first - 1 in taken else not before or before in INTRODUCERS
+    is_closed = is_a_place if after and stop in taken else not after or after in CLOSERS
+    is_closed |= after in FRAME and stop - 1 in reply.capitalised
+    if not (is_opened or slot.is_about(before)) or not (is_closed or slot.is_about(after)):
+        return False
+    if first in reply.capitalised:
+        return True
+    if before and first - 1 in taken:  # the "people" of "2 people"
+        return False
+    if before in ("is", "its", "was") and reply.words[stop - 1].endswith(_ADJECTIVE_ENDINGS):  # "it's raining"
+        return False
+    if before == "please" or (before in ("is", "was") and reply.before(first - 1) in ("this", "that", "i")):
+        return False
+    is_a_thing = is_a_place and before in ("a", "an", "my", "our")
+    return not is_a_thing and before not in ("im", "i'm", "am", "are", "so", "thats", "no")  # "I'm starving"
+
+
+def _looks_like_a_name(reply: Reply, slot: Slot, name: Mention) -> bool:
+    first, stop = name.first, name.stop
+    words, typed = reply.words[first:stop], reply.typed[first:stop]
+    is_a_place = bool(slot.field.prepositions) and (slot.field.topic == "place" or not slot.field.words)
+    if first in reply.in_numbers and (typed[-1].islower() or is_a_place):  # "two", "2 tickets"
+        is_a_count = words[-1].endswith(("s", "people", "person")) or (words[0].isalpha() and is_a_place)
+        if (is_a_count and typed[-1].islower()) or (len(words) == 1 and len(words[0]) < 4):
+            return False
+    if not reply.capitalised.intersection(range(first, stop)) and all(word.isalpha() for word in words):
+        # Nothing marks these words as a name, so they may be any words of any language.
+        if is_a_place and not typed[0][0].isupper():
+            return places.is_known(tuple(words)) or (reply.is_english and name.cue > 0 and len(words) < 3)
+        is_foreign = not is_english(words, words) and not (is_a_place and places.is_known(tuple(words)))
+        if is_foreign and (typed[0].islower() or len(words[0]) > 3 or is_a_place):
+            return False
+    if " " not in reply.quote(first, stop):
+        return len({*words[0]}) > 2 or len(words[0]) < 4 or typed[0] != words[0]  # "hmmmm"
+    plain = [word for word, each in zip(words, typed, strict=True) if each.isalpha() and not each[0].isupper()]
+    if any(each[0].isupper() for each in typed):  # a capital at the start alone may only open a sentence
+        return len(words) <= _MAX_NAME_WORDS and _INSIDE_NAMES.issuperset(plain)
+    is_short = len(plain) <= _MAX_LOWER_CASE_WORDS and len(words) <= _MAX_NAME_WORDS
+    return is_short and CHAT.isdisjoint(plain) and "." not in reply.gaps[first + 1 : stop]
