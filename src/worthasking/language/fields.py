@@ -43,24 +43,20 @@ _SHAPE_BY_LAST_WORD: dict[Shape, frozenset[str]] = {
         command cmd sql question instruction expression thought keyword"""
     ),
 }
-_STARTS = word_set(
-    """from origin originates source src start starting begin departure depart departing leaving pickup outbound sender
-    checkin since after"""
-)
-_ARRIVALS = word_set("to destination dest dst target arrival dropoff recipient receiver payee")
-_ENDS = word_set("end ends return checkout inbound until before")
 _PLACES = word_set(
     """city location area town region country state county district province place where airport station origin
     destination"""
 )
 _ROLES = (  # the words of a name, the end that they stand for, and the words that lead up to its value
-    (word_set("min minimum"), "start", word_set("from between over above least")),
-    (word_set("max maximum budget"), "end", word_set("to under below most within")),
-    (_STARTS, "start", word_set("from since between leave leaving depart departing starting after")),
-    (_ARRIVALS, "end", word_set("to into towards reach reaching visit visiting arriving in")),
-    (_ENDS, "end", word_set("to until till through thru return returning back before")),
-    (_PLACES, "", word_set("in near around")),
-    (word_set("artist author creator"), "", word_set("by")),
+    ("min minimum", "start", "from between over above least"),
+    ("max maximum budget", "end", "to under below most within"),
+    ("checkin", "start", "from between arrive arriving starting"),
+    ("checkout", "end", "to until till through leave leaving depart departing"),
+    ("from origin source src departure depart leaving outbound sender", "start", "from leave leaving depart departing"),
+    ("start starting begin pickup since after", "start", "from since between starting after"),
+    ("to destination dest dst target arrival recipient receiver payee", "end", "to into towards until visit visiting"),
+    ("end return dropoff inbound until before", "end", "to until till through thru return returning back before"),
+    ("artist author creator", "", "by"),
 )
 _FIRST_SENTENCE = re.compile(r"\.\s|e\.g|such as|[Ff]or example")
 
@@ -223,4 +219,6 @@ def _topic(words: Sequence[str], described: Sequence[str]) -> str:
 
 
 def _role(words: set[str]) -> tuple[str, frozenset[str]]:
-    return next(((role, leads) for names, role, leads in _ROLES if words & names), ("", frozenset()))
+    role, leads = next(((role, leads) for names, role, leads in _ROLES if words & word_set(names)), ("", ""))
+    is_a_place = words & _PLACES and not words & {"from", "origin", "departure"}
+    return role, word_set(leads + " in near around" * bool(is_a_place))

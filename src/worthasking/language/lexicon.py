@@ -93,19 +93,21 @@ FOREIGN = (
 ) - word_set("will im")
 
 _ENGLISH = (COMMON | FUNCTION_WORDS) - word_set("a in an me no so do am as on was will be also um er i to by we ok ha")
+_GLUE = word_set(". / _ @ \\ = :")
 _FOREIGN_ENDING = re.compile(
     r"\w{3}(?:cion|ciones|zione|cao|coes|ung|ungen|keit|lich|ieren|iere|ez|mente|[ae]lar|ami)$"
 )
 
 
-def is_english(words: Sequence[str], typed: Sequence[str]) -> bool:
-    """Weigh the words that only English has against the signs of another language. Names count for neither."""
+def is_english(words: Sequence[str], typed: Sequence[str], gaps: Sequence[str]) -> bool:
+    """Weigh the words that only English has against signs of another language. Names and paths count for neither."""
     english = foreign = 0.0
     for index, (word, spelling) in enumerate(zip(words, typed, strict=True)):
         is_a_name = not spelling.islower() and (index > 0 or len(words) == 1) and spelling != spelling.lower()
+        is_in_a_path = gaps[index][-1:] in _GLUE or (gaps[index + 1] in _GLUE and index + 1 < len(words))
         if word in _ENGLISH:
-            english += 1
-        elif is_a_name or not word.isalpha():
+            english += not is_in_a_path
+        elif is_a_name or is_in_a_path or not word.isalnum():
             continue
         elif not spelling.isascii():
             foreign += 1 if len(spelling) > 1 or word.isascii() else 0.5  # one character of an unspaced script

@@ -63,7 +63,7 @@ def assign(mentions: Sequence[Mention], preferred: Collection[Field] = ()) -> li
 
     preferred: the fields that were just asked about, which win where the cues are even.
     """
-    ranks = {mention: _rank(mention, mention.field in preferred) for mention in mentions if _competes(mention)}
+    ranks = {mention: _rank(mention, mention.field in preferred) for mention in mentions if competes(mention)}
     best: dict[int, Mention] = {}
     for mention in sorted(ranks, key=ranks.__getitem__):
         best.update(dict.fromkeys(range(mention.first, mention.stop), mention))
@@ -75,11 +75,11 @@ def assign(mentions: Sequence[Mention], preferred: Collection[Field] = ()) -> li
     return [mention for mention in mentions if mention not in ranks or not is_beaten(mention)]
 
 
-def _competes(mention: Mention) -> bool:
-    """A message may hold any value, and "$5" gives an amount as well as a currency."""
+def competes(mention: Mention) -> bool:
+    """Whether a mention needs its words to itself. A message may hold any value, and "$5" also gives a currency."""
     field = mention.field
     is_implied = mention.match == "synonym" and (field.topic == "currency" or field.shape in _QUANTITIES)
-    return field.shape not in ("prose", "boolean") and not is_implied
+    return field.shape != "boolean" and not is_implied and (field.shape != "prose" or mention.is_guess)
 
 
 def _rank(mention: Mention, is_preferred: bool) -> tuple[int, ...]:
@@ -166,7 +166,8 @@ def _is_a_limit(text: Text, mention: Mention, before: str) -> bool:
     """Whether a value is a bound or a base: "under 5", "3 or more", "after the 3rd", "half of 100", "less blue"."""
     lead, stop = _lead(text, mention.first), mention.stop
     earlier = text.before(lead - 1)
-    if before == "over" and earlier in ("send", "move", "transfer", "wire"):
+    is_an_end = (earlier, before, mention.field.role) == ("up", "to", "end")
+    if is_an_end or (before == "over" and earlier in ("send", "move", "transfer", "wire")):
         return False
     if before in _BOUNDS or before in _HEDGES or (earlier if before == "of" else before) in _MULTIPLES:
         return not (before == "least" and mention.field.options.quantity_types)
@@ -181,7 +182,7 @@ def _weigh_cues(text: Text, mention: Mention, in_values: set[int]) -> None:
     field = mention.field
     lead = _lead(text, mention.first)
     lead -= text.before(lead) in ("on", "by") and text.before(lead) not in field.prepositions
-    lead -= bool(field.role) and text.before(lead) not in FUNCTION_WORDS and field.is_about(text.before(lead))
+    lead -= text.before(lead) in field.words[1:] and text.before(lead) not in FUNCTION_WORDS  # "from account 12"
     preposition = text.before(lead)
     if preposition == "to" and not _SETS.isdisjoint(text.words_before(lead, 8)):
         preposition = ""  # "change it to" gives no direction

@@ -28,7 +28,7 @@ _LABEL_AFTER = re.compile(
 )
 _LABEL_BEFORE = re.compile(r"(?:^|[,;:.]|\bor|\band) *([\w ]{2,40}) \(['\"]?$")
 _MAX_PHRASE_WORDS = 200
-_MAX_DESCRIBED_OPTIONS = 300
+_MAX_ALIASED_OPTIONS = 500
 
 
 def label(value: Any) -> str:
@@ -123,7 +123,7 @@ class Options:
 
     def _alias_phrases(self, topic: str) -> Iterator[tuple[Phrase, int]]:
         own = {*map(stem, self._own_words)}
-        for code, value in enumerate(self.values):
+        for code, value in enumerate(self.values if len(self.values) <= _MAX_ALIASED_OPTIONS else ()):
             names = [name_words(value)] if isinstance(value, str) and not value.isdigit() else []
             names += self._described(code)
             telling = [tuple(w for w in name if stem(w) not in own and w not in FUNCTION_WORDS) for name in names]
@@ -138,7 +138,7 @@ class Options:
         """Return what the schema calls a value, as in "1 for Bangkok", "Bangkok (1)" or a list of `enumNames`."""
         if len(self._titles) == len(self.values) and self._titles[code]:
             return [name_words(str(self._titles[code]))]
-        if code >= _MAX_DESCRIBED_OPTIONS or self.labels[code] not in self._description:
+        if self.labels[code] not in self._description:
             return []
         for match in re.finditer(rf"(?<![\w.-]){re.escape(self.labels[code])}(?!\w)", self._description):
             after = _LABEL_AFTER.match(self._description, match.end())

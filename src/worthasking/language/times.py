@@ -135,7 +135,7 @@ def _clock(text: Words, numbers: Mapping[int, Number], first: int, index: int, s
         return None
     if (hour, period) == (12, "morning") and shift_minutes < 0:  # "quarter to 12 in the morning" is before noon
         period = "pm"
-    hours = _hours(hour, period, is_24_hour=word.startswith("0") or bool(second or "-" in text.at(index - 1)))
+    hours = _hours(hour, period, is_24_hour=word.startswith(("0", "12:")) or bool(second or "-" in text.at(index - 1)))
     values = tuple(_time(each, minute + shift_minutes, second) for each in hours)
     return Quantity(first, stop, values, ambiguous=len(values) > 1, weak=weak)
 

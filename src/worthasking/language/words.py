@@ -100,7 +100,7 @@ class Words:
     @cached_property
     def is_english(self) -> bool:
         """Whether the text is English, or shows no language at all, as a bare name or number does."""
-        return is_english(self.words, self.typed)
+        return is_english(self.words, self.typed, self.gaps)
 
     def at(self, index: int) -> str:
         """Return a word, or "" outside the text."""

@@ -1,7 +1,7 @@
 """Read a reply to one question or to several."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
@@ -11,8 +11,9 @@ from typing import Any
 from worthasking.core.evidence import Reading
 from worthasking.core.variables import Variable
 from worthasking.errors import InputError
-from worthasking.language import Mention, assign, name_words, split_words, stem, word_set
+from worthasking.language import Field, Mention, assign, name_words, split_words, stem, word_set
 from worthasking.language.lexicon import FRAME
+from worthasking.language.mentions import competes
 from worthasking.language.options import label
 from worthasking.language.words import covered
 from worthasking.replies.candidates import find_candidates
@@ -164,13 +165,15 @@ def _find(reply: Reply, asked: list[Slot], others: list[Slot]) -> dict[Slot, lis
 def _bind(
     reply: Reply, found: Mapping[Slot, list[Mention]], asked: list[Slot], values: set[int]
 ) -> dict[Slot, list[Mention]]:
-    """Give each stretch of words to the variable with the best claim. On a tie nobody gets it."""
+    """Give each stretch to the variable with the best claim. On a tie, it goes to one that lacks a value."""
     # After "actually", a value that fits an earlier answer as well as this question may be meant for either.
     opens_with_a_revision = reply.revises and reply.corrections[0] < 3 and reply.words[reply.corrections[0]] != "make"
     preferred = [] if opens_with_a_revision else [slot.field for slot in asked]
     kept = set(assign([each for mentions in found.values() for each in mentions], preferred))
-    claims = Counter(index for mentions in found.values() for index in covered(kept.intersection(mentions)))
-    kept = {each for each in kept if all(claims[index] == 1 for index in range(each.first, each.stop))}
+    won = _undisputed(kept)
+    settled = {each.field for each in won if each.cue > 0 and not each.field.is_list}
+    lacking = {each for each in kept if each.field not in settled}
+    kept = won | {each for each in _undisputed(lacking) if not (each.is_guess and each.field.role)}
     is_answered = any(each in kept for slot in asked for each in found[slot])
     return {
         slot: [
@@ -180,6 +183,14 @@ def _bind(
         ]
         for slot, mentions in found.items()
     }
+
+
+def _undisputed(mentions: set[Mention]) -> set[Mention]:
+    owners: dict[int, set[Field]] = defaultdict(set)
+    for mention in filter(competes, mentions):
+        for index in range(mention.first, mention.stop):
+            owners[index].add(mention.field)
+    return {each for each in mentions if not competes(each) or all(len(owners[at]) == 1 for at in covered([each]))}
 
 
 def _is_volunteered(reply: Reply, slot: Slot, mention: Mention, values: set[int], is_answered: bool) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from worthasking.language import Field, Mention, find_mentions, places, stem, word_set
+from worthasking.language import Field, Mention, Text, find_mentions, places, stem, word_set
 from worthasking.language.choices import without_overlaps
-from worthasking.language.lexicon import CHAT, CLOSERS, COMMON, FRAME, INTRODUCERS, is_english
+from worthasking.language.lexicon import CHAT, CLOSERS, COMMON, FRAME, INTRODUCERS
 from worthasking.language.quantities import counts_people
 from worthasking.language.strings import quote_name
 from worthasking.language.text import phrases
@@ -39,7 +39,8 @@ def find_candidates(reply: Reply, slot: Slot, is_asked: bool, taken: set[int]) -
         return list(_pointed_at(reply, slot)) if is_asked else []
     mentions = find_mentions(reply, slot.field, taken | reply.in_set_phrase)
     if slot.variable.cuts:
-        numbers = find_mentions(reply, Field(slot.field.name, {"type": "number"}).asked_by(slot.field.question))
+        as_a_number = Field(slot.field.name, {"type": "number", "description": slot.variable.description})
+        numbers = find_mentions(reply, as_a_number.asked_by(slot.field.question))
         labels = [each for each in mentions if each.match == "exact"]
         mentions = without_overlaps(labels + [replace(each, field=slot.field) for each in numbers])
     mentions = [_as_typed(reply, slot, each) for each in mentions]
@@ -98,7 +99,7 @@ def _is_a_remark(reply: Reply, slot: Slot, mention: Mention) -> bool:
         return False
     verb = reply.words[ends[-1] - 1]
     if verb in ("in", "at", "from", "live", "work"):
-        return field.role == "end"
+        return field.role == "end" and mention.first - ends[-1] < 2
     if field.shape == "name" or stem(verb) in field.question.stems or stem(verb) in field.cues:
         return False
     is_money = "much" in field.question.positions or "price" in field.related_stems
@@ -190,8 +191,9 @@ def _plain_guesses(reply: Reply, slot: Slot, guesses: list[Mention], taken: set[
         return quoted
     names = [each for each in _joined(reply, slot, guesses) if not _is_a_label(reply, slot, each)]
     taken = taken | reply.in_set_phrase | (reply.in_moments if slot.field.prepositions else set())
+    nouns = {each.stop for each in reply.numbers if each.first in taken}  # "two tickets"
     fair = {each for each in names if _is_framed(reply, slot, each, taken) and _looks_like_a_name(reply, slot, each)}
-    explained = covered(fair) | taken
+    explained = covered(fair) | taken | nouns
     spoiled = {
         reply.clauses[index]
         for index, word in enumerate(reply.words)
@@ -239,7 +241,7 @@ def _is_framed(reply: Reply, slot: Slot, name: Mention, taken: set[int]) -> bool
     # A place may run into the next value, as in "Boston Tuesday"; another name may hold it, as in "Ruby Tuesday".
     is_opened = is_a_place if before and first - 1 in taken else not before or before in INTRODUCERS
     is_closed = is_a_place if after and stop in taken else not after or after in CLOSERS
-    is_closed |= after in FRAME and stop - 1 in reply.capitalised
+    is_closed |= stop - 1 in reply.capitalised and after in FRAME
     if not (is_opened or slot.is_about(before)) or not (is_closed or slot.is_about(after)):
         return False
     if first in reply.capitalised:
@@ -264,9 +266,11 @@ def _looks_like_a_name(reply: Reply, slot: Slot, name: Mention) -> bool:
             return False
     if not reply.capitalised.intersection(range(first, stop)) and all(word.isalpha() for word in words):
         # Nothing marks these words as a name, so they may be any words of any language.
-        if is_a_place and not typed[0][0].isupper():
-            return places.is_known(tuple(words)) or (reply.is_english and name.cue > 0 and len(words) < 3)
-        is_foreign = not is_english(words, words) and not (is_a_place and places.is_known(tuple(words)))
+        if is_a_place and not typed[0][0].isupper() and (len(reply.words) == 1 or not words[0].isascii()):
+            return places.is_known(tuple(words))
+        is_foreign = not Text(reply.quote(first, stop).lower()).is_english and not (
+            is_a_place and places.is_known(tuple(words))
+        )
         if is_foreign and (typed[0].islower() or len(words[0]) > 3 or is_a_place):
             return False
     if " " not in reply.quote(first, stop):
