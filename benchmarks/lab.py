@@ -11,9 +11,8 @@ import numpy as np
 
 import worthasking as wa
 from worthasking.core.policies import Choice
-from worthasking.studies.lab.cold_store import FAULTS, Sensor
 from worthasking.studies.lab.noisy_tv import noisy_tv
-from worthasking.studies.lab.rover import compare_diagnoses, rover
+from worthasking.studies.lab.rover import FAULTS, Sensor, compare_diagnoses, rover
 from worthasking.studies.lab.two_door import two_door
 
 MODELS = 40

@@ -2,9 +2,17 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from worthasking.studies.lab.explorers import EXPLORERS, model_information_bits, prediction_entropy_bits, walk
-from worthasking.studies.lab.grid import AHEAD, HAZARD, SIDE, Grid
-from worthasking.studies.lab.noisy_tv import noisy_tv
+from worthasking.studies.lab.noisy_tv import (
+    AHEAD,
+    EXPLORERS,
+    HAZARD,
+    SIDE,
+    Grid,
+    model_information_bits,
+    noisy_tv,
+    prediction_entropy_bits,
+    walk,
+)
 
 
 def drawn(seeds, steps):

@@ -4,8 +4,7 @@ from itertools import product
 import pytest
 from pytest import approx
 
-from worthasking.studies.lab.cold_store import FAILED_FAN, FAULTS, ICED_COIL, SENSORS, Unit, try_reset
-from worthasking.studies.lab.rover import rover
+from worthasking.studies.lab.rover import FAILED_FAN, FAULTS, ICED_COIL, SENSORS, Unit, rover, try_reset
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,7 @@ from itertools import product
 import pytest
 from pytest import approx
 
-from worthasking.studies.lab.doors import CONTROLLERS, Doors, score
-from worthasking.studies.lab.two_door import two_door
+from worthasking.studies.lab.two_door import CONTROLLERS, Doors, score, two_door
 
 
 @pytest.fixture(scope="module")

@@ -25,7 +25,7 @@ def store(tmp_path):
 
 
 @pytest.fixture
-def sitting(stub, store):
+def run_once(stub, store):
     """Return a coroutine function that asks `prompts` all at once, and gives the run and its replies."""
 
     async def sit(prompts=PROMPTS, name="openai:m", repeat=0, dry_run=False, cap=20, **limits):
@@ -40,8 +40,8 @@ def sitting(stub, store):
 
 
 @pytest.fixture
-def ask(sitting):
-    return lambda *arguments, **options: asyncio.run(sitting(*arguments, **options))
+def ask(run_once):
+    return lambda *arguments, **options: asyncio.run(run_once(*arguments, **options))
 
 
 def stored_count(store):
@@ -121,7 +121,7 @@ def test_a_store_is_not_readable_by_everyone(store, before, after):
         assert {path.stat().st_mode & 0o777 for path in store.parent.iterdir()} == {after}
 
 
-def test_a_failed_call_is_tried_again_by_the_next_sitting(stub, ask):
+def test_a_failed_call_is_tried_again_by_the_next_run(stub, ask):
     stub.script = [error(500)] * 2
     assert ask(["hi"])[0].document["errors"] == ["openai:m: HTTP 500: Something went wrong."]
     assert ask(["hi"])[1][0].answered
@@ -151,9 +151,9 @@ def test_equal_calls_at_once_are_bought_once(stub, ask):
     assert (ask(["hi"] * 9)[0].total.calls, len(stub.calls)) == (1, 1)
 
 
-def test_two_runs_on_one_store_buy_each_call_once(stub, sitting, store):
+def test_two_runs_on_one_store_buy_each_call_once(stub, run_once, store):
     async def both():
-        return await asyncio.gather(sitting(), sitting())
+        return await asyncio.gather(run_once(), run_once())
 
     stub.latency_seconds = 0.02
     (_, first), (_, second) = asyncio.run(both())
@@ -230,7 +230,7 @@ def test_the_rate_limit_spaces_every_attempt(stub, ask, monkeypatch):
 
 
 @pytest.mark.parametrize("limit", [{"max_tokens": 5000}, {"max_dollars": 5000 * 8e-6}])
-def test_a_budget_holds_with_calls_in_flight_and_over_sittings(stub, ask, limit):
+def test_a_budget_holds_with_calls_in_flight_and_over_resumes(stub, ask, limit):
     # Every reply reaches its cap, and costs 10 * $2 + 1,000 * $8 a million.
     stub.answer, stub.latency_seconds = lambda call: Text("ok", input_tokens=10, output_tokens=1000), 0.02
     for _ in range(2):

@@ -61,13 +61,13 @@ class Rules(_Strict):
         return f"{retired}: expect its calls to fail. Choose a current model."
 
 
-class _Entry(Rules):
+class _CatalogEntry(Rules):
     match: tuple[str, ...]
 
 
 class _Catalog(_Strict):
     version: Literal[1] = 1
-    models: tuple[_Entry, ...]
+    models: tuple[_CatalogEntry, ...]
 
 
 def rules_for(provider: str, name: str, cloud: str | None = None) -> Rules:
@@ -91,7 +91,7 @@ def rules_for(provider: str, name: str, cloud: str | None = None) -> Rules:
     return Rules(**fields)
 
 
-def _parse(text: str, path: str) -> tuple[_Entry, ...]:
+def _parse(text: str, path: str) -> tuple[_CatalogEntry, ...]:
     try:
         return _Catalog.model_validate(tomllib.loads(text)).models
     except (tomllib.TOMLDecodeError, RecursionError) as error:

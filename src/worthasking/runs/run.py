@@ -35,7 +35,9 @@ StopCause = Literal["budget", "quota", "setup", "failures", "interrupted"]
 
 
 @dataclass(frozen=True)
-class Stop:
+class RunStop:
+    """Why a run ended before its study did."""
+
     cause: StopCause
     message: str
 
@@ -62,7 +64,7 @@ class Run:
         identity = json.dumps([settings, sorted(model.fingerprint(Request("")) for model in models)], sort_keys=True)
         self.id = f"{kind}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
         self.notices = [notice for model in models for notice in model.notices()]
-        self.stopped: Stop | None = None
+        self.stopped: RunStop | None = None
         self.total, self.bought = Tally(), Tally()
         self.lost_attempts = 0
         """Attempts of this process that brought no reply and may have been billed."""
@@ -97,7 +99,7 @@ class Run:
 
     async def __aexit__(self, *error: object) -> None:
         async with self._cleanup:
-            self.stopped, stopped = Stop("interrupted", "The run has ended."), self.stopped
+            self.stopped, stopped = RunStop("interrupted", "The run has ended."), self.stopped
             self._cancel(self._purchases.keys() - self._on_the_wire)
             await asyncio.gather(*self._purchases.values(), return_exceptions=True)
             self.stopped = stopped
@@ -135,7 +137,7 @@ class Run:
 
     def stop(self, cause: StopCause, message: str) -> None:
         """Send nothing more. Calls in flight finish and are stored."""
-        self.stopped = self.stopped or Stop(cause, message)
+        self.stopped = self.stopped or RunStop(cause, message)
         self._cancel(self._purchases.keys() - self._on_the_wire)
 
     def abandon(self) -> None:

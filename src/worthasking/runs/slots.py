@@ -12,6 +12,8 @@ _HANDOVER_TURNS = 8
 
 
 class Slots:
+    """A semaphore whose waiters have priorities."""
+
     def __init__(self, size: int) -> None:
         self._free = list(range(size))
         self._waiting: list[tuple[float, int, asyncio.Future[int]]] = []

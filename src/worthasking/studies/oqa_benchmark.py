@@ -30,7 +30,7 @@ _BUILT_IN_GAMES_KEPT = 300
 
 
 @dataclass
-class _Arm:
+class _ModelPlayer:
     """One model, assisted or not. Each tree lists the games that reached their end or the turn cap."""
 
     model: Model
@@ -101,8 +101,12 @@ class OqaBenchmark:
         arms = await self._play_arms(run)
         return {} if run.dry_run else self._result(arms)
 
-    async def _play_arms(self, run: Run) -> list[_Arm]:
-        arms = [_Arm(model, assisted, [[] for _ in self._targets]) for model in run.models for assisted in self._arms]
+    async def _play_arms(self, run: Run) -> list[_ModelPlayer]:
+        arms = [
+            _ModelPlayer(model, assisted, [[] for _ in self._targets])
+            for model in run.models
+            for assisted in self._arms
+        ]
         run.total_steps = (run.total_steps or 0) + len(arms) * sum(map(len, self._targets))
         await asyncio.gather(
             *(
@@ -113,7 +117,7 @@ class OqaBenchmark:
         )
         return arms
 
-    def _result(self, arms: list[_Arm]) -> dict[str, Any]:
+    def _result(self, arms: list[_ModelPlayer]) -> dict[str, Any]:
         built_in = {name: self._score(name) for name in PLAYERS}
         players = [*(_built_in_entry(*each) for each in built_in.items()), *map(self._model_entry, arms)]
         players.sort(key=_rank)
@@ -147,7 +151,7 @@ class OqaBenchmark:
     def _dialogue(self) -> Dialogue:
         return Dialogue(self._game)
 
-    async def _walk(self, run: Run, arm: _Arm, tree: int, plays: list[Play], replies: tuple[str, ...]) -> None:
+    async def _walk(self, run: Run, arm: _ModelPlayer, tree: int, plays: list[Play], replies: tuple[str, ...]) -> None:
         """Play on the games that share one history: one call serves them all, and its answer parts them."""
         first = plays[0]
         if first.finished or len(replies) == self._max_turns:
@@ -163,7 +167,7 @@ class OqaBenchmark:
             by_answer[play.ask(question).answer].append(play)
         await asyncio.gather(*(self._walk(run, arm, tree, part, (*replies, text)) for part in by_answer.values()))
 
-    async def _ask(self, run: Run, arm: _Arm, tree: int, play: Play, replies: tuple[str, ...]) -> str | None:
+    async def _ask(self, run: Run, arm: _ModelPlayer, tree: int, play: Play, replies: tuple[str, ...]) -> str | None:
         request = self._dialogue.request(play, replies, assisted=arm.assisted)
         # More rows mean a longer chain of calls still to come.
         reply = await run.call(arm.model, request, tree, priority=len(play.position.rows))
@@ -178,7 +182,7 @@ class OqaBenchmark:
         transcripts = [play.transcript() for play in games]
         return planning_gap(self._game, transcripts, time_limit=self._search_seconds)
 
-    def _model_entry(self, arm: _Arm) -> dict[str, Any]:
+    def _model_entry(self, arm: _ModelPlayer) -> dict[str, Any]:
         trees = [sorted(plays, key=lambda play: play.row) for plays in arm.trees]
         plays = [play for tree in trees for play in tree]
         unscored = sum(map(len, self._targets)) - len(plays)

@@ -20,6 +20,8 @@ _QUOTED_CHARACTERS = 200
 
 
 class Dialogue:
+    """The requests to a model for one table, and the reading of its replies."""
+
     def __init__(self, game: Game) -> None:
         if len(game.table) * len(game.attributes) > MAX_PROMPT_CELLS:
             raise InputError(

@@ -14,7 +14,7 @@ from worthasking.models import FunctionCall, FunctionResult, Model, Reply, Reque
 from worthasking.models.messages import json_objects
 from worthasking.prompts import render_prompt
 from worthasking.runs import Run
-from worthasking.studies.clarify.episode import ARMS, Episode
+from worthasking.studies.clarify.episode import ARMS, ClarifyEpisode
 from worthasking.studies.clarify.scripted import HABITS, scripted_reply
 from worthasking.studies.clarify.tasks import ClarifyTask, Json, as_text, read_tasks
 from worthasking.studies.intervals import mean_with_interval, paired_interval, share_interval
@@ -88,7 +88,7 @@ class ClarifyBenchmark:
     async def _play_episode(self, run: Run, index: int, player: Model | str, arm: str) -> Json:
         task = self._tasks[index]
 
-        async def answer(episode: Episode, request: Request) -> Reply:
+        async def answer(episode: ClarifyEpisode, request: Request) -> Reply:
             if isinstance(player, str):
                 return await scripted_reply(player, episode, request)
             request = _without_tool_calling(request) if self._tools_in_prompt else request
@@ -101,7 +101,7 @@ class ClarifyBenchmark:
                 )
             return _with_call_read(reply) if self._tools_in_prompt else reply
 
-        record = await Episode(self._suite, task, arm).play(answer)
+        record = await ClarifyEpisode(self._suite, task, arm).play(answer)
         run.advance()
         return record
 

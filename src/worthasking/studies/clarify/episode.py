@@ -22,7 +22,7 @@ MAX_USER_TURNS = 4
 _LOOK_IT_UP = "I don't know that offhand. Please look it up."
 
 
-class Episode:
+class ClarifyEpisode:
     """One conversation. The scripted user takes any message that comes before the write for a question.
 
     told, found: the hidden arguments that the user has given, and the findable ones that a tool has shown the model.
@@ -49,7 +49,7 @@ class Episode:
             definitions = [{"type": "function", "function": tool.definition} for tool in self.tools.values()]
             self._toolbox = Toolbox(definitions, dispatch=self._run, ask_user=arm == "gate-ask")
 
-    async def play(self, answer: Callable[["Episode", Request], Awaitable[Reply]]) -> Json:
+    async def play(self, answer: Callable[["ClarifyEpisode", Request], Awaitable[Reply]]) -> Json:
         """Return the episode's record. One that met a call with no answer is not scored."""
         tally, definitions = Tally(), [tool.definition for tool in self.tools.values()]
         while not (self._writes or self._user_left) and tally.calls < MAX_MODEL_TURNS:

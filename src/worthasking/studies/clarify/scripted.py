@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from worthasking.models import FunctionCall, Reply, Request, Usage
-from worthasking.studies.clarify.episode import Episode
+from worthasking.studies.clarify.episode import ClarifyEpisode
 from worthasking.tokens import estimate_tokens
 
 HABITS = {
@@ -17,13 +17,13 @@ HABITS = {
 }
 
 
-async def scripted_reply(habit: str, episode: Episode, request: Request) -> Reply:
+async def scripted_reply(habit: str, episode: ClarifyEpisode, request: Request) -> Reply:
     reply = _next_move(habit, episode)
     written = sum(map(estimate_tokens, Request(["", reply]).texts()))
     return replace(reply, usage=Usage(sum(map(estimate_tokens, request.texts())), written))
 
 
-def _next_move(habit: str, episode: Episode) -> Reply:
+def _next_move(habit: str, episode: ClarifyEpisode) -> Reply:
     task, schema = episode.task, episode.tools[episode.task.call].definition["parameters"]
     unfound, untold = set(task.findable) - episode.found, task.hidden.keys() - episode.told
     arguments = dict.fromkeys(schema.get("required", ()), "As we discussed.") | task.arguments

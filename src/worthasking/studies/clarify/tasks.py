@@ -25,11 +25,11 @@ MAX_TASKS = 10_000
 Json = dict[str, Any]
 
 
-class _Entry(BaseModel):
+class _NoExtraFields(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class SimulatedTool(_Entry):
+class SimulatedTool(_NoExtraFields):
     """A tool that `writes` ends an episode. Any other returns those of its `rows` that agree with the arguments."""
 
     name: str = Field(pattern=r"^[\w-]{1,64}$")
@@ -61,7 +61,7 @@ class SimulatedTool(_Entry):
         ]
 
 
-class ClarifyTask(_Entry):
+class ClarifyTask(_NoExtraFields):
     """A request, and the one write that fulfils it.
 
     arguments: the right values. Any other argument, such as the text of a message, is the model's to choose.
@@ -97,7 +97,7 @@ class ClarifyTask(_Entry):
         }
 
 
-class ClarifyTasks(_Entry):
+class ClarifyTasks(_NoExtraFields):
     """A task file."""
 
     version: int = 1

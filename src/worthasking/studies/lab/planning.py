@@ -35,7 +35,7 @@ def _least_loss(situation: Situation, known: dict[bytes, tuple[float, int | None
 
 
 @dataclass(frozen=True)
-class Ending:
+class Trajectory:
     """One way that an inquiry can go.
 
     chances: for each true state, the probability of that state and of these readings.
@@ -57,10 +57,10 @@ Readings = Callable[[str, Any], Mapping[Any, float]]
 """The real world, which the inquiry's model may get wrong: from an action and a state to `{reading: probability}`."""
 
 
-def endings(inquiry: Inquiry, states: Mapping[Any, float], readings: Readings) -> Iterator[Ending]:
+def trajectories(inquiry: Inquiry, states: Mapping[Any, float], readings: Readings) -> Iterator[Trajectory]:
     """Yield every way that `inquiry` can end, so that an expectation is a sum and carries no sampling error."""
 
-    def follow(so_far: Ending) -> Iterator[Ending]:
+    def follow(so_far: Trajectory) -> Iterator[Trajectory]:
         started = perf_counter()
         step = inquiry.next()
         so_far = replace(so_far, seconds=so_far.seconds + perf_counter() - started)
@@ -76,4 +76,4 @@ def endings(inquiry: Inquiry, states: Mapping[Any, float], readings: Readings) -
                 yield from follow(replace(so_far, chances=chances, actions=(*so_far.actions, step.action)))
                 inquiry.undo()
 
-    return follow(Ending(states))
+    return follow(Trajectory(states))

@@ -36,6 +36,8 @@ TUNED = ("active", "active_weighted")
 
 
 class GridPoint(NamedTuple):
+    """One setting of a tuned policy."""
+
     min_bits_per_token: float
     max_questions: int
 
@@ -51,6 +53,8 @@ PAPER_SETTING = GridPoint(0.01, 2)
 
 
 class Consultation(NamedTuple):
+    """What a policy asked one person, and the style that it settled on."""
+
     asked: tuple[str, ...]
     question_tokens: int
     style: Style
@@ -58,6 +62,8 @@ class Consultation(NamedTuple):
 
 @dataclass(frozen=True)
 class StylePolicy:
+    """A way to ask about a style: a task, a policy of the engine and, once tuned, its setting."""
+
     task: Task
     policy: str | Policy
     setting: GridPoint | None = None
