@@ -1,7 +1,7 @@
 """One message of any vendor or framework, read into parts that say who wrote what.
 
 A message holds blocks. OpenAI, Anthropic, MCP, LangChain and OpenTelemetry name a block's kind in `type`, Pydantic AI
-in `part_kind`, and Gemini and Bedrock by the one key that is set. `_kind_of` gives all of these one spelling, and the
+in `part_kind`, and Gemini and Bedrock by the one key that is set. `kind_of` gives all of these one spelling, and the
 tables below say what each kind is. SDK objects and their JSON are read alike, and no SDK is imported.
 """
 
@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -45,6 +46,7 @@ _ROLES: dict[str, Kind] = {
     **dict.fromkeys(("tool", "function"), "result"),
 }
 _TEXT = _kinds("text input_text output_text refusal guard_content citations_content audio_transcription")
+_TEXT_KEYS = _kinds("type text annotations citations cache_control prompt_cache_breakpoint meta _meta extras index")
 _DOCUMENTS = _kinds("document search_result text-plain resource resource_link")
 _MEDIA = _kinds(
     "image image_url input_image computer_screenshot audio input_audio output_audio video input_video file input_file "
@@ -81,7 +83,7 @@ _OUTPUT_KEYS = ("output", "outputs", "content", "response", "result", "results")
 _FAILED = _kinds("error failed denied interrupted OUTCOME_FAILED OUTCOME_DEADLINE_EXCEEDED")
 
 _SAYS_IT_FAILED = re.compile(r"\s*(?:error|traceback|an error occurred)\b", re.IGNORECASE)
-_HAND_OFF = ("For context:", "For context, here is the conversation so far", "<CONVERSATION HISTORY>")
+_HAND_OFFS = ("For context: below is a transcript", "For context, here is the conversation", "<CONVERSATION HISTORY>")
 _MIN_BINARY_CHARACTERS = 400
 _BINARY_MARKS = ("base64", "mimeType", "mime_type", "encrypted_")
 _BINARY = re.compile(rf"(?<![\w+/-])[A-Za-z0-9+/_-]{{{_MIN_BINARY_CHARACTERS},}}={{0,2}}")
@@ -107,8 +109,8 @@ def read_message(message: Any) -> list[Part]:
         return [message]
     try:
         return [part for part in _parts(message) if part.text or part.kind in ("call", "result", "error")]
-    except RecursionError:
-        raise InputError("A message is nested too deeply to read. Pass its content as text.") from None
+    except (RecursionError, TypeError, KeyError) as error:
+        raise InputError(f"A message is malformed ({error!r:.100}). Pass it as its SDK gave it.") from None
 
 
 def _parts(message: Any) -> Iterator[Part]:
@@ -124,7 +126,7 @@ def _parts(message: Any) -> Iterator[Part]:
         yield from _spoken_parts(fields, str(role or kind or "user"))
     elif kind:
         yield from _block_parts(fields, "generated")
-    elif _is_mcp_result(fields):
+    elif is_mcp_result(fields):
         yield _result({"content": fields})
     else:
         shape = f"has the fields {sorted(map(str, fields))[:8]}" if fields else f"is a {type(message).__name__}"
@@ -137,6 +139,8 @@ def _parts(message: Any) -> Iterator[Part]:
 def _spoken_parts(fields: Mapping[str, Any], role: str) -> Iterator[Part]:
     if (speaker := _ROLES.get(role) or _ROLES.get(role.lower())) is None:
         raise InputError(f"A message has the role {role!r:.40}. Use user, assistant, system, developer or tool.")
+    if speaker == "user" and "content" not in fields and "parts" not in fields:
+        raise InputError(f"A user's message has the fields {sorted(map(str, fields))[:8]}. Put its text in `content`.")
     if speaker == "result" and "parts" not in fields:
         yield _result(fields)
         return
@@ -144,31 +148,32 @@ def _spoken_parts(fields: Mapping[str, Any], role: str) -> Iterator[Part]:
     blocks = content if isinstance(content, list | tuple) else [] if content is None else [content]
     if speaker != "system" and _is_generated(fields, blocks):
         speaker = "generated"
-    parts = [part for block in blocks for part in _block_parts(block, speaker)]
-    if said := [part.text for part in parts if part.kind == speaker != "result"]:
-        yield from (part for part in parts if part.kind not in (speaker, "call"))
-        yield Part(speaker, "\n".join(said))
-        parts = [part for part in parts if part.kind == "call"]
-    yield from parts
-    in_content = {part.call_id for part in parts if part.kind == "call"}  # LangChain lists these twice
-    for call in (*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ())):
-        if (part := _call(_fields(call))).call_id not in in_content:
-            yield part
+    calls = (*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ()))
+    listed = [_call(_fields(call)) for call in calls]
+    ids = {call.call_id for call in listed}  # LangChain has these among its blocks too
+    parts = [
+        it for block in blocks for it in _block_parts(block, speaker) if it.kind != "call" or it.call_id not in ids
+    ]
+    for kind, group in groupby(parts, lambda part: part.kind):
+        run = list(group)
+        yield from [Part(kind, "\n".join(it.text for it in run if it.text))] if kind == speaker != "result" else run
+    yield from listed
     if legacy := fields.get("function_call"):
         yield _call(_fields(legacy))
 
 
 def _is_generated(fields: Mapping[str, Any], blocks: Any) -> bool:
-    """Summaries and hand-off histories are marked by LangChain and Claude, and opened in set words by the others."""
-    if fields.get("isCompactSummary") or field_of(fields.get("additional_kwargs"), "lc_source"):
+    """Summaries and hand-off histories are marked by LangChain, and opened in set words by OpenAI and ADK."""
+    if field_of(fields.get("additional_kwargs"), "lc_source"):
         return True
     opening = blocks and (blocks[0] if isinstance(blocks[0], str) else field_of(blocks[0], "text"))
-    return isinstance(opening, str) and (opening == _HAND_OFF[0] or opening.startswith(_HAND_OFF[1:]))
+    return isinstance(opening, str) and (opening == "For context:" or opening.startswith(_HAND_OFFS))
 
 
 def _pydantic_ai_parts(fields: Mapping[str, Any]) -> Iterator[Part]:
-    """A prompt that follows a tool's return in one request is that tool's `ToolReturn.content`."""
+    """A prompt that follows a tool's return in one request is `ToolReturn.content`, unless a run ended between them."""
     speaker: Kind = "user"
+    has_ended = any(field_of(part, "content") == "Final result processed." for part in fields["parts"])
     for part in map(_fields, fields["parts"]):
         kind, content = part.get("part_kind"), part.get("content")
         if kind == "user-prompt":
@@ -179,11 +184,10 @@ def _pydantic_ai_parts(fields: Mapping[str, Any]) -> Iterator[Part]:
             yield Part("assistant" if kind == "text" else "system", str(content))
         elif kind in _CALLS or kind in _RESULTS or kind in _SUMMARIES:
             yield from _block_parts(part, "generated")
-            if kind == "tool-return" and not str(part.get("tool_name")).startswith("final_result"):
-                speaker = "result"
+            speaker = "result" if kind == "tool-return" and not has_ended else speaker
 
 
-def _kind_of(block: Any) -> tuple[str, Mapping[str, Any]]:
+def kind_of(block: Any) -> tuple[str, Mapping[str, Any]]:
     """Return a block's kind, which is empty if it names none, and the fields that hold its content."""
     fields = _fields(block)
     if isinstance(kind := fields.get("type") or fields.get("part_kind"), str):
@@ -195,7 +199,7 @@ def _kind_of(block: Any) -> tuple[str, Mapping[str, Any]]:
 
 
 def _block_parts(block: Any, speaker: Kind) -> Iterator[Part]:
-    kind, fields = ("text", {"text": block}) if isinstance(block, str) else _kind_of(block)
+    kind, fields = ("text", {"text": block}) if isinstance(block, str) else kind_of(block)
     if kind in _TEXT:
         yield Part(speaker, _text_in(fields))
     elif kind in _MEDIA or kind in _UNSEEN or (not kind and fields and all(each is None for each in fields.values())):
@@ -227,11 +231,11 @@ def _call(fields: Mapping[str, Any], kind: str = "") -> Part:
 
 def _result(fields: Mapping[str, Any]) -> Part:
     content = first_field(fields, *_OUTPUT_KEYS, "server_tool_call_response", "error")
-    if isinstance(content, str) and content.startswith("{") and ('"isError"' in content or '"is_error"' in content):
-        content = _parsed(content)
-    elif type(content) is dict and len(content) == 1:  # the wrappers of Gemini and ADK
+    if type(content) is dict and len(content) == 1:  # the wrappers of Gemini and ADK
         content = content.get("output", content.get("result", content))
     text = text_of(content)
+    if text.startswith("{") and ('"error":' in text[:20] or '"isError"' in text or '"is_error"' in text):
+        content = _parsed(text)
     has_failed = reports_failure(fields) or reports_failure(content) or _SAYS_IT_FAILED.match(text)
     name, call_id = first_field(fields, "name", "tool_name"), first_field(fields, *_ID_KEYS)
     return Part("error" if has_failed else "result", text, str(name or ""), str(call_id or ""))
@@ -261,9 +265,9 @@ def text_of(content: Any) -> str:
     """Return a tool's result as text, or as JSON text where it has structure, without images and other binary data."""
     if content is None or isinstance(content, str):
         return _without_binary(content or "")
-    if _is_mcp_result(fields := _fields(content)):
+    if is_mcp_result(fields := _fields(content)):
         structured = first_field(fields, "structured_content", "structuredContent")
-        return text_of(fields["content"]) or text_of(structured)
+        return text_of(fields["content"] or None) or text_of(structured)
     blocks = content if isinstance(content, list | tuple) else [content]
     texts = []
     for block in blocks:
@@ -275,16 +279,18 @@ def text_of(content: Any) -> str:
 
 def _block_text(block: Any) -> str | None:
     """Return the text of a block inside a result, or `None` if it is the tool's own data that only looks like one."""
-    kind, fields = _kind_of(block)
-    is_keyed = "type" not in (own := _fields(block)) and len(own) == 1
-    if kind in _TEXT and (is_keyed or ("type" in own and "text" in own)):
+    kind, fields = kind_of(block)
+    keys = {key for key, each in _fields(block).items() if each is not None}
+    keys -= {"id"} if str(fields.get("id")).startswith("lc_") else set()  # LangChain numbers its blocks
+    if kind in _TEXT and "text" in keys and keys <= _TEXT_KEYS:
         return _without_binary(_text_in(fields))
-    if kind == "json" and is_keyed:
+    if keys == {"json"}:
         return _as_json(fields["json"])
-    has_payload = first_field(fields, "source", "data", "base64", "image_url", "file_data", "file_id", "resource")
+    source = first_field(fields, "source", "resource")
+    has_payload = _fields(source) or first_field(fields, "data", "base64", "image_url", "file_data", "file_id")
     if kind in _MEDIA and has_payload:
         return ""
-    return _document_text(fields) if kind in _DOCUMENTS and has_payload else None
+    return _document_text(fields) if kind in _DOCUMENTS and source else None
 
 
 def _text_in(fields: Mapping[str, Any]) -> str:
@@ -301,9 +307,13 @@ def _document_text(fields: Mapping[str, Any]) -> str:
     return "\n".join(text_of(each) for each in (*pieces, first_field(fields, "text", "content")) if each)
 
 
-def _is_mcp_result(fields: Mapping[str, Any]) -> bool:
-    marks = ("isError", "is_error", "structuredContent", "structured_content")
-    return isinstance(fields.get("content"), list) and (len(fields) == 1 or any(key in fields for key in marks))
+def is_mcp_result(result: Any) -> bool:
+    """Return whether this is MCP's `CallToolResult`, as an object or as JSON."""
+    fields, marks = _fields(result), ("isError", "is_error", "structuredContent", "structured_content")
+    if not isinstance(blocks := fields.get("content"), list):
+        return False
+    is_bare = len(fields) == 1 and bool(blocks) and all(_block_text(block) is not None for block in blocks)
+    return is_bare or any(key in fields for key in marks)
 
 
 def _fields(holder: Any) -> Mapping[str, Any]:
