@@ -83,6 +83,13 @@ class StylePolicy:
         style = type(brief.wanted)(**run(inquiry, answer).values)
         return Consultation(tuple(asked), round(inquiry.spent), style)
 
+    def consult_each(self, briefs: Sequence[Brief]) -> list[Consultation]:
+        """Consult on each brief. Unless the policy draws at random, only the wanted style matters."""
+        if callable(self.policy):
+            return list(map(self.consult, briefs))
+        by_style = {wanted: self.consult(brief) for wanted, brief in {each.wanted: each for each in briefs}.items()}
+        return [by_style[brief.wanted] for brief in briefs]
+
 
 def style_task(attributes: Mapping[str, Sequence[str]] = ATTRIBUTES) -> Task:
     """Return the task of finding a style: even odds on each attribute, and one noisy question about each."""

@@ -123,7 +123,7 @@ class StyleStudy:
         self, run: Run, model: Model | None, compared: Mapping[_Key, StylePolicy], briefs: Sequence[Brief]
     ) -> dict[_Key, list[PolicyAttempt]]:
         """Run every policy on every task. Those that arrive at the same style share one text."""
-        consulted = {key: [policy.consult(brief) for brief in briefs] for key, policy in compared.items()}
+        consulted = {key: policy.consult_each(briefs) for key, policy in compared.items()}
         # Task by task, so that a run which stops early has whole tasks to compare on.
         orders = dict.fromkeys((index, row[index].style) for index in range(len(briefs)) for row in consulted.values())
         run.total_steps = (run.total_steps or 0) + len(orders)
