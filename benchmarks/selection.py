@@ -42,9 +42,9 @@ def successive_rejects(right, budget, generator):
 def regrets(outcomes, policy, seeds):
     """Return the regret of each seed at each of the policy's budgets. Cheap policies average several runs a seed."""
     if policy == "successive_rejects":
-        accuracy, generator = outcomes.right.mean(axis=0), np.random.default_rng(0)
+        accuracy, generator = outcomes.scores.mean(axis=0), np.random.default_rng(0)
         picks = [
-            successive_rejects(outcomes.right, budget, generator) for _ in range(3 * seeds) for budget in PEER_BUDGETS
+            successive_rejects(outcomes.scores, budget, generator) for _ in range(3 * seeds) for budget in PEER_BUDGETS
         ]
         return (accuracy.max() - accuracy[picks]).reshape(seeds, 3, -1).mean(axis=1)
     runs = {"paired": 2, "round_robin": 2}.get(policy, 1)
@@ -103,7 +103,7 @@ def print_regrets(tables, seeds):
             theirs = curve(peer, [name])
             ratio = ratio_text(trial_ratios(ours, theirs)[place], 400) if ours[place] else "–"
             cells.append(f"{100 * theirs[PEER_BUDGETS.index(400)]:.2f} ({ratio})")
-        size = f"{len(outcomes.prompts)} × {len(outcomes.right)}"
+        size = f"{len(outcomes.prompts)} × {len(outcomes.scores)}"
         print(f"| {name}{'' if name in unseen else ' †'} | {size} | {' | '.join(cells)} |")
     print("\n† used in development.")
 
@@ -126,9 +126,9 @@ def print_stops(tables, seeds):
     print("| outcomes | tolerance | early stops | claim held | target | share of all trials used |")
     print(f"| --- |{' ---: |' * 5}")
     for label, sets, tolerance, runs in cases:
-        jobs = (delayed(replay_seeds)(each, [each.right.size], "paired", range(runs), tolerance) for each in sets)
+        jobs = (delayed(replay_seeds)(each, [each.scores.size], "paired", range(runs), tolerance) for each in sets)
         results = [measured[:, 0, 3:6] for measured in Parallel(-1)(jobs)]
-        used = np.mean([result[:, 0].mean() / each.right.size for result, each in zip(results, sets, strict=True)])
+        used = np.mean([result[:, 0].mean() / each.scores.size for result, each in zip(results, sets, strict=True)])
         _, stops, wrong = np.vstack(results).sum(axis=0)
         held = f"{1 - wrong / stops:.1%}" if stops else "–"
         print(f"| {label} | {tolerance} | {stops:.0f} of {runs * len(sets)} | {held} | ≥ 95% | {used:.0%} |")

@@ -117,6 +117,7 @@ def run_study(
     *,
     as_json: bool,
     plot: Path | None = None,
+    models: Sequence["Model"] = (),
 ) -> None:
     """Run `study`, save its result and print it. Exit with 1 if it is unfinished, 2 if a model is set up wrongly."""
     import asyncio
@@ -129,7 +130,7 @@ def run_study(
     if plot:
         picture_format(plot)
     limits = Limits(options.max_cost, options.max_tokens, options.concurrency, options.rate_limit)
-    run = Run(kind, settings, options.models(), store=options.store, limits=limits, dry_run=options.dry_run)
+    run = Run(kind, settings, models or options.models(), store=options.store, limits=limits, dry_run=options.dry_run)
     for notice in run.notices:
         warn(f"Note: {notice}")
 

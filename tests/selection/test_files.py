@@ -5,9 +5,9 @@ import json
 import pytest
 
 from worthasking import InputError
-from worthasking.selection.candidates import messages, multiple_choice_prompts, read_prompts
+from worthasking.selection.candidates import messages, multiple_choice_prompts, placeholders, read_prompts
 from worthasking.selection.outcomes import read_outcomes
-from worthasking.selection.questions import read_questions, split_questions
+from worthasking.selection.questions import QuestionColumns, read_questions, split_questions
 
 QUESTIONS = [("Which melts?", ["ice", "rock", "wood"], 0), ("Which flies?", ["cod", "elk", "owl"], 2)]
 
@@ -80,7 +80,7 @@ def test_each_form_gives_the_same_questions(saved, name, text):
         ("question,answer\nq,1\nr,\n", "line 3: 'answer' is empty"),
         ("question,answer\nq,1\n,2\n", "line 3: the question is empty"),
         ("question,answer\nq,1\nq,2\n", "with another answer"),
-        ("topic,answer\nq,1\n", "no column 'question'"),
+        ("id,topic,answer\n1,q,1\n", "no column 'question'"),
     ],
 )
 def test_a_doubtful_question_set_is_refused_with_its_cause(saved, text, cause):
@@ -103,6 +103,8 @@ def test_a_blank_choice_does_not_shift_the_answer(saved):
         ({"text": ["Oslo"], "answer_start": [4]}, ("Oslo",)),
         ("Two and two make 4.\n#### 4", ("4",)),
         ("[1, 2]", ("[1, 2]",)),
+        ({"text": "Hi", "n": 1}, ('{"text": "Hi", "n": 1}',)),
+        ("{'n': None}", ('{"n": null}',)),
     ],
 )
 def test_open_answers_are_read_in_their_common_forms(saved, cell, answers):
@@ -110,11 +112,62 @@ def test_open_answers_are_read_in_their_common_forms(saved, cell, answers):
     assert question.answers == answers
 
 
+def sent(prompt, path):
+    return messages(prompt, read_questions(path, QuestionColumns(placeholders=placeholders([prompt])))[0])
+
+
 def test_a_passage_reaches_the_model_once_and_tells_questions_apart(saved):
-    dry, _ = read_questions(saved("q.csv", "passage,question,answer\nIt is dry.,Rain?,no\nIt pours.,Rain?,yes\n"))
-    assert messages("Be brief.", dry) == ("Be brief.", "It is dry.\n\nRain?")
-    assert messages("Read: {context}", dry) == ("Read: It is dry.", "Rain?")
-    assert messages("{Input} {{passage}} {answer}", dry) == ("", "Rain? It is dry. {answer}")
+    path = saved("q.csv", "passage,question,answer\nIt is dry.,Rain?,no\nIt pours.,Rain?,yes\n")
+    assert sent("Be brief.", path) == ("Be brief.", ["It is dry.\n\nRain?"])
+    assert sent("Read: {context}", path) == ("Read: It is dry.", ["Rain?"])
+    assert sent("{Input} {{passage}}", path) == ("", ["Rain? It is dry."])
+
+
+def test_any_column_can_be_placed_and_tells_questions_apart(saved):
+    path = saved("q.csv", "text,Audience,Size (words),answer\nTides,{text},9,x\nTides,sailors,9,y\n")
+    assert sent("For {audience}, in {Size (words)}.", path) == ("For {text}, in 9.", ["Tides"])
+    assert sent(r"\{x} \boxed{answer} {1} {a, b} {}", path.with_name(saved("r.csv", "text\nq\n").name))[0] == (
+        r"{x} \boxed{answer} {1} {a, b} {}"
+    )
+
+
+def test_a_file_needs_no_column_named_question(saved):
+    assert sent("Route it.", saved("one.csv", "ticket,category\nLate!,shipping\n")) == ("Route it.", ["Late!"])
+    path = saved("two.csv", "subject,body,team,urgent\nHelp,Late!,shipping,\n")
+    assert sent("{subject}: {body}", path) == ("", ["Help: Late!"])
+    (question,) = read_questions(path, QuestionColumns("body", ["team", "urgent"]))
+    assert (question.text, json.loads(question.answers[0])) == ("Late!", {"team": "shipping", "urgent": None})
+    with pytest.raises(InputError, match="would see no input"):
+        messages("Route it.", read_questions(path, QuestionColumns(placeholders=["body"]))[0])
+
+
+@pytest.mark.parametrize(
+    ("prompt", "cause"),
+    [("For {audiense}", "Did you mean 'audience'"), ("{{ context }}", "cannot fill"), ("{Answer}", "the right answer")],
+)
+def test_a_placeholder_that_is_unknown_or_gives_the_answer_away_is_refused(saved, prompt, cause):
+    with pytest.raises(InputError, match=cause):
+        sent(prompt, saved("q.csv", "question,audience,answer\nq,kids,x\n"))
+
+
+SHOTS = [{"role": "user", "content": "One?"}, {"role": "assistant", "content": "1"}]
+
+
+@pytest.mark.parametrize(
+    ("name", "document"),
+    [
+        ("p/shots.json", SHOTS),
+        ("p/shots.json", {"messages": SHOTS}),
+        ("p.json", {"a": SHOTS}),
+        ("p.json", [SHOTS, "Hi"]),
+    ],
+)
+def test_a_list_of_messages_is_a_prompt_that_the_question_follows(saved, name, document):
+    path = saved(name, json.dumps(document))
+    prompt, *_ = read_prompts(path.parent if "/" in name else path).values()
+    questions = saved("q.csv", "question,answer\nTwo?,2\n")
+    assert sent(prompt, questions) == ("", ["One?", "1", "Two?"])
+    assert sent(("Count.", *prompt[1:], "Now {question}"), questions) == ("Count.", ["One?", "1", "Now Two?"])
 
 
 def test_no_held_out_question_is_searched_on_even_if_it_is_repeated(saved):
@@ -159,7 +212,9 @@ def test_a_folder_names_prompts_by_file_and_may_hold_an_empty_one(saved):
     ("name", "text", "cause"),
     [
         ("p.txt", "Be brief.\nVery.\n\nThink.", "Put a line of ---"),
-        ("p.txt", "Be brief.", "fewer than two"),
+        ("p.txt", "", "no prompt"),
+        ("p.json", json.dumps({"a": SHOTS[::-1]}), "out of order"),
+        ("p.json", '{"a": "x",}', "not JSON"),
         ("p.txt", "Be brief.\nBe brief.", "the same prompt"),
         ("p.json", '{"a": "x", "a": "y"}', "two prompts named 'a'"),
     ],
@@ -170,9 +225,9 @@ def test_doubtful_prompts_are_refused(saved, name, text, cause):
 
 
 def test_a_prompt_is_the_system_message_unless_it_places_the_question(saved):
-    (question,) = read_questions(saved("q.csv", "question,choices,answer\nIs {choices} \\1?,yes|no,A\n"))
-    assert messages("Be brief.", question) == ("Be brief.", "Is {choices} \\1?\n\nA. yes\nB. no")
-    assert messages('{choices}\n{{ question }} {"a": 1}', question) == ("", 'A. yes\nB. no\nIs {choices} \\1? {"a": 1}')
+    path = saved("q.csv", "question,choices,answer\nIs {choices} \\1?,yes|no,A\n")
+    assert sent("Be brief.", path) == ("Be brief.", ["Is {choices} \\1?\n\nA. yes\nB. no"])
+    assert sent('{choices}\n{{ question }} {"a": 1}', path) == ("", ['A. yes\nB. no\nIs {choices} \\1? {"a": 1}'])
     assert len(set(multiple_choice_prompts().values())) == 6
 
 
@@ -182,17 +237,17 @@ def test_a_prompt_is_the_system_message_unless_it_places_the_question(saved):
 def test_outcomes_are_read_in_any_spelling_without_the_questions_numbers(saved, text):
     outcomes = read_outcomes(saved("outcomes.csv", text))
     assert outcomes.prompts == ("a", "b")
-    assert outcomes.right.T.tolist() == [[1, 1, 0, 0, 1], [0, 1, 0, 1, 1]]
+    assert outcomes.scores.T.tolist() == [[1, 1, 0, 0, 1], [0, 1, 0, 1, 1]]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("a,b\n1,0\n1,\n0,1\n", "line 3: 'b' is empty"),
-        ("a,b\n1,0\n1,0.5\n0,1\n", "'0.5'"),
+        ("a,b\n1,0\n1,1.5\n0,1\n", "'1.5'"),
         ("id,a\nx,1\n", "fewer than"),
     ],
 )
-def test_a_missing_or_partial_outcome_is_never_counted_as_wrong(saved, text, cause):
+def test_a_missing_or_impossible_outcome_is_never_counted_as_wrong(saved, text, cause):
     with pytest.raises(InputError, match=cause):
         read_outcomes(saved("outcomes.csv", text))

@@ -1,11 +1,13 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from worthasking import InputError
-from worthasking.selection.choices import read_choice
+from worthasking.selection.answers import read_choice, read_label, read_number
 from worthasking.selection.questions import Question
-from worthasking.selection.scoring import make_scorer
+from worthasking.selection.scoring import answer_finder, scoring_rule
 from worthasking.tables import read_records
 
 CHOICES = ("copper wire", "the rubber band", "A magnet", "glass")
@@ -68,36 +70,180 @@ def test_any_reply_gives_a_listed_letter_or_none(reply):
     assert read_choice(reply, CHOICES) in (None, *"ABCD")
 
 
+LABELS = ("billing", "shipping", "card_arrival", "card", "other", "账单")
+
+
 @pytest.mark.parametrize(
-    ("pattern", "reply", "answer", "verdict"),
+    ("reply", "label"),
     [
-        (None, ' "new  York".', "New York", True),
-        (None, "1,000.0", "1000", True),
-        (None, "<think>Perhaps 7.</think>\n8", "8", True),
-        (r"\d", "<think>Perhaps 7.</think> No idea.", "7", None),
-        (None, "-5", "5", False),
-        (None, "It is 5", "5", False),
-        (r"= (\d+)", "2 + 2 = 4, and 4 + 1 = 5", "5", True),
-        (r"\d+", "5, or rather 6", "5", False),
-        (r"\d+", "five", "5", None),
+        ("billing", "billing"),
+        ("The category is **billing**.", "billing"),
+        ("Category: Billing\nThe shipping was fine.", "billing"),
+        ("**Category:** `shipping`", "shipping"),
+        ("Billing. They mention shipping only in passing.", "billing"),
+        ("The customer mentions shipping, but this is a billing issue.", "billing"),
+        ("This is billing, not shipping.", "billing"),
+        ("It isn't about shipping; I would file it under billing.", "billing"),
+        ("Route it to the shipping team.", "shipping"),
+        ("Billing department", "billing"),
+        ("Card arrival", "card_arrival"),
+        ("CARD-ARRIVAL", "card_arrival"),
+        ("card", "card"),
+        ('{"reason": "the shipping fee was doubled", "category": "billing"}', "billing"),
+        ('```json\n{"team": "billing"}\n```', "billing"),
+        ("<label>shipping</label>", "shipping"),
+        ("Options: billing, shipping, other.\nI pick **other**", "other"),
+        ("Category: shipping. No, wait. Final answer: billing", "billing"),
+        ("The card was charged twice, among other things.\n\nbilling", "billing"),
+        ("类别是账单。", "账单"),
+        ("billing or shipping", None),
+        ('The team is "Billing and Shipping".', None),
+        ("billing\nshipping", None),
+        ("Billing: charges\nShipping: parcels", None),
+        ("It is not billing.", None),
+        ("I am sorry that your card was lost in the post.", None),
+        ("Is there any other way that I can help?", None),
+        ("Rebilling", None),
     ],
 )
-def test_exact_answers_and_patterns(pattern, reply, answer, verdict):
-    question = Question("How many?", (), (answer,), ROW)
-    assert make_scorer([question], pattern=pattern)(reply, question) is verdict
+def test_a_label_is_read_only_where_the_reply_gives_one(reply, label):
+    assert read_label(reply, LABELS) == label
 
 
-def test_the_users_function_sees_the_row_and_its_faults_are_named(tmp_path):
-    (path := tmp_path / "judge.py").write_text(
-        "def score(reply, row):\n    return int(reply) <= row['limit']\nhalf = lambda *_: 0.5\n"
-    )
-    question = Question("How many?", (), (), ROW)
-    scorer = make_scorer([question], str(path))
-    assert [scorer(reply, question) for reply in "34"] == [True, False]
-    with pytest.raises(InputError, match="raised ValueError"):
-        scorer("many", question)
-    with pytest.raises(InputError, match="not True, False or None"):
-        make_scorer([question], f"{path}:half")("3", question)
-    for score, cause in ((f"{path}:nothing", "no function"), ("gone.py", "Cannot load"), (None, "has no answer")):
-        with pytest.raises(InputError, match=cause):
-            make_scorer([question], score)
+@pytest.mark.parametrize(
+    ("labels", "reply", "label"),
+    [
+        (("yes", "no"), "No, it has no wings.", "no"),
+        (("yes", "no"), "Yes. There is no doubt.", "yes"),
+        (("yes", "no"), "There is no way to tell.", None),
+        (("spam", "not spam"), "This is not spam.", "not spam"),
+        (("C", "C++", "C#"), "It is C++.", "C++"),
+        (("positive", "negative"), "The review expresses a negative sentiment overall.", "negative"),
+    ],
+)
+def test_labels_that_are_common_words_or_parts_of_each_other(labels, reply, label):
+    assert read_label(reply, labels) == label
+
+
+@pytest.mark.parametrize(
+    ("reply", "number"),
+    [
+        ("It is 5", "5"),
+        ("-5.", "-5"),
+        ("She pays $1,250.50 in all.", "1,250.50"),
+        ("3 boxes hold 4 each. So there are 12 eggs.", "12"),
+        ("The answer is 3 + 4 = 7", "7"),
+        ("With 2 left over, the total is **18** for 3 people.", "18"),
+        ("Answer: 9\nCheck: 9 * 2 = 18", "9"),
+        ("2 + 2 = 4\n#### 4", "4"),
+        ("5 or 6", None),
+        ("3-5", None),
+        ("1/2", None),
+        ("It is not 5.", None),
+    ],
+)
+def test_a_number_is_read_after_its_working(reply, number):
+    assert read_number(reply) == number
+
+
+@given(st.lists(pieces | st.sampled_from([*LABELS, "{", "[", '"', "1", ","]) | st.text(max_size=3)).map("".join))
+def test_any_reply_is_unreadable_or_scores_from_0_to_1_under_every_rule(reply):
+    for name in ("label", "number", "json", "phrase", "overlap", "exact"):
+        assert 0 <= (graded(reply, "billing", name).score or 0) <= 1
+
+
+def asking(*answers):
+    return [Question("How many?", (), (answer,), ROW) for answer in answers]
+
+
+def graded(reply, answer, name=None):
+    (question,) = asking(answer)
+    return scoring_rule([question], name).grade(reply, question)
+
+
+@pytest.mark.parametrize(
+    ("answers", "name"),
+    [
+        (["billing", "Billing", "shipping", "shipping"], "label"),
+        (["Paris", "Oslo", "Lima", "Paris"], "phrase"),
+        (["4", "1,000", "-2.5"], "number"),
+        (["02139", "10001"], "phrase"),
+        (['{"a": 1}', "{}"], "json"),
+        (["The board met on Monday and agreed to close the northern plant."], "overlap"),
+    ],
+)
+def test_the_answers_form_chooses_the_rule(answers, name):
+    assert scoring_rule(asking(*answers)).name == name
+
+
+@pytest.mark.parametrize(
+    ("name", "reply", "answer", "score"),
+    [
+        (None, ' "new  York".', "New York", 1),
+        (None, "The capital is **Paris**.", "Paris", 1),
+        (None, "The capital of France is Paris. It lies on the Seine.", "Paris", 1),
+        (None, "Lyon is large.\nAnswer: St. Louis", "St. Louis", 1),
+        (None, "The capital is not Paris.", "Paris", 0),
+        (None, "It is Lyon. A common mistake is Paris.", "Paris", 0),
+        (None, "Paris or Lyon", "Paris", 0),
+        (None, "2139", "02139", 0),
+        (None, "1,000.0", "1000", 1),
+        (None, "-5", "5", 0),
+        ("exact", "It is 5", "5", 0),
+        ("overlap", "The cat sat.", "the cat ran far away", 2 * 2 / (3 + 5)),
+    ],
+)
+def test_short_and_long_answers(name, reply, answer, score):
+    assert graded(reply, answer, name).score == score
+
+
+ORDER = {"name": "Ana", "total": 12.5, "items": ["lamp", "rug"], "to": {"city": "Cork", "zip": "T12"}, "note": None}
+
+
+@pytest.mark.parametrize(
+    ("change", "score", "wrong_fields"),
+    [
+        ({}, 1, ()),
+        ({"name": " ana", "total": "12.50", "items": ["rug", "lamp"], "note": "", "reasoning": "Easy."}, 1, ()),
+        ({"total": 13}, 3 / 4, ("total",)),
+        ({"items": ["lamp"], "to": {"city": "Cork"}}, 3 / 4, ("items", "to")),
+        ({"items": ["lamp", "lamp", "rug", "vase"]}, 3.5 / 4, ("items",)),
+        ({"note": "made up"}, 4 / 5, ("note",)),
+        (dict.fromkeys(ORDER), 0, ("name", "total", "items", "to")),
+    ],
+)
+def test_json_earns_credit_by_field_whatever_its_order_and_wrapping(change, score, wrong_fields):
+    text = json.dumps(dict(reversed((ORDER | change).items())), indent=2)
+    for reply in (text, f"Here it is [1]:\n```json\n{text}\n```\nAnything {{else}}?", f"[{text}]"):
+        grade = graded(reply, json.dumps(ORDER))
+        assert (grade.score, grade.wrong_fields) == (score, wrong_fields)
+
+
+@pytest.mark.parametrize("reply", ["name: Ana", '{"to": {"name": "Ana"}, "total": }', "[" * 5000])
+def test_a_reply_with_no_whole_object_is_unreadable(reply):
+    assert graded(reply, json.dumps(ORDER)).score is None
+
+
+def test_lists_of_objects_are_matched_in_the_way_that_earns_most():
+    expected = json.dumps([{"a": 1, "b": 1}, {"a": 1, "b": 2}])
+    assert graded('[{"a": 1, "b": 2}, {"a": 1, "b": 3}]', expected).score == (1 + 0.5) / 2
+
+
+@pytest.mark.parametrize(
+    ("pattern", "reply", "found"),
+    [
+        (None, "<think>Perhaps 7.</think>\n8", "8"),
+        (r"\d", "<think>Perhaps 7.</think> No idea.", None),
+        (r"= (\d+)", "2 + 2 = 4, and 4 + 1 = 5", "5"),
+        (r"\d+", "5, or rather 6", "6"),
+    ],
+)
+def test_only_the_last_match_after_the_thinking_is_scored(pattern, reply, found):
+    assert answer_finder(pattern)(reply) == found
+
+
+def test_a_missing_or_broken_answer_is_named():
+    with pytest.raises(InputError, match="has no answer"):
+        scoring_rule([Question("How many?", (), (), ROW)])
+    with pytest.raises(InputError, match="not JSON, as the others are"):
+        scoring_rule(asking("{}", "{}", '{"a": }'))

@@ -1,17 +1,23 @@
 """`worthasking select`, against a stub whose accuracy depends on the prompt."""
 
 import base64
+import csv
 import json
 import random
 import re
+import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from model_stub import Text
 from pytest import approx
-from scipy.stats import binomtest
+from scipy.stats import binomtest, multinomial
+
+from worthasking.studies.intervals import difference_interval
 
 SKILL = {"Be brief.": 0.45, "Think.": 0.85, "Guess.": 0.3}
 
@@ -55,7 +61,7 @@ def test_a_rerun_is_free_whatever_the_order_in_which_replies_arrived(select, stu
 def test_a_run_stopped_by_the_spending_limit_resumes_to_the_same_result(select, stub):
     stopped = select("--max-tokens", 5_000)
     assert stopped.code == 1
-    assert "Best prompt so far" in stopped.out
+    assert "Leader so far" in stopped.out
     resumed, calls = select("--json").json, len(stub.calls)
     straight = select("--json", "--store", "other.sqlite").json
     assert resumed["trials"] == straight["trials"]
@@ -78,10 +84,186 @@ def test_with_no_answer_at_all_there_is_no_winner(select, stub, cli):
     assert cli("report").code == 0
 
 
-def test_a_scorer_that_finds_nothing_right_is_pointed_out_with_an_example(select, cli):
-    assert "No reply was scored as right" in select("--score", "exact").err
+@pytest.mark.parametrize(
+    ("arguments", "cause", "most_calls"),
+    [(("--score", "exact"), "scored as wrong", 75), (("--pattern", "Total"), "No answer could be read", 30)],
+)
+def test_a_search_in_which_nothing_scores_stops_early_with_examples(select, stub, cli, arguments, cause, most_calls):
+    stopped = select(*arguments, "--max-trials", 300)
+    assert (stopped.code, cause in stopped.err) == (1, True)
+    assert "No prompt was chosen" in stopped.out
+    assert "    Answer: " in stopped.out
+    assert len(stub.calls) <= most_calls
     assert cli("report", "-o", "page.html").code == 0
-    assert "<pre>Answer: " in Path("page.html").read_text()
+    assert "Answer: A" in Path("page.html").read_text()
+    assert select(*arguments, "--keep-going", "--json").json["best"]["trials"] == 90
+
+
+def test_one_readable_prompt_among_unreadable_ones_keeps_the_search_going(select, stub):
+    stub.answer = lambda call: answer(call) if call.system == "Guess." else "Hard to say."
+    assert select("--json").json["best"]["prompt"] == "=guess"
+
+
+def is_right(call):
+    return answer(call)[-1] == "AB"[int(call.prompt.split()[1]) % 2]
+
+
+def test_the_baseline_meets_the_leader_on_the_held_out_questions(select, stub):
+    result = select("--baseline", "=guess", "--json").json
+    last = stub.calls[-60:]
+    leader, baseline = ({c.prompt: is_right(c) for c in last if c.system == text} for text in ("Think.", "Guess."))
+    assert leader.keys() == baseline.keys()
+    gains = [leader[each] - baseline[each] for each in leader]
+    found = result["baseline"]
+    assert (found["gain"], found["wins"], found["losses"]) == (approx(sum(gains) / 30), gains.count(1), gains.count(-1))
+    assert "It is better than the baseline '=guess'" in select("--baseline", "=guess").out
+    assert "That is the baseline" in select("--baseline", "<b>think").out
+    assert "Did you mean 'brief'" in select("--baseline", "breif").err
+
+
+def test_models_and_temperatures_are_crossed_and_the_cheaper_of_equals_is_advised(select, stub, monkeypatch):
+    prices = "".join(
+        f'[[models]]\nmatch = ["openai:{n}"]\nprice = {{input = {p}, output = {p}}}\n'
+        for n, p in (("m", 10), ("small", 1))
+    )
+    Path("models.toml").write_text(prices)
+    monkeypatch.setenv("WORTHASKING_MODELS", "models.toml")
+    Path("prompts.json").write_text('{"think": "Think."}')
+    arguments = ("--model", "openai:small", "--temperature", 0, "--temperature", 0.7, "--max-trials", 480)
+    result = select(*arguments, "--json").json
+    assert set(result["prompts"]) == {f"think@openai:{model}@{t}" for model in ("m", "small") for t in (0, 0.7)}
+    assert {(call.model, call.body["temperature"]) for call in stub.calls} == {
+        (m, t) for m in ("m", "small") for t in (0, 0.7)
+    }
+    assert {round(each["dollars_each"] * 1e6) for each in result["standings"]} == {110, 1100}
+    assert "No real difference: take the cheaper, think@openai:small" in select(*arguments).out
+
+
+def judging(call):
+    if call.model != "judge":
+        return answer(call)
+    material = json.loads(call.prompt)
+    return json.dumps({"reason": "<i>So.", "grade": "4" if material["reply"][-1] == material["reference"] else "1"})
+
+
+@pytest.fixture
+def judged(select, stub):
+    Path("rubric.txt").write_text("The letter must be {{ right }}.")
+    stub.answer = judging
+    return lambda *more: select("--judge", "openai:judge", "--rubric", "rubric.txt", *more)
+
+
+def test_a_judges_calls_are_forecast_stored_and_blind_to_the_prompt(judged, stub):
+    assert judged("--dry-run", "--json").json["calls"] == 2 * (90 + 30)
+    result = judged("--json").json
+    calls = [call for call in stub.calls if call.model == "judge"]
+    assert result["best"]["prompt"] == "<b>think"
+    assert {trial["correct"] for trial in result["trials"]} == {0, 0.75}
+    assert all("{{ right }}" in call.system and "Think." not in call.system + call.prompt for call in calls)
+    assert (result["scoring"]["calls"]["calls"], result["total"]["calls"]) == (len(calls), len(stub.calls))
+    assert judged("--json").json["bought"]["calls"] == 0
+
+
+def test_a_judge_works_concurrently_and_inside_both_budgets(judged, stub):
+    stub.answer = lambda call: time.sleep(0.02) or judging(call)
+    assert judged("--search-tokens", 4_400, "--held-out", 0, "--json").json["best"]["trials"] == 20
+    calls = [call for call in stub.calls if call.model == "judge"]
+    assert any(later.started < earlier.ended for earlier, later in pairwise(calls))
+    before = len(stub.calls)
+    assert judged("--max-tokens", 6_000, "--store", "other.sqlite").code == 1
+    assert 0 < 110 * (len(stub.calls) - before) <= 6_000
+
+
+def test_a_judge_that_gives_no_grade_scores_nothing_as_wrong(judged, stub):
+    stub.answer = lambda call: "Lovely." if call.model == "judge" else answer(call)
+    finished = judged("--json")
+    assert "The judge gave no grade" in finished.err
+    assert {(trial["correct"], trial["outcome"]) for trial in finished.json["trials"]} == {(None, "not_judged")}
+
+
+SCORER = """
+import asyncio
+from scorer_helper import CREDIT
+
+async def score(reply, row):
+    await asyncio.sleep(0)
+    with open("scored.log", "a") as log:
+        log.write(".")
+    return CREDIT * (reply[-1] == row["answer"])
+
+broken = lambda reply, row: int(reply)
+large = lambda reply, row: 7
+"""
+
+
+def test_the_users_async_scorer_runs_once_for_a_reply_until_its_code_changes(select, monkeypatch):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    Path("mine.py").write_text(SCORER)
+    Path("scorer_helper.py").write_text("CREDIT = 0.5")
+    assert select("--score", "mine.py", "--dry-run").code == 0
+    assert not Path("scored.log").exists()
+    first = select("--score", "mine.py", "--json").json
+    assert {trial["correct"] for trial in first["trials"]} == {0, 0.5}
+    assert select("--score", "mine.py", "--json").json["trials"] == first["trials"]
+    assert len(Path("scored.log").read_text()) == first["scoring"]["calls_now"] > 0
+    Path("scorer_helper.py").write_text("CREDIT = 0.75")
+    del sys.modules["scorer_helper"]
+    assert {trial["correct"] for trial in select("--score", "mine.py", "--json").json["trials"]} == {0, 0.75}
+    for name, cause in (("broken", "raised ValueError"), ("large", "returned 7"), ("gone", "no function")):
+        assert cause in select("--score", f"mine.py:{name}").err
+    assert "Cannot load" in select("--score", "gone.py").err
+
+
+def test_every_outcome_can_be_saved_and_replayed(select, stub, cli):
+    given = ("--questions", "questions.csv", "--prompts", "prompts.json", "--model", "openai:m", "--base-url", stub.url)
+    assert cli("select", *given, "--held-out", 100, "--save-outcomes", "all.csv").code == 0
+    replayed = cli("select", "--replay", "all.csv", "--seeds", 1, "--json").json
+    searched = stub.calls[:150]
+    assert replayed["questions"] == 50
+    assert replayed["accuracy"] == approx(
+        [sum(is_right(c) for c in searched if c.system == text) / 50 for text in SKILL]
+    )
+    assert "would replace" in cli("select", *given, "--save-outcomes", "questions.csv").err
+
+
+def test_the_page_and_the_export_show_each_reply_and_which_labels_are_confused(select, stub, cli):
+    Path("questions.csv").write_text(
+        "ticket,category\n" + "".join(f"<i>{n},{'odd' if n % 2 else 'even'}\n" for n in range(20))
+    )
+    Path("prompts.json").write_text('{"knows": "Know.", "stuck": "Stick."}')
+    stub.answer = lambda call: f"=It is **{'odd' if call.system == 'Stick.' or int(call.prompt[3:]) % 2 else 'even'}**."
+    assert select("--held-out", 0).code == cli("report", "--export", "out").code == 0
+    page = Path("out/report.html").read_text()
+    matrices = re.findall(r'<table class="confusion">(.*?)</table>', page, re.S)
+    assert [re.findall(r"<td[^>]*>(\d*)<", each) for each in matrices] == [
+        ["10", "", "", "", "10", ""],
+        ["", "10", "", "", "10", ""],
+    ]
+    assert "scores differ: 10." in page
+    assert "<i>" not in page
+    trials = list(csv.DictReader(Path("out/trials.csv").read_text().splitlines()))
+    assert len(trials) == 40
+    assert {(each["prompt"], each["expected"], each["reply"]) for each in trials if each["score"] == "0.0"} == {
+        ("stuck", "even", "'=It is **odd**.")
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"), [("select_result_v1", "Release 0.1 saved"), ("select_replay_result_v1", "thompson")]
+)
+def test_results_of_the_first_release_open(cli, name, shown):
+    assert cli("report", Path(__file__).parents[1] / "fixtures" / f"{name}.json", "--export", "out").code == 0
+    assert shown in Path("out/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("questions", "win", "loss"), [(10, 0.3, 0.3), (30, 0.1, 0.1), (30, 0.3, 0.05), (60, 0.25, 0.25), (40, 0.03, 0)]
+)
+def test_the_interval_against_the_baseline_covers_the_true_gain(questions, win, loss):
+    counts = [(w, b, questions - w - b) for w in range(questions + 1) for b in range(questions + 1 - w)]
+    intervals = np.array([difference_interval([1] * w + [-1] * b + [0] * t) for w, b, t in counts])
+    chances = multinomial.pmf(counts, questions, [win, loss, 1 - win - loss])
+    assert chances @ ((intervals[:, 0] <= win - loss) & (win - loss <= intervals[:, 1])) >= 0.95
 
 
 def test_a_dry_run_counts_the_whole_budget_and_sends_nothing(select, stub):
@@ -105,8 +287,8 @@ def test_the_papers_preset_uses_our_six_prompts(cli, stub):
 def test_names_stay_text_in_the_report(select, cli):
     assert "held-out questions" in select().out
     assert cli("report", "-o", "page.html").code == cli("report", "-o", "rows.csv").code == 0
-    assert "Best prompt: &lt;b&gt;think" in Path("page.html").read_text()
-    assert "<b>" not in Path("page.html").read_text()
+    assert "&lt;b&gt;think" in Path("page.html").read_text()
+    assert "<b>think" not in Path("page.html").read_text()
     assert "'=guess" in Path("rows.csv").read_text()
 
 
@@ -124,10 +306,10 @@ def test_a_replay_compares_every_policy_and_draws_them(cli):
     Path("outcomes.csv").write_text("a,b,c\n" + "1,1,0\n0,1,0\n0,0,0\n1,1,1\n" * 5)
     result = cli("select", "--replay", "outcomes.csv", "--seeds", 4, "--plot", "plot.svg", "--json").json
     assert result["budgets"] == [7, 15, 30, 60]
-    assert len(result["policies"]) == 6
+    assert len(result["policies"]) == 7
     for curves in result["policies"].values():  # the last budget covers the whole table
         assert (curves["regret"][-1], curves["picked_best"][-1]) == (0, 1)
-        assert sum(curves["trials_per_prompt"][0]) == 7
+        assert 5 <= sum(curves["trials_per_prompt"][0]) <= 7  # successive rejects rounds its share down
     assert "<svg" in Path("plot.svg").read_text()
     assert cli("report", "-o", "page.html").code == 0
 
@@ -138,14 +320,20 @@ def test_a_replay_compares_every_policy_and_draws_them(cli):
         ((), "Give --questions"),
         (("--questions", "open.csv"), "one model"),
         (("--questions", "open.csv", "--model", "openai:m"), "--prompts"),
-        (("--questions", "open.csv", "--model", "openai:m", "--pattern", "("), "not a regular expression"),
+        (
+            ("--questions", "open.csv", "--model", "openai:m", "--prompts", "two.txt", "--pattern", "("),
+            "not a regular expression",
+        ),
         (("--questions", "open.csv", "--model", "openai:m", "--score", "choice"), "has no choices"),
+        (("--questions", "open.csv", "--model", "openai:m", "--judge", "openai:j"), "go together"),
         (("--replay", "open.csv", "--model", "openai:m"), "--model has no effect"),
-        (("--replay", "open.csv", "--plot", "x.bmp"), ".png"),
+        (("--replay", "outcomes.csv", "--plot", "x.bmp"), ".png"),
     ],
 )
 def test_wrong_input_exits_2_with_its_cause(cli, arguments, cause):
     Path("open.csv").write_text("question,answer\nTwo and two?,4\n")
+    Path("two.txt").write_text("Add.\nSum.\n")
+    Path("outcomes.csv").write_text("a,b\n1,0\n")
     finished = cli("select", *arguments)
     assert (finished.code, finished.out) == (2, "")
     assert cause in finished.err

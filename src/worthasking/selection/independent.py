@@ -63,7 +63,7 @@ class IndependentArms:
 
     def merits(self) -> Floats:
         right, wrong = self._posterior()
-        return right / (right + wrong)
+        return np.asarray(right / (right + wrong))
 
 
 def knowledge_gradient(right: Floats, wrong: Floats) -> Floats:

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from pathlib import Path
 from string import ascii_uppercase
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from worthasking.errors import InputError
+from worthasking.errors import InputError, unknown_name
 from worthasking.files import StrPath
 from worthasking.tables import Record, Records, cell_text, read_records
 from worthasking.tables.cells import name_key, spelling_key
@@ -23,7 +23,15 @@ LETTERS = ascii_uppercase
 
 _QUESTION_NAMES = ("question", "question_stem", "stem", "input", "query", "problem", "prompt", "text")
 _CONTEXT_NAMES = ("context", "passage", "article", "instruction")
-_ANSWER_NAMES = ("answerKey", "answer", "answers", "correct_answer", "expected", "target", "gold", "label", "output")
+_ANSWER_NAMES = (
+    *("answerKey", "answer", "answers", "correct_answer", "expected", "target", "gold", "label", "output"),
+    *("expected_output", "reference", "category", "class", "intent"),
+)
+_PART_OF_PLACEHOLDER = {
+    **dict.fromkeys(("context", "passage"), "context"),
+    **dict.fromkeys(("question", "input", "query", "problem", "text"), "question"),
+    **dict.fromkeys(("choices", "options"), "choices"),
+}
 _CHOICE_COLUMN = re.compile(r"(?:option|choice|answer|op)?([a-z])|(?:option|choice|answer)(\d\d?)")
 _SEARCH_FILE = re.compile("train", re.IGNORECASE)
 _HELD_OUT_FILE = re.compile("valid|dev|test|held", re.IGNORECASE)
@@ -33,44 +41,71 @@ _DECODING_ERRORS = (ValueError, SyntaxError, TypeError, RecursionError, MemoryEr
 
 @dataclass(frozen=True)
 class Question:
+    """One input, and the answers that are right for it."""
+
     text: str
     choices: tuple[str, ...]  # shown as A, B, C…, whatever the file calls them; empty for an open question
     answers: tuple[str, ...]  # each answer that counts as right; with choices, its letter
     row: Record = field(compare=False, repr=False)
     context: str = ""  # a passage that the question is about
+    columns: tuple[tuple[str, str], ...] = ()  # the name and text of each other column that a prompt places
+    # What each placeholder stands for: "context", "question", "choices" or the name of one of `columns` in braces.
+    part_of: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     @property
-    def wording(self) -> tuple[str, str, tuple[str, ...]]:
-        """All that the model sees."""
-        return self.context, self.text, self.choices
+    def parts(self) -> dict[str, str]:
+        """All that a model can be shown."""
+        placed = {f"{{{name}}}": text for name, text in self.columns}
+        return {**placed, "context": self.context, "question": self.text, "choices": self.listed_choices}
+
+    @property
+    def wording(self) -> str:
+        """The whole input as one text, for a person or a judge."""
+        placed = "\n".join(f"{name}: {text}" for name, text in self.columns)
+        return "\n\n".join(filter(None, (placed, self.context, self.text, self.listed_choices)))
 
     @property
     def listed_choices(self) -> str:
         return "\n".join(f"{letter}. {choice}" for letter, choice in zip(LETTERS, self.choices, strict=False))
 
 
-class Split(NamedTuple):
+class QuestionColumns(NamedTuple):
+    """Which columns to read. The input and the answer are otherwise found by their names."""
+
+    input: str | None = None
+    answers: Sequence[str] = ()  # several make one JSON object
+    placeholders: Sequence[str] = ()  # the names that the prompts hold in braces
+
+
+class QuestionSplit(NamedTuple):
+    """Questions to search on, and others to score the result on."""
+
     search: list[Question]
     held_out: list[Question]
 
 
-def split_questions(source: StrPath, *, held_out: int | None = None, seed: int = 0) -> Split:
+_BY_THEIR_NAMES = QuestionColumns()
+
+
+def split_questions(
+    source: StrPath, columns: QuestionColumns = _BY_THEIR_NAMES, *, held_out: int | None = None, seed: int = 0
+) -> QuestionSplit:
     """Return questions to search on and `held_out` others: by default a fifth of them, up to 200.
 
     From a folder, the file with "train" in its name is searched on and its validation or test file is held out.
     """
     if Path(source).is_dir():
-        search, spare = (read_questions(path) for path in _folder_files(Path(source)))
+        search, spare = (read_questions(path, columns) for path in _folder_files(Path(source)))
         size = min(len(spare), _MAX_DEFAULT_HELD_OUT) if held_out is None else held_out
     else:
-        search = spare = read_questions(source)
+        search = spare = read_questions(source, columns)
         size = min(len(spare) // 5, _MAX_DEFAULT_HELD_OUT) if held_out is None else held_out
     kept = [spare[index] for index in np.random.RandomState(seed).permutation(len(spare))[:size]]
     seen = {question.wording for question in kept}
     search = [question for question in search if question.wording not in seen]
     if size > len(spare) or not search:
         raise InputError(f"{source} has {len(spare):,} questions to hold {size:,} out from. Lower --held-out.")
-    return Split(search, kept)
+    return QuestionSplit(search, kept)
 
 
 def _folder_files(folder: Path) -> tuple[Path, Path]:
@@ -85,39 +120,84 @@ def _folder_files(folder: Path) -> tuple[Path, Path]:
     return search[0], min(held_out, key=lambda path: "test" in path.stem.lower())
 
 
-def read_questions(source: StrPath) -> list[Question]:
+def read_questions(source: StrPath, columns: QuestionColumns = _BY_THEIR_NAMES) -> list[Question]:
     """Return a file's questions. One that is repeated is kept once."""
-    records = read_records(source, expect=(*_QUESTION_NAMES, *_ANSWER_NAMES))
-    question_column, answer_column = records.require(*_QUESTION_NAMES), records.find(*_ANSWER_NAMES)
-    choices_column, lettered = records.find("choices", "options"), _choice_columns(records)
+    named = [*filter(None, [columns.input]), *columns.answers, *columns.placeholders]
+    records = read_records(source, expect=(*_QUESTION_NAMES, *_ANSWER_NAMES, *named))
+    if not records.rows:
+        raise InputError(f"{records.source} has no questions. Add a row for each.")
+    answer_columns = [records.require(name) for name in columns.answers] or [
+        *filter(None, [records.find(*_ANSWER_NAMES)])
+    ]
+    inputs = replace(records, header=tuple(name for name in records.header if name not in answer_columns))
+    question_column = _question_column(inputs, columns)
+    context_column = name if (name := inputs.find(*_CONTEXT_NAMES)) != question_column else None
+    choices_column, lettered = inputs.find("choices", "options"), _choice_columns(inputs)
     texts, choices = [], []
     for row in records:
-        cell: Any = row.get(question_column)
+        cell: Any = row.get(question_column) if question_column else ""
         listed = row.get(choices_column) if choices_column else {label: row.get(name) for label, name in lettered}
-        if isinstance(cell, dict):  # ARC's own form
-            cell, listed = cell.get("stem"), cell.get("choices", listed)
-        if not cell_text(cell):
-            raise InputError(f"{row.place}: the question is empty. Fill it in, or remove the row.")
+        if isinstance(cell, dict) and "stem" in cell:  # ARC's own form
+            cell, listed = cell["stem"], cell.get("choices", listed)
         texts.append(_plain(cell))
         choices.append(_labelled_choices(listed, row))
-    if not texts:
-        raise InputError(f"{records.source} has no questions. Add a row for each.")
-    answers = _answers(records, answer_column, choices) if answer_column else [()] * len(texts)
+    answers = _answers(records, answer_columns, choices)
 
-    context_column = records.find(*_CONTEXT_NAMES)
-    questions: dict[object, Question] = {}
+    column_of = {"question": question_column, "context": context_column}
+    column_of["choices"] = (choices_column or "choices") if any(choices) else None
+    part_of = {name: part for name in columns.placeholders if (part := _part(name, records, column_of, answer_columns))}
+    placed = sorted({part[1:-1] for part in part_of.values() if part not in column_of})
+    questions: dict[str, Question] = {}
     for row, text, labelled, right in zip(records, texts, choices, answers, strict=True):
         context = _plain(row.get(context_column)) if context_column else ""
-        question = Question(text, tuple(labelled.values()), right, row, context)
+        others = tuple((name, _plain(row.get(name))) for name in placed)
+        if not (text if question_column else any(value for _, value in others)):
+            raise InputError(f"{row.place}: the question is empty. Fill it in, or remove the row.")
+        question = Question(text, tuple(labelled.values()), right, row, context, others, part_of)
         first = questions.setdefault(question.wording, question)
         if first != question:
             raise InputError(f"{row.place} repeats the question of {first.row.place} with another answer. Keep one.")
     return list(questions.values())
 
 
+def _question_column(inputs: Records, columns: QuestionColumns) -> str | None:
+    """Return the column that holds the question, or None if the prompts build it from columns of other names."""
+    if columns.input:
+        return inputs.require(columns.input)
+    if found := inputs.find(*_QUESTION_NAMES) or (inputs.header[0] if len(inputs.header) == 1 else None):
+        return found
+    if not inputs.find(*columns.placeholders):
+        raise InputError(
+            f"{inputs.source} has no column 'question', only {', '.join(inputs.header):.300}. Name the input's column "
+            "with --input, and the answer's with --answer."
+        )
+    return None
+
+
+def _part(name: str, records: Records, column_of: dict[str, str | None], answer_columns: list[str]) -> str | None:
+    """Return what `{name}` stands for in a prompt, or None where the braces hold no name and are only text."""
+    literally = f"To send the braces as they are, write \\{{{name}}}."
+    if column := records.find(name):
+        if column in answer_columns:
+            raise InputError(f"A prompt holds {{{name}}}, which would show the model the right answer. {literally}")
+        return next((part for part, each in column_of.items() if each == column), f"{{{column}}}")
+    if column_of.get(part := _PART_OF_PLACEHOLDER.get(name.lower(), "")):
+        return part
+    if re.fullmatch(r"(?!\d)\w[\w .-]*", name):
+        unknown = unknown_name("column", name, records.header)
+        raise InputError(f"A prompt holds {{{name}}}, which {records.source} cannot fill. {unknown} {literally}")
+    return None
+
+
 def _plain(cell: object) -> str:
     """Return a cell's text with its line breaks, which are part of a question."""
+    if isinstance(cell, dict | list):
+        return _json_text(cell)
     return "\n".join(cell.strip().splitlines()) if isinstance(cell, str) else cell_text(cell)
+
+
+def _json_text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=cell_text, skipkeys=True)
 
 
 def _choice_columns(records: Records) -> list[tuple[str, str]]:
@@ -170,9 +250,16 @@ def _labelled_choices(cell: Any, row: Record) -> dict[str, str]:
     return dict(given)
 
 
-def _answers(records: Records, column: str, choices: Sequence[dict[str, str]]) -> list[tuple[str, ...]]:
+def _answers(records: Records, columns: list[str], choices: Sequence[dict[str, str]]) -> list[tuple[str, ...]]:
     """Return each row's right answers. Whether "2" is a label, a text or a position is settled over the whole file."""
-    given = []
+    if not columns:
+        return [()] * len(records)
+    if len(columns) > 1:
+        cells = (
+            {name: _decoded(row[name]) if cell_text(row.get(name)) else None for name in columns} for row in records
+        )
+        return [(_json_text(each),) for each in cells]
+    column, given = columns[0], []
     for row in records:
         given.append(_answer_texts(row.get(column)))
         if not given[-1]:
@@ -209,12 +296,14 @@ def _answers(records: Records, column: str, choices: Sequence[dict[str, str]]) -
 
 
 def _answer_texts(cell: object) -> list[str]:
-    """Return each answer that a cell allows. A text that spells a list of numbers is one answer."""
+    """Return each answer that a cell allows. A list of texts allows each; any other list or object is one answer."""
     value = _decoded(cell)
-    if isinstance(value, Mapping):  # SQuAD's form
-        cell = value.get("text", cell)
+    if isinstance(value, Mapping) and isinstance(value.get("text"), list) and set(value) <= {"text", "answer_start"}:
+        cell = value["text"]  # SQuAD's form
     elif isinstance(value, list) and value and all(isinstance(each, str) for each in value):
         cell = value
+    elif isinstance(value, dict | list):
+        return [_json_text(value)]
     elif isinstance(cell, str):
         cell = cell.rpartition("\n#### ")[2]  # GSM8K's form: the working, then the answer
     return [text for each in (cell if isinstance(cell, list) else [cell]) if (text := cell_text(each))]

@@ -5,17 +5,18 @@ two estimates. One lets the prompt's own trials speak. The other draws the promp
 puts one of many equal prompts first.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from worthasking.core.information import Floats
 from worthasking.errors import InputError
 from worthasking.selection.difficulty import corrected_means, fit_difficulty, sandwich_gap_variance
 from worthasking.selection.quadrature import normal_probability_best
-from worthasking.selection.trials import FAILED, SCORED, TrialLog, TrialPolicy
+from worthasking.selection.trials import FAILED, SCORED, TrialLog
 
 EndCause = Literal["confident", "max_trials", "max_tokens", "exhausted"]
 
@@ -26,6 +27,7 @@ _DEVIATIONS_95 = 2.24
 _DEVIATIONS_FOR_POWER = 0.84  # 80% power
 _MIN_SAVING = 0.1  # a smaller difference in cost may come from the questions that each prompt met
 _MIN_SHARE_OF_LEADERS_TRIALS = 1 / 3  # a prompt with fewer is tied only because the search lost interest in it
+_MAX_UNREMARKED_FAILURES = 0.1  # as a share of the leader's trials
 _NAMES_SHOWN = 5
 
 
@@ -107,7 +109,7 @@ def estimate_gaps(log: TrialLog, leader: int) -> Gaps:
 def choose(
     prompts: Sequence[str],
     log: TrialLog,
-    policy: TrialPolicy,
+    merits_of_policy: Callable[[], Floats],
     tolerance: float,
     proven: int | None,
     ended: EndCause | None,
@@ -117,7 +119,7 @@ def choose(
     trials = log.counts[SCORED]
     if not trials.any():
         raise InputError("No trial has an outcome yet, so no prompt is best. Observe some trials first.")
-    merits = log.score_sums if trials.sum() == log.states.size else policy.merits()
+    merits = log.score_sums if trials.sum() == log.states.size else merits_of_policy()
     # The last key counts most. The sort is stable, so the prompt listed first wins a tie.
     leader, *rivals = np.lexsort((-merits, log.abandoned, trials == 0, np.arange(log.prompts) != proven)).tolist()
     gaps = estimate_gaps(log, leader)
@@ -171,7 +173,9 @@ def _cheapest(leader: Standing, tied: Sequence[Standing], costs: Mapping[str, fl
     return (cheapest if cost(cheapest) < (1 - _MIN_SAVING) * cost(leader) else leader).prompt
 
 
-def _questions_to_settle(gaps: Gaps, trials: Floats, leader: int, rivals: list[int], tolerance: float) -> int:
+def _questions_to_settle(
+    gaps: Gaps, trials: NDArray[np.int64], leader: int, rivals: list[int], tolerance: float
+) -> int:
     """Return how many more questions would rule out the hardest of `rivals`, with 80% power, to two digits."""
     met = np.minimum(trials[rivals], trials[leader]).clip(1)
     distance = np.maximum(gaps.expected[rivals].clip(0) + tolerance, 0.005)
@@ -199,6 +203,8 @@ def _reason(selection: Selection) -> str:
         sentences.append(f"Take the cheaper, {selection.cheapest!r}, which is at most {100 * loss:.1f} points worse.")
     if selection.questions_to_settle:
         sentences.append(f"Trials on about {selection.questions_to_settle:,} more questions would settle it.")
+    if (leader := selection.standings[0]).failed_calls > _MAX_UNREMARKED_FAILURES * leader.trials:
+        sentences.append(f"{leader.failed_calls} calls of {prompt!r} have no score, and this holds only for the rest.")
     if abandoned := [each.prompt for each in selection.standings if each.abandoned]:
         sentences.append(f"Gave up on {_listed(abandoned)}, for which most calls brought no answer.")
     return " ".join(sentences)

@@ -190,7 +190,7 @@ class Selector:
         searching = self._log.counts[PENDING].any() and self._proven is None
         ended = None if searching else self._obstacle()
         return choose(
-            self.settings.prompts, self._log, self._policy, self.settings.tolerance, self._proven, ended, costs
+            self.settings.prompts, self._log, self._policy.merits, self.settings.tolerance, self._proven, ended, costs
         )
 
     def to_json(self) -> str:

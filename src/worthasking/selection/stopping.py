@@ -33,7 +33,7 @@ def unbeaten_rivals(states: NDArray[np.int8], scores: Floats, leader: int, toler
     settled = np.logical_and.accumulate(states >= FAILED).sum(axis=0)
     # A failed call might have gone either way, so it is never evidence for the leader.
     leads = scores[:, [leader]] - np.where(states == FAILED, 1.0, scores)
-    needed = np.log(max(prompts - 1, 4) / RISK)
+    needed = float(np.log(max(prompts - 1, 4) / RISK))
 
     def is_beaten(rival: int) -> bool:
         lead = leads[: min(settled[leader], settled[rival]), rival]

@@ -16,14 +16,23 @@ def mean_with_interval(samples: ArrayLike) -> tuple[float | None, list[float] | 
     return mean, list(mean_interval(values)) if len(values) > 1 else None
 
 
-def share_interval(count: int, trials: int) -> list[float]:
-    """Return the exact (Clopper-Pearson) interval. `scipy.stats` has it too, and takes most of a second to import."""
+def share_interval(count: float, trials: int) -> list[float]:
+    """Return the exact (Clopper-Pearson) interval. A sum of scores from 0 to 1 varies less, so it is safe for that too.
+
+    `scipy.stats` has it as well, and takes most of a second to import.
+    """
     from scipy.special import betaincinv
 
-    def least_share(successes: int) -> float:
+    def least_share(successes: float) -> float:
         return float(betaincinv(successes, trials - successes + 1, 0.025)) if successes else 0.0
 
     return [least_share(count), 1 - least_share(trials - count)]
+
+
+def difference_interval(differences: ArrayLike) -> list[float]:
+    """Return a 95% interval for the mean of differences from −1 to 1: Student's, after adding one win and one loss."""
+    low, high = mean_interval(np.append(differences, [-1.0, 1.0]))
+    return [max(low, -1.0), min(high, 1.0)]
 
 
 def paired_interval(wins: int, losses: int, pairs: int) -> list[float]:

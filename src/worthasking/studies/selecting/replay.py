@@ -1,26 +1,32 @@
 """The selection policies compared on recorded outcomes, with no model."""
 
+import math
 from collections.abc import Callable, Sequence
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
 
 from worthasking.core.information import Floats, entropy_bits
+from worthasking.errors import unknown_name
 from worthasking.selection import POLICIES, Selection, Selector
 from worthasking.selection.outcomes import Outcomes
+from worthasking.selection.result import choose
 from worthasking.selection.selector import DEFAULT_TOLERANCE
+from worthasking.selection.trials import Cell, TrialLog
 
+REPLAYED_POLICIES = (*POLICIES, "successive_rejects")
 MEASURES = ("regret", "picked_best", "entropy_bits", "trials", "stopped_early", "wrong_claims")
 
 # These plan for the end of the budget, so a short run of theirs is not the start of a long one.
-_PLAN_FOR_THE_BUDGET = ("paired", "efe")
+_PLAN_FOR_THE_BUDGET = ("paired", "efe", "successive_rejects")
 _SEEDS_PER_JOB = 10
 _MIN_TRIALS_FOR_PROCESSES = 100_000
 
 
 def doubling_budgets(outcomes: Outcomes, max_trials: int) -> list[int]:
     """Return up to five budgets that double up to `max_trials`, from no less than two trials a prompt."""
-    most = min(max_trials, outcomes.right.size)
+    most = min(max_trials, outcomes.scores.size)
     return [budget for halvings in (4, 3, 2, 1) if (budget := most >> halvings) >= 2 * len(outcomes.prompts)] + [most]
 
 
@@ -28,7 +34,7 @@ def compare_policies(
     outcomes: Outcomes,
     budgets: Sequence[int],
     *,
-    policies: Sequence[str] = POLICIES,
+    policies: Sequence[str] = REPLAYED_POLICIES,
     seeds: range = range(100),
     tolerance: float = DEFAULT_TOLERANCE,
     on_progress: Callable[[int], None] = lambda runs: None,
@@ -39,8 +45,11 @@ def compare_policies(
     """
     from joblib import Parallel, delayed
 
-    for policy in policies:  # a wrong setting is refused before any process starts
-        Selector(outcomes.prompts, len(outcomes.right), policy=policy, tolerance=tolerance, seed=seeds[-1])
+    # A wrong setting is refused before any process starts.
+    Selector(outcomes.prompts, len(outcomes.scores), tolerance=tolerance, seed=seeds[-1])
+    for policy in policies:
+        if policy not in REPLAYED_POLICIES:
+            raise unknown_name("policy", policy, REPLAYED_POLICIES)
     starts = range(0, len(seeds), _SEEDS_PER_JOB)
     jobs = [(policy, seeds[start : start + _SEEDS_PER_JOB]) for policy in policies for start in starts]
     processes = -1 if budgets[-1] * len(seeds) * len(policies) >= _MIN_TRIALS_FOR_PROCESSES else 1
@@ -53,8 +62,8 @@ def compare_policies(
         on_progress(len(some))
     return {
         "prompts": list(outcomes.prompts),
-        "accuracy": outcomes.right.mean(axis=0).tolist(),
-        "questions": len(outcomes.right),
+        "accuracy": outcomes.scores.mean(axis=0).tolist(),
+        "questions": len(outcomes.scores),
         "other_columns": list(outcomes.other_columns),
         "seeds": len(seeds),
         "budgets": list(budgets),
@@ -76,7 +85,7 @@ def replay_seeds(
     outcomes: Outcomes, budgets: Sequence[int], policy: str, seeds: range, tolerance: float = DEFAULT_TOLERANCE
 ) -> Floats:
     """Return an array of seeds by budgets by figures: the `MEASURES`, then each prompt's trials."""
-    accuracy = dict(zip(outcomes.prompts, outcomes.right.mean(axis=0).tolist(), strict=True))
+    accuracy = dict(zip(outcomes.prompts, outcomes.scores.mean(axis=0).tolist(), strict=True))
     runs = [[budget] for budget in budgets] if policy in _PLAN_FOR_THE_BUDGET else [list(budgets)]
     return np.array(
         [
@@ -90,17 +99,39 @@ def _replay(outcomes: Outcomes, budgets: Sequence[int], policy: str, seed: int, 
     """Return the choice that one run has come to at each budget."""
     # Ties go to the prompt listed first, so each seed lists them in its own order.
     listed = np.random.default_rng(seed).permutation(len(outcomes.prompts))
-    right = {outcomes.prompts[column]: outcomes.right[:, column] for column in listed}
-    selector = Selector(
-        list(right), len(outcomes.right), max_trials=budgets[-1], policy=policy, tolerance=tolerance, seed=seed
-    )
+    names, scores = [outcomes.prompts[column] for column in listed], outcomes.scores[:, listed]
+    if policy == "successive_rejects":
+        log, merits = successive_rejects(scores, budgets[-1], seed)
+        return [choose(names, log, lambda: merits, tolerance, None, "max_trials", None)]
+    column_of = {name: column for column, name in enumerate(names)}
+    selector = Selector(names, len(scores), max_trials=budgets[-1], policy=policy, tolerance=tolerance, seed=seed)
     choices, trials = [], 0
     for budget in budgets:
         while trials < budget and (trial := selector.next()) is not None:
-            selector.observe(trial, correct=bool(right[trial.prompt][trial.question]))
+            selector.observe(trial, scores.item(trial.question, column_of[trial.prompt]))
             trials += 1
         choices.append(selector.best())
     return choices
+
+
+def successive_rejects(scores: Floats, budget: int, seed: int) -> tuple[TrialLog, Floats]:
+    """Return the trials of successive rejects (Audibert, Bubeck and Munos), and how many rounds each prompt lasted.
+
+    In each round the prompts that are left meet the same further questions, and the worst is dropped.
+    """
+    questions, prompts = scores.shape
+    log, order = TrialLog(prompts, questions, budget, None), np.random.RandomState(seed).permutation(questions).tolist()
+    scale = 0.5 + sum(1 / rank for rank in range(2, prompts + 1))
+    alive, rounds, seen = list(range(prompts)), np.zeros(prompts), 0
+    while len(alive) > 1:
+        goal = questions if budget >= scores.size else max(1, math.ceil((budget - prompts) / (scale * len(alive))))
+        for question, prompt in islice(product(order[seen:goal], alive), budget - log.trials):
+            log.issue(cell := Cell(prompt, question))
+            log.settle(cell, scores.item(question, prompt), None)
+        seen = goal
+        alive.remove(min(reversed(alive), key=log.score_sums.item))
+        rounds[alive] += 1
+    return log, rounds
 
 
 def _measures(choice: Selection, accuracy: dict[str, float]) -> list[float]:

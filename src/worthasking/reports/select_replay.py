@@ -1,7 +1,5 @@
 """The picture and the report of policies compared on recorded outcomes."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +7,6 @@ import numpy as np
 from worthasking.printable import short_label
 from worthasking.reports.figures import inline_figure, new_figure
 from worthasking.reports.pages import render_page
-from worthasking.selection import POLICIES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,8 +20,7 @@ _PROMPTS_DRAWN = 7
 
 
 def page(document: dict[str, Any]) -> str:
-    with replay_figure(document) as figure:
-        picture = inline_figure(figure)
+    picture = inline_figure(figures(document)["policies"])
     return render_page("select_replay.html", run=document, picture=picture, rows=rows(document))
 
 
@@ -37,16 +33,15 @@ def rows(document: dict[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-@contextmanager
-def replay_figure(document: dict[str, Any]) -> Iterator["Figure"]:
-    """Yield the three measures against the budget, above how each policy shared its trials among the prompts."""
+def figures(document: dict[str, Any]) -> dict[str, "Figure"]:
+    """Return the three measures against the budget, above how each policy shared its trials among the prompts."""
     budgets, policies = document["budgets"], document["policies"]
     with new_figure(11, 7) as figure:
         above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=(4, 3.6))[:, 0]
         for axes, (name, scale, title, unit) in zip(above.subplots(1, 3), _CURVES, strict=True):
-            for policy, curves in policies.items():
+            for place, (policy, curves) in enumerate(policies.items()):
                 mean, error = (scale * np.array(curves[key]) for key in (name, f"{name}_error"))
-                colour = f"C{POLICIES.index(policy)}"
+                colour = f"C{place}"
                 axes.plot(budgets, mean, "o-", color=colour, label=policy, markersize=3)
                 axes.fill_between(budgets, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0)
             axes.set(xscale="log", xlabel="budget, in trials", ylabel=unit, title=title, ylim=(0, None))
@@ -65,8 +60,9 @@ def replay_figure(document: dict[str, Any]) -> Iterator["Figure"]:
             shares = 100 * np.vstack([trials[named], trials[rest].sum(axis=0)]) / trials.sum(axis=0)
             for share, top, name, colour in zip(shares, shares.cumsum(axis=0), labels, colours, strict=False):
                 axes.bar(list(map(str, budgets)), share, bottom=top - share, label=name, color=colour)
-            axes.set(title=policy, xlabel="budget")
+            axes.set_title(policy, fontsize=10)
+            axes.set_xlabel("budget")
             axes.tick_params(axis="x", labelsize=8)
         panels[0].set(ylabel="% of trials, by prompt")
         below.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, fontsize=9)
-        yield figure
+    return {"policies": figure}

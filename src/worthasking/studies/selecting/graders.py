@@ -1,0 +1,172 @@
+"""What scores a reply: a rule, a judge model or the user's own function. Whatever may cost money is stored."""
+
+import asyncio
+import hashlib
+import json
+import runpy
+import sys
+from collections.abc import Callable, Sequence
+from numbers import Real
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from worthasking.callbacks import awaited
+from worthasking.errors import InputError
+from worthasking.files import StrPath, read_text
+from worthasking.models import Model, Reply, Request
+from worthasking.prompts import render_prompt
+from worthasking.runs import Run, Tally
+from worthasking.selection.answers import read_json
+from worthasking.selection.questions import Question
+from worthasking.selection.scoring import RULES, Grade, scoring_rule
+from worthasking.tokens import estimate_tokens
+
+MAX_RUBRIC_BYTES = 100_000
+
+_GRADES = ("1", "2", "3", "4", "5")
+_GRADE_SCHEMA = {
+    "type": "object",
+    "properties": {"reason": {"type": "string"}, "grade": {"type": "string", "enum": list(_GRADES)}},
+    "required": ["reason", "grade"],
+    "additionalProperties": False,
+}
+
+Graded = tuple[Grade | Literal["not_judged", "not_sent"], int]
+"""A grade or why there is none, and the tokens that grading used."""
+
+
+class Grader:
+    """A grader that applies one of the built-in rules. Its subclasses put a judge or a function in the rule's place."""
+
+    identity: str  # changes with anything that could change a score
+
+    def __init__(self, questions: Sequence[Question], name: str | None) -> None:
+        self._rule = scoring_rule(questions, name)
+        self.identity = self._rule.name
+
+    async def grade(self, run: Run, reply: str, question: Question) -> Graded:
+        return self._rule.grade(reply, question), 0
+
+    def expect(self, run: Run, question: Question, reply_tokens: int, calls: float) -> int:
+        """In a dry run, count the grading of replies not yet seen. Return the tokens that each will take."""
+        return 0
+
+    def to_json(self) -> dict[str, Any]:
+        return {"rule": self._rule.name, "description": RULES[self._rule.name], "labels": list(self._rule.labels)}
+
+
+class JudgeGrader(Grader):
+    """A model that grades each reply from 1 to 5 against a rubric. It is not told which prompt or model wrote it."""
+
+    def __init__(self, model: Model, rubric_file: StrPath) -> None:
+        self._model, self._calls = model, Tally()
+        self._judged: set[object] = set()
+        self._rubric = "\n".join(read_text(rubric_file, max_bytes=MAX_RUBRIC_BYTES).strip().splitlines())
+        if not self._rubric:
+            raise InputError(f"{rubric_file} is empty. Say in it what makes a reply good.")
+        self._system = render_prompt("judge", rubric=self._rubric)
+        self.identity = model.fingerprint(Request("", self._system))
+
+    async def grade(self, run: Run, reply: str, question: Question) -> Graded:
+        request = self._request(reply, question)
+        verdict = await run.call(self._model, request)
+        if verdict.outcome == "not_sent":
+            return "not_sent", 0
+        if request.turns not in self._judged:  # two prompts may give the same reply
+            self._judged.add(request.turns)
+            self._calls.add(verdict)
+        tokens = tokens_used(request, verdict)
+        found = read_json(verdict.text.rpartition("</think>")[2], dict) or {}
+        if (grade := str(found.get("grade"))) not in _GRADES:  # the judge's failure says nothing of the reply
+            return "not_judged", tokens
+        return Grade(_GRADES.index(grade) / (len(_GRADES) - 1), note=str(found.get("reason", ""))), tokens
+
+    def expect(self, run: Run, question: Question, reply_tokens: int, calls: float) -> int:
+        run.expect(self._model, request := self._request("word " * reply_tokens, question), calls)
+        return input_tokens(request) + request.typical_output_tokens
+
+    def _request(self, reply: str, question: Question) -> Request:
+        reference = {"reference": " or ".join(question.answers)} if question.answers else {}
+        material = json.dumps({"input": question.wording, **reference, "reply": reply}, ensure_ascii=False, indent=1)
+        return Request(material, self._system, _GRADE_SCHEMA, typical_output_tokens=60)
+
+    def to_json(self) -> dict[str, Any]:
+        description = f"by the judge {self._model.label}, against your rubric"
+        return {"rule": "judge", "description": description, "rubric": self._rubric, "calls": self._calls.to_json()}
+
+
+class FunctionGrader(Grader):
+    """The user's `score(reply, row)`, plain or async. Its results are stored until its code changes."""
+
+    def __init__(self, reference: str, concurrency: int) -> None:
+        stem, _, name = reference.rpartition(".py")
+        path, self._name = Path(f"{stem}.py"), name.removeprefix(":") or "score"
+        folder = path.resolve().parent
+        sys.path.append(str(folder))  # so that it can import its neighbours, as a script can
+        try:
+            function = runpy.run_path(str(path)).get(self._name)
+        except Exception as error:
+            raise InputError(f"Cannot load {path}: {error!r:.300}. Check the path and the code.") from error
+        if not callable(function):
+            raise InputError(
+                f"{path} has no function {self._name!r}. Define it, taking (reply, row), or name another after a colon."
+            )
+        self._function: Callable[..., Any] = function
+        self.identity = _digest(self._name, [file.read_bytes().hex() for file in (path, *_imported_from(folder))])
+        self._slots = asyncio.Semaphore(concurrency)
+        self._scoring: dict[str, asyncio.Lock] = {}
+        self._calls_now = 0
+
+    async def grade(self, run: Run, reply: str, question: Question) -> Graded:
+        key = _digest(self.identity, reply, question.row.cells)
+        async with self._scoring.setdefault(key, asyncio.Lock()), self._slots:  # two prompts may give the same reply
+            if (stored := run.recall(key)) is None:
+                if run.dry_run or (run.stopped and run.stopped.cause == "interrupted"):
+                    return "not_sent", 0
+                run.remember(key, stored := json.dumps(await self._score(reply, question)))
+        return Grade(json.loads(stored)), 0
+
+    async def _score(self, reply: str, question: Question) -> float | None:
+        remedy = "Correct it and run the command again: the replies so far are stored."
+        self._calls_now += 1
+        try:
+            score = await awaited(self._function(reply, question.row))
+        except Exception as error:
+            raise InputError(f"{self._name}() raised {error!r:.300} on {question.row.place}. {remedy}") from error
+        if not (score is None or (isinstance(score, Real | np.bool_) and 0 <= float(score) <= 1)):
+            raise InputError(
+                f"{self._name}() returned {score!r:.80}, not True, False, None or a score from 0 to 1. {remedy}"
+            )
+        return None if score is None else float(score)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"rule": "function", "description": f"by your function {self._name}()", "calls_now": self._calls_now}
+
+
+def _imported_from(folder: Path) -> list[Path]:
+    """Return the files of the modules that were imported from `folder` itself, not from an environment inside it."""
+    files = ((name, str(getattr(module, "__dict__", {}).get("__file__"))) for name, module in list(sys.modules.items()))
+    return sorted(
+        {
+            Path(file)
+            for name, file in files
+            if file.startswith(str(folder / name.partition(".")[0])) and Path(file).is_file()
+        }
+    )
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
+
+
+def input_tokens(request: Request) -> int:
+    return sum(map(estimate_tokens, request.texts()))
+
+
+def tokens_used(request: Request, reply: Reply) -> int:
+    """Return a call's tokens, estimated where the server did not count them."""
+    if reply.usage or not reply.arrived:
+        return reply.usage.total_tokens if reply.usage else 0
+    return input_tokens(request) + estimate_tokens(reply.text)

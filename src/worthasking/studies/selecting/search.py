@@ -1,0 +1,332 @@
+"""A search for the best candidate against real models, and the leader's score on held-out questions."""
+
+import asyncio
+import hashlib
+import json
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import product
+from typing import Any, NamedTuple
+
+from worthasking.errors import InputError, unknown_name
+from worthasking.models import Model, Reply, Request
+from worthasking.runs import Run, Tally
+from worthasking.selection import Selector, Trial
+from worthasking.selection.candidates import PromptText, messages, shown_text
+from worthasking.selection.questions import Question, QuestionSplit
+from worthasking.selection.result import MIN_TRIALS_FOR_ACCURACY
+from worthasking.selection.scoring import UNREADABLE, Grade, answer_finder
+from worthasking.studies.intervals import difference_interval, share_interval
+from worthasking.studies.selecting.graders import Graded, Grader, input_tokens, tokens_used
+
+# How many trials are pending before the oldest is observed. It depends on neither the concurrency nor the order in
+# which replies arrive, so a rerun makes the same calls and finds them stored.
+_MIN_PENDING = 8
+_TRIALS_PER_PENDING = 16
+
+# A search is given up once each candidate has had a few trials, and these say that the setup is at fault.
+_MIN_TRIALS_EACH_TO_GIVE_UP = 3
+_MIN_TRIALS_TO_GIVE_UP, _MIN_UNREADABLE_SHARE = 20, 0.9
+_MIN_QUESTIONS_TO_GIVE_UP, _MAX_MEAN_SCORE = 20, 0.03
+
+_TYPICAL_OUTPUT_TOKENS = 120
+
+
+class Candidate(NamedTuple):
+    """A prompt, sent to one model at one temperature."""
+
+    prompt: PromptText
+    model: Model
+    temperature: float
+
+    def request(self, question: Question) -> Request:
+        system, turns = messages(self.prompt, question)
+        return Request(turns, system, temperature=self.temperature, typical_output_tokens=_TYPICAL_OUTPUT_TOKENS)
+
+
+def cross(
+    prompts: Mapping[str, PromptText], models: Sequence[Model], temperatures: Sequence[float]
+) -> dict[str, Candidate]:
+    """Return every combination, named by what varies: PROMPT@MODEL@TEMPERATURE."""
+    temperatures = list(dict.fromkeys(temperatures))
+    candidates = {}
+    for (name, prompt), model in product(prompts.items(), models):
+        # A model that takes no temperature would be compared with itself.
+        own = temperatures if model.rules.takes_temperature else temperatures[:1]
+        for temperature in own:
+            parts = [name, *[model.label] * (len(models) > 1), *[f"{temperature:g}"] * (len(own) > 1)]
+            candidates["@".join(parts)] = Candidate(prompt, model, temperature)
+    if len(candidates) < 2:
+        raise InputError("There is only one candidate. Give a second prompt, --model or --temperature.")
+    return candidates
+
+
+@dataclass(frozen=True)
+class _Answer:
+    """One candidate's reply to one question, and its grade."""
+
+    candidate: str
+    question: int  # an index into the questions searched on, followed by the held-out ones
+    reply: Reply
+    outcome: str  # right, partial, wrong or unreadable; or why there is no score
+    grade: Grade
+    tokens: int
+    grading_tokens: int
+
+    @property
+    def score(self) -> float | None:
+        # An answer that nobody can read is of no use to whoever runs the prompt, so it is a trial and earns nothing.
+        return 0.0 if self.outcome == "unreadable" else self.grade.score
+
+    def to_json(self) -> dict[str, Any]:
+        scored = {"correct": self.score, "outcome": self.outcome, "reply": self.reply.text, "answer": self.grade.answer}
+        notes = {"note": self.grade.note, "wrong_fields": list(self.grade.wrong_fields)}
+        cost = {"tokens": self.tokens, "dollars": self.reply.dollars}
+        return {"prompt": self.candidate, "question": self.question, **scored, **notes, **cost}
+
+
+class _SetupCheck:
+    """A running count of scores, which tells when a fault in the prompts or the scoring makes more trials a waste."""
+
+    def __init__(self, candidates: int) -> None:
+        self._least_trials = max(_MIN_TRIALS_TO_GIVE_UP, _MIN_TRIALS_EACH_TO_GIVE_UP * candidates)
+        self._questions: set[int] = set()
+        self.trials = self._unreadable = 0
+        self._total = 0.0
+
+    def add(self, answer: _Answer) -> None:
+        if answer.score is not None:
+            self._questions.add(answer.question)
+            self.trials += 1
+            self._unreadable += answer.outcome == "unreadable"
+            self._total += answer.score
+
+    def fault(self, *, finished: bool = False) -> str | None:
+        if not self.trials or self._total > _MAX_MEAN_SCORE * self.trials:
+            return None
+        has_enough = finished or self.trials >= self._least_trials
+        if has_enough and self._unreadable >= _MIN_UNREADABLE_SHARE * self.trials:
+            return f"No answer could be read in {self._unreadable} of the first {self.trials} replies."
+        if finished or (has_enough and len(self._questions) >= _MIN_QUESTIONS_TO_GIVE_UP):
+            return f"Nearly all of the first {self.trials} replies were scored as wrong."
+        return None
+
+
+class PromptSearch:
+    """The study behind `worthasking select`. Call it with a `Run`.
+
+    selector: new, over the names of `candidates` and `questions.search`.
+    pattern: a regular expression for the part of a reply that is scored.
+    baseline: the candidate in use, which the leader meets again on the held-out questions.
+    keep_going: go on even if nearly every reply is unreadable or wrong.
+    """
+
+    def __init__(
+        self,
+        selector: Selector,
+        candidates: Mapping[str, Candidate],
+        questions: QuestionSplit,
+        grader: Grader,
+        *,
+        pattern: str | None = None,
+        baseline: str | None = None,
+        keep_going: bool = False,
+    ) -> None:
+        if baseline is not None and baseline not in candidates:
+            raise unknown_name("candidate", baseline, candidates)
+        if baseline is not None and not questions.held_out:
+            raise InputError("--baseline is compared on held-out questions, and there are none. Raise --held-out.")
+        self._selector, self._candidates, self._grader = selector, candidates, grader
+        self._questions = [*questions.search, *questions.held_out]
+        self._held_out = range(len(questions.search), len(self._questions))
+        self._pattern, self._find_answer = pattern, answer_finder(pattern)
+        self._baseline, self._keep_going = baseline, keep_going
+        self._answers: list[_Answer] = []
+        self._check, self._gave_up = _SetupCheck(len(candidates)), False
+        for candidate in candidates.values():  # a prompt that cannot be filled is refused before any call
+            candidate.request(self._questions[0])
+
+    def settings(self) -> dict[str, Any]:
+        """Return what names this run."""
+        candidates = [(each.prompt, each.temperature) for each in self._candidates.values()]
+        questions = [(each.wording, each.answers) for each in self._questions]
+        digest = hashlib.sha256(json.dumps([candidates, questions, self._grader.identity]).encode()).hexdigest()[:16]
+        own = {"held_out": len(self._held_out), "pattern": self._pattern, "baseline": self._baseline, "digest": digest}
+        return self._selector.settings.model_dump() | own
+
+    async def __call__(self, run: Run) -> dict[str, Any]:
+        run.total_steps = self._most_trials() + self._most_held_out_calls()
+        finished = await self._search(run)
+        if run.dry_run and not (finished or self._gave_up):
+            self._forecast(run)
+        result: dict[str, Any] = {"best": None, "standings": [], "held_out": None, "baseline": None}
+        retested: list[_Answer] = []
+        if self._check.trials:
+            result |= self._standings()
+            if finished:
+                retested = await self._retest(run, leader := result["best"]["prompt"])
+                result |= self._held_out_figures(retested, leader)
+        elif not run.dry_run:
+            unjudged = any(each.outcome == "not_judged" for each in self._answers)
+            cause = "The judge gave no grade that could be read" if unjudged else "No call brought an answer"
+            run.stop("failures", f"{cause}, so no prompt could be scored.")
+        return result | self._records(retested)
+
+    async def _search(self, run: Run) -> bool:
+        """Run the selector, and return whether it came to its end before the run stopped."""
+        pending: deque[tuple[Trial, asyncio.Task[_Answer]]] = deque()
+        sending = True
+        try:
+            while True:
+                room = max(_MIN_PENDING, len(self._candidates), len(self._answers) // _TRIALS_PER_PENDING)
+                while sending and len(pending) < room and (trial := self._selector.next()) is not None:
+                    pending.append((trial, asyncio.create_task(self._ask(run, *trial))))
+                if not pending:
+                    return sending and not self._gives_up(run, finished=True)
+                trial, task = pending.popleft()
+                if (answer := await task).outcome == "not_sent":
+                    sending = False
+                    continue
+                self._selector.observe(trial, answer.score, answer.tokens + answer.grading_tokens)
+                self._answers.append(answer)
+                run.advance(answer.score is not None)
+                self._check.add(answer)
+                sending = sending and not self._gives_up(run)
+        finally:
+            for _, task in pending:
+                task.cancel()
+            await asyncio.gather(*(task for _, task in pending), return_exceptions=True)
+
+    def _gives_up(self, run: Run, *, finished: bool = False) -> bool:
+        if not self._keep_going and (fault := self._check.fault(finished=finished)):
+            self._gave_up = True
+            run.stop("failures", f"{fault} Mend the prompts or the scoring, or add --keep-going.")
+        return self._gave_up
+
+    async def _ask(self, run: Run, name: str, index: int) -> _Answer:
+        candidate, question = self._candidates[name], self._questions[index]
+        reply = await run.call(candidate.model, request := candidate.request(question))
+        graded: Graded = UNREADABLE, 0
+        if reply.answered and (found := self._find_answer(reply.text)):
+            graded = await self._grader.grade(run, found, question)
+        elif run.dry_run and reply.outcome == "not_sent":
+            self._grader.expect(run, question, _TYPICAL_OUTPUT_TOKENS, 1)
+        grade, grading_tokens = graded
+        outcome: str = reply.outcome
+        if isinstance(grade, str):
+            outcome, grade = grade, UNREADABLE
+        elif reply.answered:
+            outcome = {None: "unreadable", 0.0: "wrong", 1.0: "right"}.get(grade.score, "partial")
+        return _Answer(name, index, reply, outcome, grade, tokens_used(request, reply), grading_tokens)
+
+    def _standings(self) -> dict[str, Any]:
+        answers: dict[str, list[_Answer]] = defaultdict(list)
+        for each in self._answers:
+            answers[each.candidate].append(each)
+        counts = {name: _counts(answers[name]) for name in self._candidates}
+        dollars = [each["dollars_each"] for each in counts.values() if each["tokens_each"]]
+        unit = "dollars" if None not in dollars and any(dollars) else "tokens"
+        best = asdict(self._selector.best({name: each[f"{unit}_each"] or 0 for name, each in counts.items()}))
+        standings = [each | counts[each["prompt"]] for each in best.pop("standings")]
+        for each in standings:
+            if each["trials"] < MIN_TRIALS_FOR_ACCURACY:
+                each["accuracy"] = None
+        return {"best": None if self._gave_up else best, "standings": standings, "cost_unit": unit}
+
+    async def _retest(self, run: Run, leader: str) -> list[_Answer]:
+        """Return the answers of the leader and the baseline to the held-out questions."""
+        names = list(dict.fromkeys([leader, self._baseline or leader]))
+        run.total_steps = run.steps_done + len(names) * len(self._held_out)
+
+        async def ask(index: int, name: str) -> _Answer:
+            answer = await self._ask(run, name, index)
+            run.advance()
+            return answer
+
+        answers = await asyncio.gather(*(ask(*cell) for cell in product(self._held_out, names)))
+        return [each for each in answers if each.outcome != "not_sent"]
+
+    def _held_out_figures(self, answers: list[_Answer], leader: str) -> dict[str, Any]:
+        figures: dict[str, Any] = {}
+        scores: dict[str, dict[int, float]] = {}
+        for role, name in {"held_out": leader, "baseline": self._baseline}.items():
+            own = [each for each in answers if each.candidate == name]
+            scores[role] = {each.question: each.score for each in own if each.score is not None}
+            if trials := len(scores[role]):
+                total = sum(scores[role].values())
+                mean = {"accuracy": total / trials, "interval": share_interval(total, trials)}
+                figures[role] = {"prompt": name, "questions": len(self._held_out), **mean, **_counts(own)}
+        gains = [
+            score - scores["baseline"][index]
+            for index, score in scores["held_out"].items()
+            if index in scores["baseline"]
+        ]
+        if gains and self._baseline != leader:
+            figures["baseline"] |= {"gain": sum(gains) / len(gains), "gain_interval": difference_interval(gains)}
+            figures["baseline"] |= {"wins": sum(each > 0 for each in gains), "losses": sum(each < 0 for each in gains)}
+        return figures
+
+    def _records(self, retested: list[_Answer]) -> dict[str, Any]:
+        """Return what was asked and answered, with only the questions that some candidate met."""
+        met = sorted({each.question for each in (*self._answers, *retested)})
+        questions = {index: self._questions[index] for index in met}
+        return {
+            "model": ", ".join(dict.fromkeys(each.model.label for each in self._candidates.values())),
+            "prompts": {name: shown_text(each.prompt) for name, each in self._candidates.items()},
+            "scoring": self._grader.to_json(),
+            "questions": {
+                str(index): {"line": each.row.line, "text": each.wording, "answers": list(each.answers)}
+                for index, each in questions.items()
+            },
+            "trials": [each.to_json() for each in self._answers],
+            "held_out_trials": [each.to_json() for each in retested],
+        }
+
+    def _most_trials(self) -> int:
+        settings = self._selector.settings
+        cells = len(settings.prompts) * settings.questions
+        return min(settings.max_trials or cells, cells)
+
+    def _most_held_out_calls(self) -> int:
+        return len(self._held_out) * (1 if self._baseline is None else 2)
+
+    def _forecast(self, run: Run) -> None:
+        """Count the calls that would follow those the dry run reached, as if the whole budget were spent."""
+        candidates = list(self._candidates.values())
+        size = len(candidates) * -(-100 // len(candidates))
+        sample = [
+            (candidates[i % len(candidates)], self._questions[i * self._held_out.start // size]) for i in range(size)
+        ]
+        trials: float = self._most_trials() - run.steps_done
+        if max_tokens := self._selector.settings.max_tokens:
+            cost = (
+                _TYPICAL_OUTPUT_TOKENS
+                + sum(
+                    input_tokens(each.request(question)) + self._grader.expect(run, question, _TYPICAL_OUTPUT_TOKENS, 0)
+                    for each, question in sample
+                )
+                / size
+            )
+            trials = min(trials, (max_tokens - sum(each.tokens + each.grading_tokens for each in self._answers)) / cost)
+        calls = (max(trials - len(self._selector.pending), 0) + self._most_held_out_calls()) / size
+        for candidate, question in sample:
+            run.expect(candidate.model, candidate.request(question), calls)
+            self._grader.expect(run, question, _TYPICAL_OUTPUT_TOKENS, calls)
+
+
+def _counts(answers: Sequence[_Answer]) -> dict[str, Any]:
+    """Return how one candidate's answers came out, and what one of its calls costs, apart from grading."""
+    calls, outcomes = Tally(), [each.outcome for each in answers]
+    for each in answers:
+        calls.add(each.reply)
+    counts = {name: outcomes.count(name) for name in ("right", "partial", "wrong", "unreadable")}
+    billed = sum(each.reply.arrived for each in answers) or 1
+    return {
+        "trials": sum(counts.values()),
+        **counts,
+        "failed_calls": len(answers) - sum(counts.values()),
+        "tokens_each": sum(each.tokens for each in answers) / billed,
+        "dollars_each": None if calls.dollars is None else round(calls.dollars / billed, 12),
+        "calls": calls.to_json(),
+    }
