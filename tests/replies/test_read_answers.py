@@ -245,3 +245,50 @@ def test_other_variables_change_only_when_the_reply_plainly_says_so(asked, other
 )
 def test_positions_follow_the_order_shown(name, shown, numbered, text, expected):
     assert read(text, name, shown={name: shown}, numbered=numbered) == {name: reading(expected)}
+
+
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [
+        ("message", "Make it shorter | lgtm | shorter please | too formal | Can you make it friendlier | Rewrite that"),
+        ("message", "Tell him I'm late | use your version | in Spanish | Hazlo más corto, por favor | 👍 | Looks good"),
+        ("origin", "cancelar | Cancelar | キャンセル | 取消 | abbrechen | Annuler | отмена | peruuta"),
+        ("amount", "I have 300 in my account | I only have $300 | I paid 300 last week | we spent 300"),
+        ("destination", "I'm in Boston now | I live in Boston | we are at Heathrow"),
+    ],
+)
+def test_a_remark_to_the_asker_is_never_the_value(name, texts):
+    assert [text for text in texts.split(" | ") if read(text, name) != {name: UNCLEAR}] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("origin", "I'm in Boston now", "Boston"),
+        ("origin", "fremont", "fremont"),
+        ("adults", "we have 3 adults", 3),
+        ("amount", "I have to send 300", 300),
+        ("message", "Add tests for the parser", "Add tests for the parser"),
+        ("message", 'Make it "Back at 5"', "Back at 5"),
+    ],
+)
+def test_a_like_reply_is_still_read(name, text, expected):
+    assert read(text, name) == {name: reading(expected)}
+
+
+def test_with_a_draft_on_show_only_marked_words_replace_it():
+    shown = {"message": ["See you at 4"]}
+    assert read("Less stiff and a smiley", "message", shown=shown) == {"message": UNCLEAR}
+    assert read("say Back at 5", "message", shown=shown) == {"message": reading("Back at 5")}
+
+
+@pytest.mark.parametrize(("text", "expected"), [("show me the first one", UNCLEAR), ("1", True), ("option 2", False)])
+def test_a_position_answers_yes_or_no_only_when_it_is_all_that_is_said(text, expected):
+    options = {"question": "Permanent? 1. yes 2. no", "shown": {"insurance": [True, False]}, "numbered": True}
+    assert read(text, "insurance", **options) == {"insurance": reading(expected)}
+
+
+def test_one_id_is_given_and_the_other_is_not_known():
+    text = "The reservation ID is KQZTLM. I don't remember my user ID right now, sorry!"
+    readings = read_answers(text, [open_variable("user_id"), open_variable("reservation_id")])
+    assert readings == {"user_id": UNKNOWN, "reservation_id": reading("KQZTLM")}

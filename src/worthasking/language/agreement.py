@@ -63,7 +63,10 @@ _APPROVES = phrases(f"""
     <(?:i|we) (?:dont|do not|wouldnt|would not) mind(?: (?:it|that|at all))?>|<(?:thats |its )?(?:not a|no) problem
     <(?:im|i'm|i am|we're|we are|i'd be|i would be) (?:fine|ok|okay|good|happy|cool) with (?:it|that|this)
 """)
-_RETRACTS = phrases("<(?:but|however|actually|although|though)|instead|changed my mind|never ?mind|on second thoughts?")
+_RETRACTS = phrases(f"""
+    <(?:but|however|actually|although|though)|instead|changed my mind|never ?mind|on second thoughts?
+    ^{_GOOD} ¦ (?:just |then )?(?:keep|leave|skip|forget|what|why|how)
+""")
 _FOREIGN = {  # a yes must stand alone, since the rest may be a "but" that cannot be read
     True: phrases(f"^(?:{_FOREIGN_YES})(?:(?: ¦)? (?:{_FOREIGN_YES}|{_FOREIGN_THANKS}))*$"),
     False: phrases(f"^(?:{_FOREIGN_NO})(?: (?:{_FOREIGN_THANKS}))?>"),

@@ -36,14 +36,15 @@ def find_listed(text: Text, field: Field) -> list[Mention]:
     if not options.values:
         return []
     found = list(_named(text, field, options))
-    if field.shape in ("code", "email", "uri") or (found and options is field.known):
+    is_named = any(not each.is_ambiguous for each in found)
+    if field.shape in ("code", "email", "uri") or (is_named and options is field.known):
         return found
     # "Premium econmy" is a slip for the longer name, and not the listed "premium".
     loose = [*_aliased(text, field, options), *_misspelt(text, field, options, covered(found))]
-    if found:  # beside "savings", the "checked" of "have it checked" is no account
+    if is_named:  # beside "savings", the "checked" of "have it checked" is no account
         loose = [each for each in loose if each.stop - each.first > 1 or not _is_a_verb(text, each.first)]
     found = without_overlaps(sorted([*found, *loose], key=lambda each: each.first - each.stop))
-    return found or list(_shortened(text, field, options)) or list(_signed(text, field, options))
+    return found if is_named or loose else [*found, *_shortened(text, field, options), *_signed(text, field, options)]
 
 
 def without_overlaps(mentions: list[Mention]) -> list[Mention]:
@@ -64,9 +65,7 @@ def _mention(field: Field, options: Options, first: int, stop: int, codes: Colle
 def _named(text: Text, field: Field, options: Options) -> Iterator[Mention]:
     reached = 0
     for first, stop, codes in options.by_phrase.find(text.words):
-        if first < reached or not _stands_as_a_value(text, field, first, stop):
-            continue
-        if options is field.known and not _stands_alone(text, first, stop):
+        if first < reached or not _stands_alone(text, first, stop, is_a_choice=options is field.options):
             continue
         if len(codes) > 1:  # "A-" and "A", or "Polish" and "polish"
             typed = text.quote(first, stop) + text.gaps[stop].split(" ")[0].rstrip(".,!?")
@@ -74,36 +73,34 @@ def _named(text: Text, field: Field, options: Options) -> Iterator[Mention]:
         is_a_quantity = options is field.options and codes[0] in options.quantity_codes
         is_a_yes = text.words[first] in ("yes", "no", "y", "n") and options.by_truth
         if stop - first > 1 or not (is_a_quantity or is_a_yes):  # these have rules of their own
-            reached = stop
-            yield _mention(field, options, first, stop, codes, "exact")
+            reached, mention = stop, _mention(field, options, first, stop, codes, "exact")
+            mention.is_ambiguous |= stop - first == 1 and not _stands_as_a_value(text, field, first)
+            yield mention
 
 
-def _stands_alone(text: Text, first: int, stop: int) -> bool:
-    """Tell the whole of a name or id from a part: "12" in "A-12", but not "Boston" in "Boston-Denver"."""
+def _stands_alone(text: Text, first: int, stop: int, is_a_choice: bool) -> bool:
+    """Tell a whole value from a part: "12" in "A-12" or "norm" in "gt-norm", but not "Boston" in "Boston-Denver"."""
     for edge in (first, stop):
         if 0 < edge < len(text.words) and _GLUE.fullmatch(gap := text.gaps[edge]):
             left, right = text.typed[edge - 1], text.typed[edge]
-            joins_names = gap in "-/" and left.istitle() and left.isalpha() and right.isalpha()
-            if not joins_names and not (gap == "." and right.istitle()):
+            is_a_pair = left.isalpha() and right.isalpha() and text.at(edge) != "free"
+            is_a_compound = gap == "-" and (edge == stop or left == "non") and text.gaps[edge + 1] != "-"
+            is_a_list = (
+                (gap in "-/" and left.istitle()) or (gap in "./" and is_a_choice) or (gap == "." and right.istitle())
+            )
+            if not (is_a_pair and (is_a_compound or is_a_list)):
                 return False
     return True
 
 
-def _stands_as_a_value(text: Text, field: Field, first: int, stop: int) -> bool:
-    """Turn down "norm" in "gt-norm", and everyday words such as "may" or "none" in their everyday sense."""
-    word = text.words[first]
-    if field.options.values and first and text.gaps[first] in ("-", "_") and text.words[first - 1] != "non":
-        return False
-    if text.gaps[stop] in ("-", "_") and (text.at(stop) == "free" or not text.at(stop).isalpha()):
-        return not text.at(stop)
-    if stop - first > 1 or first in text.capitalised:
-        return True
-    before, after = text.before(first), text.joined(stop)
-    if word not in _EVERYDAY:
+def _stands_as_a_value(text: Text, field: Field, first: int) -> bool:
+    """Turn down a word such as "may", "on" or "none" in its everyday sense."""
+    word, before, after = text.words[first], text.before(first), text.joined(first + 1)
+    if word not in _EVERYDAY or first in text.capitalised:
         return (before, word) not in _IDIOMS
     if word in ("on", "off") and not _SWITCHES.isdisjoint(leading := text.words_before(first, 5)):
         return {"on", "off"}.isdisjoint(leading)
-    if word in ("first", "second") and (after or text.gaps[stop] == ", "):  # "first class", not "first, tell me"
+    if word in ("first", "second") and (after or text.gaps[first + 1] == ", "):  # "first class", not "first, tell me"
         return (after not in COMMON or after in ("one", "please")) if after else first > 0 or len(text.words) < 4
     if word in FRAME and after not in ("", "please", "thanks", "is"):
         return field.is_about(after) and after not in COMMON and len(word) > 1
@@ -123,7 +120,7 @@ def _aliased(text: Text, field: Field, options: Options) -> Iterator[Mention]:
                     continue
             elif is_short_code and text.before(first) not in ("", "in", "to", "from", "near"):
                 continue
-        if _stands_as_a_value(text, field, first, stop) and text.words[first:stop] != ["no"]:
+        if _stands_alone(text, first, stop, options is field.options) and text.words[first:stop] != ["no"]:
             yield _mention(field, options, first, stop, codes, "synonym")
 
 

@@ -92,7 +92,7 @@ FOREIGN = (
     )
 ) - word_set("will im")
 
-_ENGLISH = (COMMON | FUNCTION_WORDS) - word_set("a in an me no so do am as on was will be also um er i to by we ok ha")
+_ENGLISH = (COMMON | FUNCTION_WORDS) - word_set("a in an me no so do am as on was will be also um er i by we ok ha")
 _GLUE = word_set(". / _ @ \\ = :")
 _FOREIGN_ENDING = re.compile(
     r"\w{3}(?:cion|ciones|zione|cao|coes|ung|ungen|keit|lich|ieren|iere|ez|mente|[ae]lar|ami)$"

@@ -1,8 +1,9 @@
 """Find what a text says of a field: the values, the speaker's stance to each, and what ties each to that field."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Collection, Sequence, Set
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 from worthasking.language.agreement import find_flags
 from worthasking.language.choices import find_listed, without_overlaps
@@ -27,10 +28,11 @@ _CHANGES = word_set(
 _REMOVES = word_set("remove delete drop cancel stop quit clear erase kill terminate purge")
 _READS = word_set("get find search list query lookup fetch show check read")
 _EXCLUSIONS = word_set("exclude excluded exclusions except avoid without skip ignore omit remove allergy allergies")
-_COMPLAINS = word_set("cant cannot couldnt didnt havent hasnt isnt wasnt doesnt")
+_COMPLAINS = word_set("cant cannot couldnt doesnt")
 _OCCASIONS = word_set("trip trips travel meeting meetings conference purposes reasons partner hours days load traffic")
 _ARTICLES = word_set("the a an my our that")
 _LINKS = word_set("for the is of my as")
+_TURNS = {"", "no", "oh", "but", "or"}
 _SETS = word_set("change switch set update rename")
 _QUANTITIES = ("number", "date", "time", "date-time")
 _STRENGTH = {"exact": 3, "typed": 2, "synonym": 2, "near": 1}
@@ -64,15 +66,26 @@ def assign(mentions: Sequence[Mention], preferred: Collection[Field] = ()) -> li
     preferred: the fields that were just asked about, which win where the cues are even.
     """
     ranks = {mention: _rank(mention, mention.field in preferred) for mention in mentions if competes(mention)}
-    best: dict[int, Mention] = {}
-    for mention in sorted(ranks, key=ranks.__getitem__):
-        best.update(dict.fromkeys(range(mention.first, mention.stop), mention))
+    claims: dict[int, list[Mention]] = defaultdict(list)
+    for mention in ranks:
+        for index in range(mention.first, mention.stop):
+            claims[index].append(mention)
+    beaten = {
+        loser
+        for rivals in claims.values()
+        for winner, loser in permutations(rivals, 2)
+        if winner.field is not loser.field and ranks[winner] > ranks[loser]
+        if _may_displace(winner, loser, winner.field in preferred)
+    }
+    return [mention for mention in mentions if mention not in beaten]
 
-    def is_beaten(mention: Mention) -> bool:
-        rivals = (best[index] for index in range(mention.first, mention.stop))
-        return any(each.field is not mention.field and ranks[each] > ranks[mention] for each in rivals)
 
-    return [mention for mention in mentions if mention not in ranks or not is_beaten(mention)]
+def _may_displace(winner: Mention, loser: Mention, is_preferred: bool) -> bool:
+    """A guess displaces a sure value only if it is plainly a name, and was asked for or holds a stray number."""
+    is_same = (winner.first, winner.stop) == (loser.first, loser.stop) and (is_preferred or loser.cue < 0)
+    is_stray = loser.match == "typed" and loser.cue <= 0 and loser.field.shape in ("number", "choice")
+    is_stray = is_stray and winner.stop - winner.first > loser.stop - loser.first
+    return loser.is_guess or not winner.is_guess or (not winner.is_ambiguous and (is_same or is_stray))
 
 
 def competes(mention: Mention) -> bool:
@@ -86,7 +99,8 @@ def _rank(mention: Mention, is_preferred: bool) -> tuple[int, ...]:
     # That a city is among the likely origins does not make it less of a destination.
     is_a_place = mention.field.shape == "name" and bool(mention.field.prepositions)
     strength = 0 if mention.is_guess or is_a_place else _STRENGTH[mention.match]
-    return mention.affinity, is_preferred, min(strength, 1), mention.stop - mention.first if strength else 0, strength
+    length = mention.stop - mention.first if strength else 0
+    return not mention.is_ambiguous or bool(strength), mention.affinity, is_preferred, length, strength
 
 
 def _longest(mentions: list[Mention]) -> list[Mention]:
@@ -167,7 +181,8 @@ def _is_a_limit(text: Text, mention: Mention, before: str) -> bool:
     lead, stop = _lead(text, mention.first), mention.stop
     earlier = text.before(lead - 1)
     is_an_end = (earlier, before, mention.field.role) == ("up", "to", "end")
-    if is_an_end or (before == "over" and earlier in ("send", "move", "transfer", "wire")):
+    is_sought = before == "after" and earlier in ("i'm", "im", "am", "are")
+    if is_an_end or is_sought or (before == "over" and earlier in ("send", "move", "transfer", "wire")):
         return False
     if before in _BOUNDS or before in _HEDGES or (earlier if before == "of" else before) in _MULTIPLES:
         return not (before == "least" and mention.field.options.quantity_types)
@@ -226,13 +241,20 @@ def _names_something_else(text: Text, mention: Mention) -> bool:
         return False
     index -= text.at(index - 1) in ("is", "was")
     owner = text.before(index - 1) if text.at(index - 1) in ID_WORDS else ""
-    return bool(owner) and owner not in COMMON and owner not in FUNCTION_WORDS and not field.is_about(owner)
+    return (
+        owner.isascii()
+        and owner.isalpha()
+        and owner not in COMMON
+        and owner not in FUNCTION_WORDS
+        and not field.is_about(owner)
+    )
 
 
 def _mark_rivals(text: Text, mentions: list[Mention]) -> None:
     """Mark the values that a later one corrects, and those that are offered side by side."""
     live = [each for each in mentions if each.stance in ("wanted", "change") and each.cue >= 0]
-    live = [each for each in live if not (each.is_guess and text.typed[each.first].islower())]
+    if len(text.words) > 8:  # in a terse text, any word may be a name
+        live = [each for each in live if not (each.is_ambiguous and each.match == "exact")]
     for earlier, later in pairwise(live):
         if earlier.values[:1] == later.values[:1] or later.first < earlier.stop:
             continue
@@ -254,4 +276,7 @@ def _corrects(text: Text, earlier: Mention, later: Mention) -> bool:
         return (is_a_total and earlier.field.shape != "date") or text.joined(later.stop) == "instead"
     adds = {"also", "too", "and", "or"}.intersection(text.words[turn + 1 : later.stop + 1])
     is_for_another = later.cue < earlier.cue and bool(earlier.field.role)
-    return text.at(turn - 1) != "and" and not adds and not is_for_another and later.first - turn < 12
+    is_no_turn = text.at(turn - 1) == "and" or (
+        text.words[turn] in ("instead", "wait") and text.before(turn) not in _TURNS
+    )
+    return not (adds or is_for_another or is_no_turn) and later.first - turn < 9

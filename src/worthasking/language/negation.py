@@ -26,8 +26,9 @@ _REFUSING_PAIRS = {
 _LEAVES_ITS_OBJECT = word_set(
     """mind care matter forget wait find found receive received see seen remember recall know sure certain only believe
     understand access log open arrive arrived heard yet worry miss bad problem problems worries more less later earlier
-    fewer preference idea"""
+    fewer preference idea exceed"""
 )
+_WISHES = word_set("got say mean want ask order choose pick like")
 _ENDS_SCOPE = word_set("just only please make give instead rather prefer actually")
 _NO_AS_AN_ANSWER = word_set("the a an it its that thats just make give only in on at for to from my not thanks thank")
 _VERDICTS = word_set(
@@ -117,6 +118,8 @@ def _scope_start(text: Words, index: int) -> int | None:
     if (word, following) == ("no", "more"):
         return None if text.at(index + 2) == "than" else index + 2
     if _next_word(text, index) in _LEAVES_ITS_OBJECT or before in ("why", "if", "or"):
+        return None
+    if word in ("havent", "hasnt", "didnt") and following not in _WISHES:  # "I haven't met Luis" tells of the past
         return None
     if word == "no":
         return None if following in _NO_AS_AN_ANSWER or text.gaps[index + 1].startswith(".") else index + 1

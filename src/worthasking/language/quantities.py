@@ -19,6 +19,7 @@ _DURATIONS = word_set("millisecond second minute hour day night week month year"
 _NAMES_A_DURATION = word_set("duration timeout length interval delay period time ttl")
 _NUMBERED_THINGS = ID_WORDS - {"no"} | word_set("room flight gate floor row platform page route terminal order line")
 _LOOKS_BACK = word_set("was were did")
+_PLAIN_QUANTITIES = word_set("quantiti qti n k limit max top unit result item")
 _NOT_DAYS = word_set("sat sun wed mon first second third")
 _PARTNER = "my (?:wife|husband|partner|friend|girlfriend|boyfriend|colleague|son|daughter|mom|mum|dad)"
 _PARTIES = (
@@ -133,17 +134,13 @@ def _noun_cue(text: Text, field: Field, number: Number) -> int:
         nouns.append(text.stems[index])
     if any(noun.endswith(cue) or cue.endswith(noun) for noun in nouns for cue in field.counted or field.cues):
         return 2
-    if not nouns or not field.counted or not text.is_english or _is_plain_quantity(field):
-        return 0
+    is_a_measure = number.values[0] > 12 and not field.name.endswith("s") and "many" not in field.question.positions
+    if not nouns or not field.counted or not text.is_english or is_a_measure or field.counted <= _PLAIN_QUANTITIES:
+        return 0  # `quantity` counts anything, and the "mph" of "65 mph" is only a unit that is not known here
     is_related = not field.cues.isdisjoint(nouns) or (
         counts_people(field) and vocabulary().relatives("peopl") & {*nouns}
     )
     return 1 if is_related else -1
-
-
-def _is_plain_quantity(field: Field) -> bool:
-    """Whether it could count anything, as `quantity` does and `guests` does not."""
-    return field.counted <= {"quantiti", "qti", "n", "k", "limit", "max", "top", "unit", "result", "item"}
 
 
 def _names_the_field(text: Text, field: Field, number: Number) -> bool:

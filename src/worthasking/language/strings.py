@@ -7,7 +7,7 @@ import regex
 
 from worthasking.errors import InputError
 from worthasking.language.fields import ID_WORDS, Field, Mention
-from worthasking.language.lexicon import CLOSERS, COMMON, FRAME, INTRODUCERS, word_set
+from worthasking.language.lexicon import CHAT, CLOSERS, COMMON, FRAME, INTRODUCERS, word_set
 from worthasking.language.text import Text
 from worthasking.language.words import UNSPACED, Span, covered
 
@@ -16,7 +16,7 @@ _SHAPES = {
     "uri": re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]{1,20}://\S+"),
     "code": re.compile(r"(?=\D*\d)[\w+][\w./:+()-]*"),
 }
-_PIECE = re.compile(rf"[^\s,;=，。、；：？！（）{UNSPACED}]+")
+_PIECE = re.compile(rf"[^\s,;=\"，。、；：？！（）{UNSPACED}]+")
 _PHONE = re.compile(r"\+?[\d() -]{7,}")
 _QUOTED = re.compile(
     r"""(?<!\w)(?:"([^"\n]{1,500})"|“([^”\n]{1,500})”|'([^'\n]{1,500})'|`([^`\n]{1,500})`)(?!\w)|「([^」\n]{1,500})」"""
@@ -27,6 +27,7 @@ _ABBREVIATIONS = word_set("st mt ft dr mr mrs ms jr")
 _GLUE = word_set("- _ / . @")
 _MAX_CODE_CHARACTERS = 2_048
 _MAX_COUNT_DIGITS = 4
+_MAX_LOWER_CASE_WORDS = 3
 
 
 def find_strings(text: Text, field: Field, taken: Set[int]) -> list[Mention]:
@@ -110,9 +111,21 @@ def _names(text: Text, field: Field, taken: Set[int]) -> Iterator[Mention]:
     """Yield each run of words that are not the frame of a sentence, less the field's own words around it."""
     for run in _runs(text, taken | text.in_moments if field.prepositions else taken):
         first, stop = _trimmed(text, field, run)
-        if first < stop and (first in text.capitalised or not COMMON.issuperset(text.words[first:stop])):
+        if first < stop and (first in text.capitalised or _may_be_a_name(text, first, stop)):
             name, is_plain = quote_name(text, first, stop), first not in text.capitalised
             yield Mention(field, first, stop, (name,), "exact", is_ambiguous=is_plain, is_guess=True)
+
+
+def _may_be_a_name(text: Text, first: int, stop: int) -> bool:
+    """Whether words that no capital marks are few enough to be a name, and no small talk."""
+    words = text.words[first:stop]
+    plain = [
+        word for word, typed in zip(words, text.typed[first:stop], strict=True) if typed.isalpha() and typed.islower()
+    ]
+    is_one_piece = " " not in text.gaps[first + 1 : stop]
+    return not COMMON.issuperset(words) and (
+        is_one_piece or (len(plain) <= _MAX_LOWER_CASE_WORDS and CHAT.isdisjoint(plain))
+    )
 
 
 def quote_name(text: Text, first: int, stop: int) -> str:

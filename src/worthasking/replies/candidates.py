@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from worthasking.language import Field, Mention, Text, find_mentions, places, stem, word_set
 from worthasking.language.choices import without_overlaps
-from worthasking.language.lexicon import CHAT, CLOSERS, COMMON, FRAME, INTRODUCERS
+from worthasking.language.lexicon import CLOSERS, COMMON, FRAME, INTRODUCERS
 from worthasking.language.quantities import counts_people
 from worthasking.language.strings import quote_name
 from worthasking.language.text import phrases
@@ -30,7 +30,6 @@ _INSIDE_NAMES = word_set("of the and de da del di du la le van von der upon al b
 _ADJECTIVE_ENDINGS = ("ing", "ed", "ous", "ful", "less", "able", "ible", "ive", "ent", "ant")
 _OPENS_A_FRAME = word_set("i i'd i'll i'm im we we'd lets its it please can could yes ok okay um maybe put play use")
 _MAX_NAME_WORDS = 12
-_MAX_LOWER_CASE_WORDS = 3
 
 
 def find_candidates(reply: Reply, slot: Slot, is_asked: bool, taken: set[int]) -> list[Mention]:
@@ -71,7 +70,8 @@ def is_framed_as_a_request(reply: Reply) -> bool:
 
 def _counts(reply: Reply, slot: Slot, mention: Mention, is_asked: bool) -> bool:
     first, stop = mention.first, mention.stop
-    if first in reply.in_set_phrase and COMMON.issuperset(reply.words[first:stop]):  # the "no" of "no idea"
+    is_everyday = first in reply.in_set_phrase or (mention.is_ambiguous and len(mention.values) == 1)
+    if is_everyday and mention.match == "exact" and COMMON.issuperset(reply.words[first:stop]):  # "may I?", "no idea"
         return False
     if mention.match == "typed":
         is_an_hour = reply.before(first) == "at" and first in reply.in_numbers and len(reply.numbers) > 1
@@ -278,5 +278,4 @@ def _looks_like_a_name(reply: Reply, slot: Slot, name: Mention) -> bool:
     plain = [word for word, each in zip(words, typed, strict=True) if each.isalpha() and not each[0].isupper()]
     if any(each[0].isupper() for each in typed):  # a capital at the start alone may only open a sentence
         return len(words) <= _MAX_NAME_WORDS and _INSIDE_NAMES.issuperset(plain)
-    is_short = len(plain) <= _MAX_LOWER_CASE_WORDS and len(words) <= _MAX_NAME_WORDS
-    return is_short and CHAT.isdisjoint(plain) and "." not in reply.gaps[first + 1 : stop]
+    return len(words) <= _MAX_NAME_WORDS and "." not in reply.gaps[first + 1 : stop]
