@@ -38,6 +38,7 @@ _DEFAULT_CASES, _MIN_CASES = 1_000, 100
 # A baseline may put every column to a case, and each answer costs a pass over the rows and this much beside.
 _ROWS_PER_STEP, _MAX_ROWS_PASSED = 20_000, 1_000_000_000
 _TREE_LEAF_SIZES = (1, 2, 5, 10, 20, 50)
+_MAX_ROWS_CROSS_VALIDATED = 10_000  # past this, one split is enough to tune the tree on
 _MAX_TREE_VALUES, _MAX_TREE_CELLS = 50, 5_000_000
 
 # Where one case stands after some questions. A path holds one such record for the start and one for each answer.
@@ -295,12 +296,14 @@ class _Fold:
             self._truth.codes[rows],
         )
 
+        thirds_tried = 1 if len(rows) > _MAX_ROWS_CROSS_VALIDATED else 3 * (len(rows) > 2)
+
         def fitted(leaf_size: int, part: Any) -> Any:
             tree = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=leaf_size, random_state=0)
             return tree.fit(training[part], classes[part])
 
         def right_when_left_out(leaf_size: int) -> int:
-            parts = (np.arange(len(rows)) % 3 == third for third in range(3 if len(rows) > 2 else 0))
+            parts = (np.arange(len(rows)) % 3 == third for third in range(thirds_tried))
             return sum((fitted(leaf_size, ~part).predict(training[part]) == classes[part]).sum() for part in parts)
 
         tree = fitted(max(_TREE_LEAF_SIZES, key=right_when_left_out), slice(None))
