@@ -12,12 +12,7 @@ from worthasking.language.text import Text
 from worthasking.language.words import covered
 
 _EVERYDAY = FRAME | word_set("none any same first second last next more less back later both either neither nothing")
-_IDIOMS = {
-    ("feel", "free"),
-    ("be", "back"),
-    ("all", "right"),
-    *(("good", w) for w in ("morning", "afternoon", "evening")),
-}
+_IDIOMS = {"feel free", "be back", "all right", "good morning", "good afternoon", "good evening"}
 _SWITCHES = word_set("turn turned switch switched set power")
 _GLUE = re.compile(r"[-_./\\@+]+")
 _MAX_TYPO_WORDS = 200
@@ -97,7 +92,7 @@ def _stands_as_a_value(text: Text, field: Field, first: int) -> bool:
     """Turn down a word such as "may", "on" or "none" in its everyday sense."""
     word, before, after = text.words[first], text.before(first), text.joined(first + 1)
     if word not in _EVERYDAY or first in text.capitalised:
-        return (before, word) not in _IDIOMS
+        return f"{before} {word}" not in _IDIOMS
     if word in ("on", "off") and not _SWITCHES.isdisjoint(leading := text.words_before(first, 5)):
         return {"on", "off"}.isdisjoint(leading)
     if word in ("first", "second") and (after or text.gaps[first + 1] == ", "):  # "first class", not "first, tell me"
@@ -110,18 +105,15 @@ def _stands_as_a_value(text: Text, field: Field, first: int) -> bool:
 
 def _aliased(text: Text, field: Field, options: Options) -> Iterator[Mention]:
     for first, stop, codes in options.by_alias(field.topic).find(text.stems):
-        word = text.words[first]
-        if stop - first == 1:
-            is_short_code = field.topic == "place" and len(word) < 4 and text.typed[first].islower()
-            if (
-                word in COMMON or word in FUNCTION_WORDS or word + "ing" in options.by_word
-            ):  # "us" and "check" are not "US" and "checking"
-                if not (text.typed[first].isupper() and len(word) > 1):
-                    continue
-            elif is_short_code and text.before(first) not in ("", "in", "to", "from", "near"):
-                continue
-        if _stands_alone(text, first, stop, options is field.options) and text.words[first:stop] != ["no"]:
-            yield _mention(field, options, first, stop, codes, "synonym")
+        word, typed = text.words[first], text.typed[first]
+        # "Us" and "check" are not "US" and "checking", and three small letters are a code only where a place goes.
+        is_everyday = word in COMMON or word in FUNCTION_WORDS or word + "ing" in options.by_word
+        is_astray = field.topic == "place" and len(word) < 4 and text.before(first) not in ("", "in", "to", "from")
+        if stop - first == 1 and (is_everyday or is_astray) and not (typed.isupper() and len(word) > 1):
+            continue
+        is_a_name = options is field.known and not field.topic and typed.istitle()  # Robert is not Roberts
+        if _stands_alone(text, first, stop, options is field.options):
+            yield _mention(field, options, first, stop, codes, "near" if is_a_name else "synonym")
 
 
 def _is_a_verb(text: Text, index: int) -> bool:
@@ -176,7 +168,7 @@ def _shortened(text: Text, field: Field, options: Options) -> Iterator[Mention]:
         while text.joined(stop) in options.by_word:
             codes, stop = codes & options.by_word[text.words[stop]], stop + 1
         is_in_another_name = any(text.joined(max(at, first)) and at in text.capitalised for at in (first - 1, stop))
-        if len(codes) != 1 or is_in_another_name:
+        if len(codes) != 1 or is_in_another_name or not _stands_alone(text, first, stop, options is field.options):
             continue
         name = Text(options.labels[next(iter(codes))])
         if word not in name.words or any(name.negated) or not {"lt", "gt"}.isdisjoint(name.words):
@@ -214,7 +206,7 @@ def is_slip(typed: str, meant: str, edits: float, is_alone: bool = False) -> boo
         return False
     are_neighbours = all(abs(x - y) <= 1 for x, y in zip(_KEY_AT[a], _KEY_AT[b], strict=True))
     sound_alike = {a, b} <= {*"aeiouy"} or {a, b} in ({*"sz"}, {*"ck"}, {*"cq"}, {*"cs"})
-    return (len(meant) > 5 and (are_neighbours or sound_alike)) or {typed, meant} == {"grey", "gray"}
+    return len(meant) > 5 and (are_neighbours or sound_alike)
 
 
 def _skeleton(word: str) -> str:

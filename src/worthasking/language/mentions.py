@@ -120,7 +120,7 @@ def _with_new_strings(text: Text, known: list[Mention], new: list[Mention]) -> l
             edges = ((part.first - 1, part.first), (part.stop, part.stop))
             if any(mention.first <= at < mention.stop and _extends(text, part, at, gap) for at, gap in edges):
                 part.match = "near"
-        if all(part.match == "near" and part.stop - part.first < mention.stop - mention.first for part in inside):
+        if all(part.match == "near" for part in inside):
             found.append(mention)
     return sorted(found, key=lambda each: each.first)
 

@@ -180,8 +180,8 @@ def _dates(text: Text, field: Field) -> Iterator[Mention]:
         yield _mention(field, period, ends[:1] if field.role else ends, is_ambiguous=True, match="near")
     for length, duration in _durations(text) if field.role == "end" else ():
         starts = [day.values[0] for day in text.dates[:_MAX_PAIRED] if day.values and day.stop != length.stop]
-        if starts and duration.days and (ends := _moved(starts[0], duration)):
-            yield _mention(field, length, ends, match="synonym")
+        if starts and duration.days and (moved := _moved(starts[0], duration)):
+            yield _mention(field, length, moved, match="synonym")
 
 
 def _days(text: Text) -> list[Date]:

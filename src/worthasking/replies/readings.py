@@ -268,10 +268,9 @@ def _truth(reply: Reply, slot: Slot) -> bool | None:
     is_plain = bool(reply.matches(YES) or reply.matches(NO))
     if not {"mind", "object", "opposed"}.isdisjoint(question.positions):
         return _does_not_mind(reply, said, meant)
-    goes_on = "leave" in reply.positions or any(reply.talked_about) or _strange(reply, slot, 0, len(reply.words))
-    goes_on = goes_on and reply.words and reply.clause_span(0)[1] < min(2, len(reply.words))
-    if said and not is_plain and not meant and goes_on and not is_foreign_yes(reply):
-        return None  # "ok, keep them"
+    is_a_lead_in = said and not is_plain and not meant and reply.joined(1) == "" and len(reply.words) > 1
+    if is_a_lead_in and _strange(reply, slot, 0, len(reply.words)) and not is_foreign_yes(reply):
+        return None  # "ok, archive them"
     answers = meant | ({said} if said is not None else set())
     is_conditional = answers == {True} and slot.is_alone and reply.matches(CONDITIONS)
     is_at_odds = answers == {False} and said is None and reply.matches(YES)
