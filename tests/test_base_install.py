@@ -68,6 +68,14 @@ def test_another_command_names_the_extra_before_it_does_anything(base_cli, argum
     assert "pip install 'worthasking[all]'" in done.stderr
 
 
+@pytest.mark.parametrize(
+    "call", ["solve('animals-25')", "planning_gap('animals-25', print)", "Selector(['a', 'b'], 9)"]
+)
+def test_a_function_names_the_extra_before_it_calls_anything(python, call):
+    done = python(f"import worthasking as wa; wa.{call}")
+    assert (done.stdout, done.stderr.endswith("pip install 'worthasking[all]'\n")) == ("", True)
+
+
 def test_the_gate_works(python):
     done = python(
         "import worthasking as wa\n"

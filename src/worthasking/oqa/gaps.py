@@ -8,6 +8,7 @@ import numpy as np
 
 from worthasking.core.information import Floats
 from worthasking.errors import InputError
+from worthasking.extras import require_extra
 from worthasking.oqa.estimate import margin, mean_interval, plays_by_rule, regret_interval, strays_from_prior
 from worthasking.oqa.game import Game, Play
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Limits, Progress
@@ -51,6 +52,7 @@ def planning_gap(
         time_limit: seconds for the optimum, and as many again for the regrets. At a limit, or on Ctrl-C during
             the search, the gap is measured against the best tree so far.
     """
+    require_extra("A planning gap", "numba", "scipy")
     if isinstance(table, Game) and (target or prior is not None or costs or ignore):
         raise InputError("A Game has its own target, prior, costs and ignored columns. Pass them to Game(...) instead.")
     game = table if isinstance(table, Game) else Game(table, target=target, prior=prior, costs=costs, ignore=ignore)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
+from worthasking.extras import require_extra
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Limits, Progress
 from worthasking.oqa.problem import Prior, Problem
 from worthasking.oqa.searcher import Searcher
@@ -43,6 +44,7 @@ def solve(
         memory_limit_mb: megabytes for what the search remembers, or None for no limit.
         progress: called many times a second during a long search.
     """
+    require_extra("The oracle", "numba")
     problem = Problem.read(table, target, prior, costs, ignore)
     with Limits(time_limit, memory_limit_mb, progress) as limits:
         return find_best_tree(Searcher(problem, limits))

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from worthasking.errors import InputError, unknown_name
+from worthasking.extras import require_extra
 from worthasking.selection import independent
 from worthasking.selection.paired import Paired
 from worthasking.selection.result import EndCause, Selection, choose
@@ -89,6 +90,7 @@ class Selector:
         tolerance: float = DEFAULT_TOLERANCE,
         seed: int = 0,
     ) -> None:
+        require_extra("A Selector", "scipy")
         names = tuple(prompts) if isinstance(prompts, Iterable) and not isinstance(prompts, str) else ()
         if not 2 <= len(names) <= MAX_PROMPTS:
             raise InputError(f"A selection takes 2 to {MAX_PROMPTS:,} prompts. Give their names as a list.")
