@@ -1,15 +1,19 @@
+import importlib
 import itertools
+import os
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import pytest
 from oqa.brute_force import Case, table_of
 
 from worthasking.errors import InputError
-from worthasking.oqa import limits, planning_gap, searcher, solve
+from worthasking.oqa import Game, limits, planning_gap, searcher, solve
+from worthasking.oqa.kernel import engine
 from worthasking.tables import Column, Table
 
 
@@ -64,10 +68,45 @@ def test_threads_solve_side_by_side(hard_table):
     assert hard.result().stopped_by == "time limit"
 
 
-def test_a_second_process_reads_the_compiled_search_without_the_compiler():
-    solve("places-25")
-    script = "import sys, worthasking; worthasking.solve('places-25'); print('numba.np.arraymath' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+def run_python(script, **environment):
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=os.environ | environment)
+    assert not done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("environment", [{}, {"NUMBA_DISABLE_JIT": "1"}], ids=["from the cache", "as plain Python"])
+def test_a_second_process_solves_without_compiling(environment):
+    expected = solve("places-25").expected_questions
+    script = "import worthasking; print(worthasking.solve('places-25', progress=print).expected_questions)"
+    assert run_python(script, **environment) == f"{expected}\n"
+
+
+@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc", None], ids=["index cut short", "code cut short", "no folder"])
+def test_a_cache_that_cannot_be_used_is_compiled_around(tmp_path, monkeypatch, damaged):
+    (tmp_path / "small.py").write_text("def double(x):\n    return 2 * x\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "small", raising=False)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / ("cache" if damaged else "small.py")))
+    monkeypatch.setattr(numba.config, "CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
+    double = importlib.import_module("small").double
+    assert engine._compile(double, 1)(21) == 42
+    if damaged:
+        (path,) = tmp_path.rglob(damaged)
+        path.write_bytes(path.read_bytes()[:40])
+        assert engine._compile(double, 1)(21) == 42
+        assert engine._compile(double, 1).stats.cache_hits
+
+
+def test_each_look_ahead_bounds_the_optimum_and_the_last_finds_it():
+    raised = 0
+    for seed in range(96):
+        case = Case(seed, most_rows=60)
+        search = searcher.Searcher(Game(case.table, **case.options).problem, limits.Limits())
+        bounds = [search.look_ahead(round_, np.inf).total_cost / search.mass for round_ in (*range(1, 12), 127)]
+        assert all(before <= after + 1e-9 for before, after in itertools.pairwise(bounds))
+        assert bounds[-1] == pytest.approx(case.value(case.rows))
+        raised += bounds[0] < bounds[3] < bounds[-1] - 1e-9
+    assert raised > 5
 
 
 def test_too_many_attributes_are_refused_before_any_search():

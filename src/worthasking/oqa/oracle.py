@@ -11,8 +11,10 @@ from worthasking.tables import TableSource
 
 # Most tables are solved within this many slices, and need none of the care that a long search takes.
 _QUICK_SLICES = 2
-# The share of the time limit that is kept for raising the lower bound of a search that will not finish.
-_BOUND_SHARE = 0.1
+# A search that is still at its subtrees after this share of a limit will not finish, and turns to the lower bound.
+_SUBTREES_SHARE = 0.3
+# One that has reached the whole table goes on for this share.
+_PROOF_SHARE = 0.85
 
 
 def solve(
@@ -77,28 +79,35 @@ def _search_at_length(searcher: Searcher, tree: Tree, bound: float, tree_seconds
     """
     limits, best = searcher.limits, tree.total_cost
     limits.seconds -= tree_seconds
-    until, next_tree_seconds = limits.seconds * (1 - _BOUND_SHARE), 20 * tree_seconds
+    next_tree_seconds = 20 * tree_seconds
     searcher.standing = best / searcher.mass, bound / searcher.mass
-    searcher.find_needs()
     for rows in tree.subtrees_smallest_first():
-        if searcher.must_stop(until):
+        if searcher.must_stop(_SUBTREES_SHARE):
             break
-        exact, cost, _ = searcher.search(searcher.in_order(rows), until=until)
         if len(rows) == len(searcher.root):
+            exact, cost, _ = searcher.search(searcher.root, until=_PROOF_SHARE)
             if exact:
                 return True, cost
             bound = max(bound, cost)
+            break
+        searcher.search(searcher.in_order(rows), until=_SUBTREES_SHARE)
         if limits.elapsed_seconds > next_tree_seconds:
-            best = searcher.best_tree(searcher.root).total_cost
-            searcher.standing = best / searcher.mass, bound / searcher.mass
+            searcher.standing = searcher.best_tree(searcher.root).total_cost / searcher.mass, bound / searcher.mass
             next_tree_seconds = limits.elapsed_seconds + max(20 * tree_seconds, 0.25)
+    return _raise_bound(searcher, bound)
 
-    # A search that fails within a budget proves that no tree costs less.
-    rise = max(best - bound, 1e-9 * best) / 400
-    while not searcher.must_stop():
-        exact, raised, _ = searcher.search(searcher.root, budget=bound + rise)
+
+def _raise_bound(searcher: Searcher, bound: float) -> tuple[bool, float]:
+    """Spend what is left of the limits on ever longer looks ahead. Return whether one was exact, and the best bound."""
+    limits, best, round_ = searcher.limits, searcher.best_tree(searcher.root).total_cost, 2
+    while bound < best and not searcher.must_stop():
+        started_seconds = limits.elapsed_seconds
+        exact, cost, _ = searcher.look_ahead(round_, best)
         if exact:
-            return True, raised
-        bound, rise = max(bound, raised), rise * 1.3
+            return True, cost
+        bound = max(bound, cost)
         searcher.standing = best / searcher.mass, bound / searcher.mass
+        # A round takes up to twice as long as the one before, and is of no use unless it ends.
+        spent_seconds, left_seconds = limits.elapsed_seconds - started_seconds, limits.seconds - limits.elapsed_seconds
+        round_ += 1 + (4 * spent_seconds < left_seconds) + (8 * spent_seconds < left_seconds)
     return False, bound

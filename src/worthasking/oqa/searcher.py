@@ -1,6 +1,5 @@
 """Runs the compiled search over one problem, a slice at a time, within limits."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from math import inf
 from time import monotonic
@@ -9,39 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from worthasking.oqa.kernel.engine import compiled, load
-from worthasking.oqa.kernel.memo import count_words, merge_rows, move_memo
-from worthasking.oqa.kernel.search import advance
-from worthasking.oqa.kernel.tree import grow_tree
-from worthasking.oqa.kernel.workspace import MEMO, NODE, Array, allocate
+from worthasking.oqa.kernel.memo import find_needs, merge_rows, move_memo
+from worthasking.oqa.kernel.search import advance, grow_tree
+from worthasking.oqa.kernel.workspace import EXACT, MEMO, NODE, Array, allocate
 from worthasking.oqa.limits import Limits, Progress
 from worthasking.oqa.problem import Problem, Rows
 from worthasking.oqa.solution import Tree
-from worthasking.tables import Column
 
 # Some 10 ms of search: the longest that a limit or Ctrl-C goes unnoticed.
-_SLICE_WORK = 3_000_000
-_MAX_NEEDS_WORK = 200_000_000
-_NO_LABELS = np.empty(0, np.int64)
+_SLICE_WORK = 5_000_000
+_MAX_NEEDS_WORDS = 20_000_000
 
 
-class _Merged(NamedTuple):
-    answers: Array
-    values: int
-    packed: Array
-    twins: Array
-    distinct: int
-
-
-def _merge(columns: Sequence[Column], rows: int) -> _Merged:
-    answers = np.array([column.codes for column in columns], np.uint32).reshape(len(columns), rows)
-    value_counts = [len(column.values) for column in columns]
-    packed = np.zeros((rows, count_words(value_counts)), np.int64)
-    twins, buckets = np.empty(rows, np.uint32), np.zeros(2 << rows.bit_length(), np.uint32)
-    distinct = compiled[merge_rows](answers, np.array(value_counts, np.int64), packed, twins, buckets)
-    return _Merged(answers, sum(value_counts), packed, twins, distinct)
-
-
-class Outcome(NamedTuple):
+class SearchResult(NamedTuple):
     exact: bool
     total_cost: float  # the least, or else a lower bound on it
     attribute: int  # the one to ask first, if exact
@@ -61,91 +40,101 @@ class Searcher:
             self._load_kernel()
 
         count, columns = len(problem.table), problem.attributes
-        answers, values, packed, self._twins, distinct = _merge(columns, count)
-        weights = np.bincount(self._twins, problem.weights, count).astype(float)
-        costs = np.ones(len(columns)) if problem.costs is None else problem.costs
-        self._space = space = allocate(answers, packed, weights, self._merge_labels(), costs, values)
-        space.options[0]["attribute"] = costs.argsort(kind="stable")
-        space.frames[0]["options"] = len(columns)
+        answers = np.array([*(column.codes for column in columns), np.zeros(count, np.uint8)], np.uint32, order="F").T
+        value_counts = [*(len(column.values) for column in columns), 1]
+        self._space = space = allocate(answers, value_counts)
+        self._twins, buckets = np.empty(count, np.int64), np.empty(2 << count.bit_length(), np.int64)
+        compiled[merge_rows](space, np.arange(count, dtype=np.uint32), np.array(value_counts), self._twins, buckets)
+        space.weights[:] = np.bincount(self._twins, problem.weights, count)
+        if problem.target is not None:
+            self._merge_labels(problem.target.codes)
 
-        state = space.state[0]
-        if distinct == count and problem.weights is None and problem.target is None:
-            self.root, self.mass = np.arange(count, dtype=np.uint32), float(count)
-            state["lightest"], state["uniform"] = 1.0, True
-        else:
-            self.root, self.mass = self.in_order(weights.nonzero()[0]), float(weights.sum())
-            state["lightest"] = weights[self.root].min()
+        costs = space.attributes["cost"]
+        costs[:] = 1.0 if problem.costs is None else np.append(problem.costs, problem.costs.max(initial=0))
+        order, state = costs.argsort(kind="stable"), space.state[0]
+        space.options[0]["attribute"], space.options[0]["cost"] = order, costs[order]
+        space.frames[0]["options"] = len(order)
+        self.root, self.mass = self.in_order(space.weights.nonzero()[0]), float(space.weights.sum())
+        weights = space.weights[self.root]
+        state["lightest"], state["whole"] = weights.min(), problem.weights is None and problem.costs is None
+        state["labelled"] = problem.target is not None
+        state["weighted"] = problem.target is None and weights[-1] > weights[0]
+        if len(self.root) * len(columns) * space.packed.shape[1] <= _MAX_NEEDS_WORDS:
+            compiled[find_needs](space, self.root, np.empty_like(self._twins), buckets)
 
     def in_order(self, merged_rows: Rows) -> Array:
         """Return merged rows in the one order that the kernel keeps every set in."""
-        order = self._space.labels if len(self._space.labels) else self._space.weights
+        order = self._space.weights if self.problem.target is None else self._space.labels
         return merged_rows[np.lexsort((merged_rows, order[merged_rows]))].astype(np.uint32)
 
     def merged(self, rows: Rows) -> Array:
         """Return the set that these rows of the table make."""
         return self.in_order(np.unique(self._twins[rows]))
 
-    def search(self, rows: Array, *, budget: float = inf, slices: float = inf, until: float = inf) -> Outcome:
+    def search(
+        self, rows: Array, *, budget: float = inf, slices: float = inf, until: float = inf, round_: int = EXACT
+    ) -> SearchResult:
         """Look for the least total cost of `rows`.
 
-        The search gives up once the cost is sure to pass `budget`, at a limit, after `slices` slices, or `until`
-        seconds into the call.
+        The search gives up once the cost is sure to pass `budget`, at a limit, after `slices` slices, or once the
+        share `until` of a limit is spent.
         """
-        limits, resume = self.limits, False
+        limits = self.limits
         while True:
             work = 0 if limits.stopped_by else _SLICE_WORK
-            ended, *outcome = compiled[advance](self._space, rows, budget, work, resume)
+            ended, *result = compiled[advance](self._space, rows, budget, round_, work)
             if ended:
-                return Outcome(*outcome)
-            resume = True
+                return SearchResult(*result)
+            round_ = 0
             limits.catch_interrupt()
             if 4 * self._space.state[0]["remembered"] >= 3 * len(self._space.memo):
                 self._grow_memo()
             else:
                 slices -= 1
             if self.must_stop(until) or slices <= 0:
-                return Outcome(*outcome)
+                return SearchResult(*result)
+
+    def look_ahead(self, round_: int, budget: float) -> SearchResult:
+        """Search the whole table down to a horizon that halves with each round, until there is none left.
+
+        A level has as many sets as there are ways to choose its attributes, and all of them must be searched to raise
+        the bound. So a set is worth searching in proportion to its mass over that number.
+        """
+        horizon, depths = self._space.horizon, np.arange(1, len(self._space.horizon) - 1)
+        log_choices = np.log2(np.maximum((len(self.problem.attributes) + 1 - depths) / depths, 1)).cumsum()
+        if round_ >= EXACT or round_ >= log_choices[-1] + np.log2(self.mass / self._space.state[0]["lightest"]):
+            return self.search(self.root)
+        horizon[2:] = self.mass * np.exp2(np.minimum(log_choices - round_, 0))
+        try:
+            return self.search(self.root, budget=budget, round_=round_)._replace(exact=False)
+        finally:
+            horizon[:] = 0
 
     def must_stop(self, until: float = inf) -> bool:
-        """Report progress, and return whether a limit has been reached or `until` seconds have passed."""
-        if self.limits.stopped_by:
+        """Report progress, and return whether a limit has been reached or the share `until` of one is spent."""
+        limits, sets = self.limits, int(self._space.state[0]["remembered"])
+        if limits.stopped_by:
             return True
-        seconds = self.limits.elapsed_seconds
-        self.limits.report(Progress(seconds, int(self._space.state[0]["remembered"]), *self.standing))
-        return self.limits.reached() or seconds >= until
+        seconds = limits.elapsed_seconds
+        limits.report(Progress(seconds, sets, *self.standing))
+        # A memo that doubles up to the limit holds at least a quarter as many sets as would fill it.
+        set_bytes = 4 * (MEMO.itemsize + self._space.memo_keys[0].nbytes)
+        return limits.reached() or seconds >= until * limits.seconds or sets * set_bytes >= until * limits.memory_bytes
 
     def best_tree(self, rows: Array) -> Tree:
         """Return the best tree known over `rows`, which is greedy wherever the search has not been."""
         rows, nodes = rows.copy(), np.empty(2 * len(rows), NODE)
+        nodes["mass"][0] = self.mass  # a tree that asks nothing never weighs its root
         count, questions, cost = compiled[grow_tree](self._space, rows, nodes)
         return Tree(self.problem, nodes[:count], rows, self._twins, questions, cost)
 
-    def find_needs(self) -> None:
-        """Mark the attributes that alone part a row from a rival. In a catalogue of variants that is most of them."""
-        space, rows, columns, count = self._space, self.root, self.problem.attributes, len(self._twins)
-        if len(columns) ** 2 * count > _MAX_NEEDS_WORK:
-            return
-        labels = space.labels[rows] if len(space.labels) else rows
-        needs, some_label = np.zeros(space.answers.shape, np.uint8), np.empty(count, labels.dtype)
-        for index in range(len(columns)):
-            if self.must_stop():
-                return
-            twins = _merge([*columns[:index], *columns[index + 1 :]], count).twins[rows]
-            some_label[twins] = labels
-            needs[index, rows] = np.bincount(twins, labels != some_label[twins])[twins] > 0
-        if needs.sum() >= len(rows):  # fewer are not worth the time that counting them takes
-            self._space = space._replace(needs=needs)
-
-    def _merge_labels(self) -> Array:
-        """Return each row's label. Identical rows that disagree get a label of their own, as no question settles it."""
-        if self.problem.target is None:
-            return _NO_LABELS
-        rows, given = self.problem.possible_rows(), self.problem.target.codes.astype(np.int64)
-        labels, twins = given.copy(), self._twins[rows].astype(np.int64)
+    def _merge_labels(self, given: Array) -> None:
+        """Set each row's label. Identical rows that disagree get a label of their own, as no question settles it."""
+        rows, labels = self.problem.possible_rows(), self._space.labels
+        twins = self._twins[rows]
         labels[twins] = given[rows]
         mixed = twins[labels[twins] != given[rows]]
         labels[mixed] = -1 - mixed
-        return labels
 
     def _load_kernel(self) -> None:
         limits, started = self.limits, monotonic()

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from worthasking.oqa.kernel import bounds, memo, search, survey, tallies, tree, workspace
+from worthasking.extras import require_extra
+from worthasking.oqa.kernel import bounds, memo, search, survey, workspace
 
-_MODULES = (workspace, memo, bounds, tallies, survey, search, tree)
-# The kernel allocates nothing, so it can do without reference counts, which would take most of its time.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_MODULES = (workspace, memo, bounds, survey, search)
+_ENTRY_POINTS = (memo.merge_rows, memo.find_needs, memo.move_memo, search.advance, search.grow_tree)
 
 _lock = threading.Lock()
 # Each entry point's compiled form. It is empty until `load` has run.
@@ -23,54 +23,74 @@ compiled: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 def load(on_compile: Callable[[], None]) -> None:
     """Fill `compiled`. `on_compile` is called if the cache has no copy, which makes this take several seconds."""
-    with _lock:
-        if not compiled:
-            compiled.update(_compile(on_compile))
+    require_extra("The oracle", "numba")
+    from numba import config
+    from numba.core import event
 
-
-def _compile(on_compile: Callable[[], None]) -> dict[Callable[..., Any], Callable[..., Any]]:
-    import numba
-    from numba.core.caching import FunctionCache
-    from numba.extending import register_jitable
-
-    class QuickCache(FunctionCache):
-        """Reads machine code without importing the rest of the compiler and scipy, which is most of the wait."""
-
-        def load_overload(self, signature: Any, context: Any) -> Any:
-            context.refresh = lambda: None
-            try:
-                overload = super().load_overload(signature, context)  # type: ignore[no-untyped-call]
-            finally:
-                del context.refresh
-            if overload is None:
+    class Announcer(event.Listener):
+        def on_start(self, started: Any) -> None:
+            if started.data["dispatcher"].py_func in _ENTRY_POINTS:
                 on_compile()
-            return overload
 
-    for module in _MODULES:
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    with _lock, event.install_listener("numba:compile", Announcer()):
+        if config.DISABLE_JIT:  # type: ignore[attr-defined]
+            compiled.update({function: np.errstate(over="ignore")(function) for function in _ENTRY_POINTS})
+        elif not compiled:
+            _register_helpers()
+            compiled.update({function: _compile(function, *arguments) for function, arguments in _example_calls()})
+
+
+def _register_helpers() -> None:
+    from numba.extending import intrinsic, overload, register_jitable
+
+    @intrinsic
+    def without_owners(_: Any, space: Any) -> Any:
+        """An array with no `meminfo` is not counted. That is safe here, since the kernel keeps none after a call."""
+
+        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            value = arguments[0]
+            for index, array in enumerate(space):
+                place = [index, context.data_model_manager[array].get_field_position("meminfo")]
+                value = builder.insert_value(value, builder.extract_value(value, place).type(None), place)
+            return value
+
+        return space(space), generate
+
+    overload(workspace.borrow, strict=False)(lambda space: lambda space: without_owners(space))  # type: ignore[call-arg]
+    for module in _MODULES[1:]:
         for _, helper in inspect.getmembers(module, inspect.isfunction):
             if helper.__module__ == module.__name__:
-                register_jitable(forceinline=True, **_OPTIONS)(helper)
-
+                register_jitable(forceinline=True, error_model="numpy")(helper)
     # numba checks only the file of the function it caches, so the name carries a digest of the files that it calls.
     digest = zlib.crc32(b"".join(Path(inspect.getfile(module)).read_bytes() for module in _MODULES))
-    dispatchers = {}
-    for function, arguments in _example_calls().items():
+    for function in _ENTRY_POINTS:
         function.__qualname__ = f"{function.__name__}_{digest:08x}"
-        dispatchers[function] = dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-        with suppress(RuntimeError):  # there is no folder to keep a cache in
-            dispatcher._cache = QuickCache(function)  # type: ignore[no-untyped-call]
-        dispatcher.compile(tuple(map(numba.typeof, arguments)))
-        dispatcher.disable_compile()
-    return dispatchers
 
 
-def _example_calls() -> dict[Callable[..., Any], tuple[Any, ...]]:
-    floats, integers, rows = np.empty(0), np.empty(0, np.int64), np.empty(0, np.uint32)
-    answers, words = np.empty((0, 0), np.uint32), np.empty((0, 0), np.int64)
-    space = workspace.allocate(answers, words, floats, integers, floats, 0)
-    return {
-        memo.merge_rows: (answers, integers, words, rows, rows),
-        memo.move_memo: (space.memo, words, space.memo, words),
-        search.advance: (space, rows, 0.0, 0, False),
-        tree.grow_tree: (space, rows, np.empty(0, workspace.NODE)),
-    }
+def _compile(function: Callable[..., Any], *arguments: Any) -> Any:
+    import numba
+
+    signature = tuple(map(numba.typeof, arguments))
+    jit = numba.njit(signature, nogil=True, error_model="numpy", cache=True)
+    # A cache that cannot be written raises RuntimeError or OSError, and a damaged one whatever unpickling it meets.
+    with suppress(Exception):
+        return jit(function)
+    with suppress(Exception):
+        numba.njit(cache=True)(function).recompile()  # with nothing compiled yet, this only empties the cache
+        return jit(function)
+    return numba.njit(signature, nogil=True, error_model="numpy")(function)
+
+
+def _example_calls() -> list[tuple[Callable[..., Any], tuple[Any, ...]]]:
+    space = workspace.allocate(np.empty((1, 1), np.uint32), [1])
+    rows, integers = space.rows, space.labels
+    return [
+        (memo.merge_rows, (space, rows, integers, integers, integers)),
+        (memo.find_needs, (space, rows, integers, integers)),
+        (memo.move_memo, (space.memo, space.memo_keys, space.memo, space.memo_keys)),
+        (search.advance, (space, rows, 0.0, 0, 0)),
+        (search.grow_tree, (space, rows, np.empty(0, workspace.NODE))),
+    ]
