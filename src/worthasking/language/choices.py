@@ -133,16 +133,15 @@ def _misspelt(text: Text, field: Field, options: Options, taken: set[int]) -> It
     """Yield the values that one to four words spell but for a slip of the finger or a space."""
     free = text.content_words[:_MAX_TYPO_WORDS]
     for first in free:
-        known = options.by_letters.get(text.words[first][0])
-        if not known or (text.gaps[first] == "-" and text.at(first - 1) not in ("", "non")):
-            continue
+        known = options.by_letters.get(text.words[first][0], {})
         typed = ""
-        for stop in range(first + 1, first + 5):
+        for stop in range(first + 1, first + 5) if known else ():
             typed += text.words[stop - 1]
             is_new = not taken.issuperset(range(first, stop)) and text.words[stop - 1] not in COMMON
             if is_new and (meant := _slips(typed, known, is_alone=len(free) == 1)):
+                # Colombia is not Columbia.
                 is_another_place = field.topic == "place" and typed not in known and places.is_known((typed,))
-                if not is_another_place:  # Colombia is not Columbia
+                if not is_another_place and _stands_alone(text, first, stop, options is field.options):
                     codes = known.get(typed) or {code for each in meant for code in known[each]}
                     yield _mention(field, options, first, stop, codes, "near")
             if not text.joined(stop):

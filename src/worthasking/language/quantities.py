@@ -124,8 +124,9 @@ def _unit_cue(field: Field, number: Number) -> int:
 def _noun_cue(text: Text, field: Field, number: Number) -> int:
     """Return 2 if a number counts what the field does, -1 if it counts or names something else, and else 0."""
     before = text.before(number.first)
-    if before in _NUMBERED_THINGS and not field.is_about(before) and text.words[number.first].isdigit():
-        return -1 if before != "order" or len(text.words[number.first]) > 2 else 0
+    is_labelled = before in _NUMBERED_THINGS and (before != "order" or number.values[0] > 99)
+    if is_labelled and not field.is_about(before) and text.words[number.first].isdigit():
+        return -1
     nouns = []
     for index in range(number.stop, number.stop + 3):
         word = text.joined(index)
@@ -134,7 +135,10 @@ def _noun_cue(text: Text, field: Field, number: Number) -> int:
         nouns.append(text.stems[index])
     if any(noun.endswith(cue) or cue.endswith(noun) for noun in nouns for cue in field.counted or field.cues):
         return 2
-    is_a_measure = number.values[0] > 12 and not field.name.endswith("s") and "many" not in field.question.positions
+    is_a_measure = number.values[0] > 12 and not field.name.endswith("s") and not field.question.words
+    is_in_a_name = number.stop in text.capitalised and bool(nouns) and text.typed[number.stop].istitle()
+    if is_in_a_name and field.cues.isdisjoint(nouns):  # "12 Oak Street"
+        return -1
     if not nouns or not field.counted or not text.is_english or is_a_measure or field.counted <= _PLAIN_QUANTITIES:
         return 0  # `quantity` counts anything, and the "mph" of "65 mph" is only a unit that is not known here
     is_related = not field.cues.isdisjoint(nouns) or (

@@ -109,7 +109,7 @@ def _is_a_measure(text: Text, field: Field, index: int, typed: str) -> bool:
 
 def _names(text: Text, field: Field, taken: Set[int]) -> Iterator[Mention]:
     """Yield each run of words that are not the frame of a sentence, less the field's own words around it."""
-    for run in _runs(text, taken | text.in_moments if field.prepositions else taken):
+    for run in _runs(text, taken | text.in_moments | covered(text.periods) if field.prepositions else taken):
         first, stop = _trimmed(text, field, run)
         if first < stop and (first in text.capitalised or _may_be_a_name(text, first, stop)):
             name, is_plain = quote_name(text, first, stop), first not in text.capitalised

@@ -260,9 +260,10 @@ def _looks_like_a_name(reply: Reply, slot: Slot, name: Mention) -> bool:
     first, stop = name.first, name.stop
     words, typed = reply.words[first:stop], reply.typed[first:stop]
     is_a_place = bool(slot.field.prepositions) and (slot.field.topic == "place" or not slot.field.words)
-    if first in reply.in_numbers and (typed[-1].islower() or is_a_place):  # "two", "2 tickets"
+    if first in reply.in_numbers:  # "two", "2 tickets", "42"
         is_a_count = words[-1].endswith(("s", "people", "person")) or (words[0].isalpha() and is_a_place)
-        if (is_a_count and typed[-1].islower()) or (len(words) == 1 and len(words[0]) < 4):
+        is_small = len(words) == 1 and len(words[0]) < 4 and (is_a_place or len(reply.words) > 3)
+        if (is_a_count and typed[-1].islower()) or is_small:
             return False
     if not reply.capitalised.intersection(range(first, stop)) and all(word.isalpha() for word in words):
         # Nothing marks these words as a name, so they may be any words of any language.

@@ -268,9 +268,9 @@ def _truth(reply: Reply, slot: Slot) -> bool | None:
     is_plain = bool(reply.matches(YES) or reply.matches(NO))
     if not {"mind", "object", "opposed"}.isdisjoint(question.positions):
         return _does_not_mind(reply, said, meant)
-    is_a_lead_in = said and not is_plain and not meant and reply.joined(1) == "" and len(reply.words) > 1
-    if is_a_lead_in and _strange(reply, slot, 0, len(reply.words)) and not is_foreign_yes(reply):
-        return None  # "ok, archive them"
+    may_be_a_lead_in = said and not (is_plain or meant or is_foreign_yes(reply))  # "ok, archive them"
+    if may_be_a_lead_in and len(_strange(reply, slot, 0, len(reply.words))) > bool(reply.joined(1)):
+        return None
     answers = meant | ({said} if said is not None else set())
     is_conditional = answers == {True} and slot.is_alone and reply.matches(CONDITIONS)
     is_at_odds = answers == {False} and said is None and reply.matches(YES)
