@@ -39,8 +39,12 @@ def assistant(text):
     return {"role": "assistant", "content": text}
 
 
-def tool_exchange(arguments, result):
-    function = {"name": "search", "arguments": json.dumps(arguments)}
+def system(text):
+    return {"role": "system", "content": text}
+
+
+def tool_exchange(arguments, result, name="search"):
+    function = {"name": name, "arguments": json.dumps(arguments)}
     return [
         {"role": "assistant", "content": None, "tool_calls": [{"id": "c1", "type": "function", "function": function}]},
         {"role": "tool", "tool_call_id": "c1", "content": result if isinstance(result, str) else json.dumps(result)},

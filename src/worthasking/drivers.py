@@ -66,12 +66,12 @@ async def _ask(inquiry: Inquiry, step: Ask, ask: Asker | None, reader: Reader | 
     unread = [inquiry.variable(name) for name, reading in readings.items() if reading.kind == "unclear"]
     if reader is not None and unread and answer.strip():
         try:
-            inquiry.observe(step.id, {**readings, **await wait(reader(step.text, answer, unread))})
+            inquiry.reply(step.id, answer, {**readings, **await wait(reader(step.text, answer, unread))})
         except AsyncCallbackError:
             raise
         except Exception as error:
-            _log.warning("The reader failed with %s, so the question is put again.", type(error).__name__)
-    inquiry.observe(step.id, readings)
+            _log.warning("The reader failed with %s, so the rules' reading stands.", type(error).__name__)
+    inquiry.reply(step.id, answer, readings)
 
 
 async def _fetch(inquiry: Inquiry, step: Fetch, fetch: Fetcher | None, wait: Wait) -> None:

@@ -78,7 +78,7 @@ class Inquiry:
             if not isinstance(move, Turn):
                 self._step = move
             elif self.task.menu.is_question[self.task.menu.index(move.actions[0])]:
-                self._step = phrase(self._machine, move)
+                self._step = self._phrase(move)
             else:
                 self._step = Fetch(move.id, move.actions[0], tuple(self._machine.probes(move)))
         return self._step
@@ -91,9 +91,9 @@ class Inquiry:
         if turn := self._open_turn(step_id):
             self._record(turn, answers)
 
-    def reply(self, step_id: str, text: str) -> dict[str, Reading]:
-        """Answer a question with a person's own words, and return how they were read."""
-        readings = self.read(step_id, text)
+    def reply(self, step_id: str, text: str, readings: Mapping[str, Reading] | None = None) -> dict[str, Reading]:
+        """Answer a question with a person's own words, and return how they were read, by default by `read`."""
+        readings = self.read(step_id, text) if readings is None else dict(readings)
         self.observe(step_id, readings)
         return readings
 
@@ -231,6 +231,9 @@ class Inquiry:
         Inquiry.__init__(inquiry, task, policy=policy or saved.policy, **settings)
         inquiry._truth = dict(saved.truth)
         return inquiry
+
+    def _phrase(self, turn: Turn) -> Ask:
+        return phrase(self._machine, turn)
 
     def _open_turn(self, step_id: str) -> Turn | None:
         """Return the turn that `step_id` names, or `None` if it has been answered."""

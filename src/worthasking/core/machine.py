@@ -124,7 +124,9 @@ class Machine:
         if state.halted_because:
             return abstain(situation, state.halted_because)
         choice = self._policy(situation)
-        return self._turn(choice) if choice else conclude(situation, state.waived, _why_stopped(situation))
+        if isinstance(choice, Choice):
+            return self._turn(choice)
+        return choice or conclude(situation, state.waived, _why_stopped(situation))
 
     def _turn(self, choice: Choice) -> Turn:
         situation = self.situation

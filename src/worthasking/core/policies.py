@@ -10,6 +10,7 @@ from worthasking.core.decisions import best_guess
 from worthasking.core.information import Codes, Floats
 from worthasking.core.lookahead import start_of_paying_plan
 from worthasking.core.situation import Foresight, Situation
+from worthasking.core.steps import Abstain, Commit
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,8 @@ class Choice:
     reason: str = ""
 
 
-Policy = Callable[[Situation], Choice | None]
-"""Picks among `situation.available`, or returns `None` to stop."""
+Policy = Callable[[Situation], Choice | Commit | Abstain | None]
+"""Picks among `situation.available`, or stops: with an ending of its own, or with `None` for the belief's."""
 
 
 def turn_cost(situation: Situation, actions: tuple[int, ...]) -> float:

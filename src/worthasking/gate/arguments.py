@@ -1,6 +1,7 @@
 """A tool's schema as a flat list of arguments, and the way back to a nested call."""
 
 import copy
+import json
 import math
 import re
 from collections.abc import Collection, Hashable, Iterator, Mapping
@@ -13,11 +14,15 @@ import pydantic
 from pydantic_core import to_jsonable_python
 
 from worthasking.conversation.tools import MAX_NESTING, Schema, Tool
+from worthasking.conversation.validation import first_fault
 from worthasking.core.variables import value_key
 from worthasking.errors import InputError
+from worthasking.gate.masking import masked, secrets_in
 
 MAX_ARGUMENTS = 1_000
+MAX_PROPOSAL_VALUES = 100_000
 
+_NOT_ON_A_FORM = ("title", "description", "default", "enum", "examples")
 _SCALARS = {"integer": int, "number": float, "boolean": bool}
 _STATED_DEFAULT = re.compile(
     r"\bdefaults?(?: value)?(?: is| to|:| =) +['\"`]?([^\s'\"`,;()]+?)['\"`]?(?:[,;)]|\.?$|\. )", re.I
@@ -109,6 +114,22 @@ class Argument:
             return self._fields[key]
         return _argument(self.tool, (*self.path, key), self.schema.get("additionalProperties", True), False)
 
+    def takes(self, key: str) -> bool:
+        """Return whether an object may have a field of this name."""
+        return key in self._fields or self.tool.takes(self.schema, key)
+
+    @cached_property
+    def form(self) -> Schema:
+        """What an answer for it must be, without the words that were written for a model."""
+        return {key: each for key, each in self.schema.items() if key not in _NOT_ON_A_FORM}
+
+    def masked(self, value: Any) -> Any:
+        """Return a value of this argument with its secrets hidden."""
+        return _at(masked(_wrapped(self.path, value), self.tool.schema), self.path)
+
+    def secrets_in(self, value: Any) -> list[str]:
+        return secrets_in(_wrapped(self.path, value), self.tool.schema)
+
     def is_default(self, value: Any) -> bool:
         """Return whether passing `value` says no more than leaving the argument out."""
         if self.is_needed:
@@ -120,6 +141,10 @@ class Argument:
         if value is None:
             return self.nullable
         return not (isinstance(value, float) and not math.isfinite(value)) and bool(self._validator.is_valid(value))
+
+    def fault(self, value: Any) -> str:
+        """Return the rule that a value breaks, without the value."""
+        return first_fault(self._validator, value) or "it cannot be null"
 
     def fit(self, value: Any) -> Any:
         """Return `value` as the schema spells it, such as 2 for "2" or "economy" for "Economy", or raise `Unfit`."""
@@ -175,13 +200,12 @@ def flatten(call: Argument, proposed: Mapping[str, Any], *, into_options: bool =
     """Return each argument with the value proposed for it, or `None`.
 
     An optional object that was left out stays one argument, so nothing inside it is asked for, unless `into_options`.
-    Names that the schema does not know are dropped, unless it says that it takes more.
+    Names that the schema does not take are left out: `unknown_names` lists them.
     """
     if len(call.path) > MAX_NESTING:
         raise InputError(f"The arguments of {call.tool.name!r} are nested more than {MAX_NESTING} deep. Flatten them.")
-    more = proposed if call.schema.get("additionalProperties", not call._fields) is not False else {}
     flat: dict[Argument, Any] = {}
-    for key in {**call._fields, **more}:
+    for key in {**call._fields, **dict.fromkeys(filter(call.takes, proposed))}:
         argument, value = call.field(key), proposed.get(key)
         given = value if isinstance(value, dict) and not argument.is_default(value) else None
         if argument.schema.get("properties") and (given is not None or argument.is_needed or into_options):
@@ -191,6 +215,36 @@ def flatten(call: Argument, proposed: Mapping[str, Any], *, into_options: bool =
         if len(flat) > MAX_ARGUMENTS:
             raise InputError(f"{call.tool.name!r} has more than {MAX_ARGUMENTS:,} arguments. Split the tool.")
     return flat
+
+
+def unknown_names(call: Argument, proposed: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the dotted name of each value that the tool has no place for."""
+    for key, value in proposed.items():
+        if not call.takes(key):
+            yield ".".join((*call.path, key))
+        elif isinstance(value, dict) and call.field(key).schema.get("properties"):
+            yield from unknown_names(call.field(key), value)
+
+
+def read_proposal(proposed: Any) -> dict[str, Any] | None:
+    """Return a model's arguments as JSON data, or `None` if they are text that is no JSON object."""
+    if isinstance(proposed, str | bytes):
+        try:
+            proposed = json.loads(proposed.strip() or "{}")
+        except (ValueError, RecursionError):
+            return None
+        if not isinstance(proposed, dict | None):
+            return None
+    arguments = {} if proposed is None else plain(proposed)
+    if not isinstance(arguments, dict):
+        raise InputError(f"The proposed arguments are a {type(proposed).__name__}. Give a mapping, or its JSON text.")
+    level, count, depth = list(arguments.values()), 0, 0
+    while level and (count := count + len(level)) <= MAX_PROPOSAL_VALUES and (depth := depth + 1) <= MAX_NESTING:
+        nested = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = [item for items in nested for item in items]
+    if level:
+        raise InputError(f"A call holds at most {MAX_PROPOSAL_VALUES:,} values, nested 32 deep. Split this one.")
+    return arguments
 
 
 def dotted(values: Mapping[str, Any], names: Collection[str], prefix: str = "") -> dict[str, Any]:
@@ -229,6 +283,14 @@ def dotted_value(values: Mapping[str, Any], name: str) -> Any:
         for key in name.split("."):
             value = value.get(key) if isinstance(value, Mapping) else None
     return value
+
+
+def _wrapped(path: tuple[str, ...], value: Any) -> Any:
+    return {path[0]: _wrapped(path[1:], value)} if path else value
+
+
+def _at(value: Any, path: tuple[str, ...]) -> Any:
+    return _at(value[path[0]], path[1:]) if path and isinstance(value, dict) else value
 
 
 def plain(value: Any) -> Any:

@@ -25,7 +25,6 @@ from worthasking.callbacks import Wait, reject_awaitable
 from worthasking.conversation.messages import reports_failure, text_of
 from worthasking.core.steps import Abstain, Commit
 from worthasking.errors import InputError
-from worthasking.gate import notes
 from worthasking.gate.inquiry import CallInquiry
 from worthasking.gate.ledger import Ledger
 from worthasking.gate.masking import mask_text, masked, scrubbed, secrets_in
@@ -119,7 +118,7 @@ class Executor:
         if self.authorize and (verdict := await wait(self.authorize(copy.deepcopy(step.values)))) is not True:
             reason = verdict if isinstance(verdict, str) and verdict else "It is not authorized."
             reason = mask_text(reason, _secrets(inquiry, step.values))
-            return Outcome("refused", step.values, note=notes.refusal(inquiry.plan, inquiry.answers, reason))
+            return Outcome("refused", step.values, note=inquiry.refusal(reason))
         return None
 
     def _key(self, inquiry: CallInquiry) -> str | None:

@@ -1,69 +1,84 @@
-"""An inquiry whose answers are checked against a tool's schema, and whose `Commit` is a valid call."""
+"""One call on its way through the gate: an inquiry whose `Commit` holds the arguments to run the tool with."""
 
 import copy
-from collections.abc import Mapping
+import inspect
+from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-import pydantic
-
-from worthasking.conversation.tools import Tool
-from worthasking.core.actions import QUESTION_TOKENS
 from worthasking.core.evidence import Reading
-from worthasking.core.machine import Machine, Turn
-from worthasking.core.policies import Choice
+from worthasking.core.machine import Turn
 from worthasking.core.saved import SavedInquiry
-from worthasking.core.situation import Situation
 from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
-from worthasking.errors import InputError, describe_invalid
-from worthasking.gate import notes
-from worthasking.gate.answers import UNUSABLE, currency_given, form, from_lookup, from_person
-from worthasking.gate.arguments import Argument, dotted, nest
-from worthasking.gate.planning import Plan, SavedCall
+from worthasking.core.variables import value_key
+from worthasking.gate import saved as stored
+from worthasking.gate import wording
+from worthasking.gate.answers import form, from_lookup, from_person
+from worthasking.gate.arguments import dotted, dotted_value, nest, plain
+from worthasking.gate.evidence.facts import DEFAULTS, SOURCED
+from worthasking.gate.judge import Doubt, ModelJudge
+from worthasking.gate.masking import HIDDEN, mask_text, secrets_in
+from worthasking.gate.plan import JUDGE, Plan
+from worthasking.gate.policy import Standing, decide
+from worthasking.gate.risk import Finding
 from worthasking.gate.sharing import is_shared
-from worthasking.gate.support.conversation import plain_verdict
-from worthasking.gate.support.profile import FUNCTION_WORDS, profile_of
 from worthasking.inquiry import Inquiry
-from worthasking.language import Text, split_words
+from worthasking.language import Text, read_agreement
+from worthasking.questions import is_numbered
 from worthasking.replies import read_answers
-from worthasking.replies.lexicon import stem
 
-CONTEXT_KEY = "gate"
-
-
-def saved_call(saved: SavedInquiry) -> SavedCall:
-    try:
-        return SavedCall.model_validate(saved.context.get(CONTEXT_KEY))
-    except pydantic.ValidationError as error:
-        cause = describe_invalid(error)
-        raise InputError(f"This inquiry was not saved by a gate of this release ({cause}). Start it again.") from None
+Remedy = Literal["run", "look up", "judge", "return", "ask"]
 
 
 class CallInquiry(Inquiry):
-    """What `Gate.inquire` and `Gate.resume` return. A `Commit`'s `values` are the arguments to call the tool with."""
+    """What `Gate.inquire` and `Gate.resume` return.
 
-    plan: Plan
-    tool: Tool
+    has_paused: it has been saved or resumed, so another process may hold it too.
+    messages, is_async: what a judge is shown, and how it is called. Neither is saved.
+    """
+
     is_shadow = False
     has_paused = False
-    """Whether it has been saved or resumed, so that another process may hold it too."""
+    is_async = False
+    messages: Sequence[Any] = ()
+
+    def __init__(self, plan: Plan, today: date) -> None:
+        self.plan, self.tool = plan, plan.config.tool
+        super().__init__(plan.task, policy=lambda situation: decide(self._standing()), today=today)
 
     @classmethod
-    def start(cls, tool: Tool, plan: Plan, today: date) -> Self:
-        inquiry = cls(plan.task, policy=lambda situation: inquiry._choose(situation), today=today)
-        inquiry.tool, inquiry.plan = tool, plan
+    def restore(cls, plan: Plan, saved: SavedInquiry) -> Self:
+        """Return the inquiry after its saved events. One that had ended under the first format keeps that ending."""
+        inquiry = cls(plan, saved.today)
+        inquiry.has_paused, inquiry.context, inquiry._truth = True, dict(saved.context), dict(saved.truth)
+        actions = {action.name for action in plan.task.actions}
+        for event in saved.events:
+            if event.turn is None or actions.issuperset(event.turn.actions):
+                asked = inquiry._machine.probes(event.turn) if event.turn else {}
+                is_lookup = bool(event.turn and event.turn.actions[0] not in plan.arguments)
+                inquiry._machine.record(
+                    event.turn, {n: it for n, it in event.readings.items() if n in asked or not is_lookup}
+                )
+        if saved.pending and actions.issuperset(saved.pending.actions):
+            inquiry._machine.pending = saved.pending
+        elif saved.ending and plan.call.version == 1:
+            values, confidence, reason = (
+                saved.ending.values,
+                saved.ending.confidence,
+                "It was decided before it was saved.",
+            )
+            is_commit = saved.ending.kind == "commit"
+            inquiry._machine.pending = (
+                Commit(values, confidence, reason) if is_commit else Abstain({}, confidence, reason, {})
+            )
+        elif saved.ending:
+            inquiry._machine.next()
         return inquiry
 
-    @classmethod
-    def restore(cls, tool: Tool, plan: Plan, text: str) -> Self:
-        def choose(situation: Situation) -> Choice | None:
-            return plan.choose(situation, ()) if inquiry is None else inquiry._choose(situation)
-
-        inquiry: Self | None = None  # an inquiry that had ended decides again while it is still being read
-        inquiry = cls.from_json(text, plan.task, policy=choose)
-        inquiry.tool, inquiry.plan, inquiry.has_paused = tool, plan, True
-        return inquiry
+    @property
+    def call_id(self) -> str | None:
+        return self.plan.call.call_id
 
     @property
     def proposed(self) -> dict[str, Any]:
@@ -71,19 +86,53 @@ class CallInquiry(Inquiry):
         return copy.deepcopy(self.plan.call.proposed)
 
     @property
+    def findings(self) -> list[Finding]:
+        """For each argument, where its value came from and how likely it is to be wrong."""
+        return self.plan.call.findings
+
+    @property
     def answers(self) -> dict[str, Any]:
         """The values that the user or a look-up has given, by dotted name."""
-        return {name: reading.value for name, reading in self._readings().items() if reading.kind == "value"}
+        return self._standing().answers
+
+    @property
+    def secrets(self) -> list[str]:
+        """The call's passwords and keys, whoever gave them."""
+        given = ((name, it.value) for event in self._machine.events for name, it in event.readings.items())
+        answered = [secret for name, value in given for secret in self.plan.arguments[name].secrets_in(value)]
+        written = (self.plan.call.proposed, self.plan.call.amendment)
+        return [secret for each in written for secret in secrets_in(each, self.tool.schema)] + answered
+
+    @property
+    def remedy(self) -> Remedy:
+        """What the gate does next, or would do outside shadow mode."""
+        step = self.would_have()
+        if isinstance(step, Fetch):
+            return "judge" if step.action.startswith(JUDGE) else "look up"
+        return "ask" if isinstance(step, Ask) else "run" if isinstance(step, Commit) else "return"
 
     @property
     def note(self) -> str:
-        """What to tell the model once the inquiry has ended: which arguments were settled, or why there is no call."""
+        """What to tell the model once the inquiry has ended: what was settled and said, or why there is no call."""
         step = self.next()
         if isinstance(step, Abstain):
-            return notes.refusal(self.plan, self.answers, step.reason)
-        if isinstance(step, Commit) and not self.is_shadow:
-            return notes.changes(self.plan, self.answers, step.values)
-        return ""
+            return self.refusal(step.reason, "asked" if self._was_asked() else "returned")
+        if not isinstance(step, Commit) or self.is_shadow:
+            return ""
+        settled = self.answers | {it.argument: it.value for it in self.findings if self._was_filled_in(it)}
+        if (amended := self.plan.call.amendment) is not None:
+            changed = dotted(
+                {key: it for key, it in amended.items() if it != self.plan.call.proposed.get(key)}, self.plan.arguments
+            )
+            settled = {name: value for name, value in changed.items() if name in self.plan.arguments}
+        return self._note(
+            "The user or a look-up settled some of this call. Heed whatever else the user said.", "", settled
+        )
+
+    def refusal(self, reason: str, held: str = "refused") -> str:
+        """Return the note for a call that is not run. It holds what the user gave, and nothing that was looked up."""
+        given = {name: it.value for name, it in self._standing().from_user.items() if it.kind == "value"}
+        return self._note(" ".join(f"{wording.REFUSAL_HEADING} {reason}".split()), held, given)
 
     def next(self) -> Step:
         step = self.would_have()
@@ -93,122 +142,152 @@ class CallInquiry(Inquiry):
 
     def would_have(self) -> Step:
         """Return the step that the gate would take outside shadow mode."""
-        step = super().next()
-        if isinstance(step, Ask) and self.plan.call.stopped_because and not self._readings(by_person=True):
-            self.cancel(self.plan.call.stopped_because)
-            step = super().next()
-        if isinstance(step, Ask):
-            return replace(step, schema=form(self.tool, self.plan, step))
-        return step if isinstance(step, Fetch) else self._concluded(step)
+        while isinstance(step := super().next(), Fetch) and step.action.startswith("records:"):
+            self.observe(step.id, self.fetcher(step))  # they are in memory, so no host need run them
+        if not isinstance(step, Abstain):
+            return step
+        given = {name: it.value for name, it in self._standing().from_user.items() if it.kind == "value"}
+        values = {each: given.get(name, self.plan.findings[name].value) for name, each in self.plan.arguments.items()}
+        return replace(step, values=nest(values, self.plan.call.proposed), candidates={})
 
     def fetcher(self, step: Fetch) -> Any:
-        """Run the look-up that a `Fetch` names. The result is awaitable if the look-up is async."""
-        settled = {
-            name: value for name, value in self.plan.settled(self._machine.situation).items() if value is not None
-        }
-        return self.plan.lookups[step.action].run(copy.deepcopy(settled), self.plan.arguments, step.variables)
+        """Run the look-up or the judge that a `Fetch` names. The result is awaitable if that is async."""
+        if step.action.startswith(JUDGE):
+            return self._judged(self.plan.findings[step.variables[0]])
+        settled = {name: value for name, value in self._standing().settled.items() if value is not None}
+        return self.plan.lookups[step.action].run(copy.deepcopy(settled), self.plan.arguments)
 
     def read(self, step_id: str, text: str) -> dict[str, Reading]:
         readings = super().read(step_id, text)
-        if (draft := self._only_draft()) and readings and (agrees := plain_verdict(Text(text))) is not None:
-            name, value = draft
-            return {name: Reading("value", value) if agrees else Reading("excludes", [value])}
-        if any(each.kind == "value" for each in readings.values()):
-            readings = readings | {
-                name: reading
-                for name, reading in currency_given(self.plan, text).items()
-                if readings.get(name, UNUSABLE).kind == "unclear"
-            }
-        said = set(map(stem, split_words(text))) if len(readings) > 1 else set()
-        for name, reading in readings.items():
-            profile = profile_of(self.plan.arguments[name])
-            own = {stem(word) for word in profile.words if word not in FUNCTION_WORDS} - profile.tool_stems
-            # "Seven bags", where at most two are allowed, must not end in the default of none.
-            if (
-                reading.kind == "unclear"
-                and own
-                and own - {stem("number"), stem("type")} <= said
-                and not profile.argument.is_needed
-            ):
-                readings[name] = UNUSABLE
+        step = super().next()
+        if not readings or not isinstance(step, Ask):
+            return readings
+        name, shown = step.variables[0], step.options[step.variables[0]]
+        if len(step.variables) == 1 and not self.plan.arguments[name].choices and readings[name].kind != "cancel":
+            if len(shown) == 1 and len(text.split()) < 5 and (agrees := read_agreement(Text(text))) is not None:
+                return {name: Reading("value", shown[0]) if agrees else Reading("excludes", shown)}
+        return readings
+
+    def reply(self, step_id: str, text: str, readings: Mapping[str, Reading] | None = None) -> dict[str, Reading]:
+        """Answer with the user's words. The model gets them too, and takes over if they hold no answer."""
+        if not self._open_turn(step_id):
+            return {}
+        readings = self.read(step_id, text) if readings is None else dict(readings)
+        if text.strip() and all(each.kind == "unclear" for each in readings.values()):
+            self.observe(step_id, dict.fromkeys(readings, Reading("unknown")))
+        else:
+            self.observe(step_id, readings)
+        said = [str(each.value).casefold() for each in readings.values() if each.kind == "value"]
+        may_hold_a_secret = any(
+            each.kind == "unclear" and self.plan.arguments[name].masked(text) != text for name, each in readings.items()
+        )
+        if text.strip() and text.strip(" .!\n").casefold() not in said:
+            self.plan.call.replies.append(HIDDEN if may_hold_a_secret else text)
         return readings
 
     def adopt(self, *siblings: "CallInquiry") -> None:
-        """Take over what parallel calls have learned, so that nothing is asked twice."""
-        for sibling in siblings:
-            if sibling is self:
-                continue
-            own, shared = self._readings(), {}
+        """Take over what the user told parallel calls, so that nothing is asked twice."""
+        for sibling in (each for each in siblings if each is not self):
+            own, shared = self._standing().from_user, {}
             is_twin = self.tool.name == sibling.tool.name and self.proposed == sibling.proposed
-            for name, reading in sibling._readings(by_person=True).items():
+            for name, reading in sibling._standing().from_user.items():
                 if reading.kind == "cancel" and isinstance(self.next(), Ask):
                     self.cancel(reading.value or "The person cancelled.")
-                elif (
-                    reading.kind in ("value", "any", "unknown") and name not in own and self.shares(name, sibling)
-                ) or (reading.kind == "unknown" and name not in own and is_twin):
-                    shared[name] = reading
+                elif name not in own and reading.kind in ("value", "any", "unknown"):
+                    shared |= (
+                        {name: reading} if self.shares(name, sibling) or (is_twin and reading.kind == "unknown") else {}
+                    )
             if shared:
                 self.tell(shared)
+
+    def amend(self, arguments: Mapping[str, Any]) -> None:
+        """Take a reviewer's last word on the whole call. It then runs with exactly these arguments, if they are valid."""
+        self.plan.call.amendment, self.plan.call.fault, self.plan.call.version = plain(arguments), "", stored.VERSION
+        while any(it.kind == "cancel" for event in self._machine.events for it in event.readings.values()):
+            self._machine.undo()
+        self._machine.pending = self._step = None
 
     def shares(self, name: str, sibling: "CallInquiry") -> bool:
         """Return whether an answer to a parallel call's argument is an answer to this call's too."""
         return is_shared(name, self.plan, sibling.plan)
 
     def to_json(self) -> str:
+        """Return the call as text for `Gate.resume`. Its secrets stay in this process's memory."""
         self.has_paused = True
-        self.context[CONTEXT_KEY] = self.plan.saved(self.tool)
-        return super().to_json()
+        call = self.plan.with_setup()
+        self.context[stored.CONTEXT_KEY] = stored.dumped(call)
+        text = super().to_json()
+        if not (secrets := [each for each in self.secrets if each != HIDDEN]):
+            return text
+        saved = SavedInquiry.parse(text)
+        stored.without_secrets(saved, call, self.plan.arguments, secrets)
+        # Its digests are made again, since a short secret could be found from one by trying them all.
+        safe_text = Inquiry.to_json(self.restore(Plan.of(self.plan.config, stored.saved_call(saved)), saved))
+        stored.keep_in_memory(safe_text, text)
+        return safe_text
 
-    def _only_draft(self) -> tuple[str, Any] | None:
-        """Return the one value that the open question puts forward, if a bare yes can mean nothing else."""
-        step = super().next()
-        if not isinstance(step, Ask) or any(profile_of(self.plan.arguments[name]).truth for name in step.variables):
+    def _standing(self) -> Standing:
+        return Standing(self.plan, self._machine.situation, self._machine.events)
+
+    def _was_asked(self) -> bool:
+        return any(event.turn and event.turn.actions[0] in self.plan.arguments for event in self._machine.events)
+
+    def _was_filled_in(self, finding: Finding) -> bool:
+        return finding.status == "habit" and dotted_value(self.plan.call.proposed, finding.argument) is None
+
+    def _note(self, opening: str, held: str, settled: Mapping[str, Any]) -> str:
+        secrets = self.secrets if settled or held or self.plan.call.replies else []
+        shown = {name: self.plan.arguments[name].masked(value) for name, value in settled.items()}
+        replies = [mask_text(reply, secrets) for reply in self.plan.call.replies]
+        return wording.note(mask_text(opening, secrets), held, shown, replies)
+
+    def _phrase(self, turn: Turn) -> Ask:
+        standing = self._standing()
+        options = {name: self._options(name, standing) for name in turn.actions}
+        is_repeat = any(event.turn and turn.actions[0] in event.turn.actions for event in self._machine.events)
+        step = Ask(turn.id, "", turn.actions, options, form(self.plan, options))
+        arguments = [self.plan.arguments[name] for name in turn.actions]
+        numbered = is_numbered([self.belief.variable(name) for name in turn.actions])
+        return wording.ask(self.plan.config, step, arguments, numbered, is_repeat)
+
+    def _options(self, name: str, standing: Standing) -> list[Any]:
+        """Return what is safe to offer, likeliest first. A guess at an open value must not be one click away."""
+        argument, finding = self.plan.arguments[name], self.plan.findings[name]
+        if argument.choices:
+            refused = set(map(value_key, finding.excluded))
+            wanted = [each for each in argument.choices if value_key(each) not in refused] or list(argument.choices)
+            return sorted(wanted, key=lambda value: -round(self.belief.probability(name, value), 12))
+        value = argument.outcome(standing.values[name])
+        has_source = finding.status in SOURCED | DEFAULTS or name in standing.looked_up
+        is_shown = has_source and value not in (None, "", [], {}, "dontcare") and argument.masked(value) == value
+        return [value] if is_shown and self.belief.probability(name, value) > 0.5 else []
+
+    def _judged(self, finding: Finding) -> Any:
+        def reading_of(verdict: Any) -> Reading | None:
+            value = self.plan.arguments[finding.argument].outcome(finding.value)
+            return (
+                Reading("value", value)
+                if verdict is True
+                else Reading("excludes", [value])
+                if verdict is False
+                else None
+            )
+
+        async def later(pending: Awaitable[Any]) -> Reading | None:
+            return reading_of(await pending)
+
+        judge = self.plan.config.judge
+        if judge is None or not self.messages:  # it was resumed, and the conversation is not saved
             return None
-        opening = [name for name in step.variables if self.plan.call.supports[name].standing != "default"]
-        is_draft = (
-            len(opening) == 1 and not self.plan.arguments[opening[0]].choices and len(step.options[opening[0]]) == 1
-        )
-        return (opening[0], step.options[opening[0]][0]) if is_draft else None
-
-    def _unanswered(self) -> list[str]:
-        """Return what was worth a turn of its own and got no answer. Silence does not confirm a default."""
-        asked = {name for event in self._machine.events if event.turn for name in event.turn.actions}
-        silent = asked - self._readings().keys()
-        return [
-            name
-            for name, argument in self.plan.arguments.items()
-            if name in silent
-            and self.task.actions[self.task.menu.index(name)].opens_turn
-            and (1 - self.belief.factor_of(name).marginal(name).max()) * self.plan.prices.of(argument) > QUESTION_TOKENS
-        ]
-
-    def _choose(self, situation: Situation) -> Choice | None:
-        return self.plan.choose(situation, self._unusable())
-
-    def _readings(self, *, by_person: bool = False) -> dict[str, Reading]:
-        """Return the last word on each argument. Silence and empty look-ups do not replace an earlier one."""
-        readings: dict[str, Reading] = {}
-        for event in self._machine.events:
-            is_lookup = event.turn is not None and event.turn.actions[0] in self.plan.lookups
-            for name, reading in event.readings.items():
-                is_empty = reading == Reading("unclear") or (is_lookup and (by_person or reading.kind != "value"))
-                if not is_empty:
-                    readings[name] = reading
-        return readings
-
-    def _unusable(self) -> list[str]:
-        return [name for name, reading in self._readings().items() if reading == UNUSABLE]
+        doubt = Doubt(self.tool.name, self.proposed, finding.argument, finding.value, finding.why, self.messages)
+        verdict = judge.acall(doubt) if self.is_async and isinstance(judge, ModelJudge) else judge(doubt)
+        return later(verdict) if inspect.isawaitable(verdict) else reading_of(verdict)
 
     def _record(self, turn: Turn | None, answers: Mapping[str, Any]) -> None:
         if isinstance(answers, Mapping):  # what is not, or names no argument, is left for the engine to refuse
             answers = dotted(answers, self.plan.arguments)
-            is_lookup = turn is not None and turn.actions[0] in self.plan.lookups
-            readings = {
-                name: self._checked(name, answers[name], is_lookup) for name in answers if name in self.plan.arguments
-            }
-            if any(self._departs_from_records(*each) for each in readings.items()):
-                self._forget_records()
-            answers |= readings
+            is_lookup = turn is not None and turn.actions[0] not in self.plan.arguments
+            answers |= {it: self._checked(it, answers[it], is_lookup) for it in answers if it in self.plan.arguments}
         super()._record(turn, answers)
 
     def _checked(self, name: str, answer: Any, is_lookup: bool) -> Reading:
@@ -217,47 +296,3 @@ class CallInquiry(Inquiry):
 
         argument = self.plan.arguments[name]
         return from_lookup(self.plan, argument, answer) if is_lookup else from_person(self.plan, argument, answer, read)
-
-    def _departs_from_records(self, name: str, reading: Reading) -> bool:
-        """Return whether an answer is in none of the rows left, or corrects a value that they were chosen by."""
-        if reading.kind != "value" or not (self.plan.call.uses_records and name in (self.plan.records or ())):
-            return False
-        support = self.plan.call.supports[name]
-        return (
-            support.value != reading.value if support.is_supported else not self.belief.probability(name, reading.value)
-        )
-
-    def _forget_records(self) -> None:
-        """The call is about none of the records, so go over the answers so far without them."""
-        self.plan = replace(self.plan, call=self.plan.call.model_copy(update={"uses_records": False}))
-        earlier, self.task = self._machine, self.plan.task
-        self._machine = Machine(self.task, earlier.situation.settings, self._choose)
-        for event in earlier.events:
-            self._machine.record(event.turn, event.readings)
-
-    def _concluded(self, step: Commit | Abstain) -> Commit | Abstain:
-        readings = self._readings()
-        chosen = {each: self._final_value(each, step, readings.get(each.name)) for each in self.plan.supports}
-        values = nest(chosen, self.plan.call.proposed)
-        if isinstance(step, Abstain):
-            return replace(step, values=values)
-        if unusable := self._unusable():
-            return Abstain(
-                values, 0.0, f"The answer for {', '.join(unusable)} is not one that the tool takes.", self.candidates
-            )
-        if unanswered := self._unanswered():
-            return Abstain(values, step.confidence, f"Nobody answered about {', '.join(unanswered)}.", self.candidates)
-        if fault := self.tool.fault(values):
-            return Abstain(values, 0.0, f"The arguments are not valid together ({fault}).", self.candidates)
-        return replace(step, values=values)
-
-    def _final_value(self, argument: Argument, step: Commit | Abstain, reading: Reading | None) -> Any:
-        """Return an argument's value, with `None` for its default."""
-        support, value = self.plan.supports[argument], step.values.get(argument.name)
-        if reading and reading.kind == "any":  # the default will do or, failing one, the model's own choice
-            fallback = support.value if argument.is_needed else argument.outcome(None)
-            chance = self.belief.probability(argument.name, fallback)
-            if chance > 1e-3 / self.belief.variable(argument.name).size or not argument.choices:
-                value = fallback
-        is_given = support.is_supported or (reading is not None and reading.kind == "value")
-        return None if argument.is_default(value) and not (is_given and argument.allows(value)) else value

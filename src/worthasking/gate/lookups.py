@@ -39,28 +39,33 @@ Lookups = Mapping[Any, Lookup | Callable[..., Any] | Sequence[Lookup | Callable[
 
 @dataclass(frozen=True)
 class BoundLookup:
-    """A look-up tied to a tool: it reports the arguments in `finds`, and cannot run before those in `needs`."""
+    """A look-up tied to a tool: it reports the arguments in `finds`, and cannot run before those in `needs`.
+
+    wanted: those of them that one call has no source for. is_record: it reads a row of `records=`.
+    """
 
     lookup: Lookup
     finds: tuple[str, ...]
     needs: tuple[str, ...]
     parameters: tuple[inspect.Parameter, ...] = ()
+    wanted: tuple[str, ...] = ()
+    is_record: bool = False
 
     def reports(self, name: str) -> bool:
         return any(name == each or name.startswith(f"{each}.") for each in self.finds)
 
-    def run(self, settled: Mapping[str, Any], names: Collection[str], wanted: Sequence[str]) -> Any:
+    def run(self, settled: Mapping[str, Any], names: Collection[str]) -> Any:
         """Return what it finds for `wanted`, taking an object apart if its fields are wanted. It may be awaitable."""
 
         def fields_of(result: Any) -> Any:
-            whole = {self.finds[0]: result} if len(self.finds) == 1 else result
-            return {name: dotted_value(plain(whole or {}), name) for name in wanted}
+            whole = {self.finds[0]: result} if len(self.finds) == 1 and not self.is_record else result
+            return {name: dotted_value(plain(whole or {}), name) for name in self.wanted}
 
         async def fields_later(pending: Awaitable[Any]) -> Any:
             return fields_of(await pending)
 
         result = self._call(settled, names)
-        if set(wanted) <= set(self.finds):
+        if set(self.wanted) <= set(self.finds) and not self.is_record:
             return result
         return fields_later(result) if inspect.isawaitable(result) else fields_of(result)
 

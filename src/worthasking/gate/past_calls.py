@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 FORMAT = "worthasking.past_calls"
 
+_PRIOR_CALLS = 2.0
+
 Combination = tuple[tuple[str, int], ...]
 """Each argument that a call had a listed value for, with the value's place in `Argument.outcomes`."""
 
@@ -71,6 +73,22 @@ class PastCalls:
             ({name: self._arguments[name].outcomes[code] for name, code in codes.items()}, count)
             for codes, count in self.counts()
         ]
+
+    def habit(self, name: str, given: Mapping[str, Any]) -> list[tuple[Any, float]]:
+        """Return the share of each of an argument's outcomes among the calls that agree with the `given` values.
+
+        Two calls' worth of weight is spread evenly, so that a few calls make no sure habit.
+        """
+        counts = [(codes, count) for codes, count in self.counts() if name in codes]
+        if not counts:
+            return []
+        wanted = {key: self._arguments[key].code(value) for key, value in given.items() if key in self._arguments}
+        alike = [(codes, count) for codes, count in counts if wanted.items() <= codes.items()]
+        outcomes = self._arguments[name].outcomes
+        tally = [_PRIOR_CALLS / len(outcomes)] * len(outcomes)
+        for codes, count in alike:
+            tally[codes[name]] += count
+        return [(value, round(count / sum(tally), 6)) for value, count in zip(outcomes, tally, strict=True)]
 
     def save(self, path: StrPath) -> None:
         """Write the counts to a JSON file that `past_calls=` reads back."""

@@ -1,49 +1,25 @@
-"""Real records, such as orders or customers, whose columns are arguments of a tool."""
+"""Real records, such as orders or customers, as look-ups: what identifies a row finds the rest of it."""
 
-from collections.abc import Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
+from inspect import Parameter
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from worthasking.core.belief import Factor
-from worthasking.core.hypotheses import Hypotheses
-from worthasking.core.information import Codes
-from worthasking.core.variables import Variable, value_key
+from worthasking.core.variables import value_key
 from worthasking.errors import InputError
 from worthasking.gate.arguments import Argument, Unfit, flatten, loose_key, plain
+from worthasking.gate.kinds import identifies
+from worthasking.gate.lookups import BoundLookup, Lookup
 from worthasking.language import Text
 
 if TYPE_CHECKING:
     from worthasking.tables import TableSource
 
 
-@dataclass(frozen=True)
-class _Column:
-    """`values[codes[row]]` is a cell, and a blank is `None`."""
-
-    argument: Argument
-    values: list[Any]
-    codes: Codes
-    code_by_key: dict[Hashable, int]
-
-    def code(self, value: Any) -> int | None:
-        """Find a value as it stands or, if only one differs from it in letter case alone, that one."""
-        exact = self.code_by_key.get(value_key(value))
-        return self._code_by_spelling.get(loose_key(value)) if exact is None else exact
-
-    @cached_property
-    def _code_by_spelling(self) -> dict[Hashable, int | None]:
-        codes: dict[Hashable, int | None] = {}
-        for code, key in enumerate(map(loose_key, self.values)):
-            codes[key] = None if key in codes else code
-        return codes
-
-
 class RecordTable:
-    """Rows that a call is likely to be about, so that one answer can settle several arguments."""
+    """Rows whose columns are arguments of a tool. Only an id or an address that one row alone has selects it."""
 
     def __init__(self, call: Argument, source: "TableSource") -> None:
         from worthasking.tables import read_records
@@ -60,54 +36,36 @@ class RecordTable:
                 f"No column of {records.source} is an argument of {call.tool.name!r} ({', '.join(arguments):.200}). "
                 "Name the columns after the arguments."
             )
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._columns
+        self._rows: dict[tuple[str, Hashable], list[int]] = defaultdict(list)
+        self.lookups = {}
+        for name, values in self._columns.items():
+            if identifies(arguments[name], next(filter(None, values), None)):
+                for row, value in enumerate(values):
+                    self._rows[name, loose_key(value)] += [] if value is None else [row]
+                others = tuple(each for each in self._columns if each != name)
+                lookup, everything = Lookup(partial(self._row, name), cost=0), Parameter("known", Parameter.VAR_KEYWORD)
+                self.lookups[f"records:{name}"] = BoundLookup(lookup, others, (name,), (everything,), is_record=True)
 
     def spelling(self, name: str, value: Any) -> Any:
-        """Return a value as the records spell it, if they hold it in another letter case."""
-        column = self._columns.get(name)
-        code = column.code(value) if column else None
-        return value if column is None or code is None else column.values[code]
+        """Return an id as the records spell it, if they hold it in another letter case."""
+        rows = self._matching(name, value)
+        return self._columns[name][rows[0]] if len(rows) == 1 else value
 
-    def factor(self, given: Mapping[str, Any], unsettled: Mapping[str, Variable]) -> Factor | None:
-        """Return the belief about the `unsettled` arguments among the rows that agree with the `given` ones."""
-        names = [name for name in unsettled if name in self._columns]
-        if not names:
-            return None
-        matches = np.ones(len(self._columns[names[0]].codes), dtype=bool)
-        for name in given.keys() & self._columns.keys():
-            column = self._columns[name]
-            matches &= column.codes == column.code(given[name])
-        variables, codes = {}, {}
-        for name in names:
-            column, variable = self._columns[name], unsettled[name]
-            used, row_codes = np.unique(column.codes[matches], return_inverse=True)
-            values = [column.values[code] for code in used]
-            if not values or (column.argument.is_needed and None in values):
-                continue  # a blank cannot stand in for it, so it is asked for by itself
-            if variable.is_open:
-                schema = {**variable.schema, "writeOnly": True}  # other people's details are no options to show
-                variables[name] = Variable(name, values, variable.description, variable.open_bits, schema=schema)
-                codes[name] = row_codes
-            else:
-                variables[name] = variable
-                codes[name] = np.array([column.argument.code(value) for value in values])[row_codes]
-        return Factor.normalised(Hypotheses(variables, codes)) if variables else None
+    def _row(self, name: str, /, **known: Any) -> dict[str, Any]:
+        rows = self._matching(name, known[name])
+        return {each: values[rows[0]] for each, values in self._columns.items()} if len(rows) == 1 else {}
+
+    def _matching(self, name: str, value: Any) -> list[int]:
+        alike = self._rows.get((name, loose_key(value)), [])
+        return [row for row in alike if self._columns[name][row] == value] or alike
 
 
-def _column(argument: Argument, cells: list[tuple[Any, Any]]) -> _Column:
-    values: list[Any] = []
-    code_by_key: dict[Hashable, int] = {}
-    code_by_cell: dict[Hashable, int] = {}
+def _column(argument: Argument, cells: list[tuple[Any, Any]]) -> list[Any]:
+    by_cell: dict[Hashable, Any] = {}
     for cell, row in cells:
-        if (key := value_key(cell)) not in code_by_cell:
-            value = _value(argument, cell, row)
-            code_by_cell[key] = code_by_key.setdefault(value_key(value), len(values))
-            values += [value] * (code_by_cell[key] == len(values))
-    return _Column(
-        argument, values, np.array([code_by_cell[value_key(cell)] for cell, _ in cells], np.intp), code_by_key
-    )
+        if value_key(cell) not in by_cell:
+            by_cell[value_key(cell)] = _value(argument, cell, row)
+    return [by_cell[value_key(cell)] for cell, _ in cells]
 
 
 def _value(argument: Argument, cell: Any, row: Any) -> Any:

@@ -1,7 +1,8 @@
 """Which answers parallel calls have in common."""
 
-from worthasking.gate.planning import Plan
-from worthasking.gate.support.profile import profile_of
+from worthasking.gate.evidence.facts import SOURCED
+from worthasking.gate.kinds import nouns_of
+from worthasking.gate.plan import Plan
 from worthasking.language import word_set
 
 _VAGUE_NAMES = word_set("id name type value amount date time query text title number key path status")
@@ -16,20 +17,14 @@ def is_shared(name: str, plan: Plan, other: Plan) -> bool:
     """
     if name not in plan.arguments or name not in other.arguments:
         return False
-    argument, mine, theirs = plan.arguments[name], plan.call.supports[name], other.call.supports[name]
-    if mine.is_supported or mine.value != theirs.value:
+    argument, mine, theirs = plan.arguments[name], plan.findings[name], other.findings[name]
+    if mine.status in SOURCED or mine.value != theirs.value:
         return False
     if plan.call.tool != other.call.tool:
         is_telling = name not in _VAGUE_NAMES or bool(argument.description)
         return is_telling and argument.schema == other.arguments[name].schema
-    profile = profile_of(argument)
-    if argument.choices or (profile.is_id and not _WHO_IS_ASKING.isdisjoint(profile.words)):
+    if argument.choices or (mine.shape == "id" and not _WHO_IS_ASKING.isdisjoint(nouns_of(name))):
         return True
-    if profile.is_id or profile.words == ("id",) or profile.kind == "number":
-        return False
-    said = (
-        (each.name, support.value)
-        for each, support in plan.supports.items()
-        if support.is_supported and not each.choices
-    )
-    return any(key in other.call.supports and other.call.supports[key].value != value for key, value in said)
+    said = (it for it in plan.findings.values() if it.status in SOURCED and not plan.arguments[it.argument].choices)
+    differ = any(it.argument in other.findings and other.findings[it.argument].value != it.value for it in said)
+    return differ and mine.shape not in ("id", "number")

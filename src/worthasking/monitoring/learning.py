@@ -20,6 +20,7 @@ from worthasking.core.variables import SOMETHING_ELSE, Variable, value_key
 from worthasking.errors import InputError, describe_invalid
 from worthasking.files import StrPath, read_text, write_file
 from worthasking.gate import Gate, history
+from worthasking.gate.evidence.facts import SOURCED
 from worthasking.monitoring.alarms import by_block, cell_values
 from worthasking.monitoring.cases import measure_each, true_values
 from worthasking.monitoring.dirichlet import (
@@ -91,13 +92,12 @@ def count_calls(gate: Gate, entries: Sequence[SavedInquiry]) -> list[tuple[dict[
 def _known_arguments(gate: Gate, saved: SavedInquiry) -> dict[str, Any]:
     """Return a call's listed arguments as confirmed, answered or stated. A guess or an unasked default is not known."""
     inquiry = history.restart(gate, saved)
-    supports = inquiry.plan.supports.items()
-    known = {argument.name: support.value for argument, support in supports if support.is_supported}
+    known = {each.argument: each.value for each in inquiry.findings if each.status in SOURCED}
     known |= {
         name: each.value for event in saved.events for name, each in event.readings.items() if each.kind == "value"
     }
     known |= true_values(saved.truth, inquiry.task)
-    listed = [argument.name for argument, _ in supports if argument.choices]
+    listed = [name for name, argument in inquiry.plan.arguments.items() if argument.choices]
     return {name: known.get(name, _NOT_KNOWN) for name in listed} if known.keys() & listed else {}
 
 

@@ -15,7 +15,7 @@ from worthasking.core.saved import SavedInquiry
 from worthasking.errors import InputError, describe_invalid
 from worthasking.files import StrPath, read_text
 from worthasking.gate import Gate, history
-from worthasking.gate.inquiry import CONTEXT_KEY
+from worthasking.gate.saved import CONTEXT_KEY
 from worthasking.inquiry import Inquiry
 from worthasking.sources.task_files import is_task_file
 from worthasking.task import Task

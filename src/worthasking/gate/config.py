@@ -1,0 +1,87 @@
+"""A gate's settings, checked once and then frozen, and the prices that its decisions are made with."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from worthasking.conversation.tools import Tool
+from worthasking.core.actions import checked_amount
+from worthasking.core.steps import Ask
+from worthasking.errors import InputError, unknown_name
+from worthasking.gate.arguments import Argument
+from worthasking.gate.judge import Judge
+from worthasking.gate.kinds import SHAPES, Kind, only_reads
+from worthasking.gate.lookups import BoundLookup
+from worthasking.gate.past_calls import PastCalls
+from worthasking.gate.profile import Profile
+from worthasking.gate.records import RecordTable
+
+# One scale, on which a question to the user costs 24.
+WRITE_STAKE = 500.0
+READ_STAKE = 150.0
+MODEL_TURN_COST = 20.0
+JUDGE_COST = 6.0
+FURTHER_QUESTION_COST = 4.0
+
+Wording = Mapping[str, str] | Callable[[Ask], str | None]
+Setting = TypeVar("Setting")
+
+
+@dataclass(frozen=True, eq=False)
+class Config:
+    """`call` is the object that holds the tool's arguments. `Gate` documents the rest."""
+
+    call: Argument
+    if_wrong: float | Mapping[str, float] | None = None
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    wording: Wording | None = None
+    lookups: Mapping[str, BoundLookup] = field(default_factory=dict)
+    records: RecordTable | None = None
+    past_calls: PastCalls | None = None
+    judge: Judge | None = None
+    profile: Profile | None = None
+
+    @property
+    def tool(self) -> Tool:
+        return self.call.tool
+
+    @cached_property
+    def only_reads(self) -> bool:
+        return only_reads(self.tool)
+
+    @cached_property
+    def all_lookups(self) -> dict[str, BoundLookup]:
+        return {**(self.records.lookups if self.records else {}), **self.lookups}
+
+    def check(self, names: Collection[str]) -> None:
+        """Refuse a setting for an argument that the tool lacks, which would otherwise be ignored."""
+        for setting in ("if_wrong", "kinds", "wording"):
+            for name in given if isinstance(given := getattr(self, setting), Mapping) else ():
+                if name not in names:
+                    raise unknown_name(f"argument for `{setting}` called", name, names)
+        if isinstance(self.if_wrong, Mapping):
+            for name, cost in self.if_wrong.items():
+                checked_amount(cost, f"if_wrong[{name!r}]")
+        elif self.if_wrong is not None:
+            checked_amount(self.if_wrong, "if_wrong")
+        if not isinstance(self.kinds, Mapping):
+            raise InputError("`kinds` maps an argument's name to 'reference', 'decision' or 'own'.")
+        for kind in self.kinds.values():
+            if kind not in SHAPES:
+                raise unknown_name("kind of value called", kind, SHAPES)
+        if not (isinstance(self.wording, Mapping | None) or callable(self.wording)):
+            raise InputError("`wording` maps an argument's name to its question, or is a function of an `Ask`.")
+
+    def price_of(self, argument: Argument) -> float | None:
+        """Return what `if_wrong` gives for this argument by name, or for an object around it."""
+        return setting_for(argument, self.if_wrong) if isinstance(self.if_wrong, Mapping) else None
+
+    def stake_of(self, argument: Argument) -> float:
+        given: Any = self.price_of(argument) if isinstance(self.if_wrong, Mapping) else self.if_wrong
+        return float(given if given is not None else READ_STAKE if self.only_reads else WRITE_STAKE)
+
+
+def setting_for(argument: Argument, by_name: Mapping[str, Setting]) -> Setting | None:
+    names = (".".join(argument.path[:length]) for length in range(len(argument.path), 0, -1))
+    return next((by_name[name] for name in names if name in by_name), None)

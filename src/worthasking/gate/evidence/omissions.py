@@ -1,0 +1,91 @@
+"""Arguments that the model left out, or filled with a default or a blank: does the call still do what was asked?"""
+
+from dataclasses import replace
+
+from worthasking.gate.evidence.context import Speech
+from worthasking.gate.evidence.facts import Evidence, Leaf
+from worthasking.gate.evidence.speech import MentionIndex, quoting
+from worthasking.gate.kinds import KIND_OF, nouns_of
+from worthasking.language import Mention, name_words, stem, word_set
+
+MISSING = Evidence(status="missing", why="it is required, and the call has no value for it")
+DEFAULT = Evidence(status="default", why="nobody mentioned it, so the default stands")
+
+_UPPER_BOUNDS = word_set("max maximum limit budget to end before until under")
+_RESTRICTS = word_set("in from by for on at")
+
+
+def check(index: MentionIndex, leaf: Leaf) -> Evidence:
+    """Return whether the user asked for something that the default, or the lack of a value, does not give."""
+    argument = leaf.argument
+    plain = MISSING if argument.is_needed else DEFAULT
+    if leaf.shape in ("text", "message", "code", "query"):
+        return plain
+    for speech in [each for each in index.context.speeches if not each.is_agreed][:2]:
+        mentions = [
+            each for each, _, is_kept in index.mentions(speech, leaf) if is_kept and each.values and each.cue >= 0
+        ]
+        refused = tuple(
+            each.values[0] for each in mentions if each.stance == "rejected" and argument.allows(each.values[0])
+        )
+        if any(each.stance == "wanted" and argument.is_default(each.values[0]) for each in mentions):
+            return plain
+        if argument.is_needed and refused:
+            plain = replace(plain, excluded=refused)
+        if against := next(
+            (it for it in mentions if it.stance == "rejected" and argument.is_default(it.values[0])), None
+        ):
+            return replace(
+                quoting(speech, against, "left out", "the user turned its default down", "refused"), excluded=refused
+            )
+        if wanted := _wanted(index, speech, leaf):
+            traits = (f"cue {wanted.cue}", wanted.match, *("guessed",) * wanted.is_guess)
+            evidence = quoting(speech, wanted, "left out", "the call leaves it out, though the user said", *traits)
+            evidence = replace(evidence, offered=tuple(filter(argument.allows, wanted.values[:1])), excluded=refused)
+            return replace(evidence, status="missing", traits=()) if argument.is_needed else evidence
+    return plain
+
+
+def _wanted(index: MentionIndex, speech: Speech, leaf: Leaf) -> Mention | None:
+    context = index.context
+    if any(each.succeeded and each.turn >= speech.passage.turn for each in context.earlier_calls[:1]):
+        return None  # an earlier call may have dealt with that part of the request
+    rivals = [each for each in index.rivals(speech, leaf) if each.values and each.stance != "asked"]
+    is_typed = leaf.shape in ("choice", "boolean", "date", "email", "url") or bool(leaf.argument.choices)
+    sure = [each for each in rivals if each.cue == 2 or (not each.is_guess and (is_typed or leaf.shape != "number"))]
+    sure += [each for each in rivals if each.cue == 1 and leaf.shape == "place"]
+    if sure or leaf.argument.is_needed or KIND_OF[leaf.shape] != "decision" or leaf.shape == "number":
+        return max(sure, key=lambda each: each.cue, default=None)
+    return _restriction(index, speech, leaf)
+
+
+def _restriction(index: MentionIndex, speech: Speech, leaf: Leaf) -> Mention | None:
+    """Find the "in the kitchen" of a request whose call names nothing at all to act on."""
+    context, text = index.context, speech.text
+    if speech is not context.request or any(
+        it.shape not in ("boolean", "choice", "number", "setting")
+        for it in context.leaves
+        if it.value not in (None, "")
+    ):
+        return None
+    about_the_tool = {
+        stem(word) for word in (*name_words(context.tool.name), *name_words(context.tool.description[:200]))
+    }
+    for mention, _, _ in index.mentions(speech, leaf):
+        lead = mention.first - (text.before(mention.first) in ("the", "my", "our"))
+        qualifies = (
+            text.joined(mention.first + 1) and text.stems[mention.stop - 1] in about_the_tool
+        )  # "kitchen lights"
+        is_new = not about_the_tool.issuperset(text.stems[mention.first : mention.stop])
+        if mention.stance == "wanted" and is_new and not index.is_claimed(speech, mention):
+            if text.before(lead) in _RESTRICTS or (qualifies and lead < mention.first):
+                return mention
+    return None
+
+
+def is_narrowing_filler(leaf: Leaf) -> bool:
+    """Return whether a blank stands where it changes the result: `max_price=0`, or "" in place of a real default."""
+    argument, value = leaf.argument, leaf.value
+    if argument.is_needed or argument is not leaf.owner or isinstance(value, bool) or argument.is_default(value):
+        return False
+    return value == "" or (value == 0 and not _UPPER_BOUNDS.isdisjoint(nouns_of(leaf.name)))

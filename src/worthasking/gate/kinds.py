@@ -1,0 +1,198 @@
+"""What kind of value an argument holds, and whether its tool only reads.
+
+A *reference* points at something that exists, so it needs a source. A *decision* is the user's to make. The rest is the
+model's *own* work. Each kind has several shapes, which say how a value is looked for. The kind comes from the schema,
+the names and the value; the words below are those of programming interfaces in general.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, Literal
+
+from worthasking.conversation.tools import Tool
+from worthasking.gate.arguments import Argument
+from worthasking.language import name_words, word_set
+
+Kind = Literal["reference", "decision", "own"]
+
+SHAPES: dict[Kind, tuple[str, ...]] = {
+    "reference": ("id", "email", "url", "path"),
+    "decision": ("name", "place", "number", "date", "choice", "boolean"),
+    "own": ("text", "message", "query", "code", "setting"),
+}
+KIND_OF: dict[str, Kind] = {shape: kind for kind, shapes in SHAPES.items() for shape in shapes}
+
+EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+", re.ASCII)
+URL = re.compile(r"(?:[a-z][a-z0-9+]{1,12}://|www\.)[^\s<>\"'`)\]]*[^\s<>\"'`)\].,;:!?]", re.IGNORECASE)
+_PATH = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:)?[/\\][^\n]*|[\w.-]+(?:/[\w.-]+)*\.[A-Za-z][A-Za-z0-9]{0,4}")
+_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:[T ].{1,32})?|\d\d?[-/.]\d\d?[-/.]\d{4}.{0,12}|\d\d?:\d\d.{0,12}")
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
+_CODE = re.compile(r"(?=.*\d.*\d)(?=.*[A-Za-z#])[#\w.:-]{4,}|0\d{3,}", re.ASCII)
+_MAX_NAME_WORDS = 8
+
+# By the last word of an argument's name that says anything.
+_SHAPE_BY_NOUN = {
+    noun: shape
+    for shape, nouns in {
+        "id": """id uuid guid sku isbn iban zip zipcode postcode phone mobile tel account username login handle token
+            password passwd secret pin ssn cvv arn sha hash ref reference ip host hostname recipient receiver payee
+            assignee""",
+        "email": "email mail cc bcc",
+        "url": "url uri link href website endpoint webhook",
+        "path": "path file filename filepath dir directory folder cwd workdir",
+        "place": "city location loc address destination origin place country state region town airport station venue",
+        "date": "date day time datetime timestamp deadline birthday dob when since until",
+        "message": "message msg body subject comment reply note memo tweet caption greeting",
+        "query": "query q search keyword term sql filter where condition jql",
+        "code": "command cmd script regex pattern glob selector xpath expression function formula diff patch str arg",
+        "text": """thought reasoning reason summary description content text prompt question answer explanation title
+            heading headline label tag instruction plan context topic feedback detail rationale statement input""",
+        "setting": """limit offset page cursor timeout radius depth retry sort format verbose debug encoding
+            precision field column attribute header range line seed indent style color colour risk""",
+    }.items()
+    for noun in nouns.split()
+}
+_MODEL_CHOICES = word_set(
+    """action command operation op mode format sort order by direction level priority severity sentiment intent label
+    risk field verbosity encoding strategy engine model output style"""
+)
+_LIMITS = word_set("max maximum top num n number page per batch")
+_LIMITED = word_set("result row item record entry line length char character token size k n count page depth hit byte")
+_SHARED_CODES = word_set("zip zipcode postcode postal pin password passwd cvv recipient receiver payee assignee")
+_SENDS = word_set("send post reply mail email tweet sms notify publish to recipient recipients channel")
+_EMPTY_NOUNS = word_set("name number no num code value list string new old")
+READS = word_set(
+    """get list search find read fetch query look lookup retrieve view show display describe check count calculate
+    compute convert estimate compare analyze analyse summarize summarise extract browse inspect validate verify think
+    ls cat grep glob tail head diff status log info stat translate predict recommend suggest explore preview select"""
+)
+_CREATES = word_set("create write save make mkdir touch new add generate export download copy cp move mv rename output")
+WRITES = _CREATES | word_set(
+    """set update edit modify change delete remove rm drop cancel send post put submit pay transfer refund book reserve
+    buy sell purchase place order schedule reschedule execute run start stop restart deploy install upload share invite
+    assign close open apply insert replace commit push merge reset clear mark forward reply return exchange play turn
+    register enable disable lock unlock approve reject archive publish notify call charge grant revoke checkout"""
+)
+
+
+def singular(word: str) -> str:
+    if word.endswith("ies"):
+        return f"{word[:-3]}y"
+    return word[:-1] if word.endswith("s") and not word.endswith(("ss", "us")) else word
+
+
+@lru_cache(maxsize=4_096)
+def nouns_of(name: str) -> tuple[str, ...]:
+    """Return the words of a name in the singular, without digits."""
+    return tuple(singular(word) for word in name_words(re.sub(r"\d+", " ", name)))
+
+
+@lru_cache(maxsize=4_096)
+def only_reads(tool: Tool) -> bool:
+    """Return whether a tool changes nothing, by MCP's annotation, its name or its description. Unknown is no."""
+    if isinstance(hint := tool.annotations.get("readOnlyHint"), bool):
+        return hint
+    opening = tool.description.lower().rpartition("description:")[2].partition(". ")[0]
+    by_name = name_only_reads(tool.name)
+    return bool(_only_reads([singular(word) for word in name_words(opening)[:5]]) if by_name is None else by_name)
+
+
+@lru_cache(maxsize=4_096)
+def name_only_reads(name: str) -> bool | None:
+    return _only_reads(name_words(name))
+
+
+def _only_reads(words: Sequence[str]) -> bool | None:
+    """Go by the first verb, and any that is joined to it: `get_order` reads, and `get_or_create` does not."""
+    verbs = [(place, verb) for place, word in enumerate(words) if (verb := _verb(word))]
+    joined = [verb for place, verb in verbs[1:] if words[place - 1] in ("and", "or", "then")]
+    return all(verb in READS for verb in (verbs[0][1], *joined)) if verbs else None
+
+
+def _verb(word: str) -> str:
+    return next((each for each in (word, word.removesuffix("e")) if each in READS or each in WRITES), "")
+
+
+def creates(tool: Tool, arguments: dict[str, Any]) -> bool:
+    """Return whether a call makes something new, by its tool's name or by an argument such as `command="create"`."""
+    actions = [value for name, value in arguments.items() if name in _MODEL_CHOICES and isinstance(value, str)]
+    return not _CREATES.isdisjoint([*name_words(tool.name), *actions]) and not only_reads(tool)
+
+
+def identifies(argument: Argument, value: Any) -> bool:
+    """Return whether a value stands for one thing or person, as an order's id does and a postcode does not."""
+    return shape_of(argument, value) in ("id", "email") and _SHARED_CODES.isdisjoint(nouns_of(argument.path[-1]))
+
+
+def shape_of(argument: Argument, value: Any, kind: Kind | None = None) -> str:
+    """Return the shape of one value, or of an argument that has none. `kind` is the user's own word on it."""
+    shape = _shape(argument, value)
+    if kind is None or KIND_OF[shape] == kind:
+        return shape
+    return "number" if kind == "decision" and isinstance(value, int | float) else SHAPES[kind][0]
+
+
+def _shape(argument: Argument, value: Any) -> str:
+    nouns = nouns_of(argument.path[-1])
+    if isinstance(value, bool) or argument.schema.get("type") == "boolean":
+        return "boolean"
+    if argument.choices:
+        is_classifying = nouns[-1:] == ("category",) and not only_reads(argument.tool)
+        is_own = is_classifying or not _MODEL_CHOICES.isdisjoint(nouns[-1:]) or "sort" in nouns
+        return "setting" if is_own else "choice"
+    named = _named_shape(argument.path[-1], str(argument.schema.get("format")))
+    if isinstance(value, str):
+        return _text_shape(value.strip(), named, argument)
+    if value is None and argument.schema.get("type") not in ("integer", "number"):
+        return named or "name"
+    return named if named in ("id", "setting") else "number"
+
+
+@lru_cache(maxsize=4_096)
+def _named_shape(name: str, declared_format: str) -> str:
+    if declared := {"uri": "url", "uuid": "id", "email": "email"}.get(declared_format):
+        return declared
+    if declared_format in ("date", "time", "date-time"):
+        return "date"
+    nouns = nouns_of(name)
+    if "sort" in nouns or (nouns and nouns[0] in _LIMITS and nouns[-1] in _LIMITED):
+        return "setting"
+    if nouns[-1:] in (("number",), ("no",), ("key",)) and len(nouns) > 1 and nouns[-2] not in ("line", "page"):
+        return "id"
+    if nouns == ("code",):
+        return "code"
+    telling = [noun for noun in nouns if noun not in _EMPTY_NOUNS]
+    if "email" in telling and telling[-1] == "address":
+        return "email"
+    return _SHAPE_BY_NOUN.get(telling[-1], "") if telling else ""
+
+
+def _text_shape(text: str, named: str, argument: Argument) -> str:
+    if len(text) < 2_000 and named != "code":
+        if EMAIL.fullmatch(text):
+            return "email"
+        if URL.fullmatch(text):
+            return "url"
+    if named in ("text", "message"):
+        return "message" if _sends(argument.tool) else "text"
+    if named and KIND_OF[named] == "own":
+        return named
+    if named and named != "date" and KIND_OF[named] == "reference":
+        return named
+    if _DATE.fullmatch(text):
+        return "date"
+    if _NUMBER.fullmatch(text):
+        return "number"
+    if text.count(" ") >= _MAX_NAME_WORDS + 4 * (named == "place") or "\n" in text:
+        return "text"
+    if _PATH.fullmatch(text):
+        return "path"
+    return named or ("id" if _CODE.fullmatch(text) else "name")
+
+
+@lru_cache(maxsize=4_096)
+def _sends(tool: Tool) -> bool:
+    """Return whether a tool's text goes out to someone."""
+    names = {*name_words(tool.name), *tool.schema.get("properties", ())} - {"message"}
+    return not only_reads(tool) and not _SENDS.isdisjoint(names)

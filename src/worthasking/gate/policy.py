@@ -1,0 +1,244 @@
+"""The choice of remedy. Every way in which a call can end is decided here, and so is in its receipt.
+
+| remedy | expected cost |
+| --- | --- |
+| run it | chance × stake, for each argument |
+| look a value up | what the look-up declares |
+| consult the judge | its call, and a model turn if it agrees with the doubt |
+| return it to the model | a model turn, and a question too if only the user knows the value |
+| ask the user | a question |
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from worthasking.core.actions import QUESTION_TOKENS
+from worthasking.core.decisions import percent
+from worthasking.core.evidence import Reading
+from worthasking.core.machine import Event
+from worthasking.core.policies import Choice
+from worthasking.core.situation import Situation
+from worthasking.core.steps import Abstain, Commit
+from worthasking.gate import risk, wording
+from worthasking.gate.arguments import nest
+from worthasking.gate.config import FURTHER_QUESTION_COST, JUDGE_COST, MODEL_TURN_COST, WRITE_STAKE
+from worthasking.gate.evidence.facts import DEFAULTS, LACKING, SOURCED
+from worthasking.gate.lookups import BoundLookup
+from worthasking.gate.plan import JUDGE, Plan
+
+UNUSABLE = Reading("unclear", "The answer is not one that the tool takes.")
+
+_LEAST_SAVING = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """Where a call stands after some events: the value that each argument would run with, and how sure that is."""
+
+    plan: Plan
+    situation: Situation
+    events: Sequence[Event]
+
+    @cached_property
+    def from_user(self) -> dict[str, Reading]:
+        """The user's last word on each argument. Silence does not replace an earlier one."""
+        spoken = (event for event in self.events if not event.turn or event.turn.actions[0] in self.plan.arguments)
+        return {name: it for event in spoken for name, it in event.readings.items() if it != Reading("unclear")}
+
+    @cached_property
+    def looked_up(self) -> dict[str, Any]:
+        """What look-ups found, unless the user has since given one of the values that they were run with."""
+        found: dict[str, tuple[Any, Sequence[str]]] = {}
+        for event in self.events:
+            given = {name: it.value for name, it in event.readings.items() if it.kind == "value"}
+            if event.turn and (bound := self.plan.lookups.get(event.turn.actions[0])):
+                found |= {name: (value, bound.needs) for name, value in given.items()}
+            elif not (event.turn and event.turn.actions[0].startswith(JUDGE)):
+                found = {name: it for name, it in found.items() if given.keys().isdisjoint(it[1])}
+        return {name: value for name, (value, _) in found.items()}
+
+    @cached_property
+    def answers(self) -> dict[str, Any]:
+        return self.looked_up | {name: it.value for name, it in self.from_user.items() if it.kind == "value"}
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """The model's values, with only the changes that the user or a look-up chose."""
+        return {name: finding.value for name, finding in self.plan.findings.items()} | self.answers
+
+    @cached_property
+    def chances(self) -> dict[str, float]:
+        return {name: self._chance_wrong(name) for name in self.plan.arguments}
+
+    def _chance_wrong(self, name: str) -> float:
+        argument, finding, said = self.plan.arguments[name], self.plan.findings[name], self.from_user.get(name)
+        if said and said.kind == "value":
+            return 0.0
+        if said == UNUSABLE or (finding.chance == 1 and name not in self.answers):
+            return 1.0
+        if said and said.kind == "any" and (finding.status in DEFAULTS or _may_be_left_to_model(finding)):
+            return 0.0
+        if not any(name == each for each, _ in self.situation.evidence):
+            return risk.priced_chance(self.plan.config, argument, finding)
+        return 1 - self.situation.belief.probability(name, argument.outcome(self.values[name]))
+
+    @cached_property
+    def doubted(self) -> list[str]:
+        """The arguments that keep the call from running."""
+        config, findings = self.plan.config, self.plan.findings
+        heard = {name for name, _ in self.situation.evidence} | {
+            n for n, it in self.from_user.items() if it == UNUSABLE
+        }
+        return [
+            name
+            for name, argument in self.plan.arguments.items()
+            if risk.holds(config, argument, "" if name in heard else findings[name].status, self.chances[name])
+        ]
+
+    @cached_property
+    def settled(self) -> dict[str, Any]:
+        """The values that a look-up may be run with, and each object whose fields all are."""
+        arguments = self.plan.arguments
+        values = {name: it.outcome(self.values[name]) for name, it in arguments.items() if name not in self.doubted}
+        open_objects = {arguments[name].path[0] for name in self.doubted}
+        return values | nest({it: values[name] for name, it in arguments.items() if it.path[0] not in open_objects}, {})
+
+    def is_ready(self, bound: BoundLookup) -> bool:
+        """Return whether a look-up has what it needs. Only a value with a source may select a record."""
+        if bound.is_record:
+            sourced = {name for name, each in self.plan.findings.items() if each.status in SOURCED}
+            return set(bound.needs) <= (sourced | self.answers.keys()) - set(self.doubted)
+        return all(name in self.settled for name in bound.needs)
+
+    def call(self) -> dict[str, Any]:
+        return nest({self.plan.arguments[name]: value for name, value in self.values.items()}, self.plan.call.proposed)
+
+    def can_take(self, action: str) -> bool:
+        return bool(self.situation.uses_left[self.plan.task.menu.index(action)])
+
+    def choice(self, actions: Sequence[str], reason: str) -> Choice:
+        return Choice(tuple(map(self.plan.task.menu.index, actions)), reason)
+
+
+def _may_be_left_to_model(finding: risk.Finding) -> bool:
+    """ "Up to you" can leave a day or an option to the model, but not whose order it is or how much to pay."""
+    return finding.status in LACKING and finding.kind != "reference" and finding.shape != "number"
+
+
+def decide(standing: Standing) -> Choice | Commit | Abstain:
+    """Return the remedy that is expected to cost least."""
+    plan, doubted = standing.plan, standing.doubted
+    if plan.call.fault:
+        return _returned(standing, plan.call.fault)
+    if plan.call.amendment is not None:
+        return _committed(standing, plan.call.amendment, 1.0)
+    return_cost = MODEL_TURN_COST + QUESTION_TOKENS * max((_needs_user(standing, it) for it in doubted), default=0)
+    questions = _questions(standing) if doubted and return_cost > QUESTION_TOKENS else []
+    hold_cost = QUESTION_TOKENS if questions else return_cost
+    if choice := _lookup(standing, hold_cost) or _judge(standing, hold_cost):
+        return choice
+    if questions:
+        return standing.choice(questions, f"a question costs {hold_cost:.0f}, and going by the model {return_cost:.0f}")
+    if doubted:
+        return _returned(standing, " ".join(_doubt(standing, name) for name in doubted))
+    return _committed(standing, standing.call(), _confidence(standing))
+
+
+def _committed(standing: Standing, values: dict[str, Any], confidence: float) -> Commit | Abstain:
+    if fault := standing.plan.config.tool.fault(values):
+        return _returned(standing, f"The arguments are not valid together ({fault}). Correct them.")
+    return Commit(values, confidence, f"{percent(confidence)} sure, and no doubt is worth a model turn.")
+
+
+def _confidence(standing: Standing) -> float:
+    return math.prod(1 - standing.chances[name] for name, each in standing.plan.findings.items() if each.stake)
+
+
+def _returned(standing: Standing, reason: str) -> Abstain:
+    return Abstain({}, 0.0 if standing.plan.call.fault else _confidence(standing), reason, {})
+
+
+def _doubt(standing: Standing, name: str) -> str:
+    plan = standing.plan
+    was_asked = any(event.turn and name in event.turn.actions for event in standing.events)
+    reading = standing.from_user.get(name, Reading("unclear") if was_asked else None)
+    return wording.doubt(plan.findings[name], reading, name in standing.looked_up, plan.config.only_reads)
+
+
+def _needs_user(standing: Standing, name: str) -> float:
+    """Return the chance that the model, given this doubt, could only pass it on to the user."""
+    plan, finding = standing.plan, standing.plan.findings[name]
+    if name in standing.looked_up or standing.from_user.get(name) == UNUSABLE or finding.status in DEFAULTS:
+        return 1.0
+    if finding.status in SOURCED:  # only a high price has it confirmed
+        return float(finding.chance * WRITE_STAKE <= MODEL_TURN_COST)
+    is_findable = finding.kind == "reference" and plan.call.can_look_up
+    is_lacking = finding.status in LACKING and not finding.offered and plan.arguments[name].is_needed
+    return standing.chances[name] if is_lacking and not is_findable else 0.0
+
+
+def _questions(standing: Standing) -> list[str]:
+    """Return what to ask in one turn: every doubt, and whatever else is worth a further line. Or nothing."""
+    plan = standing.plan
+
+    def can_ask(name: str) -> bool:
+        return standing.can_take(name) and wording.can_ask(
+            plan.config, plan.call, plan.findings[name], plan.arguments[name]
+        )
+
+    waiting: set[str] = set()
+    needed: set[str] = set()
+    for action, bound in plan.lookups.items():
+        if standing.can_take(action) and not standing.is_ready(bound) and waiting.isdisjoint(bound.needs):
+            needed |= set(bound.needs)
+            waiting |= set(bound.wanted) - needed
+    doubted = [name for name in standing.doubted if name not in waiting] or standing.doubted
+    if not plan.call.may_ask or not all(map(can_ask, doubted)):
+        return []
+    is_first_turn = not any(event.turn and event.turn.actions[0] in plan.arguments for event in standing.events)
+    joining = {
+        name
+        for name, finding in plan.findings.items()
+        if is_first_turn
+        and (finding.status in LACKING or finding.status == "default written")
+        and standing.chances[name] * finding.stake > FURTHER_QUESTION_COST
+        and name not in waiting
+        and can_ask(name)
+    }
+    return [name for name in plan.arguments if name in doubted or name in joining]
+
+
+def _lookup(standing: Standing, hold_cost: float) -> Choice | None:
+    """Return the look-up with the best gain per cost, among those that are ready and cheaper than what they save."""
+    plan = standing.plan
+    ready = [name for name, bound in plan.lookups.items() if standing.can_take(name) and standing.is_ready(bound)]
+    gains = standing.situation.gains() if ready else []
+    rates = {}
+    for name in ready:
+        bound, gain = plan.lookups[name], gains[plan.task.menu.index(name)]
+        saving = min(gain, hold_cost) if set(bound.wanted).isdisjoint(standing.doubted) else hold_cost
+        if bound.lookup.cost + _LEAST_SAVING < saving:
+            rates[name] = gain / max(bound.lookup.cost, 1e-9)
+    best = max(rates, key=rates.__getitem__, default=None)
+    return standing.choice([best], "it has the best gain per cost, and costs less than it saves") if best else None
+
+
+def _judge(standing: Standing, hold_cost: float) -> Choice | None:
+    """A judge pays where it is likely enough to clear every doubt, and so save the hold."""
+    plan, doubted = standing.plan, standing.doubted
+    if not plan.call.uses_judge or not doubted or plan.config.only_reads:
+        return None
+    actions = {action.name for action in plan.task.actions}
+    if not all(
+        JUDGE + it in actions and standing.can_take(JUDGE + it) and it not in standing.from_user for it in doubted
+    ):
+        return None
+    if any(name in standing.looked_up or plan.findings[name].status in DEFAULTS for name in doubted):
+        return None
+    saving = hold_cost * math.prod(1 - standing.chances[name] for name in doubted)
+    if saving <= JUDGE_COST * len(doubted):
+        return None
+    return standing.choice([JUDGE + doubted[0]], f"it costs {JUDGE_COST:.0f}, and is expected to save {saving:.0f}")

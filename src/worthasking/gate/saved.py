@@ -1,0 +1,195 @@
+"""What a saved inquiry holds of its call, how its secrets are kept out, and how the first format is read."""
+
+import hashlib
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Final, Literal
+
+import numpy as np
+import pydantic
+
+from worthasking.core.evidence import Reading
+from worthasking.core.machine import Event
+from worthasking.core.saved import SavedInquiry
+from worthasking.errors import InputError, describe_invalid
+from worthasking.gate.arguments import Argument, Unfit, flatten, read_proposal
+from worthasking.gate.kinds import shape_of
+from worthasking.gate.masking import mask_text, masked
+from worthasking.gate.risk import Finding
+
+CONTEXT_KEY = "gate"
+VERSION: Final = 2
+
+_MAX_TEXTS_WITH_SECRETS = 10_000
+_RELEASED_STANDINGS = {
+    "stated": ("said", 0.0001),
+    "implied": ("paraphrased", 0.005),
+    "default": ("default", 0.02),
+    "doubted": ("absent", 0.95),
+    "missing": ("missing", 1.0),
+}
+
+
+class SavedLookup(pydantic.BaseModel):
+    finds: tuple[str, ...]
+    needs: tuple[str, ...]
+    cost: float
+    reliability: float
+    kind: Literal["retrieve", "tool"]
+
+
+class SavedSetup(pydantic.BaseModel):
+    """The gate's settings, so that a report needs no gate. Resuming takes them from the gate itself."""
+
+    parameters: dict[str, Any]
+    only_reads: bool = False
+    usual_price: float | None
+    prices: dict[str, float]
+    lookups: dict[str, SavedLookup]
+
+
+class SavedCall(pydantic.BaseModel):
+    """All that is particular to one call. With the gate's own settings, it gives the same task in any process.
+
+    call_id: the vendor's. fault: why the call cannot run whatever its values are.
+    may_ask: the user can be put a question. can_look_up: the model has been getting results from its tools.
+    hints: for each argument, listed values that are likelier than the rest, each with a weight.
+    utc_offset: what a time that the user gives is counted in, such as "-05:00".
+    replies: the user's own words, for the model. amendment: a reviewer's last word on the whole call.
+    hidden: the findings of the model's secret values, without those values.
+    """
+
+    version: Literal[1, 2] = 2
+    id: str
+    call_id: str | None = None
+    tool: str
+    schema_digest: str
+    proposed: dict[str, Any]
+    findings: list[Finding]
+    fault: str = ""
+    may_ask: bool = True
+    can_look_up: bool = False
+    hints: dict[str, list[tuple[Any, float]]] = {}
+    utc_offset: str = ""
+    replies: list[str] = []
+    amendment: dict[str, Any] | None = None
+    hidden: list[Finding] = []
+    uses_records: bool = False
+    uses_judge: bool = False
+    has_run: bool = False
+    setup: SavedSetup | None = None
+
+
+def saved_call(saved: SavedInquiry, call: Argument | None = None) -> SavedCall:
+    """Return the call of a saved inquiry. `call` is the tool's, without which version 1 gives no findings."""
+    data = saved.context.get(CONTEXT_KEY)
+    try:
+        if isinstance(data, dict) and data.get("version") == 1:
+            data = _from_version_1(data, call)
+        return SavedCall.model_validate(data)
+    except (pydantic.ValidationError, LookupError, TypeError, ValueError) as error:
+        cause = describe_invalid(error) if isinstance(error, pydantic.ValidationError) else "it is damaged"
+        raise InputError(f"This inquiry was not saved by a gate of this release ({cause}). Start it again.") from None
+
+
+def _from_version_1(data: Mapping[str, Any], call: Argument | None) -> dict[str, Any]:
+    """Its verdicts become findings, and whatever ordered a question's options becomes hints, so that "2" means the same."""
+    arguments = {each.name: each for each in flatten(call, data["proposed"])} if call else {}
+    findings, hints = [], dict(data.get("hints", {}))
+    for joint in data.get("joints", ()):
+        if members := [arguments[name] for name in joint["names"] if name in arguments]:
+            table = np.reshape(joint["weights"], [len(each.outcomes) for each in members])
+            for axis, member in enumerate(members):
+                margin = np.moveaxis(table, axis, 0).reshape(len(member.outcomes), -1).sum(axis=1)
+                hints[member.name] = list(zip(member.outcomes, margin.tolist(), strict=True))
+    for name, support in data["supports"].items():
+        if argument := arguments.get(name):
+            status, chance = _RELEASED_STANDINGS[support["standing"]]
+            is_guessed_choice = status == "absent" and argument.choices  # it counted for no more than the others
+            finding = Finding(
+                shape=shape_of(argument, support.get("value")),
+                status=status,
+                why=support["note"],
+                offered=tuple(support.get("offered", ())),
+                excluded=tuple(support.get("excluded", ())),
+                argument=name,
+                value=support.get("value"),
+                chance=1 - 1 / len(argument.outcomes) if is_guessed_choice else chance,
+            )
+            findings.append(finding)
+    known = {key: each for key, each in data["proposed"].items() if not call or call.takes(key)}
+    return {**data, "proposed": known, "findings": findings, "hints": hints, "may_ask": not data.get("stopped_because")}
+
+
+def without_secrets(
+    saved: SavedInquiry, call: SavedCall, arguments: Mapping[str, Argument], secrets: list[str]
+) -> None:
+    """Take every secret out of a saved inquiry. An argument that held one is marked as lost."""
+
+    def hidden(name: str, value: Any) -> Any:
+        return arguments[name].masked(value)
+
+    events = [
+        Event(event.turn, {name: replace(it, value=hidden(name, it.value)) for name, it in event.readings.items()})
+        for event in saved.events
+    ]
+    lost = {each.argument for each in call.findings if hidden(each.argument, each.value) != each.value}
+    pairs = zip(saved.events, events, strict=True)
+    answered = {name for before, after in pairs for name, it in before.readings.items() if it != after.readings[name]}
+    blank: dict[str, Any] = {"quote": "", "value": None, "offered": (), "excluded": ()}
+    unanswered = [replace(each, **blank) for each in call.findings if each.argument in lost - answered]
+    lost |= answered
+    saved.events = [
+        Event(event.turn, {name: Reading("unknown") if name in lost else it for name, it in event.readings.items()})
+        for event in events
+    ]
+    schema = next(iter(arguments.values())).tool.schema
+    saved.truth = masked(saved.truth, schema)
+    if saved.ending:
+        saved.ending = replace(saved.ending, values=masked(saved.ending.values, schema))
+    why = "it is a secret, which is not saved while a call waits"
+    findings = [
+        replace(each, status="lost", why=why, chance=1.0, **blank) if each.argument in lost else each
+        for each in call.findings
+    ]
+    replies = [mask_text(reply, secrets) for reply in call.replies]
+    update = {"proposed": masked(call.proposed, schema), "findings": findings, "replies": replies, "hidden": unanswered}
+    if call.amendment != (amendment := masked(call.amendment, schema)):
+        update |= {"amendment": amendment, "fault": "Its secrets were not saved while it waited. Make the call again."}
+    saved.context[CONTEXT_KEY] = dumped(call.model_copy(update=update))
+
+
+def with_proposal(call: SavedCall, whole: Argument, proposed: Any) -> SavedCall:
+    """Put back the secrets that the model proposed, from a copy of its call that the caller kept."""
+    written = read_proposal(proposed) or {}
+    if not call.hidden or masked(written, whole.tool.schema) != call.proposed:
+        return call
+    hidden, findings = {each.argument: each for each in call.hidden}, {each.argument: each for each in call.findings}
+    for argument, value in flatten(whole, written).items():
+        with suppress(Unfit, KeyError):
+            findings[argument.name] = replace(hidden[argument.name], value=argument.fit(value))
+    return call.model_copy(update={"proposed": written, "findings": list(findings.values()), "hidden": []})
+
+
+def dumped(call: SavedCall) -> dict[str, Any]:
+    return call.model_dump(mode="json", exclude_defaults=True) | {"version": VERSION}
+
+
+_texts_with_secrets: dict[bytes, str] = {}
+_lock = threading.Lock()
+
+
+def keep_in_memory(stored_text: str, whole_text: str) -> None:
+    """Let this process, and no other, resume a call with the secrets that its stored text lacks."""
+    with _lock:
+        _texts_with_secrets[hashlib.sha256(stored_text.encode()).digest()] = whole_text
+        if len(_texts_with_secrets) > _MAX_TEXTS_WITH_SECRETS:
+            del _texts_with_secrets[next(iter(_texts_with_secrets))]
+
+
+def with_secrets(stored_text: str) -> str:
+    if not _texts_with_secrets or not isinstance(stored_text, str):
+        return stored_text
+    return _texts_with_secrets.get(hashlib.sha256(stored_text.strip().encode()).digest(), stored_text)

@@ -1,0 +1,230 @@
+"""Every word that the gate gives anyone: questions for the user, and notes for the model.
+
+A question is made from names alone, since a schema's descriptions are written for a model. An argument whose name does
+not make plain English is never asked about: its doubt goes to the model.
+"""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from worthasking.conversation.index import RECORD_KEY
+from worthasking.core.evidence import Reading
+from worthasking.core.steps import Ask
+from worthasking.gate.arguments import Argument
+from worthasking.gate.config import Config
+from worthasking.gate.evidence.facts import SOURCED
+from worthasking.gate.kinds import READS, WRITES, shape_of
+from worthasking.gate.risk import Finding
+from worthasking.gate.saved import SavedCall
+from worthasking.language import name_words, unit_named, word_set
+
+REFUSAL_HEADING = "The tool was not run."
+
+_MAX_OPTIONS_SHOWN = 20
+_MAX_LABEL_WORDS = 4
+_SPELT_OUT = {
+    "id": "ID",
+    "ids": "IDs",
+    "url": "web address",
+    "loc": "location",
+    "addr": "address",
+    "qty": "quantity",
+    "amt": "amount",
+    "num": "number",
+    "no": "number",
+    "dob": "date of birth",
+    "dest": "destination",
+    "min": "minimum",
+    "max": "maximum",
+    "zip": "ZIP code",
+    "ssn": "social security number",
+    "passwd": "password",
+    "datetime": "date and time",
+    **{word: word.upper() for word in ("api", "pin", "iban", "isbn", "sku", "ip")},
+}
+_JARGON = word_set(
+    """value data input param params parameter arg args argument field body payload object obj string str int json uuid
+    guid flag config options option opts request req query text content item items element entity resource index"""
+)
+_LINKS = word_set("to from at on in by for with of when where")
+_SAYS_NO_PREFERENCE = word_set("dontcare any")
+_VERB_SPELT_OUT = {"get": "look up", "fetch": "look up", "retrieve": "look up", "lookup": "look up", "query": "look up"}
+_UNIT_IN_DESCRIPTION = re.compile(r"\bin ([a-z]{4,12})\b")
+
+
+def can_ask(config: Config, call: SavedCall, finding: Finding, argument: Argument) -> bool:
+    """Return whether a customer could understand a question about this argument, and answer it in a few words."""
+    if finding.status == "lost" or (argument.schema.get("format") == "date-time" and not call.utc_offset):
+        return False
+    is_worded = isinstance(config.wording, Mapping) and argument.name in config.wording
+    is_priced = config.price_of(argument) is not None and bool(argument.choices)
+    return is_worded or (bool(_question(argument)) and (finding.kind != "own" or is_priced or finding.value is None))
+
+
+def ask(config: Config, step: Ask, arguments: Sequence[Argument], numbered: bool, is_repeat: bool) -> Ask:
+    """Return a question in words: what is about to be done, and a line for each value."""
+    own = config.wording if isinstance(config.wording, Mapping) else {}
+    lines = [
+        _line(own.get(each.name) or _question(each), each, step.options[each.name], numbered) for each in arguments
+    ]
+    need = "one detail" if len(lines) == 1 else "a few details"
+    opening = "Sorry, I still need this." if is_repeat else f"{_intent(config.tool.name)}, I need {need}."
+    step = replace(step, text="\n".join([opening, *(lines if len(lines) == 1 else (f"- {it}" for it in lines))]) + "\n")
+    replaced = config.wording(step) if callable(config.wording) else None
+    return replace(step, text=replaced) if replaced else step
+
+
+def title(argument: Argument) -> str:
+    label = _label(argument) or " ".join(name_words(argument.name))
+    return label[:1].upper() + label[1:]
+
+
+def _intent(tool_name: str) -> str:
+    words = [word for word in name_words(tool_name.rpartition("__")[2]) if word.isalpha() and word != "api"]
+    first = next((place for place, word in enumerate(words) if word in READS or word in WRITES), None)
+    thing = words[first + 1 :] if first is not None else []
+    if first is None or len(thing) > _MAX_LABEL_WORDS or not all(map(_is_word, thing)) or (first and not thing):
+        return "Before I go ahead"
+    verb = _VERB_SPELT_OUT.get(words[first], words[first])
+    thing = thing[: next((place for place, word in enumerate(thing) if word in _LINKS), len(thing))]
+    return f"Before I {verb} the {' '.join(_SPELT_OUT.get(it, it) for it in thing)}" if thing else "Before I go ahead"
+
+
+@lru_cache(maxsize=4_096)
+def _question(argument: Argument) -> str:
+    """Return the question for an argument, or "" if it cannot be worded well."""
+    label, holds = _label(argument), argument.item if argument.schema.get("type") == "array" else argument
+    shape = shape_of(holds, None)
+    if (
+        not label
+        or holds.schema.get("type") in ("object", "array")
+        or shape in ("path", "query", "code", "text", "message")
+    ):
+        return ""
+    if holds.choices and shape != "boolean" and not _are_readable(holds.choices, label):
+        return ""
+    if shape == "boolean" or {str(each).lower() for each in holds.choices} - _SAYS_NO_PREFERENCE == {"true", "false"}:
+        return f"{label[:1].upper()}{label[1:]}?"
+    is_plural = label.endswith("s") and not label.endswith(("ss", "us")) and " of " not in label
+    if label.startswith("number of ") or (is_plural and (shape == "number" or _are_numbers(holds.choices))):
+        return f"How many {label.removeprefix('number of ')}?"
+    units = _UNIT_IN_DESCRIPTION.findall(argument.description) if shape == "number" else []
+    unit = next((f", in {each}" for each in units if unit_named(each) and each not in label), "")
+    return f"What {'are' if is_plural else 'is'} the {label}{unit}?"
+
+
+def _label(argument: Argument) -> str:
+    """Return what a customer would call an argument, or ""."""
+    words = [word for word in name_words(argument.path[-1]) if word not in ("is", "has")]
+    links, nouns = [it for it in words if it in _LINKS], [it for it in words if it not in _LINKS]
+    shape = shape_of(argument.item if argument.schema.get("type") == "array" else argument, None)
+    if len(words) > _MAX_LABEL_WORDS or not all(map(_is_word, nouns)) or (nouns and nouns[-1] in _JARGON):
+        return ""
+    if not nouns:
+        return _label_of_link(argument, links, shape)
+    spelt = [_SPELT_OUT.get(word, word) for word in words]
+    if links in (["from"], ["to"]) and links[0] in (words[0], words[-1]):
+        ends = (
+            ("start", "end")
+            if shape == "date"
+            else ("departure", "destination")
+            if shape == "place"
+            else ("source", "target")
+        )
+        spelt = [ends[links == ["to"]], *(_SPELT_OUT.get(word, word) for word in nouns)]
+    elif words[0] in _LINKS or words[-1] in _LINKS - {"in"}:
+        return ""
+    label = " ".join(spelt).replace("code code", "code")
+    owners = [word for word in name_words(" ".join(argument.path[-2:-1])) if word not in _JARGON | _LINKS]
+    return " ".join([*owners, label]) if label != "ID" or owners else ""
+
+
+def _label_of_link(argument: Argument, links: list[str], shape: str) -> str:
+    """Name an argument such as `to` or `at` by what it holds."""
+    declared = argument.schema.get("format")
+    if shape == "date":
+        return {"date": "date", "time": "time"}.get(str(declared), "date and time")
+    if links == ["where", "to"]:
+        return "destination"
+    is_mail = shape == "email" or not word_set("mail email").isdisjoint(name_words(argument.tool.name))
+    return "recipient's email address" if links == ["to"] and is_mail else ""
+
+
+def _is_word(word: str) -> bool:
+    return (
+        word in _SPELT_OUT
+        or word in ("in", "out")
+        or (len(word) > 2 and bool(re.search("[aeiouy]", word)) and word.isalpha())
+    )
+
+
+def _are_numbers(choices: Sequence[Any]) -> bool:
+    return bool(choices) and all(str(each).isdigit() or each in _SAYS_NO_PREFERENCE for each in choices)
+
+
+def _are_readable(choices: Sequence[Any], label: str) -> bool:
+    """Codes such as 1, 2 and 3 for a province mean nothing to a customer, unless they count something."""
+    if not all(isinstance(each, str | int | float) for each in choices):
+        return False
+    return not _are_numbers(choices) or "ID" not in label
+
+
+def _line(question: str, argument: Argument, options: list[Any], numbered: bool) -> str:
+    shown = [_option(each) for each in options[:_MAX_OPTIONS_SHOWN]]
+    more = [f"or one of {len(options) - len(shown)} others"] * (len(options) > len(shown))
+    if numbered:
+        return "\n".join(
+            [question, *(f"  {number}. {it}" for number, it in enumerate(shown, 1)), *(f"  {it}" for it in more)]
+        )
+    more = more if argument.choices else ["or something else"]
+    return f"{question} ({', '.join(shown + more)})" if shown else question
+
+
+def _option(value: Any) -> str:
+    text = ", ".join(map(str, value)) if isinstance(value, list) else " ".join(str(value).split())
+    plain = {"true": "yes", "false": "no", "dontcare": "no preference"}.get(text.lower(), text)
+    return plain.replace("_", " ") if re.fullmatch(r"[A-Za-z_]+", plain) else plain
+
+
+_ADVICE = {
+    "missing": "Get it with a tool, or ask the user",
+    "invalid": "Correct it",
+    "lost": "Make the call again",
+    "filler": "Leave it out, unless the user wants it",
+    "left out": "Add it, unless the user does not want it",
+    "placeholder": "Fill it in or take it out",
+    "withdrawn": "Do not make the call unless the user says to go ahead",
+    "reference": "Look it up with a tool, or ask the user",
+    "decision": "Check it against the conversation, or ask the user",
+    "own": "Correct it, or ask the user",
+}
+_ANSWERS = {
+    "unknown": "the user was asked, and gave no value",
+    "unclear": "the user was asked, and gave no value that the tool takes",
+    "any": "the user has no preference, but it cannot be picked for them unseen",
+    "excludes": "the user turned that value down",
+}
+
+
+def doubt(finding: Finding, reading: Reading | None, was_looked_up: bool, only_reads: bool) -> str:
+    """Tell the model what was and was not found for one argument, and what to do. It offers no guess."""
+    why = "a look-up gave a value, but not surely enough" if was_looked_up else finding.why
+    if finding.status in SOURCED and not was_looked_up:
+        why = f"{why}, but a mistake here is costly"
+    if reading is not None:
+        return f"`{finding.argument}`: {why}, and {_ANSWERS[reading.kind]}. Go by what they said, and do not guess."
+    advice = _ADVICE.get(finding.status, _ADVICE[finding.kind])
+    if finding.chance == 1 or finding.status == "withdrawn":
+        return f"`{finding.argument}`: {why}. {advice}."
+    way_out = "repeat the call unchanged" if only_reads else "show it to the user, and call again once they agree"
+    return f"`{finding.argument}`: {why}. {advice}. If you are sure of it, {way_out}."
+
+
+def note(opening: str, held: str, settled: Mapping[str, Any], replies: Sequence[str]) -> str:
+    """Return a paragraph for the model that ends in a line of JSON, which later calls read as a record of this one."""
+    record = {key: value for key, value in {"held": held, "settled": settled, "user_said": replies}.items() if value}
+    return f"{opening}\n{json.dumps({RECORD_KEY: record}, ensure_ascii=False)}" if record else ""
