@@ -50,8 +50,8 @@ def examples_of(
         is_wrong = argument.path[0] in wrong
         if is_wrong:  # in a list, the label is for the item with the least support
             items = [min(items, key=lambda each: (each.status in SOURCED, each.status == "own"))]
-        if is_wrong and len(wrong) > 1 and items[0].status in SOURCED:
-            continue  # the label does not say which of them is at fault
+        if is_wrong and items[0].status in SOURCED and (len(wrong) > 1 or source in ("made up", "sgd")):
+            continue  # the label does not say which of them is at fault, or is no measure of how often this happens
         for each in items if is_wrong or not wrong or are_others_right else ():
             if each.status not in risk.FIXED_CHANCES:
                 yield Example(source, each.features, is_wrong, weight / len(items))

@@ -29,6 +29,10 @@ _PATH = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:)?[/\\][^\n]*|[\w.-]+(?:/[\w.-]+)*\.[
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:[T ].{1,32})?|\d\d?[-/.]\d\d?[-/.]\d{4}.{0,12}|\d\d?:\d\d.{0,12}")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
 _CODE = re.compile(r"(?=.*\d.*\d)(?=.*[A-Za-z#])[#\w.:-]{4,}|0\d{3,}", re.ASCII)
+_LISTING = re.compile(
+    r"""\[(['"][^\]]{1,600})\]|\((\w+(?:/\w+)+)\)|(['"][\w -]{1,30}['"](?:,? (?:or |and )?['"][\w -]{1,30}['"])+)"""
+    r"|(?:[Oo]ptions|[Vv]alues|[Oo]ne of)(?: are)?:? (\w+(?:, (?:or )?\w+)+)"
+)
 _MAX_NAME_WORDS = 8
 
 # By the last word of an argument's name that says anything.
@@ -49,7 +53,7 @@ _SHAPE_BY_NOUN = {
         "text": """thought reasoning reason summary description content text prompt question answer explanation title
             heading headline label tag instruction plan context topic feedback detail rationale statement input""",
         "setting": """limit offset page cursor timeout radius depth retry sort format verbose debug encoding
-            precision field column attribute header range line seed indent style color colour risk""",
+            latitude longitude lat lon lng precision field column attribute header range line seed indent style color colour risk""",
     }.items()
     for noun in nouns.split()
 }
@@ -120,6 +124,20 @@ def creates(tool: Tool, arguments: dict[str, Any]) -> bool:
     return not _CREATES.isdisjoint([*name_words(tool.name), *actions]) and not only_reads(tool)
 
 
+@lru_cache(maxsize=4_096)
+def listed_in_words(argument: Argument) -> tuple[str, ...]:
+    """Return the values that only a description lists, as in "one of 'buy', 'sell'" or "(buy/sell)"."""
+    match = _LISTING.search(argument.description)
+    is_example = match and re.search(
+        r"e\.g|such as|example|like|format", argument.description[: match.end()], re.IGNORECASE
+    )
+    return (
+        tuple(re.findall(r"\w[\w -]*", re.sub(r"\b(?:or|and) ", ",", match[match.lastindex or 0])))
+        if match and not is_example
+        else ()
+    )
+
+
 def identifies(argument: Argument, value: Any) -> bool:
     """Return whether a value stands for one thing or person, as an order's id does and a postcode does not."""
     return shape_of(argument, value) in ("id", "email") and _SHARED_CODES.isdisjoint(nouns_of(argument.path[-1]))
@@ -137,7 +155,7 @@ def _shape(argument: Argument, value: Any) -> str:
     nouns = nouns_of(argument.path[-1])
     if isinstance(value, bool) or argument.schema.get("type") == "boolean":
         return "boolean"
-    if argument.choices:
+    if argument.choices or (isinstance(value, str) and value.lower() in map(str.lower, listed_in_words(argument))):
         is_classifying = nouns[-1:] == ("category",) and not only_reads(argument.tool)
         is_own = is_classifying or not _MODEL_CHOICES.isdisjoint(nouns[-1:]) or "sort" in nouns
         return "setting" if is_own else "choice"
@@ -160,6 +178,8 @@ def _named_shape(name: str, declared_format: str) -> str:
         return "setting"
     if nouns[-1:] in (("number",), ("no",), ("key",)) and len(nouns) > 1 and nouns[-2] not in ("line", "page"):
         return "id"
+    if nouns[-1:] in (("limit",), ("range",)) and len(nouns) > 1 and nouns[-2] not in _LIMITED | _LIMITS:
+        return ""  # a budget's limit is the user's
     if nouns == ("code",):
         return "code"
     telling = [noun for noun in nouns if noun not in _EMPTY_NOUNS]

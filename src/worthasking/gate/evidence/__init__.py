@@ -18,7 +18,7 @@ from worthasking.gate.evidence import moments, numbers, omissions, references, w
 from worthasking.gate.evidence.context import Context, Speech, find_whole
 from worthasking.gate.evidence.facts import DEFAULTS, LACKING, SOURCED, Evidence, Leaf
 from worthasking.gate.evidence.speech import Matcher, MentionIndex
-from worthasking.gate.kinds import KIND_OF, Kind, shape_of
+from worthasking.gate.kinds import KIND_OF, Kind, listed_in_words, shape_of
 from worthasking.language import Field, Mention
 
 __all__ = ["Context", "Evidence", "gather"]
@@ -81,7 +81,12 @@ def _leaves(argument: Argument, owner: Argument, value: Any, kind: Kind | None) 
             moments.format_of(value) if shape == "date" else "",
             holder is not owner,
         )
-        if value is not None and not holder.choices and shape not in ("number", "date", "boolean") and not is_numeric:
+        if (
+            value is not None
+            and not field.options.values
+            and shape not in ("number", "date", "boolean")
+            and not is_numeric
+        ):
             is_read = KIND_OF[shape] != "own" or shape == "setting"
             field = (
                 field.knowing(words.spellings(value) if KIND_OF[shape] == "decision" else [str(value)])
@@ -101,6 +106,11 @@ def _field(argument: Argument, shape: str, moment_format: str, is_item: bool) ->
         if KIND_OF[shape] == "reference"
         else {"type": "boolean"}
         if shape == "boolean" and not argument.choices
+        else {}
+    )
+    schema |= (
+        {"enum": listed_in_words(argument)}
+        if shape in ("choice", "setting") and not argument.choices and listed_in_words(argument)
         else {}
     )
     listed = {"type": "array", "items": schema, "description": argument.description} if is_item else schema
@@ -154,7 +164,7 @@ def _in_context(context: Context, leaf: Leaf, evidence: Evidence, lacking_count:
         "optional": not leaf.owner.is_needed,
         "read": context.only_reads,
         "foreign": not context.is_english,
-        "mid-task": context.is_mid_task,
+        "exploring" if context.only_reads else "mid-task": context.is_mid_task,
         "incomplete": lacking_count > is_lacking_itself,
         "example": bool(described) and leaf.value is not None and find_whole(described, cell_key(leaf.value)[:80]) >= 0,
     }

@@ -12,6 +12,8 @@ SOURCED = word_set("said paraphrased agreed confirmed found given derived joined
 LACKING = word_set("absent partial missing")
 """Nothing speaks for it, and nothing against."""
 DEFAULTS = frozenset({"default", "default written"})
+PROSE = word_set("text message code query")
+"""The shapes in which no value of the user's is looked for."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -75,6 +75,10 @@ def _is_same(context: Context, own: Moment, said: Moment) -> bool:
 def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     context, own = index.context, read_moment(leaf.value)[0]
     spoken = index.said(leaf)
+    if spoken and spoken.status == "said" and isinstance(own, datetime | time):
+        is_bare = not re.search(r"[a-z:]\W*$", spoken.quote.lower())  # "at 3" is seldom at night
+        traits = tuple(each for each in spoken.traits if each != "second reading" or not is_bare)
+        return replace(spoken, status="contradicted") if is_bare and own.hour < 6 else replace(spoken, traits=traits)
     if spoken and spoken.status not in ("misplaced", "unwanted"):
         return spoken
     heard = [

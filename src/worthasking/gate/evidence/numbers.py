@@ -51,7 +51,7 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
         return _base_of_a_share(context, number, in_result) or in_result
     if derived := _derived(context, leaf, number):
         return derived
-    traits = ("one",) * (number == 1) + ("zero",) * (number == 0) + ("fraction",) * (not number.is_integer())
+    traits = ("one",) * (number == 1) + ("zero",) * (number == 0) + ("money",) * results.is_money(leaf.name)
     if spoken or rival:
         evidence = spoken or index.contradicted(leaf, *rival)  # type: ignore[misc]
         return replace(evidence, traits=evidence.traits + traits + ("in a result",) * bool(in_result))
@@ -139,7 +139,7 @@ def _in_text(context: Context, leaf: Leaf, passage: Passage, is_distinctive: boo
         if passage.source == "system":
             if typed and is_labelled and context.system_with(typed[0]):
                 return results.found(passage, start, typed[0], "given")
-        elif typed and (is_labelled or is_distinctive or len(numbers) <= _FEW_ROWS):
+        elif typed and (is_labelled or is_distinctive or len(typed[0]) > 1 or len(numbers) <= _FEW_ROWS):
             row = passage.folded[passage.folded.rfind("\n", 0, start) + 1 : start][-80:].replace(",", " ").split()
             is_chosen = any(
                 passage.folded.count(it) < _FEW_ROWS and results.is_named(context, leaf, it.strip(":"))
@@ -170,7 +170,7 @@ def _derived(context: Context, leaf: Leaf, number: float) -> Evidence | None:
     A search that would as readily find the amounts next to this one shows nothing.
     """
     spoken = [each for speech in context.speeches[:4] for each in speech.text.numbers if not each.weak]
-    own = [float(each.values[0]) for each in spoken][:_MAX_OPERANDS]
+    own = [float(each.values[0]) for each in spoken if each.values[0] != 1][:_MAX_OPERANDS]
     factors = [factor for _, factor in _factors(context)]
     for share in (each.values[0] / 100 for each in spoken if each.unit == "percent"):
         factors += [share, 1 + share, 1 - share]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from worthasking.gate.evidence.context import Speech
-from worthasking.gate.evidence.facts import Evidence, Leaf
+from worthasking.gate.evidence.facts import PROSE, Evidence, Leaf
 from worthasking.gate.evidence.speech import MentionIndex, quoting
 from worthasking.gate.kinds import KIND_OF, nouns_of
 from worthasking.language import Mention, name_words, stem, word_set
@@ -19,7 +19,7 @@ def check(index: MentionIndex, leaf: Leaf) -> Evidence:
     """Return whether the user asked for something that the default, or the lack of a value, does not give."""
     argument = leaf.argument
     plain = MISSING if argument.is_needed else DEFAULT
-    if leaf.shape in ("text", "message", "code", "query"):
+    if leaf.shape in PROSE:
         return plain
     for speech in [each for each in index.context.speeches if not each.is_agreed][:2]:
         mentions = [

@@ -43,11 +43,11 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
         return _only_a_word(leaf, spoken) or spoken
     needle = _needle(leaf)
     if in_result := _in_result(context, leaf, needle):
-        return _neighbour(context, leaf, in_result) or in_result
+        return _neighbour(index, leaf, in_result) or in_result
     if in_system := context.system_with(needle):
         return results.found(*in_system, needle, "given")
     built = _path(context, leaf) if leaf.shape == "path" else _url(context, needle) if leaf.shape == "url" else None
-    return spoken or _reused(context, leaf, needle) or built or _neighbour(context, leaf, None) or ABSENT
+    return spoken or reused(context, leaf, needle) or built or _neighbour(index, leaf, None) or ABSENT
 
 
 def has_source(context: Context, token: str) -> bool:
@@ -113,7 +113,9 @@ def _only_a_word(leaf: Leaf, spoken: Evidence) -> Evidence | None:
     text = str(leaf.value)
     words = name_words(text)
     is_wordy = (
-        bool(words) and all(word in COMMON or word in nouns_of(leaf.name) for word in words) and not text.isupper()
+        text.replace(" ", "").isalpha()
+        and text.islower()
+        and all(it in COMMON or it in nouns_of(leaf.name) for it in words)
     )
     if spoken.status == "said" and ((leaf.shape == "id" and is_wordy) or (leaf.shape == "email" and "@" not in text)):
         return replace(
@@ -156,16 +158,22 @@ def _is_incidental(context: Context, passage: Passage, start: int, address: str)
     return len(passage.raw) > _SHORT_RESULT_CHARACTERS and not {"from", "email", "sender"} & {*label}
 
 
-def _neighbour(context: Context, leaf: Leaf, in_result: Evidence | None) -> Evidence | None:
+def _neighbour(index: MentionIndex, leaf: Leaf, in_result: Evidence | None) -> Evidence | None:
     """Find that the user named, or agreed to, another id of the same form, which nothing has dealt with yet."""
-    form = _form(str(leaf.value))
+    context, form = index.context, _form(str(leaf.value))
     if not form or leaf.shape not in ("id", "email"):
         return None
     in_call = {_letters(str(each.value)) for each in context.leaves[:1_000]}
     for speech in context.speeches:
         for token, start in _tokens(speech).get(form, ()):
-            is_negated = any(speech.text.negated[speech.text.span_of(start, start + 2)[0] :][:1])
-            if _letters(token) not in in_call and not is_negated and _is_open_rival(context, leaf, token.lower()):
+            word = speech.text.span_of(start, start + 2)[0]
+            mentions = [each for each, _, _ in index.mentions(speech, leaf) if each.first <= word < each.stop]
+            is_meant_otherwise = any(each.cue < 0 or each.stance in ("rejected", "replaced") for each in mentions)
+            if (
+                _letters(token) not in in_call
+                and not is_meant_otherwise
+                and _is_open_rival(context, leaf, token.lower())
+            ):
                 verb = "agreed to" if speech.is_agreed else "named"
                 source = in_result.why if in_result else "nothing in the conversation gives it"
                 return Evidence(
@@ -213,7 +221,7 @@ def _tokens(speech: Speech) -> dict[str, list[tuple[str, int]]]:
     return dict(memo[_tokens])
 
 
-def _reused(context: Context, leaf: Leaf, needle: str) -> Evidence | None:
+def reused(context: Context, leaf: Leaf, needle: str) -> Evidence | None:
     """Find that an earlier call made the thing, or got a real record or file for it. A bare echo shows neither."""
     for passage in context.conversation.results[:-200:-1]:
         exchange = passage.exchange
@@ -222,7 +230,8 @@ def _reused(context: Context, leaf: Leaf, needle: str) -> Evidence | None:
                 continue
             rows = [cell.row for cell in passage.cells.get(cell_key(leaf.value), ())]
             is_real = any(sum(bool(it) for key, it in row.items() if key not in exchange.arguments) > 2 for row in rows)
-            if is_real or leaf.shape in ("path", "url"):
+            is_answered = len(passage.cells) > 2 and needle not in passage.folded
+            if is_real or is_answered or leaf.shape in ("path", "url"):
                 why = f"an earlier call of `{exchange.tool}` went through with it"
                 return Evidence(status="reused", why=why, message=passage.message)
     return None

@@ -12,7 +12,9 @@ from worthasking.language import word_set
 MAX_RESULTS_READ = 8
 """How many of the results that hold a value are looked into."""
 
-_VAGUE = word_set("id number no code key name value ref reference result data item list new old first second settled")
+_VAGUE = word_set(
+    "id number no code key name value ref reference result data item list new old first second receiver recipient sender owner assignee target source parent to from"
+)
 _MONEY = word_set("amount price cost total balance fee due sum value charge refund paid payment budget")
 
 
@@ -23,10 +25,14 @@ def found(passage: Passage, start: int, needle: str, status: str = "found", *tra
     return Evidence(status=status, why=f"{source}{why}", traits=traits, message=passage.message, quote=quote)
 
 
+def is_money(name: str) -> bool:
+    return not _MONEY.isdisjoint(nouns_of(name))
+
+
 def fits(leaf: Leaf, cell: Cell) -> bool | None:
     """Return whether a cell's field is the leaf's, or `None` if the names do not say."""
     own, key = set(nouns_of(leaf.name)), set(nouns_of(cell.key))
-    if own == key or (leaf.shape == "number" and own & _MONEY and key & _MONEY):
+    if own == key or (leaf.shape == "number" and is_money(leaf.name) and is_money(cell.key)):
         return True
     if (own - _VAGUE) & {*key, *nouns_of(cell.outer_key)}:
         return True

@@ -8,7 +8,7 @@ from typing import Any
 
 from worthasking.conversation.index import cell_key
 from worthasking.gate.evidence.context import RECENT_MESSAGES, Context, Speech, find_whole
-from worthasking.gate.evidence.facts import Evidence, Leaf
+from worthasking.gate.evidence.facts import PROSE, Evidence, Leaf
 from worthasking.gate.kinds import KIND_OF
 from worthasking.language import Mention, assign, find_mentions, word_set
 from worthasking.language.lexicon import FUNCTION_WORDS
@@ -49,17 +49,22 @@ class MentionIndex:
         return leaf.value is not None and self._matches(self.context, leaf, speech, mention)
 
     def _read_all(self, speech: Speech) -> dict[Leaf, list[tuple[Mention, bool, bool]]]:
-        leaves = [each for each in self.context.leaves if each.shape not in ("text", "message", "code", "query")]
+        leaves = [each for each in self.context.leaves if each.shape not in PROSE]
         found = {leaf: _found(speech, leaf) for leaf in leaves[:_MAX_LEAVES_READ]}
         matching = {(leaf, each) for leaf, its in found.items() for each in its if self._is_match(leaf, speech, each)}
         self._claimed[speech] = {index for _, each in matching for index in range(each.first, each.stop)}
-        # Items of one list do not compete with each other, so one of them stands for all.
-        contenders = {leaf.argument: its for leaf, its in found.items() if its and leaf.argument is leaf.owner}
-        everything = [each for its in contenders.values() for each in its]
-        asked = [
-            its[0].field for its in contenders.values() if not its[0].field.name_stems.isdisjoint(speech.question.stems)
+        everything = [each for leaf, its in found.items() for each in its if leaf.argument is leaf.owner]
+        asked = [leaf.field for leaf in found if not leaf.field.name_stems.isdisjoint(speech.question.stems)]
+        lost = set(everything) - set(assign(everything, asked)) if len(found) > 1 else set()
+        # A field that has found its own value takes no other from a field that matches it.
+        settled = {leaf for leaf, each in matching if each not in lost}
+        rest = [
+            it
+            for leaf, its in found.items()
+            for it in its
+            if (leaf, it) in matching or (leaf not in settled and it.cue > 0)
         ]
-        lost = set(everything) - set(assign(everything, asked)) if len(contenders) > 1 else set()
+        lost -= {each for _, each in matching} & set(assign(rest, asked)) if lost else set()
         return {leaf: [(it, (leaf, it) in matching, it not in lost) for it in its] for leaf, its in found.items()}
 
     def rivals(self, speech: Speech, leaf: Leaf) -> list[Mention]:
@@ -69,7 +74,8 @@ class MentionIndex:
             each
             for each, is_match, is_kept in mentions
             if is_kept and not is_match and each.cue >= 0 and self._is_meant(leaf, each)
-            if not (each.is_guess and each.is_ambiguous) and not self.is_claimed(speech, each)
+            if not (each.is_guess and each.is_ambiguous) and speech.text.at(each.stop - 1) not in ("a", "an")
+            if not self.is_claimed(speech, each)
         ]
 
     def is_claimed(self, speech: Speech, mention: Mention) -> bool:
@@ -138,7 +144,9 @@ class MentionIndex:
         if speech.is_agreed:
             return quoting(speech, mention, "agreed", "the user agreed to it")
         status = "said" if mention.match in ("exact", "typed") else "paraphrased"
-        traits = ["near"] * (mention.match == "near") + ["ambiguous"] * mention.is_ambiguous
+        traits = ["near"] * (mention.match == "near") + ["asked"] * (mention.stance == "asked")
+        if not self._is_match(leaf, speech, replace(mention, values=mention.values[:1])):
+            traits.append("second reading")
         evidence = quoting(speech, mention, status, "the user said", *traits)
         return self._stale(leaf, speech, evidence) or evidence
 

@@ -5,14 +5,13 @@ from dataclasses import replace
 from itertools import islice
 
 from worthasking.conversation.index import cell_key
-from worthasking.core.variables import value_key
 from worthasking.gate.evidence import references, results
 from worthasking.gate.evidence.context import Context, Speech, find_whole
 from worthasking.gate.evidence.facts import SOURCED, Evidence, Leaf
 from worthasking.gate.evidence.references import ABSENT
 from worthasking.gate.evidence.speech import MentionIndex, quoting
 from worthasking.gate.kinds import EMAIL, URL, nouns_of
-from worthasking.language import Mention, places, split_words, stem
+from worthasking.language import Mention, places, split_words, stem, word_set
 from worthasking.language.lexicon import FUNCTION_WORDS
 
 OWN_WORK = Evidence(status="own", why="it is the model's own work")
@@ -26,13 +25,14 @@ _ID_IN_TEXT = re.compile(
     r"(?:#?[A-Z]{1,6}[-_]?\d{3,}[\w-]*|#\d{4,}|\+\d[\d ()-]{8,16}\d|\d{3}-\d{3}-\d{4}|\d{7,})(?![\w/])"
 )
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]{3,300})"|“([^”\n]{3,300})”|'([^\n]{3,300}?)')(?!\w)""")
+_SUBJECTS = word_set("title topic tag label content prompt question text input")
 _MAX_WORDS_TRACED = 24
 _MAX_CHECKED_CHARACTERS = 200_000
 
 
 def matches(context: Context, leaf: Leaf, speech: Speech, mention: Mention) -> bool:
-    if leaf.argument.choices or isinstance(leaf.value, bool):
-        return value_key(leaf.value) in map(value_key, mention.values)
+    if leaf.shape in ("choice", "boolean") or leaf.argument.choices:
+        return cell_key(leaf.value) in map(cell_key, mention.values)
     return any(split_words(str(each)) in map(split_words, spellings(leaf.value)) for each in mention.values)
 
 
@@ -51,20 +51,22 @@ def trace_choice(index: MentionIndex, leaf: Leaf) -> Evidence:
             return index.contradicted(leaf, *rival)
     if leaf.shape == "setting":
         return OWN_WORK
-    needle = cell_key(leaf.value)
+    needle, choices = cell_key(leaf.value), leaf.field.options.values
     for passage, start in islice(context.results_with(needle), results.MAX_RESULTS_READ):
-        listed = sum(find_whole(passage.folded, cell_key(each)) >= 0 for each in leaf.argument.choices[:20])
+        listed = sum(find_whole(passage.folded, cell_key(each)) >= 0 for each in choices[:20])
         is_in_field = any(results.fits(leaf, cell) for cell in passage.cells.get(needle, ()))
         if is_in_field or (leaf.shape == "choice" and len(needle) > 3):
             return results.found(passage, start, needle, "found" if listed == 1 else "one of many")
     if leaf.shape == "choice" and len(needle) > 2 and (in_system := context.system_with(needle)):
-        if sum(bool(context.system_with(cell_key(each))) for each in leaf.argument.choices[:20]) == 1:
+        if sum(bool(context.system_with(cell_key(each))) for each in choices[:20]) == 1:
             return results.found(*in_system, needle, "given")
-    if len(leaf.argument.choices) == 1:
+    if len(choices) == 1:
         return Evidence(status="given", why="the tool takes no other value")
     evidence = _by_words(context, leaf) if leaf.shape == "choice" else ABSENT
     is_named = not leaf.field.name_stems.isdisjoint(context.user_stems)
-    return replace(evidence, traits=evidence.traits + ("off",) * (needle == "false") + ("topic raised",) * is_named)
+    is_every = len(choices) > 2 and sum(each.argument is leaf.argument for each in context.leaves) == len(choices)
+    traits = ("off",) * (needle == "false") + ("topic raised",) * is_named + ("all listed",) * is_every
+    return replace(evidence, traits=evidence.traits + traits)
 
 
 def trace_name(index: MentionIndex, leaf: Leaf) -> Evidence:
@@ -86,8 +88,8 @@ def trace_name(index: MentionIndex, leaf: Leaf) -> Evidence:
         return results.found(passage, start, needle, "found", *("in text",) * (needle not in passage.cells))
     if len(needle) > 2 and (in_system := context.system_with(needle)):
         return results.found(*in_system, needle, "given")
-    if spoken:
-        return spoken
+    if known := spoken or references.reused(context, leaf, needle):
+        return known
     cities = (
         split_words(spellings(each.value)[-1])
         for each in context.leaves[:20]
@@ -192,7 +194,8 @@ def _dictated(context: Context, request: Speech, leaf: Leaf, text: str) -> Evide
                 message=request.passage.message,
                 quote=quoted[:120],
             )
-    if unknown and not known:
+    is_a_subject = leaf.shape == "query" or not _SUBJECTS.isdisjoint(nouns_of(leaf.name))
+    if is_a_subject and len(words) <= 3 and not known and text.replace(" ", "").isalpha() and not context.is_mid_task:
         return Evidence(
             status="unrelated", why="none of its words is in the conversation", traits=("one word",) * (len(words) == 1)
         )
