@@ -13,6 +13,7 @@ from worthasking.oqa import Solution, solve
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Progress
 from worthasking.oqa.problem import without_prior
 from worthasking.reports.figures import picture_format, save_figure
+from worthasking.reports.tree import summary
 from worthasking_cli.console import JsonFlag, print_json, progress_bar, say, warn
 from worthasking_cli.table_options import IgnoreOption, ItemOption, SheetOption, TableArgument, parse_costs, read_table
 
@@ -25,6 +26,9 @@ PriorOption = Annotated[
 CostOption = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN=COST", help="The cost of asking a column; the others cost 1. Can be repeated."),
+]
+ExactNumbersFlag = Annotated[
+    bool, typer.Option("--exact-numbers", help="Make each number an answer of its own, instead of asking for ranges.")
 ]
 TimeLimitOption = Annotated[
     float, typer.Option(metavar="SECONDS", help="Stop searching after this long; inf for never.")
@@ -72,6 +76,7 @@ def command(
     sheet: SheetOption = None,
     prior: PriorOption = None,
     cost: CostOption = None,
+    exact_numbers: ExactNumbersFlag = False,
     time_limit: TimeLimitOption = TIME_LIMIT_SECONDS,
     memory_limit: MemoryLimitOption = MEMORY_LIMIT_MB,
     depth: Annotated[
@@ -95,6 +100,7 @@ def command(
             target=target,
             prior=prior,
             costs=parse_costs(cost),
+            exact_numbers=exact_numbers,
             time_limit=time_limit,
             memory_limit_mb=memory_limit,
             progress=progress,
@@ -106,29 +112,19 @@ def command(
         if json_output:
             print_json(solution.to_dict())
         else:
-            _print_solution(solution, depth, priced=bool(cost))
+            _print_solution(solution, depth)
 
 
-def _print_solution(solution: Solution, depth: int | None, *, priced: bool) -> None:
+def _print_solution(solution: Solution, depth: int | None) -> None:
     shown_depth = solution.depth_within(_MAX_TREE_LINES) if depth is None else depth
     say(solution.to_text(shown_depth))
     if depth is None and shown_depth is not None:
         say(f"The tree is cut at depth {shown_depth}. --depth prints more, and --json all of it.", dim=True)
     say()
-    claim = "optimal" if solution.optimal else "not proved optimal"
-    if priced:
-        say(f"Expected cost: {solution.expected_cost:.4f} ({claim})", bold=True)
-        say(f"Expected questions: {solution.expected_questions:.4f}")
-    else:
-        say(f"Expected questions: {solution.expected_questions:.4f} ({claim})", bold=True)
-    if not solution.optimal:
-        remedy = {
-            "time limit": " Raise --time-limit to search on.",
-            "memory limit": " Raise --memory-limit to search on.",
-        }
-        stop = f"Stopped by the {solution.stopped_by}.{remedy.get(str(solution.stopped_by), '')}"
-        say(f"Lower bound: {solution.lower_bound:.4f}. {stop}")
-    if solution.set_aside:
-        say(f"Not asked, as they hold ids or free text: {', '.join(solution.set_aside)}")
-    if solution.residual_bits:
-        say(f"Residual: {solution.residual_bits:.4f} bits, in rows that no attribute tells apart")
+    print_sentences(*summary(solution.summary()))
+
+
+def print_sentences(heading: str, *sentences: str) -> None:
+    say(heading, bold=True)
+    for sentence in sentences:
+        say(sentence)

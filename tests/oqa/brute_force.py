@@ -18,11 +18,14 @@ def table_of(cells, labels=None):
 class Case:
     """A small random table, by turns with duplicate rows and columns, a prior, costs and a target column."""
 
-    def __init__(self, seed, most_rows=30):
+    def __init__(self, seed, most_rows=30, near_twins=False):
         random = np.random.default_rng(seed)
         rows, attributes = random.integers(1, most_rows), random.integers(1, 7)
         shares = [random.dirichlet(np.ones(random.integers(2, 5))) for _ in range(attributes)]
         self.cells = np.array([random.choice(len(each), rows, p=each) for each in shares]).T
+        for row in range(1, rows * near_twins):
+            kept = np.arange(attributes) != random.integers(attributes)
+            self.cells[row, kept] = self.cells[random.integers(row), kept]
         if random.random() < 0.3:
             self.cells = np.hstack([self.cells, -self.cells[:, :1]])
         self.labels = random.integers(random.integers(2, 6), size=rows) if seed & 1 else None

@@ -9,7 +9,7 @@ from oqa.brute_force import Case, table_of
 from pytest import approx
 
 from worthasking.errors import InputError
-from worthasking.oqa import PLAYERS, Game, planning_gap, solve
+from worthasking.oqa import PLAYERS, Game, planning_gap, planning_gaps, solve
 
 # `a0` and `a1` halve the rows, so two questions are enough. `a2` picks out one row, and `a3` is constant.
 SQUARE = table_of([[0, 0, 1, 0], [0, 1, 0, 0], [1, 0, 0, 0], [1, 1, 0, 0]])
@@ -100,7 +100,42 @@ def test_built_in_players_finish_and_leave_the_residual_entropy(player):
     assert report.entropy_curve[-1] == approx(solve("animals-25").residual_bits)
 
 
-@pytest.mark.parametrize("cell", ["a0;a1", '"a0, a1"', '"[""a0"", ""a1""]"', "\"['a0', 'a1']\""])
+@pytest.mark.parametrize(
+    ("question", "attribute"),
+    [
+        ("Is it hot?", "hot"),
+        ("is it hot", "hot"),
+        ("Does it come with milk?", "has_milk"),
+        ("which base does it have", "base"),
+        ("Hot, you said. What is the cup size?", "cup_size"),
+        ("Is it hot or does it have milk?", None),
+        ("Is it a shot?", None),
+        ("milk fat", None),
+    ],
+)
+def test_a_question_in_words_is_read_but_never_guessed(question, attribute):
+    names = ("hot", "has_milk", "base", "cup_size", "size")
+    drinks = [{"name": name, **dict.fromkeys(names, cell)} for name, cell in ("px", "qx", "ry")]
+    (game,) = planning_gap(drinks, [{"target": "p", "questions": [question]}]).games
+    assert (game.questions[0].question, game.questions[0].attribute) == (question, attribute)
+
+
+def test_players_are_never_pooled_in_silence():
+    log = [{"agent": "a", "model": "m", **each} for each in games(*["a0 a1"] * 4)]
+    log += [{"agent": "a", "model": "n", **each} for each in games("a2", "a2 a0")]
+    reports = planning_gaps(SQUARE, log)
+    assert {name: (each.gap, each.method) for name, each in reports.items()} == {
+        "a / m": (0, "every target"),
+        "a / n": (0.25, "regret"),
+    }
+    assert list(planning_gaps(SQUARE, log, by="agent")) == ["a"]
+    with pytest.raises(InputError, match="2 players"):
+        planning_gap(SQUARE, log)
+
+
+@pytest.mark.parametrize(
+    "cell", ["a0;a1", '"Well, is it a0? Is it a1?"', '"a0, a1"', '"[""a0"", ""a1""]"', "\"['a0', 'a1']\""]
+)
 def test_questions_in_a_spreadsheet_cell(tmp_path, cell):
     path = tmp_path / "games.csv"
     path.write_text("Target,Questions\n" + "".join(f"ITEM {row},{cell}\n" for row in range(4)))

@@ -44,6 +44,25 @@ def test_agrees_with_brute_force_with_priors_costs_and_targets(slice_work, monke
         assert walked_cost(case, solution.tree) == approx(solution.expected_cost, abs=1e-9)
 
 
+def test_agrees_with_brute_force_where_most_rows_have_a_near_twin():
+    for seed in range(128):
+        case = Case(seed, most_rows=80, near_twins=True)
+        assert solve(case.table, **case.options).expected_cost == approx(case.value(case.rows), abs=1e-9), seed
+
+
+@pytest.mark.parametrize("target", [None, "ill", "weight"])
+def test_numbers_are_cut_into_the_ranges_that_an_inquiry_offers(target):
+    random = np.random.default_rng(0)
+    cells = zip(random.integers(20, 90, 200), random.integers(4, size=200), random.random(200), strict=True)
+    cases = [
+        {"age": age if row else "", "pain": pain, "weight": round(50 + 40 * share, 1), "ill": "yn"[age + 9 * pain < 60]}
+        for row, (age, pain, share) in enumerate(tuple(map(np.generic.item, each)) for each in cells)
+    ]
+    offered = wa.Task.from_table(cases, target).prior.factors[0].hypotheses.variables
+    ranges = solve(cases, target=target).scope["ranges"]
+    assert ranges == {"age": [*offered["age"].values[:-1], ""], "weight": list(offered["weight"].values)}
+
+
 def test_a_catalogue_of_all_variants_needs_every_question():
     solution = solve(table_of(list(itertools.product(range(3), *[range(2)] * 11))), time_limit=None)
     assert (solution.expected_questions, solution.optimal) == (12, True)

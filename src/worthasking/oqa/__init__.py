@@ -1,13 +1,19 @@
-"""Optimal question asking: the game, its exact oracle, and the gap between a player and the oracle."""
+"""Optimal question asking: the game, its exact oracle, and the gap between a player and the oracle.
+
+A row of a table is hidden, and each turn asks for one of its attributes. `problem` turns a table with its prior, costs
+and target into arrays. `oracle` finds the tree with the least expected cost: it drives the compiled `kernel` through a
+`searcher`, within `limits`, and returns a `solution`.
+
+`game` holds the rules, and reads a question in words through `questions`. Games come from `players` or from
+`transcripts`. `scores` gives each question its regret against the oracle, and `gaps` sums those into a planning gap.
+"""
 
 from worthasking.oqa.catalogue import BUILT_IN_TABLES, generate_table, load_table
 from worthasking.oqa.game import Game, Play, Position, Transcript, Turn
-from worthasking.oqa.gaps import planning_gap
+from worthasking.oqa.gaps import planning_gap, planning_gaps
 from worthasking.oqa.oracle import solve
-from worthasking.oqa.pictures import entropy_figure
-from worthasking.oqa.players import PLAYERS, column_order_player, greedy_player
-from worthasking.oqa.regret import ScoredGame, ScoredQuestion
-from worthasking.oqa.report import GapReport
+from worthasking.oqa.players import PLAYERS, greedy_player
+from worthasking.oqa.scores import GapReport
 from worthasking.oqa.solution import Node, Solution
 
 __all__ = [
@@ -18,16 +24,13 @@ __all__ = [
     "Node",
     "Play",
     "Position",
-    "ScoredGame",
-    "ScoredQuestion",
     "Solution",
     "Transcript",
     "Turn",
-    "column_order_player",
-    "entropy_figure",
     "generate_table",
     "greedy_player",
     "load_table",
     "planning_gap",
+    "planning_gaps",
     "solve",
 ]

@@ -43,7 +43,7 @@ class Transcript:
 
 
 class Game:
-    """The rules for one table. It takes the same table, target, prior, costs and ignore as `solve`."""
+    """The rules for one table. Its arguments are those of `solve`."""
 
     def __init__(
         self,
@@ -53,8 +53,9 @@ class Game:
         prior: Prior | None = None,
         costs: Mapping[str, float] | None = None,
         ignore: Iterable[str] = (),
+        exact_numbers: bool = False,
     ) -> None:
-        self.problem = problem = Problem.read(table, target, prior, costs, ignore)
+        self.problem = problem = Problem.read(table, target, prior, costs, ignore, exact_numbers)
         self.table = problem.table
         self.attributes = tuple(column.name for column in problem.attributes)
         self.index_of = {name: index for index, name in enumerate(self.attributes)}

@@ -1,8 +1,10 @@
 """The planning gap: how many more questions a player asks than the oracle."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import fsum
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +16,7 @@ from worthasking.oqa.game import Game, Play
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Limits, Progress
 from worthasking.oqa.players import PLAYERS, Player, built_in_player, find_player, play_out, tree_player
 from worthasking.oqa.problem import Prior
-from worthasking.oqa.regret import ScoredGame, Scorer
-from worthasking.oqa.report import GapReport, Method
+from worthasking.oqa.scores import GapReport, Method, ScoredGame, Scorer
 from worthasking.oqa.solution import Solution
 from worthasking.oqa.transcripts import Transcripts, replay
 from worthasking.tables import TableSource
@@ -34,6 +35,7 @@ def planning_gap(
     prior: Prior | None = None,
     costs: Mapping[str, float] | None = None,
     ignore: Iterable[str] = (),
+    exact_numbers: bool = False,
     sample: int | None = None,
     seed: int = 0,
     time_limit: float | None = TIME_LIMIT_SECONDS,
@@ -43,8 +45,8 @@ def planning_gap(
     """Return how many more questions a player asks than the optimal tree, with the regret of each question.
 
     Args:
-        table: as for `solve`, like `target`, `prior`, `costs` and `ignore`. Or a `Game`, which holds all five and
-            keeps its search from one call to the next.
+        table: as for `solve`, like the arguments from `target` to `exact_numbers`. Or a `Game`, which holds them all
+            and keeps its search from one call to the next.
         games: a file of transcripts; `Transcript`s or dicts of `target` and `questions`; the name of a built-in
             player; or a function `player(position, turns)` that returns an attribute, or None to give up.
         sample: how many targets a player meets, drawn from the prior. None: every row, or 1,000 on a table of over
@@ -53,31 +55,74 @@ def planning_gap(
             the search, the gap is measured against the best tree so far.
     """
     require_extra("A planning gap", "numba", "scipy")
-    if isinstance(table, Game) and (target or prior is not None or costs or ignore):
-        raise InputError("A Game has its own target, prior, costs and ignored columns. Pass them to Game(...) instead.")
-    game = table if isinstance(table, Game) else Game(table, target=target, prior=prior, costs=costs, ignore=ignore)
-    name = find_player(games) if isinstance(games, str) and _names_a_player(games) else None
-    if name or callable(games):
-        plays, many = [], len(game.opening.rows) > _MAX_ROWS_PLAYED
-        rows = game.draw_targets(_DEFAULT_SAMPLE if sample is None and many else sample, seed=seed)
-    elif sample is not None:
+    game = table
+    if not isinstance(game, Game):
+        game = Game(game, target=target, prior=prior, costs=costs, ignore=ignore, exact_numbers=exact_numbers)
+    elif target or prior is not None or costs or ignore or exact_numbers:
+        raise InputError("A Game has its own target, prior, costs and columns. Pass them to Game(...) instead.")
+    reports = planning_gaps(
+        game, games, sample=sample, seed=seed, time_limit=time_limit, memory_limit_mb=memory_limit_mb, progress=progress
+    )
+    if len(reports) > 1:
+        raise InputError(
+            f"These games are by {len(reports):,} players, such as {next(iter(reports))!r:.60}. "
+            "Call worthasking.oqa.planning_gaps, which scores each apart."
+        )
+    return next(iter(reports.values()))
+
+
+def planning_gaps(
+    table: "Game | TableSource",
+    *sources: Transcripts | Player,
+    by: str | Sequence[str] | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    time_limit: float | None = TIME_LIMIT_SECONDS,
+    memory_limit_mb: float | None = MEMORY_LIMIT_MB,
+    progress: Callable[[Progress], None] | None = None,
+) -> dict[str, GapReport]:
+    """Return each player's planning gap by name, all against one tree. Other arguments are those of `planning_gap`.
+
+    Args:
+        sources: each is what `planning_gap` takes as `games`. Games from different sources are never pooled.
+        by: the fields of a transcript that name its player. None: `player`, `agent` and `model`, where present.
+    """
+    game = table if isinstance(table, Game) else Game(table)
+    by = [by] if isinstance(by, str) else by
+    players: dict[str, str | Player | list[Play]] = {}
+    for number, source in enumerate(sources, 1):
+        for name, player in _players_in(game, source, by).items():
+            players[f"{name} ({number})" if name in players else name] = player
+    if sample is not None and all(isinstance(each, list) for each in players.values()):
         raise InputError("Transcripts name their own targets. Ask for a sample only with a player.")
-    else:
-        plays, rows = replay(game, games), []
+    many = len(game.opening.rows) > _MAX_ROWS_PLAYED
+    targets = game.draw_targets(_DEFAULT_SAMPLE if sample is None and many else sample, seed=seed)
 
     with Limits(time_limit, memory_limit_mb, progress) as limits:
         searcher, solution = game.solve(limits)
-    if callable(games) and limits.stopped_by == "interrupt":
+    if limits.stopped_by == "interrupt" and any(map(callable, sources)):
         raise KeyboardInterrupt
-    if rows:
-        player = games if callable(games) else built_in_player(str(name), game, solution, seed)
-        plays = [play_out(game, player, row) for row in rows]
+    plays = {}
+    for name, player in players.items():
+        player = built_in_player(player, game, solution, seed) if isinstance(player, str) else player
+        plays[name] = player if isinstance(player, list) else [play_out(game, player, row) for row in targets]
     with Limits(time_limit, memory_limit_mb, progress) as searcher.limits:
         scorer = Scorer(searcher, proved=solution.optimal)
-        scored = [scorer.score(play) for play in plays]
+        scored = {name: list(map(scorer.score, each)) for name, each in plays.items()}
     follow_tree, without_regrets = tree_player(game, solution), Scorer(searcher, proved=False)
-    oracle_games = {row: without_regrets.score(play_out(game, follow_tree, row)) for row in {p.row for p in plays}}
-    return _summarise(game, solution, plays, scored, oracle_games, scorer.proved)
+    rows = {play.row for each in plays.values() for play in each}
+    by_row = {row: without_regrets.score(play_out(game, follow_tree, row)) for row in rows}
+    return {name: _summarise(game, solution, plays[name], scored[name], by_row, scorer.proved) for name in plays}
+
+
+def _players_in(game: Game, source: Transcripts | Player, by: Sequence[str] | None) -> Mapping[str, Any]:
+    """Return a source's players by name, each as a function, the name of a built-in one, or its games."""
+    if callable(source):
+        return {getattr(source, "__name__", "player"): source}
+    if isinstance(source, str) and _names_a_player(source):
+        return {find_player(source): find_player(source)}
+    unnamed = Path(source).name if isinstance(source, str | os.PathLike) else "player"
+    return {name or unnamed: plays for name, plays in replay(game, source, by).items()}
 
 
 def _names_a_player(text: str) -> bool:
@@ -99,7 +144,7 @@ def _summarise(
     costs = np.array([each.cost for each in scored])
     excess = costs - [each.cost for each in oracle_games]
 
-    every_target = len(by_row) == len(game.opening.rows)
+    every_target = len(set(rows)) == len(game.opening.rows)
     shares = np.full(len(rows), 1 / len(rows))
     method: Method
     interval: tuple[float, float] | None = None
@@ -134,6 +179,7 @@ def _summarise(
         entropy_curve=_entropy_curve(game, scored, shares, turns),
         oracle_entropy_curve=_entropy_curve(game, oracle_games, shares, turns),
         notes=_notes(game, solution, scored, gap, every_target, proved),
+        scope=solution.scope,
         games=scored,
     )
 

@@ -24,6 +24,7 @@ def solve(
     prior: Prior | None = None,
     costs: Mapping[str, float] | None = None,
     ignore: Iterable[str] = (),
+    exact_numbers: bool = False,
     time_limit: float | None = TIME_LIMIT_SECONDS,
     memory_limit_mb: float | None = MEMORY_LIMIT_MB,
     progress: Callable[[Progress], None] | None = None,
@@ -42,12 +43,13 @@ def solve(
             A row of weight 0 is left out.
         costs: the cost of asking each attribute; one not named costs 1.
         ignore: columns that cannot be asked.
+        exact_numbers: make each number an answer of its own. By default a column of many numbers is cut into ranges.
         time_limit: seconds of search, or None for no limit.
         memory_limit_mb: megabytes for what the search remembers, or None for no limit.
         progress: called many times a second during a long search.
     """
     require_extra("The oracle", "numba")
-    problem = Problem.read(table, target, prior, costs, ignore)
+    problem = Problem.read(table, target, prior, costs, ignore, exact_numbers)
     with Limits(time_limit, memory_limit_mb, progress) as limits:
         return find_best_tree(Searcher(problem, limits))
 

@@ -10,7 +10,7 @@ from worthasking.core.policies import Choice, Policy, most_gain_per_cost
 from worthasking.core.problem import Problem
 from worthasking.core.situation import Situation
 from worthasking.errors import InputError
-from worthasking.oqa import solve
+from worthasking.oqa.oracle import solve
 from worthasking.tables import Column, Table
 
 _POLICIES: WeakKeyDictionary[Problem, Policy] = WeakKeyDictionary()

@@ -22,11 +22,14 @@ MAX_CELLS = 100_000_000
 
 @dataclass(frozen=True)
 class Problem:
+    """What the oracle solves: the attributes that may be asked, and what is to be found."""
+
     table: Table
     attributes: list[Column]
     target: Column | None  # None: find the row
     weights: NDArray[np.float64] | None  # one a row, at most 1; None: all equal
     costs: NDArray[np.float64] | None  # one an attribute; None: all 1
+    ranged: list[str]  # the numeric columns that were cut into ranges
 
     @classmethod
     def read(
@@ -36,6 +39,7 @@ class Problem:
         prior: Prior | None = None,
         costs: Mapping[str, float] | None = None,
         ignore: Iterable[str] = (),
+        exact_numbers: bool = False,
     ) -> "Problem":
         ignored = [ignore] if isinstance(ignore, str) else list(ignore)
         table = load_table(source, ignore=without_prior(ignored, prior), target=target)
@@ -53,7 +57,31 @@ class Problem:
             raise InputError("The table has no rows. Give it at least one.")
         weights = None if prior is None else _read_prior(table, prior)
         prices = _read_costs(table, columns, costs, ignored) if costs else None
-        return cls(table, list(columns.values()), target_column, weights, prices)
+        problem = cls(table, list(columns.values()), target_column, weights, prices, [])
+        return problem if exact_numbers else problem._with_ranges()
+
+    def _with_ranges(self) -> "Problem":
+        """Return the problem in which a column of many numbers has the few ranges that `ask` would offer."""
+        table, target = self.table, self.target
+        if all(column is None or column.numbers is None for column in (target, *self.attributes)):
+            return self
+        from worthasking.sources.table_tasks import range_columns
+
+        ranged = range_columns(self.attributes, target)
+        table = Table({**table.columns, **ranged}.values(), table.items, table.item_column, table.id_columns)
+        attributes = [table.columns[column.name] for column in self.attributes]
+        return type(self)(table, attributes, target and table.columns[target.name], self.weights, self.costs, [*ranged])
+
+    def scope(self) -> dict[str, Any]:
+        """Return what an optimum of this problem is over, ready for JSON."""
+        return {
+            "rows": len(self.possible_rows()),
+            "attributes": len(self.attributes),
+            "target": self.target and self.target.name,
+            "has_prior": self.weights is not None,
+            "has_costs": self.costs is not None,
+            "ranges": {name: list(self.table.columns[name].values) for name in self.ranged},
+        }
 
     def possible_rows(self) -> Rows:
         return np.arange(len(self.table)) if self.weights is None else np.flatnonzero(self.weights)

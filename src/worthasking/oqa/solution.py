@@ -15,7 +15,7 @@ from worthasking.oqa.problem import Problem, Rows
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-JSON_VERSION = 1
+TREE_FORMAT = {"format": "worthasking.tree", "version": 1}
 _NAMES_SHOWN = 5
 
 
@@ -152,6 +152,11 @@ class Solution:
         """The columns that were read as ids or free text, and so were not asked."""
         return list(self._tree.problem.table.id_columns)
 
+    @property
+    def scope(self) -> dict[str, Any]:
+        """The rows, attributes and target that the optimum is over, and the ranges that numbers were cut into."""
+        return self._tree.problem.scope()
+
     @cached_property
     def residual_bits(self) -> float:
         """The expected entropy of the row, or of the target column, that identical rows leave when the game ends."""
@@ -176,36 +181,27 @@ class Solution:
             lines.append("  " * depth + " ".join(line.split()) + (f" … ({len(node.rows):,} rows)" if cut else ""))
         return "\n".join(lines)
 
+    def summary(self) -> dict[str, Any]:
+        """Return what `to_dict` does, less the tree."""
+        figures = {name: value for name, value in vars(self).items() if name != "_tree"}
+        further = {"residual_bits": self.residual_bits, "set_aside": self.set_aside, "scope": self.scope}
+        return {**TREE_FORMAT, **figures, **further}
+
     def to_dict(self) -> dict[str, Any]:
         """Return the figures and the tree, ready for JSON. The tree is a flat list, so depth troubles no parser."""
-        problem = self._tree.problem
-        nodes = []
-        for index in range(len(self._tree.nodes)):
+        nodes: list[dict[str, Any]] = [{"depth": 0}]
+        for index, entry in enumerate(nodes):
             node = Node(self._tree, index)
-            entry: dict[str, Any] = {"probability": node.probability, "attribute": node.attribute}
+            entry |= {"probability": node.probability, "attribute": node.attribute}
             if node.attribute is not None:
                 entry["children"] = {answer: child._index for answer, child in node.children.items()}
+                nodes += [{"depth": entry["depth"] + 1} for _ in entry["children"]]
             else:
-                entry |= {"items": node.items} | ({} if problem.target is None else {"values": node.values})
-            nodes.append(entry)
-        return {
-            "version": JSON_VERSION,
-            "expected_questions": self.expected_questions,
-            "expected_cost": self.expected_cost,
-            "lower_bound": self.lower_bound,
-            "optimal": self.optimal,
-            "stopped_by": self.stopped_by,
-            "residual_bits": self.residual_bits,
-            "rows": len(problem.table),
-            "distinct_rows": len(self._tree.merged_rows),
-            "attributes": len(problem.attributes),
-            "set_aside": self.set_aside,
-            "target": problem.target and problem.target.name,
-            "tree": nodes,
-        }
+                entry |= {"items": node.items} | ({} if self._tree.problem.target is None else {"values": node.values})
+        return self.summary() | {"tree": nodes}
 
     def figure(self) -> "Figure":
         """Return a picture of the tree, or of as many levels as can be read."""
-        from worthasking.oqa.pictures import tree_figure
+        from worthasking.reports.tree import tree_figure
 
-        return tree_figure(self)
+        return tree_figure(self.to_dict())

@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -18,26 +19,36 @@ from worthasking.tables import cell_text, read_records
 Transcripts = StrPath | Iterable[Transcript | Mapping[str, Any]]
 
 MAX_QUESTIONS = 100_000
-_FORM = 'Write each game as {"target": ITEM, "questions": [ATTRIBUTE, …]}.'
+MAX_PLAYERS = 1_000
+PLAYER_FIELDS = ("player", "agent", "model")
+_FORM = 'Write each game as {"target": ITEM, "questions": [QUESTION, …]}.'
+_SEPARATORS = (";", r"\|", "\n", r"(?<=\?)['\"]?[\s,]+", ",")
 
 
-def replay(game: Game, transcripts: Transcripts) -> list[Play]:
-    """Return each game as it went. One that cannot be read is an error that names its line."""
-    items, turns_taken, plays = ItemIndex(game.table), Counter[int](), list[Play]()
-    for place, entry in _entries(transcripts):
+def replay(game: Game, transcripts: Transcripts, by: Sequence[str] | None) -> dict[str, list[Play]]:
+    """Return each player's games as they went, with "" for no name. One that cannot be read is an error."""
+    items, plays = ItemIndex(game.table), defaultdict[str, list[Play]](list)
+    turns_taken = defaultdict[str, Counter[int]](Counter)
+    for number, (place, entry) in enumerate(_entries(transcripts)):
         try:
-            if len(plays) == MAX_GAMES:
-                raise InputError(f"The limit is {MAX_GAMES:,} games. Score them in parts.")
             transcript = entry if isinstance(entry, Transcript) else _read_game(game, entry)
-            play = game.start(_find_row(game, items, transcript, turns_taken))
+            player = _player_name(entry, by) if isinstance(entry, Mapping) else ""
+            plays[player].append(play := game.start(_find_row(game, items, transcript, turns_taken[player])))
+            if number == MAX_GAMES or len(plays) > MAX_PLAYERS:
+                raise InputError(f"The limit is {MAX_GAMES:,} games and {MAX_PLAYERS:,} players. Score them in parts.")
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         for question in transcript.questions:
             play.ask(question)
-        plays.append(play)
     if not plays:
         raise InputError(f"There are no games to score. {_FORM}")
     return plays
+
+
+def _player_name(entry: Mapping[str, Any], by: Sequence[str] | None) -> str:
+    if missing := [name for name in by or () if name not in entry]:
+        raise InputError(f"The game has no field {missing[0]!r} to tell players apart by. Add it, or name another.")
+    return " / ".join(filter(None, (cell_text(entry.get(name)) for name in (PLAYER_FIELDS if by is None else by))))
 
 
 def _entries(transcripts: Transcripts) -> Iterator[tuple[str, object]]:
@@ -64,15 +75,15 @@ def _read_game(game: Game, entry: object) -> Transcript:
 
 
 def _split_cell(game: Game, cell: str) -> Any:
-    """Return the questions in a spreadsheet's cell: a JSON list, or names between semicolons, bars, lines or commas."""
+    """Return the questions in a spreadsheet's cell: a JSON list, or parts between the first of `_SEPARATORS` in it."""
     if game.reader.named(cell):
         return [cell]
     if cell.startswith("["):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
         cell = cell.removeprefix("[").removesuffix("]")
-    separator = next((mark for mark in ";|\n" if mark in cell), ",")
-    return [name for part in cell.split(separator) if (name := part.strip().strip("'\""))]
+    separator = next((each for each in _SEPARATORS if re.search(each, cell)), ";")
+    return [name for part in re.split(separator, cell) if (name := part.strip().strip("'\""))]
 
 
 def _find_row(game: Game, items: ItemIndex, transcript: Transcript, turns_taken: Counter[int]) -> int:

@@ -7,7 +7,6 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from worthasking.printable import printable
-from worthasking.runs.tally import count_text, dollars_text, failures_text
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -57,6 +56,8 @@ def _as_text(cell: str) -> str:
 @cache
 def _environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    from worthasking.runs.tally import count_text, dollars_text, failures_text
 
     environment = Environment(
         loader=PackageLoader("worthasking.reports"),

@@ -145,6 +145,26 @@ def target_variable(column: Column) -> tuple[Variable, Codes]:
     return Variable(column.name, [column.values[code] for code in codes]), present.group_of_row
 
 
+def range_columns(columns: Sequence[Column], target: Column | None) -> dict[str, Column]:
+    """Return those of these columns that a task cuts into ranges, with the ranges as their values."""
+    known, goal, classes = columns, None, None
+    if target is not None:
+        *known, labelled = labelled_rows(Table([*columns, target]), target.name).columns.values()
+        goal, classes = target_variable(labelled)
+        classes = classes if goal.size < len(classes) else None
+    attributes = [_attribute(column, classes) for column in known]
+    variables = [each for each, _ in (_with_ties_broken(known, attributes) if classes is None else attributes)]
+    ranged = {}
+    for column, variable in zip([*columns, target], [*variables, goal], strict=True):
+        if column and variable and variable.cuts and column.numbers is not None and variable.size < len(column.values):
+            numbers = clip_infinities(column.numbers[~np.isnan(column.numbers)])
+            variable, codes = _ranges(column, numbers, list(variable.cuts))
+            ranged[column.name] = Column(
+                column.name, ["" if each == NOT_APPLICABLE else each for each in variable.values], codes
+            )
+    return ranged
+
+
 def _rows(table: Table) -> tuple[Variable, Codes]:
     """Return one value for each row. A row that is listed twice, name and all, is one value with twice the weight."""
     first_row: dict[str, int] = {}

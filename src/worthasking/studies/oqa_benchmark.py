@@ -280,9 +280,7 @@ def _rank(player: dict[str, Any]) -> tuple[bool, bool, bool, float]:
 
 
 def _figures(report: GapReport) -> dict[str, Any]:
-    figures = report.to_dict()
-    del figures["version"]
-    return figures | {"costliest_questions": report.costliest_questions()}
+    return {name: value for name, value in report.to_dict().items() if name not in ("format", "version", "scope")}
 
 
 def _built_in_entry(name: str, report: GapReport) -> dict[str, Any]:

@@ -41,6 +41,8 @@ _KINDS = {
     "select-replay": _ResultKind("reports.select_replay"),
     "health": _ResultKind("reports.health", "subject alarms totals"),
     "inquiry": _ResultKind("reports.inquiry", "subject beliefs steps"),
+    "planning-gap": _ResultKind("reports.gap"),
+    "tree": _ResultKind("reports.tree"),
     "gap": _ResultKind("", "gap entropy_curve", "Planning gap"),
     "evaluation": _ResultKind("reports.evaluation"),
     "evaluate": _ResultKind("", "folds scores", "Evaluation"),
@@ -54,6 +56,8 @@ _KINDS = {
     "tables": _ResultKind("", "tables", "Built-in tables"),
     "table": _ResultKind("", "rows attributes", "A table"),
 }
+
+_VERSIONS = {RESULT_FORMAT: RESULT_VERSION, "worthasking.planning-gap": 1, "worthasking.tree": 1}
 
 _SQLITE_START = b"SQLite format 3\0"
 _MAX_JSON_BYTES = 200_000_000
@@ -154,10 +158,10 @@ def load_report(
 
 
 def _kind(document: dict[str, Any], source: StrPath) -> str:
-    if document.get("format") == RESULT_FORMAT:
-        if document.get("version") != RESULT_VERSION:
+    if (name := str(document.get("format"))) in _VERSIONS:
+        if document.get("version") != _VERSIONS[name]:
             raise InputError(f"{source} is of version {document.get('version')!r:.20}. Upgrade worthasking to open it.")
-        if (kind := str(document.get("kind"))) not in _KINDS:
+        if (kind := str(document.get("kind", name.removeprefix("worthasking.")))) not in _KINDS:
             raise unknown_name("kind of run", kind, _KINDS)
         return kind
     for name, each in _KINDS.items():
