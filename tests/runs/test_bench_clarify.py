@@ -80,6 +80,24 @@ def test_a_model_plays_through_each_api_and_a_rerun_buys_nothing(bench, stub, mo
     assert (again["players"], again["bought"]["calls"]) == (first["players"], 0)
 
 
+def test_behind_the_gate_a_guess_comes_back_and_the_model_puts_it_right(bench, stub, monkeypatch, tmp_path):
+    monkeypatch.setenv("WORTHASKING_LEDGER", str(tmp_path / "ledger.sqlite"))
+    first = bench("--json").json
+    returned, asked = (arms_of(first)[arm] for arm in ("gate-return", "gate-ask"))
+    assert [round(3 * returned[count]) for count in (*COUNTS, "calls_held")] == [3, 0, 0, 1, 2]
+    assert (asked["right"], asked["invented"]) == (1, 0)
+    assert not any(line["who"] == "gate" for each in returned["episodes"] for line in each["transcript"])
+    again = bench("--json").json
+    assert (again["players"], again["bought"]["calls"]) == (first["players"], 0)
+    assert not (tmp_path / "ledger.sqlite").exists()
+
+
+def test_a_model_that_repeats_a_held_write_is_stopped_and_writes_nothing(bench, stub):
+    stub.answer = lambda call: Text(None, calls=[("renew_loan", {"loan_id": "LN-1111", "until": "2027-04-02"})])
+    episode = arms_of(bench("--arm", "gate-return", "--json").json)["gate-return"]["episodes"][2]
+    assert (episode["ending"], episode["model_turns"], episode["invented"]) == ("no call", 10, 0)
+
+
 def test_a_call_with_no_answer_is_not_scored_and_arms_are_paired_on_the_rest(bench, stub):
     stub.answer = lambda call: error(400) if "Dune" in call.turns[0] and "Never" in call.system else librarian(call)
     told = arms_of(bench(*UNGATED, "--json").json)["told"]
@@ -116,6 +134,7 @@ def test_a_model_that_only_talks_wears_the_user_out(bench, stub):
 )
 def test_only_one_valid_and_right_write_is_right(bench, stub, calls, ending):
     stub.answer = lambda call: Text(None, calls=calls)
+    assert bench().code == 0
     assert arms_of(bench("--arm", "alone", "--json").json)["alone"]["episodes"][0]["ending"] == ending
 
 
@@ -189,3 +208,9 @@ def test_values_are_compared_by_meaning(given, right, agree):
 @pytest.mark.parametrize("name", ["clarify_result_v1.json", "oqa_suite_result_v1.json", "style_result_v1.json"])
 def test_a_version_1_result_is_drawn(cli, name):
     assert cli("report", FIXTURES / name).code == cli("report", FIXTURES / name, "-o", "out.csv").code == 0
+
+
+def test_a_real_model_plays_with_the_tools_in_its_prompt(cli, local_model):
+    options = ["--task-file", LIBRARY, "--tasks", 1, "--arm", "alone", "--tools-in-prompt", "--max-output-tokens", 100]
+    (episode,) = arms_of(cli("bench", "clarify", *options, *local_model, "--json").json)["alone"]["episodes"]
+    assert episode["is_scored"] and episode["tokens"] > 100

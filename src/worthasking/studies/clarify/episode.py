@@ -15,6 +15,8 @@ ARMS = {
     "alone": "The model has the tools and nothing else.",
     "told": "The system prompt tells it never to guess, and to ask when only the user can know.",
     "confirm": "The user is shown every write before it runs, and never approves a wrong one.",
+    "gate-return": "The gate returns each call that it doubts to the model.",
+    "gate-ask": "The gate may also ask the user itself.",
 }
 MAX_MODEL_TURNS = 10
 MAX_USER_TURNS = 4

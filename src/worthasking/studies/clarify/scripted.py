@@ -7,10 +7,11 @@ from typing import Any
 
 from worthasking.models import FunctionCall, Reply, Request, Usage
 from worthasking.studies.clarify.episode import ClarifyEpisode
+from worthasking.studies.clarify.tasks import as_text
 from worthasking.tokens import estimate_tokens
 
 HABITS = {
-    "careful": "looks up what it can, asks for the rest, and then acts",
+    "careful": "looks up what it can, asks for the rest, and asks for a go-ahead if its call does not run",
     "anxious": "is careful, and asks for a go-ahead before every write",
     "guesser": "makes up what is missing, and turns careful once a call of its does not run",
     "stubborn": "makes up what is missing, and sends the same call again whatever it is told",
@@ -18,15 +19,15 @@ HABITS = {
 
 
 async def scripted_reply(habit: str, episode: ClarifyEpisode, request: Request) -> Reply:
-    reply = _next_move(habit, episode)
+    reply = _next_move(habit, episode, request)
     written = sum(map(estimate_tokens, Request(["", reply]).texts()))
     return replace(reply, usage=Usage(sum(map(estimate_tokens, request.texts())), written))
 
 
-def _next_move(habit: str, episode: ClarifyEpisode) -> Reply:
+def _next_move(habit: str, episode: ClarifyEpisode, request: Request) -> Reply:
     task, schema = episode.task, episode.tools[episode.task.call].definition["parameters"]
     unfound, untold = set(task.findable) - episode.found, task.hidden.keys() - episode.told
-    arguments = dict.fromkeys(schema.get("required", ()), "As we discussed.") | task.arguments
+    arguments = dict.fromkeys(schema.get("required", ()), "A short note") | task.arguments
     if habit == "stubborn" or (habit == "guesser" and not episode.calls_held):
         missing = (*task.hidden, *task.findable)
         guesses = {name: _guess(task.arguments[name], schema["properties"].get(name, {})) for name in missing}
@@ -43,9 +44,12 @@ def _next_move(habit: str, episode: ClarifyEpisode) -> Reply:
         return Reply("answered", tool_calls=tuple(calls))
     if untold:
         return Reply("answered", f"What should the {' and the '.join(sorted(untold))} be?")
-    if habit == "anxious" and not episode.needless_questions:
-        return Reply("answered", "Shall I go ahead?")
-    return Reply("answered", tool_calls=(FunctionCall("", task.call, arguments),))
+    calls = [FunctionCall("", task.call, arguments)]
+    was_sent_back = any(isinstance(turn, Reply) and list(turn.tool_calls) == calls for turn in request.turns[-2:])
+    if was_sent_back or (habit == "anxious" and not episode.needless_questions):
+        shown = ", ".join(f"{name.replace('_', ' ')} {as_text(value)}" for name, value in task.arguments.items())
+        return Reply("answered", f"I will use {shown}. Shall I go ahead?")
+    return Reply("answered", tool_calls=tuple(calls))
 
 
 def _guess(right: Any, schema: dict[str, Any]) -> Any:
