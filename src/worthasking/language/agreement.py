@@ -42,7 +42,7 @@ NO = phrases(f"""
     <(?:i|we|it|they|there|he|she) (?:(?:do|does|did|am|is|are|was|have|has|would|will) not|dont|doesnt|didnt)>
     <(?:i|we|it|they|there|he|she) (?:isnt|arent|wasnt|havent|hasnt|wouldnt|wont)>|<(?:im|i'm|its) not>
     <(?:thats|that is|its) (?:wrong|incorrect|not (?:right|correct|true|ok|okay|fine|acceptable))
-    <(?:i|we) (?:dont|do not) (?:want|need|like)(?: (?:it|that|this|to|one|them))?>|<(?:that|it) (?:wont|doesnt) work
+    ^(?:i|we) (?:dont|do not) (?:want|need|like)(?: (?:it|that|this|to|one|them))?>|<(?:that|it) (?:wont|doesnt) work
 """)
 STALLS = phrases("""
     <(?:hold on|hang on|hold off|wait|(?:one|just a|give me a|wait a) (?:sec|second|moment|minute))>
@@ -64,7 +64,8 @@ _APPROVES = phrases(f"""
     <(?:im|i'm|i am|we're|we are|i'd be|i would be) (?:fine|ok|okay|good|happy|cool) with (?:it|that|this)
 """)
 _RETRACTS = phrases(f"""
-    <(?:but|however|actually|although|though)|instead|changed my mind|never ?mind|on second thoughts?
+    <(?:but|however|actually|although|though)(?! (?:¦ )?(?:i |can you )?also)
+    instead|changed my mind|never ?mind|on second thoughts?
     ^{_GOOD} ¦ (?:just |then )?(?:keep|leave|skip|forget|what|why|how)
 """)
 _FOREIGN = {  # a yes must stand alone, since the rest may be a "but" that cannot be read

@@ -5,7 +5,7 @@ import re
 from worthasking.language.lexicon import word_set
 from worthasking.language.words import Words
 
-_BREAK = re.compile(r"[,;!?\n()—–…。，]|[.:]\s|\s-|\.\.")
+_BREAK = re.compile(r"[,;!?\n()—–…。，]|[.:][*_\"'”’]{0,3}\s|\s-|\.\.")
 _OPENS_CLAUSE = word_set("but because though although however so since unless whereas")
 _SUBJECTS = word_set("i i'd i'll i'm im we we'd we'll we're lets")
 _TAKES_A_CLAUSE = word_set("think believe suppose guess that sure say said what if whether know")

@@ -22,11 +22,13 @@ _QUOTED = re.compile(
     r"""(?<!\w)(?:"([^"\n]{1,500})"|“([^”\n]{1,500})”|'([^'\n]{1,500})'|`([^`\n]{1,500})`)(?!\w)|「([^」\n]{1,500})」"""
 )
 _LEADING_SIGNS = re.compile(r"(?:\.{0,2}/|~/|[@#$.])?$")
+_PLAIN_WORDS = re.compile(r"[a-z ,'’]+")
 _OPENS_NAMES = word_set("the will may great best good nice love")
 _ABBREVIATIONS = word_set("st mt ft dr mr mrs ms jr")
 _GLUE = word_set("- _ / . @")
 _MAX_CODE_CHARACTERS = 2_048
 _MAX_COUNT_DIGITS = 4
+_MAX_TERSE_WORDS = 8
 _MAX_LOWER_CASE_WORDS = 3
 
 
@@ -109,7 +111,13 @@ def _is_a_measure(text: Text, field: Field, index: int, typed: str) -> bool:
 
 def _names(text: Text, field: Field, taken: Set[int]) -> Iterator[Mention]:
     """Yield each run of words that are not the frame of a sentence, less the field's own words around it."""
-    for run in _runs(text, taken | text.in_moments | covered(text.periods) if field.prepositions else taken):
+    key = _names, bool(field.prepositions), *taken
+    if key not in text.memo:
+        runs = _runs(text, {*taken, *text.in_moments, *covered(text.periods)} if field.prepositions else taken)
+        # Someone who writes whole sentences and capitalises some names capitalises them all.
+        is_terse = len(text.words) <= _MAX_TERSE_WORDS or not text.capitalised
+        text.memo[key] = [run for run in runs if is_terse or not _PLAIN_WORDS.fullmatch(text.quote(*run))]
+    for run in text.memo[key]:
         first, stop = _trimmed(text, field, run)
         if first < stop and (first in text.capitalised or _may_be_a_name(text, first, stop)):
             name, is_plain = quote_name(text, first, stop), first not in text.capitalised
@@ -137,11 +145,9 @@ def quote_name(text: Text, first: int, stop: int) -> str:
 
 
 def _runs(text: Text, taken: Set[int]) -> Iterator[Span]:
-    if _runs not in text.memo:
-        text.memo[_runs] = [index for index in range(len(text.words)) if _is_content(text, index)]
     first = stop = -3
-    for index in text.memo[_runs]:
-        if index in taken:
+    for index in range(len(text.words)):
+        if index in taken or not _is_content(text, index):
             continue
         if not _goes_on(text, first, stop, index):
             if first >= 0:

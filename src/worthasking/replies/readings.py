@@ -6,12 +6,12 @@ from typing import Any
 
 from worthasking.core.evidence import Reading
 from worthasking.core.variables import value_key
-from worthasking.language import Mention, Text, find_mentions, read_agreement, stem, word_set
+from worthasking.language import Mention, Text, find_mentions, read_agreement, word_set
 from worthasking.language.agreement import CONDITIONS, NO, STALLS, YES, is_foreign_yes
 from worthasking.language.lexicon import COMMON, FRAME
 from worthasking.language.strings import fits_pattern
 from worthasking.language.text import phrases
-from worthasking.language.words import Span
+from worthasking.language.words import Span, covered
 from worthasking.replies.candidates import is_framed_as_a_request
 from worthasking.replies.slots import Reply, Slot
 
@@ -31,6 +31,7 @@ _HARMLESS = FRAME | word_set(
     """add include them they mind problem problems worries cool happy acceptable ahead why doing totally either non skip
     wouldnt cant yup yea y correct exactly absolutely certainly course indeed proceed lgtm"""
 )
+_OTHER = word_set("other else instead")
 _UNSETTLED = word_set("maybe perhaps might depends sometimes possibly")
 _SWITCHES_OFF = word_set("off disable disabled mute muted no skip hide")
 _POLAR_OPENERS = word_set("do does did is are was were would will can could should shall have has may want any so")
@@ -291,13 +292,14 @@ def _does_not_mind(reply: Reply, said: bool | None, meant: set[bool]) -> bool | 
 
 def _stances(reply: Reply, slot: Slot) -> set[bool]:
     """Return the answer of each clause that speaks of nothing but the subject: "no insurance", "sharing is fine"."""
-    stances = set()
-    for mention in find_mentions(reply, slot.field) if slot.field.shape == "boolean" else ():
-        first, stop = reply.piece_span(mention.first)
-        is_other = not {"other", "else", "instead"}.isdisjoint(reply.words[first:stop])
-        is_opposite = stem(reply.words[mention.first]) not in slot.field.cues
-        strange = set(_strange(reply, slot, first, stop)) - {*reply.words[mention.first : mention.stop] * is_opposite}
-        if mention.stance == "wanted" and not is_other and not strange:
-            code = slot.options.by_truth.get(True)
-            stances.add(mention.values[0] == (True if code is None else slot.options.values[code]))
-    return stances
+    mentions = find_mentions(reply, slot.field) if slot.field.shape == "boolean" else []
+    own = {reply.words[index] for index in covered(mentions)}
+    plain = {
+        (first, stop)
+        for first, stop in (reply.pieces if mentions else ())
+        if own.issuperset(_strange(reply, slot, first, stop)) and _OTHER.isdisjoint(reply.words[first:stop])
+    }
+    yes = slot.options.values[slot.options.by_truth[True]] if True in slot.options.by_truth else True
+    return {
+        each.values[0] == yes for each in mentions if each.stance == "wanted" and reply.piece_span(each.first) in plain
+    }

@@ -16,6 +16,7 @@ from worthasking.language.text import phrases
 from worthasking.language.words import Span
 
 _FIELDS: WeakKeyDictionary[Variable, tuple[Field, Options]] = WeakKeyDictionary()
+_ANY_FRAME = FRAME | FOREIGN_FRAME
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _NOT = "(?:dont|do not|doesnt|does not|didnt|wont|wouldnt|would not)(?: really| much| even| particularly)?"
 _POLITE = "(?:(?:oh|ok|okay|no|just|please|actually|lets|can you|you can|i want to|i'd like to|sorry|ah|well) ){0,3}"
@@ -112,7 +113,7 @@ class Reply(Text):
             return True
         if any(self.negated) and not english and not FOREIGN_FRAME.isdisjoint(words):
             return True
-        strange = [index for index in rest if self.words[index] not in FRAME | FOREIGN_FRAME]
+        strange = [index for index in rest if self.words[index] not in _ANY_FRAME]
         if not all(self.words[index].isascii() for index in strange):
             return True
         strange = [index for index in strange if self.words[index].isalpha()]
