@@ -72,7 +72,6 @@ class QuestionReader:
 @lru_cache(maxsize=4_096)
 def _stems(text: str) -> str:
     """Return the stems of the words that matter, between spaces: the same for "lays_eggs" and "Does it lay eggs?"."""
-    from worthasking.language import split_words
-    from worthasking.replies.lexicon import stem  # loading the reader of English would slow every `oracle` command
+    from worthasking.language import split_words, stem  # loading the reader would slow every `oracle` command
 
     return f" {' '.join(stem(word) for word in split_words(text) if word not in _FILLER)} "
