@@ -78,7 +78,7 @@ def test_a_tool_that_only_paused_may_run_later():
     inquiry = answered(gate, saved)
     with pytest.raises(ZeroDivisionError):
         gate.execute(inquiry, lambda **arguments: 1 / 0, pauses=(ZeroDivisionError,))
-    assert 'order_id: "A-1"' in inquiry.note
+    assert '"order_id": "A-1"' in inquiry.note
     assert gate.execute(answered(gate, saved)).status == "ran"
 
 
@@ -154,7 +154,7 @@ def test_the_model_is_told_of_corrections_and_they_support_its_next_call():
     gate, said = wa.Gate(refund), [user("Refund my card")]
     assert gate.call(CALL, SAID).message == "refunded A-1 by card"
     outcome = gate.call(CALL, said, lambda step: "B-2", function=lambda **arguments: {"ok": True})
-    assert 'order_id: "B-2"' in outcome.message
+    assert '"order_id": "B-2"' in outcome.message
     later = [*said, *tool_exchange(CALL, outcome.message)]
     assert isinstance(gate.inquire(CALL | {"order_id": "B-2"}, later).next(), wa.Commit)
     assert isinstance(gate.inquire(CALL, later).next(), wa.Ask)
@@ -164,7 +164,7 @@ def test_async_tools_and_checks():
     async def allow(arguments):
         return True
 
-    async def echo(order_id: str):
+    async def echo(order_id: str, method: str):
         return order_id
 
     gate = wa.Gate(echo, authorize=allow)

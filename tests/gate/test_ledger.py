@@ -1,6 +1,7 @@
 """Run-once, on SQLite and on the real PostgreSQL that `.ci/postgres` starts."""
 
 import asyncio
+import json
 import os
 import sqlite3
 import subprocess
@@ -252,9 +253,7 @@ def test_a_call_cancelled_while_it_waits_for_its_claim_can_run_later(place):
 
 
 def attempt(gate, call_id, call=CALL, said=SAID):
-    inquiry = gate.inquire(call, said)
-    inquiry.call_id = call_id
-    return gate.execute(inquiry).status
+    return gate.execute(gate.inquire(call, said, call_id=call_id)).status
 
 
 def test_a_retry_on_another_machine_is_known_by_the_vendors_id(place):
@@ -262,6 +261,21 @@ def test_a_retry_on_another_machine_is_known_by_the_vendors_id(place):
     assert [attempt(gate, VENDOR_ID) for gate in (here, there)] == ["ran", "repeated"]
     assert attempt(there, VENDOR_ID + "2") == "ran"
     assert attempt(there, VENDOR_ID, CALL | {"order_id": "B-2"}, "Refund B-2 to my card") == "ran"
+
+
+@pytest.mark.parametrize("memo", ["none", "Password: Hunter2", "Hunter2x", "card 4242 4242 4242 4242"])
+@pytest.mark.parametrize("password", ["Hunter2", "x", "sk-" + "aB3" * 8])
+def test_a_call_that_paused_and_its_retry_are_one_call_although_the_saved_one_lacks_its_secrets(tmp_path, memo, password):
+    def close(account_id: str, password: str, memo: str):
+        return "closed"
+
+    gate, proposed = wa.Gate(close, ledger=tmp_path / "calls.sqlite"), {"password": password, "memo": memo}
+    first, retry = (gate.inquire(proposed, f"Close my account. {proposed}", call_id=VENDOR_ID) for _ in range(2))
+    saved = json.dumps(json.loads(first.to_json()), indent=3)  # not the very text, whose secrets this process remembers
+    copies = [gate.resume(saved, proposed), gate.resume(saved), first, retry]
+    for inquiry in copies:
+        inquiry.tell({"account_id": "A-1", "password": password})
+    assert [gate.execute(inquiry).status for inquiry in copies] == ["ran", *["repeated"] * 3]
 
 
 @pytest.mark.parametrize(

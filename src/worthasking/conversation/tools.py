@@ -83,10 +83,6 @@ class Tool:
         bare = _without_wording(self.written or self.schema)
         return hashlib.sha256(json.dumps(bare, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
-    def allows(self, schema: Schema | bool, value: Any) -> bool:
-        """Return whether a value is valid under a part of the schema."""
-        return self.validator.evolve(schema=schema).is_valid(value)
-
     def takes(self, schema: Schema, name: str) -> bool:
         """Return whether an object of this resolved schema has a place for the name.
 

@@ -123,14 +123,14 @@ class Executor:
 
     def _key(self, inquiry: CallInquiry) -> str | None:
         """Return what the call is known by in the ledger, or `None` if it does not need one."""
-        tool, call_id = inquiry.tool, getattr(inquiry, "call_id", None) or ""
+        tool, call_id = inquiry.tool, inquiry.call_id or ""
         is_harmless = tool.annotations.get("readOnlyHint") is True or tool.annotations.get("idempotentHint") is True
         # Some servers count their calls ("call_0", "refund:1"), and such an id would match another user's call.
         drawn = re.sub(r"^[a-z_.-]*[_-]|[\W_]", "", call_id.replace(tool.name, ""))
         is_unique = len(drawn) >= _MIN_ID_CHARACTERS and len(set(drawn)) > 5
         if inquiry.is_shadow or is_harmless or not (is_unique and self.ledger.is_named):
             return inquiry.plan.call.id if inquiry.has_paused else None
-        proposed = scrubbed(masked(inquiry.proposed, tool.schema), secrets_in(inquiry.proposed, tool.schema))
+        proposed = masked(inquiry.proposed, tool.schema)  # as a saved call holds it, so that both get one key
         return hashlib.sha256(json.dumps([tool.name, call_id, proposed], sort_keys=True).encode()).hexdigest()[:32]
 
     async def _claim(self, inquiry: CallInquiry, key: str | None, wait: Wait) -> bool:
@@ -178,7 +178,7 @@ async def _off_loop(wait: Wait, work: Callable[[], Result], undo: Callable[[], N
 
 
 def _secrets(inquiry: CallInquiry, arguments: Mapping[str, Any]) -> list[str]:
-    return [*map(str, getattr(inquiry, "secrets", ())), *secrets_in(arguments, inquiry.tool.schema)]
+    return [*inquiry.secrets, *secrets_in(arguments, inquiry.tool.schema)]
 
 
 def _earlier(stored: Any, step: Commit | Abstain, may_see: bool) -> Outcome:
