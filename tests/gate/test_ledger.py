@@ -265,7 +265,9 @@ def test_a_retry_on_another_machine_is_known_by_the_vendors_id(place):
 
 @pytest.mark.parametrize("memo", ["none", "Password: Hunter2", "Hunter2x", "card 4242 4242 4242 4242"])
 @pytest.mark.parametrize("password", ["Hunter2", "x", "sk-" + "aB3" * 8])
-def test_a_call_that_paused_and_its_retry_are_one_call_although_the_saved_one_lacks_its_secrets(tmp_path, memo, password):
+def test_a_call_that_paused_and_its_retry_are_one_call_although_the_saved_one_lacks_its_secrets(
+    tmp_path, memo, password
+):
     def close(account_id: str, password: str, memo: str):
         return "closed"
 
