@@ -94,6 +94,27 @@ def oqa_entropy(path):
     shutil.copy("out/entropy.png", path)
 
 
+@picture
+def audit(path):
+    """The output that the manual shows above the picture is renewed with it."""
+    page, command = ROOT / "docs" / "audit.md", "$ worthasking audit --sample\n"
+    before, _, after = page.read_text("utf-8").partition(command)
+    page.write_text(before + command + worthasking("audit", "--sample") + after[after.index("```") :], "utf-8")
+    before, _, after = Path("audit.html").read_text("utf-8").partition("<details><summary><b>refund_order")
+    Path("audit.html").write_text(f"{before}<details open><summary><b>refund_order{after}", "utf-8")
+    screenshot("audit.html", path, height_pixels=860)
+
+
+@picture
+def inquiry(path):
+    import worthasking as wa
+
+    inquiry = wa.Inquiry(task := wa.Task.from_file("examples/printer_faults.toml"))
+    wa.run(inquiry, ask=lambda step: "nothing", fetch={"ping": lambda: "reply"})
+    Path("why.html").write_text(wa.report(inquiry, task).html(), "utf-8")
+    screenshot("why.html", path, height_pixels=500)
+
+
 if __name__ == "__main__":
     (ROOT / "docs" / "images").mkdir(exist_ok=True)
     for name in sys.argv[1:] or PICTURES:

@@ -14,7 +14,7 @@ from worthasking.errors import InputError
 from worthasking.extras import EXTRA_PACKAGES, MissingExtraError, require_extra
 from worthasking_cli.console import warn
 
-_COMMANDS = ("demo", "ask", "evaluate", "oracle", "gap", "tables", "bench", "select", "runs", "report", "lab")
+_COMMANDS = ("audit", "demo", "ask", "evaluate", "oracle", "gap", "tables", "bench", "select", "runs", "report", "lab")
 # What a command needs of the extra `all`. It is checked before the command starts, so that nothing is spent first.
 _PACKAGES_NEEDED = {
     "bench": ("matplotlib", "numba", "scipy"),

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from worthasking.audit import audit as audit
     from worthasking.core.actions import Action as Action
     from worthasking.core.belief import Belief as Belief
     from worthasking.core.evidence import Reading as Reading
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 # Each name is loaded on first use, so that a program pays only for the parts it calls.
 _NAMES_IN = {
+    "audit": ("audit",),
     "drivers": ("arun", "run"),
     "gate": ("Gate", "Lookup"),
     "core.actions": ("Action",),

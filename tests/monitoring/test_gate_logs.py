@@ -1,10 +1,11 @@
+import json
 from pathlib import Path
 from typing import Literal
 
 import pytest
 from pytest import approx
 
-from worthasking import Gate, InputError, Lookup, run
+from worthasking import Gate, InputError, Lookup, audit, report, run
 from worthasking.gate import history
 from worthasking.monitoring import Learned, health, replay
 
@@ -54,14 +55,15 @@ def test_a_gate_learns_its_look_ups_and_keeps_its_checks(log):
     assert started(learned).belief.probability("cabin", "business") > 0.95
     assert "origin" in learned.advance(started(learned)).variables
     assert learned.execute(learned.resume(call(learned))).status == "refused"
-    assert {each.changed for each in replay(log[:3], learned)} == {("beliefs",)}
+    assert all("beliefs" in each.changed and "preferences" not in each.changed for each in replay(log[:3], learned))
 
 
 def test_a_gate_does_not_learn_from_its_own_guesses_or_unasked_defaults():
-    gate = gate_on_book(past_calls=[{"cabin": "business"}] * 200)
-    guessed = [call(gate, is_confirmed=False)] * 5
-    assert '"cabin":{"kind"' not in guessed[0]
-    assert Learned.from_log(guessed, gate).calls == []
+    unanswered = started(gate_on_book())
+    unanswered.cancel()
+    unanswered.next()
+    learned = Learned.from_log([unanswered] * 5, gate_on_book())
+    assert (learned.calls, learned.profile.examples) == ([], 0)
     plain = gate_on_book()
     learned = Learned.from_log([call(plain, is_confirmed=False)] * 50, plain).apply(plain)
     assert started(learned).belief.probability("meal", "any") == approx(
@@ -91,6 +93,23 @@ def test_a_log_of_several_tools_is_split_by_tool(log, cli):
         health(mixed)
     Path("calls.jsonl").write_text("\n".join(mixed))
     assert cli("report", "calls.jsonl", "--task", "refund", "--json").json["totals"]["inquiries"] == 1
+
+
+def test_a_returned_call_ends_in_the_gates_own_reason():
+    returned = Gate(refund, ask_user=False).inquire({"order": "A18"}, "Refund order A17")
+    reason = returned.next().reason
+    assert (report(returned).document["steps"][-1]["reason"], health([returned]).totals["commits"]) == (reason, 0)
+
+
+def test_a_call_that_the_first_release_saved_is_drawn_judged_learned_from_and_replayed():
+    text = (Path(__file__).parents[1] / "fixtures" / "gate_inquiry_answered_v1.json").read_text()
+    assert [step["decision"] for step in report(text).document["steps"]] == ["clarify", "commit"]
+    totals = health([text]).totals
+    assert (totals["commits"], totals["changed_decision"]) == (1, 1)
+    gate = Gate(book)
+    assert Learned.from_log([text], gate).calls[0][0]["cabin"] == "business"
+    assert replay(text, gate).verdict in ("same", "rerouted")
+    assert audit(json.loads(text)).to_dict()["remedies"]["ask"] == 1
 
 
 def test_the_page_of_a_call_needs_no_gate(log, cli):

@@ -161,6 +161,6 @@ def test_faults_are_named(tmp_path):
         learned.apply(coin())
     with pytest.raises(InputError, match="None of the log's answers fits"):
         Learned.from_log(simulated_log(task, task, 5, confirmed=0), coin())
-    (tmp_path / "new.json").write_text(FIXTURE.read_text().replace('"version":1', '"version":2'))
+    (tmp_path / "new.json").write_text(FIXTURE.read_text().replace('"version":1', '"version":3'))
     with pytest.raises(InputError, match="not learned counts of this release"):
         Learned.load(tmp_path / "new.json")

@@ -13,6 +13,7 @@ from worthasking.gate.lookups import BoundLookup, Lookup
 from worthasking.gate.past_calls import PastCalls
 from worthasking.gate.plan import Plan
 from worthasking.gate.proposal import with_habits
+from worthasking.gate.risk import Finding, chance_wrong
 from worthasking.gate.saved import saved_call
 
 
@@ -35,14 +36,20 @@ def stand_in(saved: SavedInquiry) -> Gate:
 def restart(gate: Gate, saved: SavedInquiry, *, fresh_priors: bool = False) -> CallInquiry:
     """Return the same call, unanswered, under `gate`'s stakes and look-ups. It keeps its id, so it runs only once.
 
-    fresh_priors: take habits from `gate`'s past calls, as well as those that the saved inquiry had.
+    fresh_priors: take `gate`'s profile, and habits from its past calls as well as those that the saved inquiry had.
     """
     plan = Plan.of(gate.config, saved_call(saved, gate.config.call).model_copy(update={"replies": []}))
     if fresh_priors:
-        plan = Plan.of(gate.config, with_habits(gate.config, plan.call, plan.arguments))
+        call = plan.call.model_copy(update={"findings": [_under_profile(gate, each) for each in plan.call.findings]})
+        plan = Plan.of(gate.config, with_habits(gate.config, call, plan.arguments))
     inquiry = CallInquiry(plan, saved.today)
     inquiry.has_paused = True
     return inquiry
+
+
+def _under_profile(gate: Gate, finding: Finding) -> Finding:
+    shift = gate.config.profile.shift(gate.name, finding.argument, finding.features) if gate.config.profile else 0.0
+    return finding if shift == finding.shift else replace(finding, chance=chance_wrong(finding, shift), shift=shift)
 
 
 def reliabilities(gate: Gate) -> dict[str, float]:

@@ -14,6 +14,10 @@ from typing import Any
 
 from worthasking.core.steps import Ask, Fetch
 from worthasking.files import StrPath
+from worthasking.gate.inquiry import CallInquiry
+from worthasking.gate.risk import Finding
+
+VERSION = 2
 
 _log = logging.getLogger("worthasking")
 
@@ -22,31 +26,20 @@ _CAPTURE_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 Shadow = bool | StrPath | Callable[[dict[str, Any]], Any]
 
 
-def record(inquiry: Any, shadow: Shadow) -> None:
+def record(inquiry: CallInquiry, shadow: Shadow) -> None:
     """Send one record to the log, a file of JSON lines or a function."""
     step = inquiry.would_have()
-    findings = getattr(inquiry, "findings", ())
-    held = [each.argument for each in findings if each.holds]
+    held = [each.argument for each in inquiry.findings if each.holds]
     entry = {
         "format": "worthasking.shadow",
-        "version": 2,
+        "version": VERSION,
         "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
-        "call_id": getattr(inquiry, "call_id", None) or inquiry.plan.call.id,
+        "call_id": inquiry.call_id or inquiry.plan.call.id,
         "tool": inquiry.tool.name,
-        "remedy": getattr(inquiry, "remedy", None),
+        "remedy": inquiry.remedy,
         "would": type(step).__name__.lower(),
         "about": list(step.variables) if isinstance(step, Ask | Fetch) else held,
-        "findings": [
-            {
-                "argument": each.argument,
-                "kind": each.kind,
-                "features": list(each.features),
-                "chance": round(each.chance, 4),
-                "stake": each.stake,
-                "holds": each.holds,
-            }
-            for each in findings
-        ],
+        "findings": [without_values(each) for each in inquiry.findings],
     }
     try:
         if isinstance(shadow, bool):
@@ -60,7 +53,12 @@ def record(inquiry: Any, shadow: Shadow) -> None:
         _log.warning("A shadow record was lost to %s.", type(error).__name__)
 
 
-def trace(inquiry: Any) -> None:
+def without_values(finding: Finding) -> dict[str, Any]:
+    told = {name: getattr(finding, name) for name in ("argument", "kind", "chance", "stake", "holds")}
+    return told | {"features": list(finding.features)}
+
+
+def trace(inquiry: CallInquiry) -> None:
     """Add an OpenTelemetry span for a decision, under the current one, if the application has set up a tracer.
 
     The reasons quote values, so they are added only where the application lets its spans capture content.
@@ -76,7 +74,7 @@ def trace(inquiry: Any) -> None:
         _log.warning("A span was lost to %s.", type(error).__name__)
 
 
-def _span_attributes(inquiry: Any) -> dict[str, Any]:
+def _span_attributes(inquiry: CallInquiry) -> dict[str, Any]:
     held = [each for each in inquiry.findings if each.holds]
     attributes = {
         "gen_ai.tool.name": inquiry.tool.name,

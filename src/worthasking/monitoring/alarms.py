@@ -15,7 +15,7 @@ import numpy as np
 
 from worthasking.core.information import Floats, divergence_bits
 from worthasking.core.likelihoods import NoisyValue
-from worthasking.monitoring.dirichlet import SURE, UNSURE, Block, DirichletFit, Episode, Parameters, Source
+from worthasking.monitoring.dirichlet import SURE, Block, DirichletFit, Episode, Parameters, Source
 
 FALSE_ALARM_RATE = 0.01
 """The most that a sound task's report risks a false alarm: half for the tests here, and half for that of confidence."""
@@ -141,14 +141,10 @@ def _findings(
     fit = DirichletFit(block, episodes)
     estimate = fit.estimate(prior="prior" in blamed, sources="sources" in blamed, rounds=100)
     counts = fit.counts(estimate)
-    if "prior" in blamed:
-        is_fault, clause = (_call_shift if block.per_call else _shift)(block, fit.declared_counts(), counts.prior)
-        clause = f"the prior over {', '.join(block.goal)} is {'wrong' if is_fault else 'only rough'}: {clause}."
-        yield (
-            Alarm("prior", block.goal, sentence(clause, latest), needed["prior"], latest)
-            if is_fault
-            else sentence(clause, None)
-        )
+    describe = _call_shift if block.per_call else _shift
+    if "prior" in blamed and (clause := describe(block, fit.declared_counts(), counts.prior)):
+        message = sentence(f"the prior over {', '.join(block.goal)} is wrong: {clause}.", latest)
+        yield Alarm("prior", block.goal, message, needed["prior"], latest)
     faults = {}
     for source in _faulty_sources(block, fit, estimate, counts.sources) if "sources" in blamed else ():
         declared, found = (
@@ -199,20 +195,19 @@ def _is_only_sharper(source: Source, cells: Floats) -> bool:
     return bool(found.sum() < declared.sum() and (found < declared + 0.02).all())
 
 
-def _shift(block: Block, expected: Floats, found: Floats) -> tuple[bool, str]:
+def _shift(block: Block, expected: Floats, found: Floats) -> str:
     """Name the value that is most often there when the prior does not expect it."""
     cell = int((found * np.log((found + 1e-9) / (expected + 1e-9))).argmax())
     shares = f"{found[cell] / found.sum():.0%} of the time, against {expected[cell] / expected.sum():.0%} declared"
-    return True, f"it is {', '.join(map(str, cell_values(block, cell)))} about {shares}"
+    return f"it is {', '.join(map(str, cell_values(block, cell)))} about {shares}"
 
 
-def _call_shift(block: Block, expected: Floats, found: Floats) -> tuple[bool, str]:
-    """A gate's priors are cautious by design. They are at fault only where a value that they let through is wrong."""
-    is_fault = excess_evidence_bits(found[SURE + 1], expected[SURE + 1]) > _DECISIVE_BITS
-    first = SURE if is_fault or abs(found - expected)[SURE] > abs(found - expected)[UNSURE] else UNSURE
-    actual, declared = (each[first] / max(each[first : first + 2].sum(), 1e-9) for each in (found, expected))
-    subject = "a value that it takes as settled" if first == SURE else "its likeliest unsettled value"
-    return is_fault, f"{subject} is right about {actual:.0%} of the time, against {declared:.0%} declared"
+def _call_shift(block: Block, expected: Floats, found: Floats) -> str:
+    """A gate's priors are at fault only where a value that they let through is wrong. Too much doubt does no harm."""
+    if excess_evidence_bits(found[SURE + 1], expected[SURE + 1]) <= _DECISIVE_BITS:
+        return ""
+    actual, declared = (each[SURE] / max(each[SURE : SURE + 2].sum(), 1e-9) for each in (found, expected))
+    return f"a value that it takes as settled is right about {actual:.0%} of the time, against {declared:.0%} declared"
 
 
 def excess_evidence_bits(count: float, expected: float) -> float:

@@ -11,6 +11,7 @@ from worthasking.core.problem import Problem
 from worthasking.core.saved import SavedInquiry
 from worthasking.core.variables import Variable, value_key
 from worthasking.errors import InputError
+from worthasking.gate import Gate, history
 from worthasking.gate.arguments import dotted
 from worthasking.monitoring.logs import TaskFinder
 
@@ -31,14 +32,25 @@ class Answer:
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """truth: the true values, under the task's names. unfit: how many answers the task has no place for."""
+    """One saved inquiry on a task.
 
+    truth: the true values, under the task's names. unfit: how many answers the task has no place for.
+    proposed: at a gate, the values that the call would have run with.
+    """
+
+    saved: SavedInquiry
     machine: Machine
     truth: Mapping[str, Any]
     unfit: int
+    proposed: Mapping[str, Any]
 
     @classmethod
-    def of(cls, saved: SavedInquiry, task: Problem) -> "Case":
+    def of(cls, saved: SavedInquiry, subject: Problem | Gate) -> "Case":
+        task, proposed = subject, {}
+        if isinstance(task, Gate):
+            plan = history.restart(task, saved, fresh_priors=bool(task.learned)).plan
+            task = plan.task
+            proposed = {name: each.outcome(plan.findings[name].value) for name, each in plan.arguments.items()}
         machine, unfit = Machine(task, saved.settings, never_ask), 0
         for event in saved.events:
             answers = {answer.name: answer.reading for answer in fitting_answers(event, task)}
@@ -46,7 +58,7 @@ class Case:
             actions = tuple(task.actions[action].name for action in _actions(event, task))
             if actions or answers:
                 machine.record(replace(event.turn, actions=actions) if event.turn and actions else None, answers)
-        return cls(machine, true_values(saved.truth, task), unfit)
+        return cls(saved, machine, true_values(saved.truth, task), unfit, proposed)
 
     @property
     def is_cancelled(self) -> bool:
@@ -81,7 +93,7 @@ def measure_each(finder: TaskFinder, measure: Callable[[Case], Measure]) -> list
     for saved in finder.entries:
         key = finder.likeness(saved)
         if key not in known:
-            case = Case.of(saved, finder.task_of(saved))
+            case = Case.of(saved, finder.subject)
             known[key] = measure(case)
             answers, unfit = answers + sum(len(event.readings) for event in saved.events), unfit + case.unfit
         measures.append(known[key])

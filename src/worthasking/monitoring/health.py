@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from worthasking.core.saved import SavedInquiry, versions_of
 from worthasking.files import StrPath
+from worthasking.gate import Gate
 from worthasking.monitoring.alarms import Alarm, by_block, diagnose, error_rate
 from worthasking.monitoring.cases import measure_each
 from worthasking.monitoring.dirichlet import MIN_ERROR_RATE, Block, Blocks, DirichletFit, Episode
@@ -53,7 +54,7 @@ class Health:
     def notes(self) -> list[str]:
         """What is worth knowing and is no alarm, such as what the log could not show."""
         scores, entries = self._scores, self._finder.entries
-        versions = None if self._finder.gate else versions_of(self._finder.task_of(entries[0]))
+        versions = None if isinstance(subject := self._finder.subject, Gate) else versions_of(subject)
         counted = {
             "Left out, as saved before the end": self._unfinished,
             "Ran on another version of the task, and are judged on this one": sum(
@@ -70,6 +71,9 @@ class Health:
             *self._diagnosis[1],
             *(f"{what}: {count} of the inquiries." for what, count in counted.items() if count),
         ]
+        answered, changed = self.totals["answered"], self.totals["changed_decision"]
+        if self._finder.gate and answered - changed > max(changed, _MIN_PERIOD_INQUIRIES):
+            notes.append("Most answers only confirm the model's value. `worthasking audit LOG --fit` would ask less.")
         if len(scores) < _MIN_TO_JUDGE:
             notes.append("So few inquiries can show only a gross fault.")
         if not self.calibration["confirmed"]:
@@ -115,7 +119,7 @@ class Health:
 
     @cached_property
     def regret(self) -> dict[str, Any]:
-        return regret(self._finder.entries, self._finder.task_of)
+        return regret(self._finder.entries, self._finder.subject)
 
     @cached_property
     def periods(self) -> list[dict[str, Any]]:
@@ -143,11 +147,10 @@ class Health:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        gate, task = self._finder.gate, self._finder.task_of(self._finder.entries[-1])
         parts = ("notes", "totals", "calibration", "sources", "regret", "periods")
         data: dict[str, Any] = to_jsonable_python(
             {
-                "subject": gate.name if gate else ", ".join(task.target_names),
+                "subject": self._finder.name,
                 "alarms": [asdict(alarm) for alarm in self.alarms],
                 **{part: getattr(self, part) for part in parts},
             },

@@ -21,6 +21,7 @@ from worthasking.errors import InputError, describe_invalid
 from worthasking.files import StrPath, read_text, write_file
 from worthasking.gate import Gate, history
 from worthasking.gate.evidence.facts import SOURCED
+from worthasking.gate.profile import Profile
 from worthasking.monitoring.alarms import by_block, cell_values
 from worthasking.monitoring.cases import measure_each, true_values
 from worthasking.monitoring.dirichlet import (
@@ -34,6 +35,7 @@ from worthasking.monitoring.dirichlet import (
     prior_strength,
 )
 from worthasking.monitoring.logs import Log, Subject, TaskFinder, finished, read_log
+from worthasking.monitoring.tuning import fit_profile, outcomes
 from worthasking.task import Task
 
 _NOT_KNOWN = "(not known)"
@@ -145,7 +147,7 @@ class Learned(Stored):
     """
 
     format: Literal["worthasking.learned"] = "worthasking.learned"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     inquiries: int
     confirmed: int
     strength: float = Field(gt=0, le=1e15)
@@ -155,6 +157,7 @@ class Learned(Stored):
     tool: str | None = None
     calls: list[tuple[dict[str, Any], Annotated[int, Field(gt=0, le=10**15)]]] = Field(default_factory=list)
     """For a gate, in place of `priors`: the listed arguments of its calls, each with how often they came up."""
+    profile: Profile | None = None
 
     @classmethod
     def from_log(cls, log: Log, task: Subject = None, *, strength: float = STRENGTH, floor: float = FLOOR) -> Self:
@@ -177,6 +180,7 @@ class Learned(Stored):
             sources=sources,
             tool=finder.gate.name if finder.gate else None,
             calls=count_calls(finder.gate, finder.entries) if finder.gate else [],
+            profile=fit_profile([each for it in finder.entries for each in outcomes(it)]) if finder.gate else None,
         )
 
     @classmethod
@@ -193,7 +197,9 @@ class Learned(Stored):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]
+        return hashlib.sha256(
+            self.model_dump_json(exclude={"profile"} if self.version == 1 else None).encode()
+        ).hexdigest()[:8]
 
     def apply(self, task: Applicable) -> Applicable:
         """Return a copy of the declared task or gate with the learned priors and reliabilities.
@@ -211,8 +217,10 @@ class Learned(Stored):
     def _gate(self, gate: Gate) -> Gate:
         errors = {name: 1 - share for name, share in history.reliabilities(gate).items() if name in self.sources}
         reliabilities = {name: 1 - self._error_rate(name, error, error) for name, error in errors.items()}
-        # A gate with `past_calls` has counted these calls itself.
-        return history.with_learned(gate, reliabilities, self.calls if gate.past_calls is None else [], self.digest)
+        calls = self.calls if gate.past_calls is None else []  # one with `past_calls` has counted them itself
+        learned = history.with_learned(gate, reliabilities, calls, self.digest)
+        learned.config = replace(learned.config, profile=gate.config.profile or self.profile)
+        return learned
 
     def _task(self, task: Task) -> Task:
         factors = [self._factor(task, factor) for factor in task.menu.belief.factors]

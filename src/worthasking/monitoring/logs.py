@@ -153,14 +153,13 @@ class TaskFinder:
     def gate(self) -> Gate | None:
         return self.subject if isinstance(self.subject, Gate) else None
 
-    def task_of(self, saved: SavedInquiry) -> Task:
-        if isinstance(self.subject, Task):
-            return self.subject
-        return history.restart(self.subject, saved, fresh_priors=bool(self.subject.learned)).task
+    @property
+    def name(self) -> str:
+        return self.subject.name if isinstance(self.subject, Gate) else ", ".join(self.subject.target_names)
 
     def likeness(self, saved: SavedInquiry) -> bytes:
         """Return a key that inquiries share if they started and went alike."""
-        call = saved.context[CONTEXT_KEY] | {"id": None} if self.gate else None
+        call = saved.context[CONTEXT_KEY] | {"id": None, "call_id": None} if self.gate else None
         return to_json([saved.events, saved.truth, saved.settings, call], serialize_unknown=True)
 
 

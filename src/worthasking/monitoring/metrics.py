@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from worthasking.core.decisions import best_guess, conclude
+from worthasking.core.decisions import best_guess
 from worthasking.core.information import Floats
 from worthasking.core.losses import Loss
 from worthasking.core.machine import Event
 from worthasking.core.receipts import receipts_of
 from worthasking.core.situation import Situation
-from worthasking.core.steps import Commit
 from worthasking.monitoring.alarms import FALSE_ALARM_RATE, Alarm, excess_evidence_bits, sentence, windows
 from worthasking.monitoring.cases import Case, is_same_value
 
@@ -77,7 +76,7 @@ class Metrics:
         entropy = Loss(dict.fromkeys(case.machine.problem.loss.matters, 1.0), joint=True)
         before, after = (sum(map(entropy.risk, each.situation.belief.factors)) for each in (states[0], states[-1]))
         return cls(
-            is_commit=not states[-1].halted_because and isinstance(conclude(end, states[-1].waived, ""), Commit),
+            is_commit=case.saved.ending is not None and case.saved.ending.kind == "commit",
             confidence=guess.confidence
             if len(judged) == len(end.loss.matters)
             else math.prod(map(guess.chances.__getitem__, judged)),
@@ -92,18 +91,21 @@ class Metrics:
             contradictions=len(observations) - len(possible),
             unfit=case.unfit,
             uses=[
-                _use(state.situation, event, action, receipt.changed_decision)
+                _use(state.situation, event, action, receipt.changed_decision, case.proposed)
                 for state, event, receipt in zip(states, case.machine.events, receipts, strict=False)
                 for action in receipt.actions
             ],
         )
 
 
-def _use(situation: Situation, event: Event, name: str, changed_decision: bool) -> Use:
+def _use(situation: Situation, event: Event, name: str, changed_decision: bool, proposed: Mapping[str, Any]) -> Use:
+    """At a gate the decision is the model's call, which an answer changes only if it gives another value."""
     action, predictions, was_answered = situation.problem.menu.index(name), [], False
     for answer, chances in situation.predictions(action):
         reading = event.readings[answer.name]
         was_answered |= reading.kind in ("value", "excludes", "any")
+        if answer.name in proposed and reading.kind == "value":
+            changed_decision = not is_same_value(answer, reading.value, proposed[answer.name])
         if reading.kind != "value":
             continue
         code = answer.code(reading.value)

@@ -5,7 +5,7 @@ task, given all that the log does hold, so the figures are estimates that lean o
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +19,7 @@ from worthasking.core.policies import turn_cost
 from worthasking.core.problem import Problem
 from worthasking.core.saved import SavedInquiry
 from worthasking.core.situation import Situation
+from worthasking.gate import Gate
 from worthasking.monitoring.cases import Case, is_same_value
 from worthasking.monitoring.dirichlet import MIN_ERROR_RATE
 
@@ -31,16 +32,16 @@ _UPDATE_OVERHEAD_CELLS = 5_000
 _UNLISTED, _WRONG = "(the unlisted true value)", "(an unlisted wrong value)"
 
 
-def regret(entries: Sequence[SavedInquiry], task_of: Callable[[SavedInquiry], Problem]) -> dict[str, Any]:
+def regret(entries: Sequence[SavedInquiry], subject: Problem | Gate) -> dict[str, Any]:
     """Return each policy's means over a seeded sample of the log. Regret is the loss as run less the baseline's.
 
     Loss is cost plus priced mistakes or, under log loss, λ·cost plus the bits by which the truth surprises.
     """
-    rng, task = np.random.default_rng(0), task_of(entries[0])
+    rng, task = np.random.default_rng(0), Case.of(entries[0], subject).machine.problem
     rows = max(len(factor.hypotheses) for factor in task.menu.belief.factors)
     affordable = _MAX_WORK_CELLS // ((rows + _UPDATE_OVERHEAD_CELLS) * max(len(task.actions), 1))
     sample = rng.permutation(len(entries))[: min(_MAX_INQUIRIES, max(_MIN_INQUIRIES, affordable))]
-    cases = (Case.of(entries[index], task_of(entries[index])) for index in sample)
+    cases = (Case.of(entries[index], subject) for index in sample)
     results = np.array([_results(case, rng) for case in cases if not case.is_cancelled]).reshape(-1, len(POLICIES), 3)
     policies = []
     for name, own in zip(POLICIES, results.transpose(1, 0, 2) if len(results) else (), strict=False):
@@ -70,10 +71,11 @@ def _results(case: Case, rng: np.random.Generator) -> list[tuple[float, bool, fl
     } | dict(case.truth)
     informed = _after_everything(case, rows, truth, rng)
     waived = case.machine.states[-1].waived
-    costs = ((end, end.spent), (start, 0.0), (informed, _cost_of_everything(start)))
+    truth = {name: truth[name] for name in task.loss.matters - waived}
     return [
-        _judged(situation, cost, {name: truth[name] for name in task.loss.matters - waived})
-        for situation, cost in costs
+        _judged(end, end.spent, truth),
+        _judged(start, 0.0, truth, case.proposed),
+        _judged(informed, _cost_of_everything(start), truth),
     ]
 
 
@@ -122,8 +124,11 @@ def _cost_of_everything(situation: Situation) -> float:
     return situation.spent
 
 
-def _judged(situation: Situation, cost: float, truth: Mapping[str, Any]) -> tuple[float, bool, float]:
-    loss, belief, guess = situation.problem.loss, situation.belief, best_guess(situation).values
+def _judged(
+    situation: Situation, cost: float, truth: Mapping[str, Any], proposed: Any = ()
+) -> tuple[float, bool, float]:
+    """With no gate in its way, a call runs on the `proposed` values and not on the best guess."""
+    loss, belief, guess = situation.problem.loss, situation.belief, best_guess(situation).values | dict(proposed)
     wrong = [
         name
         for name, value in truth.items()

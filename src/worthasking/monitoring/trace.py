@@ -7,16 +7,19 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from worthasking.core.decisions import leading_candidates, reported_masses
+from worthasking.core.machine import Machine
 from worthasking.core.receipts import receipts_of
-from worthasking.core.saved import changed_parts
+from worthasking.core.saved import SavedInquiry, changed_parts
 from worthasking.core.situation import Situation
 from worthasking.core.variables import SOMETHING_ELSE, value_key
 from worthasking.errors import InputError
 from worthasking.files import StrPath
+from worthasking.gate import Gate
 from worthasking.monitoring.cases import Case
 from worthasking.monitoring.health import health_of
 from worthasking.monitoring.learning import Learned, task_as_run
 from worthasking.monitoring.logs import Log, Saved, Subject, TaskFinder, is_single, path_of, read_log
+from worthasking.task import Task
 
 MAX_STEPS_TOLD = 40
 _MAX_VALUES_FOLLOWED = 6
@@ -33,23 +36,13 @@ def kind_and_document(saved: Log | Saved, task: Subject, learned: Learned | StrP
 def trace(finder: TaskFinder) -> dict[str, Any]:
     """Return the receipts of the finder's only inquiry, and the belief before and after each."""
     (saved,) = finder.entries
-    task = finder.task_of(saved)
-    if saved.task != task.fingerprint:
-        raise InputError(
-            "The task's variables, values or actions are not those that this inquiry ran on. Give the task as it was, "
-            "or try the answers on this one with `wa.replay(text, task)`."
-        )
-    machine = Case.of(saved, task).machine
-    machine.pending = saved.pending or (machine.next() if saved.ending else None)
-    receipts = list(enumerate(receipts_of(machine), 1))
-    notices = []
+    machine = _machine(finder.subject, saved)
+    task, receipts, notices = machine.problem, list(enumerate(receipts_of(machine), 1)), []
     if changed := changed_parts(saved, task):
         notices.append(
             f"The task's {' and '.join(changed)} have changed since. The steps and the ending are as they were, "
             "but each belief and gain is worked out on the task as it is now."
         )
-    elif saved.ending and saved.ending.kind != receipts[-1][1].decision:
-        notices.append(f"The last step is the belief's verdict. The gate's own checks made it {saved.ending.kind}.")
     if len(receipts) > MAX_STEPS_TOLD:
         notices.append(f"Of {len(receipts)} steps, the first {MAX_STEPS_TOLD - 1} and the last are shown.")
         del receipts[MAX_STEPS_TOLD - 1 : -1]
@@ -57,7 +50,7 @@ def trace(finder: TaskFinder) -> dict[str, Any]:
     leaders = [leading_candidates(situation) for situation in situations]
     document: dict[str, Any] = to_jsonable_python(
         {
-            "subject": finder.gate.name if finder.gate else ", ".join(task.target_names),
+            "subject": finder.name,
             "ending": saved.ending and asdict(saved.ending),
             "truth": saved.truth,
             "spent": machine.situation.spent,
@@ -70,6 +63,19 @@ def trace(finder: TaskFinder) -> dict[str, Any]:
         serialize_unknown=True,
     )
     return document
+
+
+def _machine(task: Task | Gate, saved: SavedInquiry) -> Machine:
+    if isinstance(task, Gate):  # only its own policy can tell why it ended as it did
+        return task.resume(saved.model_dump_json())._machine
+    if saved.task != task.fingerprint:
+        raise InputError(
+            "The task's variables, values or actions are not those that this inquiry ran on. Give the task as it was, "
+            "or try the answers on this one with `wa.replay(text, task)`."
+        )
+    machine = Case.of(saved, task).machine
+    machine.pending = saved.pending or (machine.next() if saved.ending else None)
+    return machine
 
 
 def _followed(name: str, situations: list[Situation], leaders: list[list[tuple[Any, float]]]) -> dict[str, Any]:

@@ -33,6 +33,7 @@ class _ResultKind(NamedTuple):
 
 
 _KINDS = {
+    "audit": _ResultKind("reports.audit"),
     "clarify": _ResultKind("reports.bench_clarify"),
     "oqa": _ResultKind("reports.bench_oqa"),
     "oqa-suite": _ResultKind("reports.bench_oqa"),
@@ -57,7 +58,12 @@ _KINDS = {
     "table": _ResultKind("", "rows attributes", "A table"),
 }
 
-_VERSIONS = {RESULT_FORMAT: RESULT_VERSION, "worthasking.planning-gap": 1, "worthasking.tree": 1}
+_VERSIONS = {
+    RESULT_FORMAT: RESULT_VERSION,
+    "worthasking.planning-gap": 1,
+    "worthasking.tree": 1,
+    "worthasking.audit": 1,
+}
 
 _SQLITE_START = b"SQLite format 3\0"
 _MAX_JSON_BYTES = 200_000_000

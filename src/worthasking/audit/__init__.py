@@ -1,0 +1,237 @@
+"""An audit: what the gate would have done with the tool calls in a log.
+
+`logs` reads each form of log as transcripts, and `repeats` leaves each call in only one of them. `verdicts` puts the
+calls to a gate, a batch to a process, and what comes back is totalled here. It is all one stream, so only the findings
+stay in memory. A reader's marks on those findings, and live outcomes, go to `monitoring.tuning` for a profile.
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from worthasking.audit.logs import MAX_FAULTS_NAMED, Skipped, Transcript, definitions, records, transcripts
+from worthasking.audit.repeats import without_repeats
+from worthasking.audit.verdicts import Verdicts, judge, recorded
+from worthasking.conversation.tools import read_tool
+from worthasking.errors import InputError
+from worthasking.files import StrPath
+from worthasking.gate.profile import Profile
+from worthasking.monitoring.tuning import Example, Tuning, read_marks, tune
+from worthasking.reports import audit as report
+
+__all__ = ["SAMPLE_LOG", "Audit", "audit"]
+
+SAMPLE_LOG = Path(__file__).with_name("made_up_log.jsonl")
+MAX_EXCERPTS, MAX_EXCERPTS_AN_ARGUMENT = 500, 50
+
+_BATCH_CALLS, _BATCH_PARTS = 250, 5_000
+_BATCHES_IN_PROCESS = 6  # as long as other processes would take to start
+_NOTES = {
+    "without content": "Records of model calls whose content is not in the log: {:,}. Their calls are not judged. Have "
+    "the tracer capture inputs and outputs, with the whole history.",
+    "broken": "Lines or records that could not be read: {:,}.",
+    "refused": "Calls that the gate could not read, or whose tool's definition it could not: {:,}.",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """The result of `wa.audit`. Printing it gives a summary, and `to_dict()` is what `--json` prints."""
+
+    _document: dict[str, Any]
+    _outcomes: list[Example] = field(default_factory=list)
+    _again: "Callable[..., Audit] | None" = None
+
+    @property
+    def calls(self) -> int:
+        return int(self._document["calls"])
+
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        """One for each argument that would hold a call, the costliest first."""
+        return list(self._document["findings"])
+
+    @property
+    def held_share(self) -> float:
+        """The share of the calls that would not have run at once."""
+        return (self.calls - int(self._document["remedies"]["run"])) / max(self.calls, 1)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._document
+
+    def html(self) -> str:
+        return report.page(self._document)
+
+    def fit(self, marks: StrPath | Iterable[Mapping[str, Any]] = ()) -> Tuning:
+        """Fit a profile to marks, or their file, and to the log's live outcomes. It is the result's `.profile`."""
+        marked = read_marks(marks)
+        tuning = tune([*marked, *self._outcomes])
+        if self._again and self._document["conversations"]:
+            left_in = {each.conversation for each in marked}
+            audits = (self, self._again(profile=tuning.profile))
+            calls = ({(*map(each.get, ("conversation", "call")),) for each in own.findings} for own in audits)
+            before, after = (sum(each[0] is not None and each[0] not in left_in for each in own) for own in calls)
+            tuning.held["calls in conversations with no mark"] = (before, after)
+        return tuning
+
+    def __str__(self) -> str:
+        return report.text(self._document)
+
+    __repr__ = __str__
+
+
+def audit(
+    log: Any,
+    *,
+    tools: Any = None,
+    profile: Profile | StrPath | None = None,
+    workers: int = -1,
+    progress: Callable[[int], Any] | None = None,
+) -> Audit:
+    """Find what the gate would have done with each tool call of a log. No tool is run, and no model is called.
+
+    log: a file or folder, a conversation as a dictionary with `messages` and `tools`, or a list of any of these.
+    tools: definitions or functions, or a file of definitions. They replace those of the same name in the log.
+    profile: the profile that the gate would have, or its file.
+    workers: how many processes share a long log; by default one for each core.
+    progress: is told how many calls have been judged so far.
+    """
+    total, own, given = Verdicts(), Verdicts(), _given_tools(tools)
+
+    def conversations() -> Iterator[Transcript]:
+        for each in transcripts(records(log, own.skipped), own.skipped):
+            if isinstance(each, Transcript):
+                each.tools |= given
+                yield each
+            else:
+                recorded(*each, own)
+
+    batches = _batches(without_repeats(conversations()))
+    most = 0
+    for verdicts in _judged(batches, Profile.load(profile) if profile else None, workers):
+        total.absorb(verdicts)
+        if len(total.findings) > most + MAX_EXCERPTS:
+            most = len(_ranked(total.findings))
+        if progress:
+            progress(total.remedies.total())
+    total.absorb(own)
+    again = None if isinstance(log, Iterator) else partial(audit, log, tools=tools, workers=workers, progress=progress)
+    return Audit(_document(total, log), total.outcomes, again)
+
+
+def _given_tools(tools: Any) -> dict[str, Any]:
+    skipped = Skipped()
+    if isinstance(tools, str | PathLike):
+        found = definitions([record for _, record in records(tools, skipped)])
+    else:
+        listed = tools if isinstance(tools, list | tuple) else [tools]
+        found = definitions([_definition(each) if callable(each) else each for each in listed])
+    if skipped.faults or (tools and not found):
+        cause = skipped.faults[0] if skipped.faults else f"{tools!s:.200} names no tool."
+        raise InputError(f"{cause} Give the tools' definitions as a JSON list, as they are sent to the model.")
+    return found
+
+
+def _definition(function: Callable[..., Any]) -> dict[str, Any]:
+    tool = read_tool(function)
+    return {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+
+
+def _batches(numbered: Iterable[tuple[int, Transcript]]) -> Iterator[list[tuple[int, Transcript]]]:
+    batch, calls, parts = [], 0, 0
+    for number, transcript in numbered:
+        batch.append((number, transcript.for_judging()))
+        calls, parts = calls + len(transcript.calls), parts + len(transcript.parts)
+        if calls >= _BATCH_CALLS or parts >= _BATCH_PARTS:
+            yield batch
+            batch, calls, parts = [], 0, 0
+    yield batch
+
+
+def _judged(batches: Iterator[Any], profile: Profile | None, workers: int) -> Iterator[Verdicts]:
+    yield from (judge(batch, profile) for batch in islice(batches, _BATCHES_IN_PROCESS))
+    if following := next(batches, None):
+        from joblib import Parallel, delayed
+
+        jobs = (delayed(judge)(batch, profile) for batch in chain([following], batches))
+        yield from Parallel(workers, return_as="generator", batch_size=1)(jobs)
+
+
+def _ranked(findings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Sort findings by expected cost, and leave the conversation only with the costliest few of each argument."""
+    findings.sort(key=lambda each: -each["expected_cost"])
+    kept: Counter[tuple[str, str]] = Counter()
+    count = 0
+    for finding in (each for each in findings if "excerpt" in each):
+        key = (finding["tool"], finding["argument"])
+        if kept[key] >= MAX_EXCERPTS_AN_ARGUMENT or count >= MAX_EXCERPTS:
+            del finding["excerpt"], finding["message"]
+        else:
+            kept[key], count = kept[key] + 1, count + 1
+    return findings
+
+
+def _document(total: Verdicts, log: Any) -> dict[str, Any]:
+    paths = [each for each in (log if isinstance(log, list | tuple) else [log]) if isinstance(each, str | PathLike)]
+    is_sample = SAMPLE_LOG in map(Path, paths)
+    subject = "a made-up log" if is_sample else ", ".join(Path(each).resolve().name for each in paths) or "a log"
+    if not (total.conversations or total.remedies or total.skipped.counts["without content"]):
+        raise InputError(
+            f"Found nothing to audit in {subject:.200}. {' '.join(total.skipped.faults[:1])} Give JSON conversations "
+            "with `messages`, OpenTelemetry spans, Langfuse or LangSmith exports, or shadow records."
+        )
+    remedies, calls_of = Counter({"run": 0, "return": 0, "ask": 0}), Counter[str]()
+    for (tool, remedy), count in total.remedies.items():
+        remedies[remedy] += count
+        calls_of[tool] += count
+    arguments: dict[tuple[str, str], dict[str, Any]] = {}
+    for finding in _ranked(total.findings):
+        tool, argument = finding["tool"], finding["argument"]
+        start = {"tool": tool, "argument": argument, "calls": calls_of[tool], "findings": 0, "expected_cost": 0.0}
+        row = arguments.setdefault((tool, argument), start)
+        row["findings"] += 1
+        row["expected_cost"] += finding["expected_cost"]
+    return {
+        "format": "worthasking.audit",
+        "version": 1,
+        "subject": subject,
+        "conversations": total.conversations,
+        "calls": remedies.total(),
+        "remedies": dict(remedies),
+        "skipped": dict(+total.skipped.counts),
+        "notes": ["This log is made up, to show what an audit does."] * is_sample + _notes(total),
+        "arguments": sorted(arguments.values(), key=lambda row: (-row["findings"], -row["expected_cost"])),
+        "findings": total.findings,
+    }
+
+
+def _notes(total: Verdicts) -> list[str]:
+    notes = []
+    if total.undefined:
+        notes.append(
+            f"The log has no definition of {', '.join(name for name, _ in total.undefined.most_common(20)):.300}, so "
+            f"{total.undefined.total():,} of the calls are judged from their arguments alone. Give them with --tools."
+        )
+    if total.undated:
+        notes.append(
+            f"Findings about dates in records with no time: {total.undated:,}. There, 'tomorrow' counts from the date "
+            "in the system prompt or else from today, which may be why they are doubted."
+        )
+    notes += [note.format(total.skipped.counts[kind]) for kind, note in _NOTES.items() if total.skipped.counts[kind]]
+    return notes + total.skipped.faults[:MAX_FAULTS_NAMED]
+
+
+class _CallablePackage(ModuleType):
+    """Importing this package binds it to the name `worthasking.audit`, which users call as the function."""
+
+    __call__ = staticmethod(audit)
+
+
+sys.modules[__name__].__class__ = _CallablePackage

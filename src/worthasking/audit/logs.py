@@ -1,0 +1,397 @@
+"""Logs in every form that an audit takes, read as a stream of transcripts.
+
+`records` turns files into JSON objects, one at a time. `transcripts` tells each object's form by its fields. A trace
+has a record for each model call and each tool run; only the model's are read, since one of those holds the history,
+the definitions and the proposed call together.
+"""
+
+import csv
+import gzip
+import io
+import json
+import os
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Any, TextIO
+
+from worthasking.conversation.messages import Part, field_of, first_field, read_message, text_of
+from worthasking.errors import InputError
+
+MAX_RECORD_CHARACTERS = 200_000_000
+MAX_FAULTS_NAMED = 20
+
+_CHUNK_CHARACTERS = 1 << 18
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".log", ".csv", ".parquet")
+_BETWEEN_RECORDS = re.compile(r"[\s\ufeff,\[\]]*(?:(?=[^\n{]*shadow \{)[^\n{]*)?")  # a logger's prefix is passed over
+_OTLP_LISTS = ("resourceSpans", "scopeSpans", "spans", "resourceLogs", "scopeLogs", "logRecords")
+_LISTS = (*_OTLP_LISTS, "data", "observations", "runs", "conversations")
+_START_TIMES = ("start_time", "startTime", "startTimeUnixNano", "timeUnixNano")
+_TIMES = ("today", "timestamp", *_START_TIMES, "created_at", "createdAt", "created", "time", "date")
+_PLACEHOLDER = re.compile(r"[\s<\[(*]*(fully )?(redacted|masked|truncated|hidden)\b[^\n]{0,60}|\*+", re.IGNORECASE)
+
+Record = tuple[str, Mapping[str, Any]]
+"""Where an object was found, and the object."""
+
+
+@dataclass
+class Skipped:
+    """What could not be audited: a count for each kind, and the first few faults by name."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    faults: list[str] = field(default_factory=list)
+
+    def add(self, kind: str, place: str, cause: object) -> None:
+        self.counts[kind] += 1
+        if len(self.faults) < MAX_FAULTS_NAMED:
+            self.faults.append(f"{place}: {cause}")
+
+
+@dataclass(slots=True)
+class LoggedCall:
+    """position: its index among a transcript's parts. seen: how many parts came before the response that holds it."""
+
+    position: int
+    seen: int
+    time: datetime | None
+
+
+@dataclass
+class Transcript:
+    """A conversation as far as one record has it.
+
+    session: the log's own name for the conversation, if it has one.
+    reply_at: where the model's reply starts, if the record keeps it apart. Calls before that are older than the record.
+    """
+
+    place: str
+    model: str = ""
+    session: str = ""
+    tools: dict[str, Any] = field(default_factory=dict)
+    parts: list[Part] = field(default_factory=list)
+    calls: list[LoggedCall] = field(default_factory=list)
+    reply_at: int = 0
+
+    def extend(self, messages: Iterable[Any], time: datetime | None) -> None:
+        for message in messages:
+            seen = len(self.parts)
+            if self.calls and self.calls[-1].position == seen - 1:  # parallel calls, logged one to a message
+                seen = self.calls[-1].seen
+            for part in read_message(message):
+                if part.kind == "call":
+                    self.calls.append(LoggedCall(len(self.parts), seen, time))
+                self.parts.append(part)
+
+    def for_judging(self) -> "Transcript":
+        """Return a copy without the definitions that no call needs, which are costly to send to a process."""
+        called = {part.tool for part in self.parts if part.kind == "call"}
+        tools = {name: each for name, each in self.tools.items() if name in called}
+        return replace(self, tools=tools, parts=self.parts if self.calls else [])
+
+    @property
+    def has_content(self) -> bool:
+        """Whether the log kept what was said. Where it did not, every value would look invented."""
+        said = [part.text for part in self.parts if part.kind in ("user", "generated")]
+        said = said or [part.text for part in self.parts if part.kind == "system"]
+        return not all(map(_PLACEHOLDER.fullmatch, said))
+
+
+def records(log: Any, skipped: Skipped) -> Iterator[Record]:
+    """Yield the objects of a file, a folder or a list of those, or of objects that are already in memory."""
+    is_one = isinstance(log, str | os.PathLike | Mapping) or not isinstance(log, Iterable)
+    for number, source in enumerate([log] if is_one else log, 1):
+        if isinstance(source, Mapping):
+            yield from _unwrapped(f"record {number}", source)
+        elif isinstance(source, list):
+            yield f"record {number}", {"messages": source}
+        else:
+            for path in files_in(source):
+                name = str(path.relative_to(Path(source).parent))
+                try:
+                    for place, record in _in_file(path, name, skipped):
+                        yield from _unwrapped(place, record)
+                except (OSError, EOFError, ValueError, zlib.error, csv.Error) as error:
+                    skipped.add("broken", name, f"the rest cannot be read ({error}).")
+                yield name, {}  # no conversation runs on into the next file
+
+
+def files_in(source: Any) -> list[Path]:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"{source!r:.60} is not a log. Give a file, a folder, or dictionaries with `messages`.")
+    if not os.path.exists(source):  # noqa: PTH110 - unlike Path.exists, it never raises
+        raise InputError(f"There is no file or folder {source!s:.200}. Check the path.")
+    if not (path := Path(source)).is_dir():
+        return [path]
+    return sorted(each for each in path.rglob("*") if _suffix(each) in _SUFFIXES and each.is_file())
+
+
+def _suffix(path: Path) -> str:
+    """Return the ending that says what a file holds, which `.gz` or a rotation's number may follow."""
+    return Path(re.sub(r"([.-]\d+)*(\.gz)?$", "", path.name.lower())).suffix
+
+
+def _in_file(path: Path, name: str, skipped: Skipped) -> Iterator[Record]:
+    if _suffix(path) == ".parquet":
+        yield from ((f"{name}, row {number}", row) for number, row in enumerate(_parquet_rows(path), 1))
+        return
+    with path.open("rb") as file:
+        stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), errors="replace")
+        if _suffix(path) == ".csv":
+            csv.field_size_limit(MAX_RECORD_CHARACTERS)
+            yield from ((f"{name}, row {number}", row) for number, row in enumerate(csv.DictReader(text), 2))
+        else:
+            yield from _json_objects(text, name, skipped)
+
+
+def _parquet_rows(path: Path) -> Iterator[dict[str, Any]]:
+    try:
+        from pyarrow.parquet import ParquetFile
+    except ImportError:
+        raise ValueError('Parquet needs pyarrow: pip install "worthasking[all]"') from None
+    for batch in ParquetFile(path).iter_batches(batch_size=256):
+        yield from batch.to_pylist()
+
+
+def _json_objects(file: TextIO, name: str, skipped: Skipped) -> Iterator[Record]:
+    """Yield objects one at a time, whether each has a line, is spread over many, or is part of an array."""
+    decoder, text, position, line, is_whole, end = json.JSONDecoder(), "", 0, 1, False, 0
+    while True:
+        start = _BETWEEN_RECORDS.match(text, position).end()  # type: ignore[union-attr]
+        try:
+            record, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            # JSON has no line break inside a token, so a fault on the last line may be only the end of what was read.
+            if not is_whole and text.find("\n", getattr(error, "pos", start)) < 0:
+                if len(text) - position > MAX_RECORD_CHARACTERS:
+                    raise ValueError(f"line {line} passes the limit of {MAX_RECORD_CHARACTERS:,} characters") from None
+                more = _read(file, max(_CHUNK_CHARACTERS, len(text) - position), name, skipped)
+                text, position, is_whole = text[position:] + more, 0, not more
+                continue
+            if start == len(text):
+                return
+            record = None
+        place = f"{name}, line {line + text.count(chr(10), position, start)}"
+        if "]" in text[position:start]:
+            yield place, {}  # a list of messages ends here
+        if isinstance(record, dict):
+            yield place, record
+        else:
+            skipped.add("broken", place, "this is cut short, or is not a JSON object.")
+            end = _next_record(text, start)
+        line, position = line + text.count("\n", position, end), end
+
+
+def _read(file: TextIO, characters: int, name: str, skipped: Skipped) -> str:
+    """Return some more text. Of an archive that was cut short, that is all that can still be unpacked."""
+    pieces = []
+    try:
+        while characters > 0 and (piece := file.read(4096)):
+            pieces.append(piece)
+            characters -= len(piece)
+    except EOFError:
+        if not pieces:
+            skipped.add("broken", name, "the archive is cut short.")
+    return "".join(pieces)
+
+
+def _next_record(text: str, start: int) -> int:
+    """Return where the next line starts that is indented no deeper than the broken record, and is not its end."""
+    before = text[text.rfind("\n", 0, start) + 1 : start]
+    found = re.compile(rf"\n(?=[ \t]{{0,{len(before) - len(before.lstrip())}}}[^\s}}\]])").search(text, start)
+    return found.start() if found else max(text.rfind("\n"), start + 1) if "\n" in text[start:] else len(text)
+
+
+def _unwrapped(place: str, record: Mapping[str, Any]) -> Iterator[Record]:
+    """Yield the records inside a page of an API or a batch of spans, or else the record itself."""
+    inner = next((record[key] for key in _LISTS if isinstance(record.get(key), list)), None)
+    if inner is None or "messages" in record:
+        yield place, record
+        return
+    for each in inner:
+        if isinstance(each, Mapping):
+            yield from _unwrapped(place, each)
+
+
+def transcripts(found: Iterable[Record], skipped: Skipped) -> Iterator[Transcript | Record]:
+    """Yield a transcript for each record that has one. The gate's own records pass through as they are."""
+    for session, group in groupby(found, lambda each: _session_of(each[1])):
+        if session is not None:
+            yield from _joined(group, skipped)
+            continue
+        for place, record in group:
+            if str(record.get("format")).startswith("worthasking.") or "would" in record:
+                yield place, record
+                continue
+            try:
+                if transcript := _transcript(place, record, skipped):
+                    yield transcript
+            except InputError as error:
+                skipped.add("broken", place, error)
+            except (TypeError, AttributeError, LookupError, RecursionError):
+                skipped.add("broken", place, "its messages or tools do not have the shape of any known log.")
+
+
+def _session_of(record: Mapping[str, Any]) -> str | None:
+    """Return a name for the conversation of a record that is one message or event, and `None` for any other record."""
+    if record.keys() & {"messages", "attributes", "run_type", "traceId", "trace_id", "request", "format"}:
+        return None
+    session = first_field(record, "sessionId", "session_id", "conversation_id")
+    is_message = "role" in record or str(record.get("type")).startswith("function_call")
+    return str(session or "") if is_message or (session and "type" in record) else None
+
+
+def _joined(lines: Iterable[Record], skipped: Skipped) -> Iterable[Transcript]:
+    """Return the transcripts of a log with a message on each line, as Claude's has: its own, and each subagent's."""
+    by_agent: dict[str, Transcript] = {}
+    for place, line in lines:
+        agent = str(first_field(line, "agentId", "parent_tool_use_id") or line.get("isSidechain") or "")
+        transcript = by_agent.setdefault(agent, Transcript(place))
+        try:
+            transcript.tools |= definitions(field_of(line.get("attachment"), "tools"))
+            transcript.extend(_messages_of_line(line, is_first=not transcript.calls), _time(line))
+        except (InputError, TypeError, AttributeError) as error:
+            skipped.add("broken", place, error)
+    return (each for each in by_agent.values() if each.parts)
+
+
+def _messages_of_line(line: Mapping[str, Any], *, is_first: bool) -> list[Any]:
+    if isinstance(message := line.get("message"), Mapping) and line.get("type") in ("user", "assistant"):
+        if line.get("isMeta") or line.get("isCompactSummary"):  # the program or a model wrote it, as the user
+            return [Part("system" if line.get("isMeta") else "generated", text_of(message.get("content")))]
+        return [message]
+    if "role" in line or str(line.get("type")).startswith("function_call"):
+        return [line]
+    prompt = field_of(line.get("attachment"), "systemPrompt") if is_first else None
+    shown = [field_of(each, "content") for each in line.get("rendered") or ()]
+    return [Part("system", text_of(each)) for each in (*(prompt or ()), *shown)]
+
+
+def _transcript(place: str, record: Mapping[str, Any], skipped: Skipped) -> Transcript | None:
+    if not (exchange := _request_and_reply(record)):
+        return None
+    request, reply = map(decoded, exchange)
+    request = request if isinstance(request, Mapping) else {"messages": request}
+    history = decoded(first_field(request, "messages", "input", "contents")) or []
+    history = [Part("user", history)] if isinstance(history, str) else _flat(history)
+    # Langfuse's LangChain handler files definitions as results, where their examples would count as sources.
+    filed = [each for each in history if _is_filed_definition(each)]
+    parameters = field_of(decoded(record.get("extra")), "invocation_params")
+    listed = [first_field(each, "tools", "functions", "toolConfig") for each in (request, request.get("config"))]
+    tools = definitions([*listed, field_of(parameters, "tools"), *(each["content"] for each in filed)])
+    session = first_field(record, "conversation_id", "thread_id", "session_id") if request is record else ""
+    transcript = Transcript(place, str(request.get("model") or ""), str(session or ""), tools)
+    time = _time(record) or _time(reply)
+    if system := first_field(request, "system", "instructions", "system_instruction", "systemInstruction"):
+        transcript.extend([{"role": "system", "content": field_of(system, "parts") or system}], time)
+    transcript.extend((each for each in history if not (filed and _is_filed_definition(each))), time)
+    is_partial = request.get("previous_response_id") or ("input" in request and request.get("conversation"))
+    if is_partial or not transcript.has_content:
+        skipped.counts["without content"] += 1
+        return None
+    if reply:
+        transcript.reply_at = len(transcript.parts)
+        transcript.extend(_reply_messages(reply), time)
+    return transcript
+
+
+def _request_and_reply(record: Mapping[str, Any]) -> tuple[Any, Any] | None:
+    """Return what a model was sent and what it answered, or `None` for a record of anything else."""
+    if "messages" in record or "contents" in record:
+        return record, first_field(record, "response", "output")
+    if "attributes" in record:
+        return _span_exchange(record)
+    if "run_type" in record:
+        return (record.get("inputs"), record.get("outputs")) if record["run_type"] == "llm" else None
+    if "type" in record and record.keys() & {"traceId", "trace_id"}:
+        return (record.get("input"), record.get("output")) if str(record["type"]).lower() == "generation" else None
+    if "request" in record:
+        return record["request"], record.get("response")
+    is_request = "input" in record and record.keys() & {"model", "tools"}
+    return (record, first_field(record, "response", "output")) if is_request else None
+
+
+def _span_exchange(span: Mapping[str, Any]) -> tuple[Any, Any] | None:
+    attributes: dict[str, Any] = {}
+    for holder in (span, *(span.get("events") or ())):
+        own = holder.get("attributes") or {}
+        attributes |= own if isinstance(own, Mapping) else _otlp_value({"kvlistValue": {"values": own}})
+    keys = {"messages": "input.messages", "system": "system_instructions", "tools": "tool.definitions"}
+    request = {name: decoded(attributes.get(f"gen_ai.{key}")) for name, key in keys.items()}
+    operation = attributes.get("gen_ai.operation.name")
+    if operation in ("chat", "generate_content") or (request["messages"] and operation != "execute_tool"):
+        return request, attributes.get("gen_ai.output.messages")
+    return None
+
+
+def _otlp_value(value: Mapping[str, Any]) -> Any:
+    kind, inner = next(iter(value.items()), ("", None))
+    if kind == "kvlistValue":
+        return {each["key"]: _otlp_value(each.get("value", {})) for each in inner.get("values", ())}  # type: ignore[union-attr]
+    if kind == "arrayValue":
+        return [_otlp_value(each) for each in inner.get("values", ())]  # type: ignore[union-attr]
+    return int(inner) if kind == "intValue" else inner  # type: ignore[arg-type]
+
+
+def _reply_messages(reply: Any) -> list[Any]:
+    """Return the messages inside a response of any vendor. Of several choices, that is the first."""
+    if isinstance(reply, list):
+        return [message for each in reply for message in _reply_messages(each)]
+    if not isinstance(reply, Mapping):
+        return []
+    if "role" in reply or reply.get("type") not in (None, "LLMResult", "ChatGeneration", "ChatGenerationChunk"):
+        return [reply]
+    if choices := first_field(reply, "choices", "candidates", "generations"):
+        return _reply_messages(_flat(choices)[0])
+    return _reply_messages(first_field(reply, "message", "messages", "output", "content"))
+
+
+def _is_filed_definition(message: Any) -> bool:
+    content = field_of(message, "content")
+    is_definition = isinstance(content, Mapping) and content.keys() & {"function", "parameters", "input_schema"}
+    return bool(is_definition) and message.get("role") == "tool" and not message.get("tool_call_id")
+
+
+def definitions(tools: Any) -> dict[str, Any]:
+    """Return tool definitions by name, out of the lists and wrappers that vendors put them in."""
+    if isinstance(tools := decoded(tools), list):
+        return {name: each for tool in tools for name, each in definitions(tool).items()}
+    if not isinstance(tools, Mapping):
+        return {}
+    inner = first_field(tools, "tools", "function_declarations", "functionDeclarations", "toolSpec", "function")
+    if inner := inner or (field_of(tools.get("schema"), "input_schema") and tools["schema"]):
+        return definitions(inner)
+    if schema := first_field(tools, "parameters_json_schema", "parametersJsonSchema") or field_of(
+        tools.get("inputSchema"), "json"
+    ):
+        tools = {**tools, "parameters": schema}
+    return {str(tools["name"]): tools} if "name" in tools else {}
+
+
+def decoded(value: Any) -> Any:
+    """Return the data in a field that exporters write as JSON text."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
+        with suppress(ValueError):
+            return decoded(json.loads(value))
+    return value
+
+
+def _flat(messages: Any) -> list[Any]:
+    """LangChain wraps a conversation in a batch of one."""
+    return list(messages[0] if messages and isinstance(messages[0], list) else messages)
+
+
+def _time(record: Any) -> datetime | None:
+    """Return when a record was made. It is in ISO's form, or counts seconds or their thousandths since 1970."""
+    for stamp in (str(field_of(record, key)) for key in _TIMES):
+        with suppress(ValueError, OverflowError, OSError):
+            if not stamp[:9].isdigit():
+                return datetime.fromisoformat(stamp)
+            return datetime.fromtimestamp(float(stamp) / 1000 ** ((len(str(int(float(stamp)))) - 9) // 3), UTC)
+    return None

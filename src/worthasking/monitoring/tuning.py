@@ -1,0 +1,143 @@
+"""Fitting a gate's profile to arguments that are known to have been right or wrong.
+
+A reader's marks on an audit and users' answers in saved inquiries give the same kind of example. The fit is a logistic
+regression that starts from the gate's own log-odds, with a normal prior on each shift. So a few examples move the gate
+a little, and what one argument teaches mostly stays with that argument.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from worthasking.core.evidence import Reading
+from worthasking.core.saved import SavedInquiry
+from worthasking.core.variables import value_key
+from worthasking.errors import InputError, describe_invalid
+from worthasking.files import StrPath, read_text
+from worthasking.gate import risk
+from worthasking.gate.arguments import dotted
+from worthasking.gate.config import MODEL_TURN_COST
+from worthasking.gate.profile import Profile
+from worthasking.gate.saved import saved_call
+
+FEATURE_VARIANCE, ARGUMENT_VARIANCE = 1.0, 25.0
+"""How far a shift is expected to be from 0 before any example, in squared log-odds."""
+
+_FOLDS = 10
+_MAX_SWEEPS = 200
+
+
+class Example(BaseModel, frozen=True):
+    """One argument of one call, and whether the model's value for it was right. It holds no value."""
+
+    tool: str
+    argument: str
+    features: tuple[str, ...] = Field(min_length=1)
+    stake: float
+    value_was: Literal["right", "wrong"]
+    conversation: int | None = None
+
+
+class _Marks(BaseModel):
+    format: Literal["worthasking.marks"]
+    version: Literal[1]
+    marks: list[Example]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A fitted profile. `held` counts what the gate holds before and after, among calls that the fit did not see."""
+
+    profile: Profile
+    held: dict[str, tuple[int, int]]
+
+    def __str__(self) -> str:
+        width = max(map(len, self.held))
+        rows = [f"  {name:{width}} {before:>8,} {after:>8,}" for name, (before, after) in self.held.items()]
+        heading = f"{'Held, when left out of the fit:':{width + 2}} {'before':>8} {'after':>8}"
+        return "\n".join([f"Marks and live outcomes fitted: {self.profile.examples:,}.", heading, *rows])
+
+
+def read_marks(marks: StrPath | Iterable[Mapping[str, Any]]) -> list[Example]:
+    """Read the file that an audit's page saves, or findings that have been given a `value_was`."""
+    try:
+        if isinstance(marks, str | PathLike):
+            return _Marks.model_validate_json(read_text(marks).lstrip("\ufeff")).marks
+        return [Example.model_validate(each) for each in marks]
+    except ValidationError as error:
+        is_later = any(fault["loc"] == ("version",) and fault["type"] != "missing" for fault in error.errors())
+        remedy = "Upgrade worthasking" if is_later else "Save them from an audit's page"
+        raise InputError(f"These are not marks of this release ({describe_invalid(error)}). {remedy}.") from None
+
+
+def outcomes(saved: SavedInquiry) -> Iterator[Example]:
+    """Yield an example for each argument that the user answered about, or whose true value was confirmed."""
+    call = saved_call(saved)
+    findings = {each.argument: each for each in call.findings}
+    spoken = (event for event in saved.events if not event.turn or event.turn.actions[0] in findings)
+    readings = {name: each for event in spoken for name, each in event.readings.items() if each.kind != "unclear"}
+    readings |= {
+        name: Reading("value", each) for name, each in dotted(saved.truth, findings).items() if each is not None
+    }
+    for name, reading in readings.items():
+        finding = findings.get(name)
+        if finding and finding.status not in risk.FIXED_CHANCES and reading.kind in ("value", "excludes"):
+            is_right = reading.kind == "value" and value_key(reading.value) == value_key(finding.value)
+            value_was: Any = "right" if is_right else "wrong"
+            yield Example(
+                tool=call.tool, argument=name, features=finding.features, stake=finding.stake, value_was=value_was
+            )
+
+
+def fit_profile(examples: Sequence[Example]) -> Profile:
+    """Return the most probable shifts, found one at a time by Newton's method."""
+    counts = Counter((each.tool, each.argument, each.features, each.value_was == "wrong") for each in examples)
+    rows_of: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for row, (tool, argument, features, _) in enumerate(counts):
+        for term in [(tool, argument, features[0]), *zip(features)]:
+            rows_of[term].append(row)
+    log_odds = np.array([_log_odds(features) for _, _, features, _ in counts])
+    is_wrong, repeats = np.array([key[3] for key in counts]), np.array(list(counts.values()))
+    shifts = dict.fromkeys(sorted(rows_of), 0.0)
+    for _ in range(_MAX_SWEEPS):
+        largest_step = 0.0
+        for term, rows in rows_of.items():
+            precision = 1 / (FEATURE_VARIANCE if len(term) == 1 else ARGUMENT_VARIANCE)
+            chances = 1 / (1 + np.exp(-log_odds[rows]))
+            slope = repeats[rows] @ (is_wrong[rows] - chances) - precision * shifts[term]
+            step = min(max(slope / (repeats[rows] @ (chances * (1 - chances)) + precision), -1), 1)
+            log_odds[rows] += step
+            shifts[term], largest_step = shifts[term] + step, max(largest_step, abs(step))
+        if largest_step < 1e-4:
+            break
+    tools: dict[str, dict[str, dict[str, float]]] = {}
+    for term in (each for each in shifts if len(each) > 1):
+        tools.setdefault(term[0], {}).setdefault(term[1], {})[term[2]] = round(shifts[term], 2)
+    shared = {term[0]: round(shift, 2) for term, shift in shifts.items() if len(term) == 1}
+    return Profile(examples=len(examples), features=shared, tools=tools)
+
+
+def tune(examples: Sequence[Example]) -> Tuning:
+    """Fit a profile, and count what it holds with each tenth of the conversations left out of the fit in turn."""
+    if not examples:
+        raise InputError("There is nothing to fit. Give --marks, or a log of saved inquiries that users answered.")
+    groups = [each.conversation or -number for number, each in enumerate(examples, 1)]
+    fold_of = {group: number % _FOLDS for number, group in enumerate(dict.fromkeys(groups))}
+    held = {"right": np.zeros(2, int), "wrong": np.zeros(2, int)}
+    for fold in set(fold_of.values()):
+        profile = fit_profile([each for each, group in zip(examples, groups, strict=True) if fold_of[group] != fold])
+        for each in (each for each, group in zip(examples, groups, strict=True) if fold_of[group] == fold):
+            log_odds = _log_odds(each.features) + np.array([0, profile.shift(each.tool, each.argument, each.features)])
+            held[each.value_was] += each.stake / (1 + np.exp(-log_odds)) > MODEL_TURN_COST
+    rows = {f"values that were {name}": (int(before), int(after)) for name, (before, after) in held.items()}
+    return Tuning(fit_profile(examples), rows)
+
+
+def _log_odds(features: Sequence[str]) -> float:
+    weights = risk.weights()
+    return weights["bias"] + sum(weights.get(name, 0.0) for name in features)

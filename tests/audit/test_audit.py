@@ -1,0 +1,215 @@
+import gzip
+import json
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from audit.audit_helpers import TOOLS, call, refund, result, user, values, write
+
+import worthasking as wa
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+RIGHT = refund(passed="A-1001")
+
+
+def test_the_first_command_needs_only_the_base_install(tmp_path):
+    script = (
+        "import sys; sys.modules.update(dict.fromkeys(['scipy', 'matplotlib', 'pyarrow', 'numba']))\n"
+        "from worthasking_cli.main import main; main(['audit', '--sample'])"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    assert "made up" in done.stdout and "made up" in (tmp_path / "audit.html").read_text("utf-8")
+
+
+def test_the_sample_shows_its_mistakes(cli):
+    found = {(each["conversation"], each["value"]) for each in cli("audit", "--sample", "--json").json["findings"]}
+    assert found >= {(2, "A-2270"), (5, "accounts@example.com"), (7, "2026-03-19")}
+
+
+def test_the_package_is_callable_in_place_of_the_function():
+    assert import_module("worthasking.audit")(refund()).calls == wa.audit(refund()).calls == 1
+
+
+def test_json_has_the_gates_own_verdict(cli):
+    data = cli("audit", write("log.jsonl", [RIGHT, refund()]), "--json").json
+    inquiry = wa.Gate(TOOLS[1]).inquire({"order_id": "A-1002"}, "Refund order A-1001.")
+    expected = {"conversation": 2, "call_id": "call_1", "tool": "refund", "argument": "order_id", "value": "A-1002"}
+    expected |= {"chance": inquiry.findings[0].chance, "remedy": inquiry.remedy, "why": inquiry.findings[0].why}
+    assert (data["calls"], [{key: each[key] for key in expected} for each in data["findings"]]) == (2, [expected])
+    assert not Path("audit.html").exists()
+
+
+def test_no_tool_is_run_and_given_definitions_replace_the_logs():
+    def refund(order_id: str, amount: float):
+        raise AssertionError
+
+    assert [each["argument"] for each in wa.audit(RIGHT, tools=[refund]).findings] == ["amount"]
+
+
+def test_definitions_from_a_file_or_none(cli):
+    write("log.jsonl", [{"messages": refund()["messages"]}])
+    alone = cli("audit", "log.jsonl").out
+    assert "A-1002" in alone and "no definition of refund" in alone
+    for listed in (TOOLS, {"tools": TOOLS}):
+        Path("tools.json").write_text(json.dumps(listed, indent=2))
+        assert cli("audit", "log.jsonl", "--tools", "tools.json", "--json").json["notes"] == []
+
+
+def test_a_call_that_is_not_valid_has_a_finding_too():
+    cut_off = call("refund")
+    cut_off["tool_calls"][0]["function"]["arguments"] = '{"order_id": "A-10'
+    audit = wa.audit({"messages": [user("Refund order A-1001."), cut_off], "tools": TOOLS})
+    assert (audit.held_share, [each["remedy"] for each in audit.findings]) == (1, ["return"])
+
+
+@pytest.mark.parametrize(("share", "code"), [(0.24, 1), (0.25, 0)])
+def test_fail_above(cli, share, code):
+    assert cli("audit", write("log.jsonl", [refund(), RIGHT, RIGHT, RIGHT]), "--fail-above", share).code == code
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "--sample"),
+        (["gone.jsonl"], "no file or folder gone.jsonl"),
+        (["other.jsonl"], "nothing to audit in other.jsonl"),
+        (["log.jsonl", "--fail-above", 5], "from 0 to 1"),
+        ([FIXTURES / "logs" / "otel_no_content.jsonl", "--fail-above", 0.5], "No call could be judged"),
+        (["log.jsonl", "--tools", "other.jsonl"], "names no tool"),
+        (["log.jsonl", "--marks", "other.jsonl"], "--fit"),
+        (["log.jsonl", "--marks", "other.jsonl", "--fit", "p.json"], "not marks"),
+        (["log.jsonl", "--fit", "p.json"], "nothing to fit"),
+        (["log.jsonl", "--fit", "log.jsonl"], "would replace"),
+        (["log.jsonl", "--profile", "other.jsonl"], "not a profile"),
+    ],
+)
+def test_bad_input_gets_one_clear_error(cli, arguments, message):
+    write("log.jsonl", [refund()]), write("other.jsonl", [{"level": "info"}])
+    done = cli("audit", *arguments)
+    assert (done.code, message in done.err) == (2, True), done.err
+
+
+def test_health_points_to_the_audit(cli):
+    for log in (write("log.jsonl", [refund()]), FIXTURES / "shadow_v2.jsonl"):
+        with pytest.raises(wa.InputError, match="worthasking audit"):
+            wa.health(log)
+
+
+def test_secrets_and_escapes_reach_no_output(cli):
+    messages = [user("Log in with tr0ub4dor, and refund \x1b[2Jmy order."), call("log_in", password="tr0ub4dor")]
+    messages += [result('{"session": {"api_key": "k-77-zebra"}}'), user("Is k-77-zebra my key?")]
+    messages += [call("refund", "call_2", order_id="A-1002\x1b[2J"), call("set_pin", "call_3", pin="918273")]
+    write("log.jsonl", [{"messages": messages}])
+    outputs = [cli("audit", "log.jsonl", *more).out for more in ([], ["--json"])]
+    Path("audit.json").write_text(outputs[1])
+    cli("report", "audit.json", "-o", "audit.csv")
+    for text in (*outputs, Path("audit.html").read_text("utf-8"), Path("audit.csv").read_text("utf-8")):
+        assert "A-1002" in text
+        assert not [each for each in ("tr0ub4dor", "k-77-zebra", "918273", "\x1b") if each in text]
+
+
+def test_processes_share_a_long_log_and_only_some_findings_keep_their_conversation(monkeypatch):
+    package = import_module("worthasking.audit")
+    monkeypatch.setattr(package, "_BATCH_CALLS", 5)
+    log, told = [refund(f"A-{number}", f"B-{number}") for number in range(1001, 1081)], []
+    shared = wa.audit(iter(log), workers=2, progress=told.append)
+    assert shared.to_dict() == wa.audit(log, workers=1).to_dict()
+    assert values(shared) == [(number, f"B-{1000 + number}") for number in range(1, 81)]
+    assert (told[0], told[-1]) == (5, 80)
+    assert sum("excerpt" in each for each in shared.findings) == package.MAX_EXCERPTS_AN_ARGUMENT
+
+
+def test_shadow_records_are_read(tmp_path, caplog):
+    caplog.set_level("INFO", "worthasking")
+    for shadow in (tmp_path / "shadow.jsonl", True):
+        gate = wa.Gate(TOOLS[1], shadow=shadow)
+        gate.inquire({"order_id": "A-1001"}, "Refund order A-1001.", call_id="first")
+        held = gate.inquire({"order_id": "A-1002"}, "Refund order A-1001.", call_id="second")
+    (tmp_path / "app.log").write_text(caplog.text)
+    for name in ("shadow.jsonl", "app.log"):
+        audit = wa.audit(tmp_path / name)
+        assert (audit.calls, "A-100" in (tmp_path / name).read_text()) == (2, False)
+        assert [(each["call_id"], each["remedy"]) for each in audit.findings] == [("second", held.remedy)]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_shadow_records_open(version):
+    audit = wa.audit(FIXTURES / f"shadow_v{version}.jsonl")
+    assert (audit.calls, [(each["argument"], each["remedy"]) for each in audit.findings]) == (2, [("order_id", "ask")])
+    assert "order_id" in audit.html()
+
+
+def test_each_decision_is_a_span_with_no_values_unless_content_is_captured(monkeypatch):
+    sdk = pytest.importorskip("opentelemetry.sdk.trace")
+    from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+    from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+    provider, exporter = sdk.TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    monkeypatch.setattr("opentelemetry.trace.get_tracer_provider", lambda: provider)
+    with provider.get_tracer("shop").start_as_current_span("ticket") as ticket:
+        for capture in ("NO_CONTENT", "SPAN_ONLY"):
+            monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", capture)
+            inquiry = wa.Gate(TOOLS[1]).inquire({"order_id": "A-1002"}, "Refund order A-1001.", call_id="call_7")
+    plain, captured, _ = exporter.get_finished_spans()
+    assert (plain.name, plain.parent.span_id) == ("gate refund", ticket.get_span_context().span_id)
+    told = [plain.attributes[key] for key in ("gen_ai.tool.call.id", "worthasking.remedy", "worthasking.arguments")]
+    assert told == ["call_7", inquiry.remedy, ("order_id",)]
+    assert ["A-100" in each.to_json() for each in (plain, captured)] == [False, True]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_page_in_a_browser_from_reading_to_a_fitted_profile(cli):
+    from playwright.sync_api import sync_playwright
+
+    markup = "</script><img src=x onerror=\"document.title='hacked'\">'"
+    other = {"messages": [user(f"Refund me. {markup}"), call(markup, order_id="Z-9999")]}
+    cli("audit", write("log.jsonl", [refund(), other, refund("B-2001", "B-2002")]))
+    with sync_playwright() as playwright:
+        tab, complaints = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), []
+        tab.on("console", complaints.append), tab.on("pageerror", complaints.append)
+        tab.goto(Path("audit.html").resolve().as_uri())
+        tab.select_option("#tool", markup)
+        tab.locator(".finding:visible summary").click()
+        assert markup in tab.locator(".finding:visible .user").inner_text()
+        assert "None was found" in tab.locator(".finding:visible").inner_text()
+        tab.select_option("#tool", "refund")
+        first = tab.locator(".finding:visible").first
+        first.locator("summary").click()
+        assert first.locator("mark").all_inner_texts() == ["A-1001", "A-1002"]
+        assert "order" in first.locator(".gate").inner_text()
+        first.get_by_label("fine").check()
+        tab.reload()
+        with tab.expect_download() as download:
+            tab.click("#save")
+        download.value.save_as("marks.json")
+        assert (tab.locator("img").count(), tab.title(), complaints) == (0, "Audit of log.jsonl", [])
+    (mark,) = json.loads(Path("marks.json").read_text())["marks"]
+    assert (mark["conversation"], mark["value_was"], "A-100" in json.dumps(mark)) == (1, "right", False)
+    assert cli("audit", "--marks", "marks.json", "--fit", "profile.json").code == 0
+    assert wa.audit(refund(), profile="profile.json").findings[0]["chance"] < wa.audit(refund()).findings[0]["chance"]
+
+
+def test_on_recorded_traffic_it_gives_exactly_the_gates_verdicts(outside_data):
+    for path in sorted((outside_data / "traffic").glob("*.gz")):
+        remedies, held = Counter(), Counter()
+        for number, line in enumerate(gzip.decompress(path.read_bytes()).splitlines(), 1):
+            record = json.loads(line)
+            tools = {each["function"]["name"]: each for each in record["tools"]}
+            for place in record["calls"]:
+                proposed = record["messages"][place["message"]]["tool_calls"][place["call"]]
+                gate = wa.Gate(tools[proposed["function"]["name"]])
+                inquiry = gate.inquire(proposed["function"]["arguments"], record["messages"][: place["message"]])
+                remedies[inquiry.remedy] += 1
+                held.update(
+                    (number, proposed["id"], each.argument, each.chance) for each in inquiry.findings if each.holds
+                )
+        audit = wa.audit(path)
+        keys = ("conversation", "call_id", "argument", "chance")
+        assert +Counter(audit.to_dict()["remedies"]) == remedies
+        assert Counter(tuple(map(each.get, keys)) for each in audit.findings if each["argument"]) == held
