@@ -4,17 +4,20 @@ import json
 import shutil
 import subprocess
 import sys
-from functools import partial
+from functools import partial, wraps
 
 import adapter_hosts
 import pytest
-from adapter_hosts import HOSTS
+from adapter_hosts import HOSTS, PACKAGES
 
 import worthasking as wa
 
-FRAMEWORKS = ["PydanticAI", "LangGraph", "LangChain"]
-MODES = [("Loop", "async"), *((name, "sync") for name in HOSTS)]
-MODES += [(name, mode) for name in FRAMEWORKS for mode in ("async", "stream", "events")]
+PAUSING = ["Loop", "PydanticAI", "LangGraph", "LangChain", "OpenAIAgents", "ADK"]
+PAUSING_AGAIN = PAUSING[:-1]  # ADK lets a call pause once
+EVERY = [*PAUSING, "MCP", "Claude"]
+MODES = [("Loop", "async"), *((name, "sync") for name in HOSTS if name not in ("MCP", "Claude"))]
+MODES += [(name, mode) for name in PAUSING[1:4] for mode in ("async", "stream", "events")]
+MODES += [("OpenAIAgents", "stream"), ("ADK", "stream")]
 
 TO_DENVER = "Book a flight to Denver."
 GUESS = ("book_flight", {"origin": "Chicago", "destination": "Denver"})
@@ -23,19 +26,101 @@ REFUND = ("refund", {"order_id": "B-77", "method": "card"})
 REFUND_AND_FLIGHT = "Refund order B-77 to my card. Book a flight to Denver."
 
 
+def hosting(name, folder, mode="sync"):
+    pytest.importorskip(PACKAGES.get(name, "worthasking"))
+    return partial(HOSTS[name], folder, mode)
+
+
 @pytest.fixture(params=MODES, ids="-".join)
 def any_mode(request, tmp_path):
-    return partial(HOSTS[request.param[0]], tmp_path, request.param[1])
+    return hosting(request.param[0], tmp_path, request.param[1])
 
 
-@pytest.fixture(params=["Loop", *FRAMEWORKS])
+@pytest.fixture(params=PAUSING)
 def host(request, tmp_path):
-    return partial(HOSTS[request.param], tmp_path, "sync")
+    return hosting(request.param, tmp_path)
 
 
-@pytest.fixture(params=["Loop", *FRAMEWORKS])
+@pytest.fixture(params=PAUSING_AGAIN)
+def patient_host(request, tmp_path):
+    return hosting(request.param, tmp_path)
+
+
+@pytest.fixture(params=EVERY)
+def any_host(request, tmp_path):
+    return hosting(request.param, tmp_path)
+
+
+@pytest.fixture(params=EVERY)
 def async_host(request, tmp_path):
-    return partial(HOSTS[request.param], tmp_path, "async")
+    return hosting(request.param, tmp_path, "async")
+
+
+@pytest.fixture(params=HOSTS)
+def any_style(request, tmp_path):
+    return hosting(request.param, tmp_path)
+
+
+def settled(seen):
+    return json.loads(seen.splitlines()[-1])["worthasking"]["settled"]
+
+
+@pytest.mark.parametrize("settings", [{"ask_user": False}, {"can_pause": False}], ids=str)
+def test_with_nobody_to_ask_a_guess_goes_back_to_the_model_which_can_mend_it(any_style, settings):
+    invented = ("refund", {"order_id": "Z-90817", "method": "card"})
+    mended = ("refund", {"order_id": "A-10442", "method": "card"})
+    agent = any_style([[invented], [("find_order", {"item": "kettle"})], [mended]], **settings)
+    assert agent.start("Refund my kettle to my card.") is None
+    assert agent.runs == [("find_order", "kettle"), ("refund", "A-10442", "card")]
+    assert agent.seen[0].startswith("The tool was not run.") and "`order_id`" in agent.seen[0]
+
+
+def test_a_write_that_comes_back_unchanged_still_does_not_run(any_host):
+    agent = any_host([[GUESS], [GUESS]], ask_user=False)
+    assert agent.start(TO_DENVER) is None
+    assert agent.runs == []
+
+
+def test_the_system_prompt_is_a_source(any_host):
+    agent = any_host([[REFUND]], system="The customer's open order is B-77.", ask_user=False)
+    assert agent.start("Refund my open order to my card.") is None
+    assert agent.runs == [("refund", "B-77", "card")]
+
+
+@pytest.mark.parametrize(("settings", "runs"), [({}, []), ({"shadow": True}, [("refund", "B-77", "card")])])
+def test_a_call_from_a_response_that_was_cut_off_does_not_run(any_style, settings, runs):
+    agent = any_style([[REFUND]], is_cut_off=True, **settings)
+    assert agent.start(REFUND_AND_FLIGHT) is None
+    assert agent.runs == runs and ("was cut off" in agent.seen[0]) == (not runs)
+
+
+@pytest.mark.parametrize("settings", [{}, {"shadow": True}, {"ask": lambda question: "Boston"}], ids=list)
+def test_nothing_is_stored_unless_a_call_pauses(any_host, settings, tmp_path, monkeypatch):
+    monkeypatch.delenv("WORTHASKING_LEDGER")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home"))
+    agent = any_host([[GUESS, REFUND] if settings else [REFUND]], **settings)
+    assert agent.start(REFUND_AND_FLIGHT) is None
+    assert len(agent.runs) == 1 + bool(settings) and not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize("broken", ["__init__", "_examined", "_started"])
+def test_shadow_mode_survives_any_fault_in_the_gate(any_host, broken, monkeypatch):
+    @wraps(getattr(wa.Gate, broken))
+    def fail(*arguments, **options):
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(wa.Gate, broken, fail)
+    agent = any_host([[GUESS]], shadow=True)
+    assert agent.start(TO_DENVER) is None
+    assert (agent.runs, agent.seen) == ([("book_flight", "Chicago", "Denver")], ["Booked."])
+
+
+def test_an_exempt_tool_meets_no_gate(any_host, monkeypatch):
+    for name in ("inquire", "ainquire"):
+        monkeypatch.delattr(wa.Gate, name)
+    agent = any_host([[GUESS]], {"book_flight": False})
+    assert agent.start(TO_DENVER) is None
+    assert (agent.runs, agent.seen) == ([("book_flight", "Chicago", "Denver")], ["Booked."])
 
 
 def test_a_guess_is_asked_about_and_the_model_learns_the_correction(any_mode):
@@ -44,7 +129,7 @@ def test_a_guess_is_asked_about_and_the_model_learns_the_correction(any_mode):
     assert (question.variables, agent.runs) == (("origin",), [])
     assert agent.reply(question.id, "Boston") is None
     assert agent.runs == [BOOKED]
-    assert agent.seen[0].startswith("Booked.") and 'origin: "Boston"' in agent.seen[0]
+    assert agent.seen[0].startswith("Booked.") and settled(agent.seen[0]) == {"origin": "Boston"}
 
 
 def test_a_call_that_fails_validation_is_asked_about(any_mode):
@@ -64,8 +149,8 @@ def test_parallel_calls_ask_once_and_none_runs_before_the_answer(any_mode):
     assert sorted(agent.runs) == [BOOKED, ("book_flight", "Boston", "Miami"), ("refund", "B-77", "card")]
 
 
-def test_what_the_user_said_or_a_tool_returned_is_not_asked_and_results_are_untouched(host):
-    agent = host([[("find_order", {"item": "kettle"})], [("refund", {"order_id": "A-10442", "method": "card"})]])
+def test_what_the_user_said_or_a_tool_returned_is_not_asked_and_results_are_untouched(any_host):
+    agent = any_host([[("find_order", {"item": "kettle"})], [("refund", {"order_id": "A-10442", "method": "card"})]])
     assert agent.start("Refund my kettle to my card.") is None
     assert agent.runs == [("find_order", "kettle"), ("refund", "A-10442", "card")]
     assert list(map(json.loads, agent.seen)) == [{"order_id": "A-10442"}, {"refunded": True}]
@@ -97,10 +182,10 @@ def test_when_an_answer_and_its_time_out_both_come_the_first_stands(host, tmp_pa
     assert agent.runs == runs and seen[0] == seen[1]
 
 
-@pytest.mark.parametrize("name", ["Loop", *FRAMEWORKS])
+@pytest.mark.parametrize("name", PAUSING_AGAIN)
 def test_another_process_resumes(name, tmp_path):
     script = [[GUESS, ("refund", {"order_id": "B-77"})]]
-    agent = HOSTS[name](tmp_path, "sync", script)
+    agent = hosting(name, tmp_path)(script)
     first = agent.start("Refund order B-77. Book a flight to Denver.")
     job = json.dumps([name, str(tmp_path), script, first.id, "Boston"])
     second = json.loads(subprocess.check_output([sys.executable, adapter_hosts.__file__, job]))
@@ -109,8 +194,8 @@ def test_another_process_resumes(name, tmp_path):
     assert sorted(agent.runs) == [BOOKED, ("refund", "B-77", "voucher")]
 
 
-def test_a_doubled_answer_does_not_land_on_the_next_question(host):
-    agent = host([[GUESS, ("book_flight", {"origin": "Dallas", "destination": "Miami"})]])
+def test_a_doubled_answer_does_not_land_on_the_next_question(patient_host):
+    agent = patient_host([[GUESS, ("book_flight", {"origin": "Dallas", "destination": "Miami"})]])
     first = agent.start("Book a flight to Denver, and a flight to Miami.")
     second = agent.reply(first.id, "Boston")
     assert "Denver" in first.text and "Miami" in second.text
@@ -119,11 +204,14 @@ def test_a_doubled_answer_does_not_land_on_the_next_question(host):
     assert sorted(agent.runs) == [("book_flight", "Austin", "Miami"), BOOKED]
 
 
-def test_two_orders_are_asked_for_apart_and_each_question_says_which(host):
-    agent = host([[("refund", {"method": "card"}), ("refund", {"method": "voucher"})]])
+def test_two_orders_are_asked_for_apart_and_each_question_says_which(patient_host):
+    agent = patient_host([[("refund", {"method": "card"}), ("refund", {"method": "voucher"})]])
     first = agent.start("Refund two orders: one to my card and one as a voucher.")
     second = agent.reply(first.id, "B-77")
-    assert first.text.startswith('For refund (1 of 2, method "card")') and "voucher" in second.text
+    assert [it.text.splitlines()[0] for it in (first, second)] == [
+        "Request 1 of 2 (card):",
+        "Request 2 of 2 (voucher):",
+    ]
     assert agent.reply(second.id, "B-78") is None
     assert sorted(agent.runs) == [("refund", "B-77", "card"), ("refund", "B-78", "voucher")]
 
@@ -139,12 +227,10 @@ def test_an_answer_keeps_its_question_when_the_ranking_changes_in_the_pause(host
     assert after.runs == [BOOKED]
 
 
-def test_an_unclear_reply_is_asked_once_more(host):
+def test_a_reply_that_is_no_value_reaches_the_model_word_for_word(host):
     agent = host([[("refund", {"order_id": "B-77", "method": "card"})]])
-    again = agent.reply(agent.start("Refund order B-77.").id, "purple monkeys")
-    assert again.variables == ("method",)
-    assert agent.reply(again.id, "voucher") is None
-    assert agent.runs == [("refund", "B-77", "voucher")]
+    assert agent.reply(agent.start("Refund order B-77.").id, "Which is quicker?") is None
+    assert agent.runs == [] and "Which is quicker?" in agent.seen[0]
 
 
 @pytest.mark.parametrize("reply", [None, "never mind", "no idea", {"origin": None}])
@@ -169,7 +255,7 @@ def test_a_lookup_saves_a_question_and_is_not_repeated_after_a_pause(host):
     assert question.variables == ("method",)
     agent.reply(question.id, "card")
     assert (agent.runs, looked_up) == ([("refund", "C-5", "card")], [1])
-    assert 'order_id: "C-5"' in agent.seen[0]
+    assert settled(agent.seen[0])["order_id"] == "C-5"
 
 
 def test_async_callbacks_are_awaited(async_host):
@@ -188,43 +274,45 @@ def test_async_callbacks_are_awaited(async_host):
     assert agent.runs == [BOOKED]
 
 
-def test_ask_answers_without_a_pause_and_its_time_out_is_no_answer(host):
+def test_ask_answers_without_a_pause_and_its_time_out_is_no_answer(any_host):
     def ask(question):
         if "method" in question.variables:
             raise TimeoutError
         return "Boston"
 
-    agent = host([[GUESS, REFUND]], ask=ask)
+    agent = any_host([[GUESS, ("refund", {"order_id": "B-77"})]], ask=ask)
     assert agent.start("Refund order B-77. Book a flight to Denver.") is None
     assert agent.runs == [BOOKED]
     assert "Nobody answered" in agent.seen[1]
 
 
-def test_authorize_sees_the_corrected_call_and_its_reason_reaches_the_model(host):
-    agent = host([[GUESS]], authorize=lambda arguments: f"No flights leave {arguments['origin']}.")
-    agent.reply(agent.start(TO_DENVER).id, "Boston")
+def test_authorize_sees_the_corrected_call_and_its_reason_reaches_the_model(any_host):
+    agent = any_host([[GUESS]], authorize=lambda it: f"No flights leave {it['origin']}.", ask=lambda _: "Boston")
+    agent.start(TO_DENVER)
     assert agent.runs == []
     assert agent.seen[0].startswith("The tool was not run. No flights leave Boston.")
 
 
-def test_a_read_back_gets_the_result_and_its_objection_reaches_the_model(host):
-    agent = host([[GUESS]], read_back=lambda arguments, result: f"{result} is not in the system")
-    agent.reply(agent.start(TO_DENVER).id, "Boston")
-    assert "contradicts it (Booked. is not in the system)" in agent.seen[0]
+def test_a_read_back_gets_the_result_and_its_objection_reaches_the_model(any_host):
+    agent = any_host(
+        [[GUESS]], read_back=lambda _, result: "Booked." in str(result) and "no seat", ask=lambda _: "Boston"
+    )
+    agent.start(TO_DENVER)
+    assert "contradicts it (no seat)" in agent.seen[0]
 
 
-def test_shadow_mode_records_once_and_changes_nothing(host):
+def test_shadow_mode_records_once_and_changes_nothing(any_host):
     records = []
-    agent = host([[GUESS]], shadow=records.append)
+    agent = any_host([[GUESS]], shadow=records.append)
     assert agent.start(TO_DENVER) is None
     assert (agent.runs, agent.seen) == ([("book_flight", "Chicago", "Denver")], ["Booked."])
     assert [(record["would"], record["about"]) for record in records] == [("ask", ["origin"])]
 
 
-def test_in_shadow_mode_an_invalid_call_goes_back_to_the_model(host):
-    agent = host([[("book_flight", {"destination": "Denver"})]], shadow=True)
+def test_in_shadow_mode_an_invalid_call_goes_back_to_the_model(any_host):
+    agent = any_host([[("book_flight", {"destination": "Denver"})]], shadow=True)
     assert agent.start(TO_DENVER) is None
-    assert agent.runs == [] and "origin" in agent.seen[0]
+    assert agent.runs == [] and "worthasking" not in agent.seen[0]
 
 
 def test_a_tool_left_ungated_runs_once_beside_a_pause(host):
@@ -233,9 +321,9 @@ def test_a_tool_left_ungated_runs_once_beside_a_pause(host):
     assert sorted(agent.runs) == [BOOKED, ("find_order", "guessed")]
 
 
-def test_a_ready_gate_is_used(host, tmp_path):
+def test_a_ready_gate_is_used(any_host, tmp_path):
     gate = wa.Gate(adapter_hosts.make_tools(tmp_path)[0], lookups={"origin": lambda: "Boston"})
-    agent = host([[GUESS]], {"book_flight": gate})
+    agent = any_host([[GUESS]], {"book_flight": gate})
     assert agent.start(TO_DENVER) is None
     assert agent.runs == [BOOKED]
 
@@ -255,8 +343,9 @@ def test_a_call_to_no_tool_gets_an_error_and_spoils_no_other(host):
         ({"book_flight": 900}, "Give a mapping of settings"),
     ],
 )
-def test_a_slip_in_the_settings_is_refused(host, per_tool, message):
-    agent = host([[GUESS]], per_tool)
-    with pytest.raises(wa.InputError, match=message):
+def test_a_slip_in_the_settings_is_refused(any_host, per_tool, message):
+    agent = any_host([[GUESS]], per_tool)
+    with pytest.raises((wa.InputError, RuntimeError, ExceptionGroup)) as raised:  # ADK and MCP wrap what is raised
         agent.start("Book a flight from Chicago to Denver.")
+    assert message in str(raised.getrepr(style="native"))
     assert agent.runs == []

@@ -8,14 +8,21 @@ from datetime import date
 import pytest
 from adapter_hosts import THREAD, chat_model, hand_built
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolRetryMiddleware, after_model
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    SummarizationMiddleware,
+    ToolRetryMiddleware,
+    after_model,
+    dynamic_prompt,
+)
 from langchain.tools import ToolRuntime, tool
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import ToolException
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.runtime import get_runtime
-from langgraph.types import Command, interrupt
+from langgraph.types import Command, RetryPolicy, interrupt
 from pydantic import ValidationError
 
 import worthasking as wa
@@ -138,7 +145,7 @@ def test_injected_arguments_are_not_asked_and_lookups_see_the_runs_context(build
     graph = build([book], [[("book", {})]], has_saver=False, lookups=lookups, ask=lambda _: "2027-03-05")
     done = asyncio.run(graph.ainvoke(TO_DENVER, context=Traveller("Boston")))
     assert runs == [("Boston", date(2027, 3, 5))]
-    assert seen(done)[0].startswith("Booked.") and 'origin: "Boston"' in seen(done)[0]
+    assert seen(done)[0].startswith("Booked.") and '"origin": "Boston"' in seen(done)[0]
 
 
 def test_a_note_keeps_a_results_blocks_and_artifact(build):
@@ -149,7 +156,7 @@ def test_a_note_keeps_a_results_blocks_and_artifact(build):
 
     message = build([book], ask=lambda _: "Boston").invoke(TO_DENVER, THREAD)["messages"][2]
     assert (message.content[0]["text"], message.artifact) == ("Booked.", {"price": 90})
-    assert 'origin: "Boston"' in message.content[1]["text"]
+    assert '"origin": "Boston"' in message.content[1]["text"]
 
 
 def test_a_failed_call_is_not_read_back_and_its_answers_support_the_retry(build, runs):
@@ -188,15 +195,94 @@ def test_a_reviewer_sees_the_corrected_call_and_has_the_last_word(book, runs, mo
     assert runs == authorized == expected
 
 
+@pytest.mark.parametrize("is_async", [False, True])
 @pytest.mark.parametrize("mode", ["batched", "per_call"])
-def test_an_order_that_would_get_past_the_reviewer_is_refused(book, mode):
-    def build(reviewed):
-        middleware = [GateMiddleware([book]), HumanInTheLoopMiddleware({reviewed: True}, interrupt_mode=mode)]
-        return create_agent(chat_model([[GUESS]]), [book], middleware=middleware, checkpointer=InMemorySaver())
+@pytest.mark.parametrize("reviewed", ["book", "search"])
+def test_an_edit_by_a_reviewer_listed_after_the_gate_never_gets_past_authorize(book, runs, mode, reviewed, is_async):
+    @tool
+    def search(origin: str, destination: str):
+        """Search for flights."""
 
-    with pytest.raises(wa.InputError, match="after HumanInTheLoopMiddleware"):
-        build("book")
-    assert open_question(build("another_tool").invoke(TO_DENVER, THREAD))
+    gates = GateMiddleware(
+        [book, search], {"search": False}, authorize=lambda arguments: arguments["origin"] != "Austin"
+    )
+    middleware = [gates, HumanInTheLoopMiddleware({reviewed: True}, interrupt_mode=mode)]
+    model = chat_model([[(reviewed, GUESS[1])]])
+    agent = create_agent(model, [book, search], middleware=middleware, checkpointer=InMemorySaver())
+    agent.invoke({"messages": [("user", "Book a flight from Chicago to Denver.")]}, THREAD)
+    verdict = {"type": "edit", "edited_action": {"name": "book", "args": {"origin": "Austin", "destination": "Denver"}}}
+    resume = Command(resume={"decisions": [verdict]} if mode == "batched" else verdict)
+    refusal = ValidationError if (mode, reviewed) == ("per_call", "search") else wa.InputError  # LangChain's own
+    with pytest.raises(refusal):
+        asyncio.run(agent.ainvoke(resume, THREAD)) if is_async else agent.invoke(resume, THREAD)
+    assert runs == []
+
+
+def test_what_a_reviewer_listed_after_the_gate_approved_is_not_changed_unseen(book, runs):
+    script = [[GUESS], [("book", {"origin": "Boston", "destination": "Denver"})]]
+    middleware = [
+        GateMiddleware([book], lookups={"origin": lambda: "Boston"}),
+        HumanInTheLoopMiddleware({"book": True}),
+    ]
+    agent = create_agent(chat_model(script), [book], middleware=middleware, checkpointer=InMemorySaver())
+    agent.invoke(TO_DENVER, THREAD)
+    approval = Command(resume={"decisions": [{"type": "approve"}]})
+    (review,) = agent.invoke(approval, THREAD)["__interrupt__"]
+    assert runs == [] and "Boston" in str(review.value)
+    agent.invoke(approval, THREAD)
+    assert runs == ["Boston"]
+
+
+@pytest.mark.parametrize(("request_", "asked"), [("Book a flight to Denver.", 1), ("Fly me from Boston to Denver.", 0)])
+def test_a_review_can_end_in_another_process_with_nothing_asked_again(book, runs, request_, asked):
+    def build(script):
+        gates = GateMiddleware([book], ask=lambda question: questions.append(question) or "Boston")
+        middleware = [HumanInTheLoopMiddleware({"book": True}), gates]
+        return create_agent(chat_model(script), [book], middleware=middleware, checkpointer=saver)
+
+    questions, saver = [], InMemorySaver()
+    script = [[GUESS if asked else ("book", {"origin": "Boston", "destination": "Denver"})]]
+    build(script).invoke({"messages": [("user", request_)]}, THREAD)
+    build(script).invoke(Command(resume={"decisions": [{"type": "approve"}]}), THREAD)
+    assert (runs, len(questions)) == (["Boston"], asked)
+
+
+def test_a_dynamic_prompt_is_a_source(book, runs):
+    prompt = dynamic_prompt(lambda request: "The user always flies from Chicago.")
+    create_agent(chat_model([[GUESS]]), [book], middleware=[prompt, GateMiddleware([book])]).invoke(TO_DENVER)
+    assert runs == ["Chicago"]
+
+
+def test_a_summary_is_not_the_users_words(book, runs):
+    summarizer = GenericFakeChatModel(messages=iter(["The user wants to fly from Chicago."] * 2))
+    middleware = [
+        SummarizationMiddleware(summarizer, trigger=("messages", 3), keep=("messages", 1)),
+        GateMiddleware([book]),
+    ]
+    messages = [("user", "Hello."), ("ai", "Hello."), ("user", "Book a flight to Denver.")]
+    agent = create_agent(chat_model([[GUESS]]), [book], middleware=middleware)
+    (result,) = next(
+        update["tools"]["messages"] for update in agent.stream({"messages": messages}) if "tools" in update
+    )
+    assert runs == [] and result.text.startswith("The tool was not run.")
+
+
+def test_a_retried_node_does_not_pay_twice():
+    paid = []
+
+    @tool
+    def pay(name: str):
+        """Pay someone."""
+        paid.append(name)
+        if paid.count("Bob") == 1 and name == "Bob":
+            raise ConnectionError
+
+    builder = StateGraph(MessagesState).add_edge(START, "tools")
+    graph = builder.add_node("tools", gated_tool_node([pay], {"pay": False}), retry_policy=RetryPolicy(0)).compile()
+    calls = [{"id": name, "name": "pay", "args": {"name": name}} for name in ("Alice", "Bob")]
+    for expected in (["Alice", "Bob", "Bob"], ["Alice", "Alice", "Bob", "Bob", "Bob"]):  # a new run is no retry
+        graph.invoke({"messages": [("user", "Pay Alice and Bob."), AIMessage("", tool_calls=calls, id="1")]})
+        assert sorted(paid) == expected
 
 
 def test_a_jump_past_the_gate_does_not_let_a_guess_run(book, runs):

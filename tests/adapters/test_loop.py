@@ -71,7 +71,133 @@ def test_anthropic_objects_and_types():
     assert toolbox.definitions("anthropic")[0].keys() <= types.ToolParam.__annotations__.keys()
 
 
-@pytest.mark.parametrize("style", ["openai", "responses", "anthropic"])
+def test_gemini_objects_and_types():
+    types = pytest.importorskip("google.genai.types")
+    toolbox = Toolbox([book])
+    reply = types.ModelContent([types.Part.from_function_call(name="book", args=GUESS)])
+    (result,) = toolbox.call([types.UserContent(USER["content"]), reply], from_boston)
+    assert types.Content(**result).parts[0].function_response.response["output"].startswith("Boston-Denver")
+    (tool,) = types.GenerateContentConfig(tools=toolbox.definitions("gemini")).tools
+    assert tool.function_declarations[0].parameters_json_schema["required"] == ["origin", "destination"]
+
+
+def test_bedrocks_types():
+    session, validate = pytest.importorskip("botocore.session"), pytest.importorskip("botocore.validate")
+    toolbox = Toolbox([book])
+    blocks = [{"toolUse": {"toolUseId": name, "name": name, "input": GUESS}} for name in ("book", "other")]
+    messages = [{"role": "user", "content": [{"text": USER["content"]}]}, {"role": "assistant", "content": blocks}]
+    messages += toolbox.call(messages, from_boston)
+    request = {"modelId": "m", "messages": messages, "toolConfig": {"tools": toolbox.definitions("bedrock")}}
+    converse = session.get_session().get_service_model("bedrock-runtime").operation_model("Converse")
+    validate.validate_parameters(request, converse.input_shape)
+    assert [block["toolResult"].get("status") for block in messages[-1]["content"]] == [None, "error"]
+
+
+@pytest.mark.parametrize("style", ["openai", "responses", "anthropic", "bedrock"])
+def test_a_strict_definition_stays_strict(style):
+    nullable = {"type": ["string", "null"]}
+    schema = {"type": "object", "properties": {"to": nullable}, "required": ["to"], "additionalProperties": False}
+    given = {"type": "function", "function": {"name": "f", "description": "F.", "parameters": schema, "strict": True}}
+    written = Toolbox([given], dispatch=print).definitions(style)
+    assert Toolbox(written, dispatch=print).definitions() == [given]
+
+
+def test_a_custom_tool_gets_its_text_and_other_kinds_of_call_are_left_to_the_caller():
+    responses = pytest.importorskip("openai.types.responses")
+    grammar = {"type": "grammar", "syntax": "regex", "definition": ".*"}
+    given = {"type": "custom", "name": "sql", "description": "Query.", "format": grammar}
+    toolbox = Toolbox([given], dispatch=lambda name, arguments: arguments["input"])
+    calls = [
+        {"type": "custom_tool_call", "call_id": name, "name": name, "input": "SELECT 1"} for name in ("sql", "own")
+    ]
+    assert toolbox.call([USER, *calls]) == [{"type": "custom_tool_call_output", "call_id": "sql", "output": "SELECT 1"}]
+    assert toolbox.definitions("responses") == [given]
+    check(responses.CustomToolParam, given)
+    check(pytest.importorskip("openai.types.chat").ChatCompletionCustomToolParam, *toolbox.definitions())
+
+
+@pytest.mark.parametrize("per_tool", [None, {"book": False}])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {
+            "type": "function_call",
+            "call_id": "c",
+            "name": "book",
+            "arguments": json.dumps(GUESS),
+            "status": "incomplete",
+        },
+        {**calling(GUESS), "refusal": "I cannot help with that."},
+        {
+            "role": "assistant",
+            "content": [{"type": "tool_use", "name": "book", "input": GUESS}],
+            "stop_reason": "schema_enforcement_failed",
+        },
+        calling('{"origin": "Chicago", "destination": "Den'),
+    ],
+)
+def test_a_reply_that_shows_itself_unfinished_runs_nothing(reply, per_tool):
+    (result,) = Toolbox([book], per_tool).call([{"role": "user", "content": "Fly me from Chicago to Denver."}, reply])
+    assert "The tool was not run." in str(result)
+
+
+@pytest.mark.parametrize("settings", [{"per_tool": {"odd": False}}, {"shadow": True}], ids=list)
+def test_a_schema_that_no_gate_checks_is_never_refused(settings):
+    odd = {"name": "odd", "parameters": {"type": "object", "properties": {"a": {"$ref": "#/nowhere", "type": 7}}}}
+    toolbox = Toolbox([book, odd], dispatch=lambda name, arguments: runs.append(arguments) or "Done.", **settings)
+    runs, messages = [], [{"role": "boss"}, calling({"a": 1}, name="odd")]
+    assert toolbox.definitions()[1]["function"]["parameters"] == odd["parameters"]
+    assert toolbox.call(messages)[0]["content"] == "Done."
+    saved = toolbox.inquire(messages).to_json()
+    assert [toolbox.execute(toolbox.resume(saved))[0]["content"] for _ in range(2)] == ["Done."] * 2
+    assert runs == [{"a": 1}] * 2
+
+
+@pytest.fixture
+def payments():
+    def pay(name: str):
+        if name == "Bob" and "Bob failed" not in paid:
+            paid.append("Bob failed")
+            raise ConnectionError("The key sk-1 was refused.")
+        paid.append(name)
+        return f"Paid {name}."
+
+    paid, reply = [], calling(*({"name": name} for name in ("Alice", "Bob", "Carol")), name="pay")
+    return Toolbox([pay]), [{"role": "user", "content": "Pay Alice, Bob and Carol."}, reply], paid
+
+
+def test_a_retry_after_an_exception_runs_only_what_had_not_finished(payments):
+    toolbox, messages, paid = payments
+    with pytest.raises(ConnectionError):
+        toolbox.call(messages)
+    results = toolbox.call(json.loads(json.dumps(messages)))
+    assert [each["content"] for each in results] == ["Paid Alice.", "Paid Bob.", "Paid Carol."]
+    assert paid == ["Alice", "Bob failed", "Bob", "Carol"]
+
+
+def test_an_exception_carries_the_finished_results_and_another_conversation_gets_none_of_them(payments):
+    toolbox, messages, paid = payments
+    with pytest.raises(ConnectionError) as raised:
+        asyncio.run(toolbox.acall(messages))
+    alice, bob, carol = (each["content"] for each in raised.value.tool_results)
+    assert alice == "Paid Alice." and "ConnectionError" in bob and "sk-1" not in bob and "not run" in carol
+    toolbox.call([{"role": "user", "content": "Please pay Alice, Bob and Carol."}, messages[1]])
+    assert paid.count("Alice") == 2
+
+
+def test_a_heading_shows_only_what_the_user_said():
+    def refund(order_id: str, amount: int, password: str, summary: str): ...
+
+    user = {"role": "user", "content": "Refund two orders, of $30 and $45. The passwords are hunter22 and hunter33."}
+    own = [
+        {"amount": 30, "password": "hunter22", "summary": "abusive"},
+        {"amount": 45, "password": "hunter33", "summary": "fraud"},
+    ]
+    batch = Toolbox([refund], if_wrong={"summary": 1}).inquire([user, calling(*own, name="refund")])
+    assert batch.advance().text.splitlines()[0] == "Request 1 of 2 (30):"
+
+
+@pytest.mark.parametrize("style", ["openai", "responses", "anthropic", "gemini", "bedrock"])
 def test_definitions_are_run_by_dispatch(style):
     async def dispatch(name, arguments):
         return f"{name} {arguments['origin']}"
@@ -86,9 +212,8 @@ def test_a_reply_with_no_call_needs_no_result():
 
 
 def test_calls_with_one_id_or_broken_json_are_each_answered_in_order():
-    replies = iter(["Boston", {"origin": "Austin", "destination": "Miami"}])
-    results = Toolbox([book]).call([USER, calling(GUESS, '{"origin": "Da')], lambda _: next(replies))
-    assert [each["content"].split()[0] for each in results] == ["Boston-Denver", "Austin-Miami"]
+    broken, booked = Toolbox([book]).call([USER, calling('{"origin": "Da', GUESS)], from_boston)
+    assert "not a JSON object" in broken["content"] and booked["content"].startswith("Boston-Denver")
 
 
 def test_nothing_runs_while_a_question_is_open_and_nothing_runs_twice_after_a_failure():
@@ -117,8 +242,10 @@ def test_nothing_runs_while_a_question_is_open_and_nothing_runs_twice_after_a_fa
         (lambda: Toolbox([book, book]), "Two tools"),
         (lambda: Toolbox([wa.Gate(book)], authorize=lambda arguments: False), "ready Gate"),
         (lambda: Toolbox(Toolbox([book]).definitions()), "pass `dispatch`"),
-        (lambda: Toolbox([book]).definitions("gemini"), "Choose from 'openai'"),
+        (lambda: Toolbox([book]).definitions("cohere"), "Choose from 'openai'"),
         (lambda: Toolbox([book]).call([]), "Append that first"),
+        (lambda: Toolbox([book]).call([USER, {"choices": [{"message": calling(GUESS)}]}]), "has no role"),
+        (lambda: Toolbox([book]).call([{"role": "assistant", "parts": [{"type": "tool_call"}]}]), "cannot be written"),
         (lambda: Toolbox([]).resume(SAVED.read_text()), "need a gate on 'book'"),
         (lambda: Toolbox([book]).resume(SAVED.read_text().replace('"version":1', '"version":2', 1)), "this release"),
     ],

@@ -1,29 +1,37 @@
 """Gates for a LangGraph graph of your own. Needs `worthasking[langchain]`."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NotRequired, TypedDict
 
 import pydantic
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import patch_config
+from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.config import get_config
+from langgraph.errors import GraphInterrupt
 from langgraph.graph import END, START, StateGraph
 from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, interrupt
 
-from worthasking.agents.tool_messages import aexecute, execute
+from worthasking.callbacks import Wait, awaited, reject_awaitable, run_sync
+from worthasking.conversation.calls import Call, why_unfinished
+from worthasking.conversation.messages import field_of
 from worthasking.core.steps import Ask
 from worthasking.drivers import Asker
 from worthasking.errors import InputError
-from worthasking.gate.batch import KEY, Batch, Call, Gates, PerTool
+from worthasking.gate.batch import KEY, Batch, Gates, PerTool, Recent, question_from, with_note
 
 __all__ = ["answer", "gated_tool_node", "open_question"]
 
 _log = logging.getLogger("worthasking")
+
+Handler = Callable[[ToolCallRequest], Any]
 
 
 def open_question(result: Any) -> Ask | None:
@@ -31,7 +39,7 @@ def open_question(result: Any) -> Ask | None:
     interrupts = result.get("__interrupt__", ()) if isinstance(result, Mapping) else getattr(result, "interrupts", ())
     for each in interrupts:
         if isinstance(each.value, dict) and (question := each.value.get(KEY)):
-            return Ask(**{**question, "variables": tuple(question["variables"])})
+            return question_from(question)
     return None
 
 
@@ -46,44 +54,34 @@ def gated_tool_node(
     """Return a node to use in place of `ToolNode(tools)`. It asks every question before it runs any tool.
 
     per_tool: `{name: settings}` for a tool's `Gate`, a ready `Gate`, or `False` for none.
-    ask: puts questions to the user during the run, as in `wa.run`. Without it a question interrupts the graph: see
-        `open_question` and `answer`.
-    settings: for every `Gate` that is made here, such as `shadow=True`, and `ToolNode`'s `handle_tool_errors` and
+    ask: puts questions to the user during the run, as in `wa.run`. Without it a question interrupts a graph that has a
+        checkpointer: see `open_question` and `answer`. In any other graph, doubts go back to the model.
+    settings: for every `Gate` that is made here, such as `ask_user=False`, and `ToolNode`'s `handle_tool_errors` and
         `messages_key`.
     """
     options = {name: settings.pop(name) for name in ("handle_tool_errors", "messages_key") if name in settings}
-    gates = GraphGates(tools, per_tool, ask, settings)
-    node = ToolNode(
-        gates.tools,
-        wrap_tool_call=lambda request, handler: execute(request.runtime.config["configurable"][KEY], request, handler),
-        awrap_tool_call=lambda request, handler: aexecute(
-            request.runtime.config["configurable"][KEY], request, handler
-        ),
-        **options,
-    )
+    gates, key = GraphGates(tools, per_tool, ask, settings), options.get("messages_key", "messages")
 
-    def messages_of(state: Any) -> Sequence[AnyMessage]:
-        key = options.get("messages_key", "messages")
-        found = (
-            state
-            if isinstance(state, list)
-            else state.get(key)
-            if isinstance(state, dict)
-            else getattr(state, key, None)
-        )
-        if not found or not any(isinstance(message, AIMessage) for message in found):
+    async def run_one(request: ToolCallRequest, handler: Handler, wait: Wait = awaited) -> Any:
+        batch, call_id = request.runtime.config["configurable"][KEY], request.tool_call["id"]
+        if call_id not in batch.results:
+            batch.results[call_id] = await execute(batch, request, handler, wait)
+        return batch.results[call_id]
+
+    async def run_all(state: Any, config: RunnableConfig, wait: Wait = awaited) -> Any:
+        messages = state if isinstance(state, list) else field_of(state, key)
+        if not messages or not last_ai_message(messages)[1]:
             raise InputError(f"The gated node needs the whole conversation under {key!r}. Reach it by an edge.")
-        return found
+        # A node that is retried or resumed keeps its namespace, and so finds what had finished.
+        task = config["configurable"].get("checkpoint_ns") or object()
+        batch = gates.unfinished.keep(task, gates.unfinished.get(task) or await gates.settle(messages, wait))
+        invoke = node.ainvoke if wait is awaited else node.invoke
+        result = await wait(invoke(state, patch_config(config, configurable={KEY: batch})))
+        gates.unfinished.pop(task)
+        return result
 
-    def run(state: Any, config: RunnableConfig) -> Any:
-        return node.invoke(state, patch_config(config, configurable={KEY: gates.settle(messages_of(state))}))
-
-    async def arun(state: Any, config: RunnableConfig) -> Any:
-        return await node.ainvoke(
-            state, patch_config(config, configurable={KEY: await gates.asettle(messages_of(state))})
-        )
-
-    return RunnableLambda(run, arun, name="tools")
+    node = ToolNode(gates.tools, wrap_tool_call=_synchronous(run_one), awrap_tool_call=run_one, **options)
+    return RunnableLambda(lambda state, config: _synchronous(run_all)(state, config), run_all, name="tools")
 
 
 class _Answer(pydantic.BaseModel):
@@ -101,88 +99,140 @@ class _Answer(pydantic.BaseModel):
 
 
 class _Settling(TypedDict):
-    batch: NotRequired[str]
+    batch: NotRequired[str | None]
     question: NotRequired[dict[str, Any] | None]
     answer: NotRequired[dict[str, Any] | None]
 
 
-class GraphGates:
-    """The gates on some tools, and the subgraph that settles their calls.
+@dataclass
+class _Live:
+    """What the subgraph shares with its caller outside the checkpoints."""
+
+    messages: Sequence[Any]
+    batch: Batch | None = None
+
+
+class GraphGates(Gates):
+    """The gates on some tools, and the subgraph that asks their questions.
 
     A node replays from its top when it is resumed. The subgraph's checkpoints keep that from starting the calls
     afresh, repeating a look-up or choosing another question than the one that was answered.
     """
 
     def __init__(self, tools: Iterable[Any], per_tool: PerTool | None, ask: Asker | None, settings: dict[str, Any]):
-        gates, by_name = (
-            Gates(per_tool, settings),
-            ToolNode([it for it in tools if not isinstance(it, dict)]).tools_by_name,
-        )
-        gates.check_names(by_name)
-        self.tools, self.ask = list(by_name.values()), ask
-        self.gate_of = {name: gates.of(name, convert_to_openai_tool(tool)) for name, tool in by_name.items()}.get
+        super().__init__(per_tool, settings, ask)
+        by_name = ToolNode([tool for tool in tools if not isinstance(tool, dict)]).tools_by_name
+        self.check_names(by_name)
+        self.tools, self.unfinished = list(by_name.values()), Recent[Batch]()
+        gated = {name: tool for name, tool in by_name.items() if self.per_tool.get(name) is not False}
+        self.gate_of = {name: self.of(name, _definition(tool)) for name, tool in gated.items()}.get
         graph = StateGraph(_Settling)
-        graph.add_node("advance", RunnableLambda(self._advance, self._aadvance))
-        graph.add_node("ask", _ask_user)
+        graph.add_node("advance", RunnableLambda(lambda state: _synchronous(self._advance)(state), self._advance))
+        graph.add_node(
+            "ask", lambda state: {"answer": dict(interrupt({KEY: state["question"]}, response_schema=_Answer))}
+        )
         graph.add_edge(START, "advance")
         graph.add_conditional_edges("advance", lambda state: "ask" if state["question"] else END)
         graph.add_edge("ask", "advance")
         self._graph = graph.compile(name=KEY)
 
-    def settle(self, messages: Sequence[AnyMessage]) -> Batch:
+    async def settle(self, messages: Sequence[Any], wait: Wait) -> Batch:
         """Return the last AI message's calls once they are settled, interrupting the graph for each question."""
-        if not self._calls(messages):
-            return Batch.start([], self.gate_of, messages)
-        state = self._graph.invoke({"question": None}, patch_config(get_config(), configurable={KEY: messages}))
-        return Batch.from_json(state["batch"], self.gate_of)
+        live, config = _Live(messages), get_config()
+        has_checkpointer = any(isinstance(each, BaseCheckpointSaver) for each in config["configurable"].values())
+        gates = filter(None, (self.gate_of(call.name) for call in _calls(messages)))
+        if has_checkpointer and not self.ask and any(gate.ask_user and not gate.is_shadow for gate in gates):
+            invoke = self._graph.ainvoke if wait is awaited else self._graph.invoke
+            state = await wait(invoke({"question": None}, patch_config(config, configurable={KEY: live})))
+            if not live.batch and state.get("batch"):
+                return Batch.from_json(state["batch"], self.gate_of, _calls(messages))
+        return live.batch or await self.decide_on(_calls(messages), messages, wait, can_pause=False)
 
-    async def asettle(self, messages: Sequence[AnyMessage]) -> Batch:
-        if not self._calls(messages):
-            return Batch.start([], self.gate_of, messages)
-        state = await self._graph.ainvoke({"question": None}, patch_config(get_config(), configurable={KEY: messages}))
-        return Batch.from_json(state["batch"], self.gate_of)
+    async def decide_on(self, calls: list[Call], messages: Sequence[Any], wait: Wait, *, can_pause: bool) -> Batch:
+        unfinished = why_unfinished(last_ai_message(messages)[1])
+        return await self.decide(calls, self.gate_of, messages, can_pause=can_pause, unfinished=unfinished, wait=wait)
 
-    def _advance(self, state: _Settling, config: RunnableConfig) -> _Settling:
-        messages = config["configurable"][KEY]
-        batch = self._resumed(state) or Batch.start(self._calls(messages), self.gate_of, messages)
-        if self.ask:
-            batch.settle(self.ask)
-        return _waiting_on(batch.advance(), batch)
-
-    async def _aadvance(self, state: _Settling, config: RunnableConfig) -> _Settling:
-        messages = config["configurable"][KEY]
-        batch = self._resumed(state) or await Batch.astart(self._calls(messages), self.gate_of, messages)
-        if self.ask:
-            await batch.asettle(self.ask)
-        return _waiting_on(await batch.aadvance(), batch)
-
-    def _resumed(self, state: _Settling) -> Batch | None:
-        if "batch" not in state:
-            return None
-        batch = Batch.from_json(state["batch"], self.gate_of)
-        try:
-            batch.answer(**state["answer"] or {})
-        except InputError as error:  # the answer is checkpointed by now, so raising would fail every later resume
-            _log.warning("The answer was not used, so the question is put again. %s", error)
-        return batch
-
-    def _calls(self, messages: Sequence[AnyMessage]) -> list[Call]:
-        place, last = last_ai_message(messages)
-        answered = {each.tool_call_id for each in messages[place:] if isinstance(each, ToolMessage)}
-        calls = [Call(str(each["id"]), each["name"], each["args"]) for each in last.tool_calls]
-        return [call for call in calls if call.id not in answered and self.gate_of(call.name)]
+    async def _advance(self, state: _Settling, wait: Wait = awaited) -> _Settling:
+        live: _Live = get_config()["configurable"][KEY]
+        if saved := state.get("batch"):
+            live.batch = Batch.from_json(saved, self.gate_of, _calls(live.messages))
+            try:
+                live.batch.answer(**state["answer"] or {})
+            except InputError as error:  # the answer is checkpointed by now, so raising would fail every later resume
+                _log.warning("The answer was not used, so the question is put again. %s", error)
+        else:
+            live.batch = await self.decide_on(_calls(live.messages), live.messages, wait, can_pause=True)
+        question = await live.batch.aadvance(wait)
+        saved = live.batch.to_json() if question or saved else None
+        return {"batch": saved, "question": asdict(question) if question else None}
 
 
-def last_ai_message(messages: Sequence[AnyMessage]) -> tuple[int, AIMessage]:
-    found = (
-        (place, each) for place in reversed(range(len(messages))) if isinstance(each := messages[place], AIMessage)
-    )
-    return next(found, (len(messages), AIMessage("")))
+class _ToolFailed(Exception):
+    """Keeps the gate from reading back, or learning from, a call whose error was turned into a message."""
 
 
-def _waiting_on(question: Ask | None, batch: Batch) -> _Settling:
-    return {"batch": batch.to_json(), "question": asdict(question) if question else None}
+async def execute(batch: Batch, request: ToolCallRequest, handler: Handler, wait: Wait) -> Any:
+    """Run one call of a settled batch through its gate, and return the message or command that answers it."""
+    call, response = request.tool_call, None
+    if (call_id := str(call["id"])) not in batch:
+        return await wait(handler(request))
+
+    async def run_tool(arguments: dict[str, Any]) -> Any:
+        nonlocal response
+        own = batch.own_arguments(call_id, call["args"])
+        injected = {name: value for name, value in call["args"].items() if name not in own}
+        response = await wait(handler(request.override(tool_call={**call, "args": {**injected, **arguments}})))
+        if isinstance(response, ToolMessage) and response.status == "error":
+            raise _ToolFailed
+        return response.content if isinstance(response, ToolMessage) else None
+
+    def function(**arguments: Any) -> Any:
+        return run_tool(arguments) if wait is awaited else run_sync(run_tool(arguments))
+
+    try:
+        outcome = await batch.run(call_id, function, wait, pauses=(GraphInterrupt,))
+    except _ToolFailed:
+        return _noted(response, call_id, batch.calls[call_id][1].note)
+    if outcome.status == "ran":
+        return _noted(response, call_id, outcome.note)
+    status = "success" if outcome.status == "repeated" else "error"
+    return ToolMessage(outcome.message, tool_call_id=call_id, name=call["name"], status=status)
 
 
-def _ask_user(state: _Settling) -> _Settling:
-    return {"answer": dict(interrupt({KEY: state["question"]}, response_schema=_Answer))}
+def last_ai_message(messages: Sequence[AnyMessage]) -> tuple[int, AIMessage | None]:
+    for place in reversed(range(len(messages))):
+        if isinstance(message := messages[place], AIMessage):
+            return place, message
+    return len(messages), None
+
+
+def _calls(messages: Sequence[AnyMessage]) -> list[Call]:
+    place, last = last_ai_message(messages)
+    answered = {each.tool_call_id for each in messages[place:] if isinstance(each, ToolMessage)}
+    calls = [Call(str(each["id"]), each["name"], each["args"]) for each in last.tool_calls] if last else []
+    return [call for call in calls if call.id not in answered]
+
+
+def _definition(tool: BaseTool) -> dict[str, Any]:
+    """LangChain keeps the annotations of an MCP tool in its metadata."""
+    hints = {key: each for key, each in (tool.metadata or {}).items() if key.endswith("Hint")}
+    return {**convert_to_openai_tool(tool)["function"], "annotations": hints}
+
+
+def _noted(given: Any, call_id: str, note: str) -> Any:
+    """Add the note to this call's message, wherever in the tool's response that is."""
+    if not note:
+        return given
+    if isinstance(given, ToolMessage) and given.tool_call_id == call_id:
+        text = given.content
+        content = with_note(text, note) if isinstance(text, str) else [*text, {"type": "text", "text": f"\n{note}"}]
+        return given.model_copy(update={"content": content})
+    if isinstance(given, Command):
+        return replace(given, update=_noted(given.update, call_id, note))
+    if type(given) is dict:
+        return {key: _noted(each, call_id, note) for key, each in given.items()}
+    return [_noted(each, call_id, note) for each in given] if type(given) is list else given
+
+
+def _synchronous(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *arguments: run_sync(function(*arguments, wait=reject_awaitable))

@@ -1,30 +1,51 @@
-"""Gates for a tool-calling loop of your own, on OpenAI's or Anthropic's messages."""
+"""Gates for a tool-calling loop of your own, on the messages of OpenAI, Anthropic, Gemini or Bedrock."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
-from itertools import takewhile
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from worthasking.conversation.messages import field_of
-from worthasking.conversation.tools import read_tool
+from worthasking.callbacks import Wait, awaited, reject_awaitable, run_sync
+from worthasking.conversation import calls as vendors
+from worthasking.conversation.calls import Message, Result, Style
+from worthasking.conversation.messages import is_mcp_result, reports_failure, text_of
+from worthasking.conversation.tools import Tool, list_definitions, read_tool
 from worthasking.drivers import Asker
 from worthasking.errors import InputError, describe_invalid, unknown_name
-from worthasking.gate import CallInquiry, Gate, Outcome
-from worthasking.gate.batch import Batch, Call, Gates, PerTool
+from worthasking.gate import Gate, Outcome
+from worthasking.gate.batch import Batch, Gates, PerTool, Recent, unusable
 
 __all__ = ["Batch", "Toolbox"]
 
-Style = Literal["openai", "responses", "anthropic"]
-Message = dict[str, Any]
+Today = date | str | None
+
+_MAX_AWAITING_RETRY = 100
 
 
 class _Addresses(BaseModel):
     """How to send the results: in which style, and under which id, for each call and its tool's name."""
 
     style: Style
-    calls: list[tuple[Any, Any]]
+    calls: list[tuple[Any, str]]
+
+
+@dataclass(eq=False)
+class _LoopBatch(Batch):
+    """Calls go by their place, since some servers give every call the same id."""
+
+    exempt: dict[str, tuple[Mapping[str, Any], Callable[[], Any]]] = field(default_factory=dict)
+
+    def to_json(self, *, is_pause: bool = True) -> str:
+        """Only now does an exempt call get an inquiry, which reads nothing and lets the ledger run it once."""
+        while self.exempt:
+            place, (arguments, make_gate) = self.exempt.popitem()
+            inquiry = (gate := make_gate()).inquire(arguments)
+            inquiry.plan.call.has_run = place in self.results
+            self.calls[place] = (gate, inquiry)
+        return super().to_json(is_pause=is_pause)
 
 
 class Toolbox:
@@ -33,7 +54,7 @@ class Toolbox:
     tools: functions, tool definitions or ready `Gate`s.
     per_tool: `{name: settings}` for a tool's `Gate`, or `{name: False}` to trust the model with that tool.
     dispatch: `dispatch(name, arguments)` runs the tools that were given as definitions.
-    settings: for every `Gate` that is made here, such as `shadow=True`.
+    settings: for every `Gate` that is made here, such as `ask_user=False` or `shadow=True`.
     """
 
     def __init__(
@@ -44,68 +65,61 @@ class Toolbox:
         dispatch: Callable[[str, dict[str, Any]], Any] | None = None,
         **settings: Any,
     ) -> None:
-        gates, self._dispatch = Gates(per_tool, settings), dispatch
+        self._gates, self._dispatch = Gates(per_tool, settings), dispatch
+        self._awaiting_retry = Recent[tuple[list[Any], Batch]](_MAX_AWAITING_RETRY)
+        self._tools: dict[str, Tool] = {}
         self.gates: dict[str, Gate] = {}
-        for tool in tools:
-            name = tool.name if isinstance(tool, Gate) else read_tool(tool).name
-            if name in self.gates:
+        for given in list_definitions(tools):
+            tool = given.tool if isinstance(given, Gate) else read_tool(given, check=False)
+            if self._tools.setdefault(name := tool.name, tool) is not tool:
                 raise InputError(f"Two tools are called {name!r}. Rename one.")
-            if isinstance(tool, Gate) and (settings or name in gates.per_tool):
+            if isinstance(given, Gate) and (settings or name in self._gates.per_tool):
                 raise InputError(f"{name!r} is a ready Gate, which other settings cannot reach. Give it in `per_tool`.")
-            gate = tool if isinstance(tool, Gate) else gates.of(name, tool) or _trusting(tool, settings)
-            if gate.tool.function is None and dispatch is None:
+            if gate := given if isinstance(given, Gate) else self._gates.of(name, tool):
+                self.gates[name], self._tools[name] = gate, gate.tool
+            if self._tools[name].function is None and dispatch is None:
                 raise InputError(f"{name!r} has no function to run. Give the function, or pass `dispatch`.")
-            self.gates[name] = gate
-        gates.check_names(self.gates)
+        self._gates.check_names(self._tools)
 
-    def definitions(self, style: Style = "openai") -> list[dict[str, Any]]:
-        """Return the `tools` of a request: to OpenAI's Chat Completions, to its Responses, or to Anthropic."""
-        tools = [
-            (gate.tool.schema, {"name": name, "description": gate.tool.description})
-            for name, gate in self.gates.items()
-        ]
-        match style:
-            case "openai":
-                return [{"type": "function", "function": {**tool, "parameters": schema}} for schema, tool in tools]
-            case "responses":  # strict by default, which would have the model fill in every option
-                return [{"type": "function", **tool, "parameters": schema, "strict": False} for schema, tool in tools]
-            case "anthropic":
-                return [{**tool, "input_schema": schema} for schema, tool in tools]
-        raise unknown_name("style of tool definition called", style, ["openai", "responses", "anthropic"])
+    def definitions(self, style: Style = "openai") -> list[Message]:
+        """Return a request's `tools`: "responses", "openai" (Chat Completions), "anthropic", "gemini" or "bedrock"."""
+        return vendors.write_definitions(style, self._tools.values())
 
     def call(
-        self, messages: Sequence[Any], ask: Asker | None = None, *, today: date | str | None = None
+        self, messages: Sequence[Any], ask: Asker | None = None, *, response: Any = None, today: Today = None
     ) -> list[Message]:
-        """Look up, ask and run in one go, and return the messages to append: none if the model called no tool."""
-        batch = self.inquire(messages, today=today)
-        batch.settle(ask)
-        return self.execute(batch)
+        """Look up, ask and run in one go, and return the messages to append: none if the model called no tool.
+
+        ask: puts a question to the user. Without it, every doubt goes back to the model.
+        response: the provider's whole response. If it was cut off or refused, none of its calls runs.
+
+        A tool's exception is raised, with `tool_results`: messages that answer every call, the finished ones included.
+        Append those, or call again with the same messages, which runs only the calls that had not finished.
+        """
+        return run_sync(self._call(messages, ask, response, today, reject_awaitable))
 
     async def acall(
-        self, messages: Sequence[Any], ask: Asker | None = None, *, today: date | str | None = None
+        self, messages: Sequence[Any], ask: Asker | None = None, *, response: Any = None, today: Today = None
     ) -> list[Message]:
         """`call`, with tools and callbacks that may be async."""
-        batch = await self.ainquire(messages, today=today)
-        await batch.asettle(ask)
-        return await self.aexecute(batch)
+        return await self._call(messages, ask, response, today, awaited)
 
-    def inquire(self, messages: Sequence[Any], *, today: date | str | None = None) -> Batch:
+    def inquire(self, messages: Sequence[Any], *, response: Any = None, today: Today = None) -> Batch:
         """Start on the calls in the last message. The batch can be saved while a question is open."""
-        calls, context = _last_calls(messages)
-        batch = Batch.start(calls, self.gates.get, messages, today)
-        batch.context.update(context)
-        return batch
+        return run_sync(self._inquire(messages, response, today, reject_awaitable, can_ask=True))
 
-    async def ainquire(self, messages: Sequence[Any], *, today: date | str | None = None) -> Batch:
+    async def ainquire(self, messages: Sequence[Any], *, response: Any = None, today: Today = None) -> Batch:
         """`inquire`, through `Gate.ainquire`."""
-        calls, context = _last_calls(messages)
-        batch = await Batch.astart(calls, self.gates.get, messages, today)
-        batch.context.update(context)
-        return batch
+        return await self._inquire(messages, response, today, awaited, can_ask=True)
 
-    def resume(self, saved_json: str) -> Batch:
-        """Carry on from the text that `batch.to_json()` gave, in this process or another."""
-        batch = Batch.from_json(saved_json, self.gates.get)
+    def resume(self, saved_json: str, messages: Sequence[Any] = ()) -> Batch:
+        """Carry on from the text that `batch.to_json()` gave, in this process or another.
+
+        messages: as for `inquire`. The text holds no secret, so another process needs them to run a call with one.
+        """
+        calls = vendors.pending_calls(messages, self._tools)[1] if messages else []
+        placed = [call._replace(id=str(place)) for place, call in enumerate(calls)]
+        batch = Batch.from_json(saved_json, lambda name: self.gates.get(name) or self._trusting(name), placed)
         try:
             _Addresses.model_validate(batch.context)
         except ValidationError as error:
@@ -114,100 +128,105 @@ class Toolbox:
 
     def execute(self, batch: Batch) -> list[Message]:
         """Run a settled batch's calls in order, each at most once, and return the messages to append."""
-        _refuse_open(batch.advance() is not None)
-        outcomes: dict[str, Outcome] = {}
-        for place, (gate, inquiry) in batch.calls.items():
-            try:
-                outcomes[place] = gate.execute(inquiry, self._function(gate))
-            except ValidationError as error:
-                outcomes[place] = _sent_back(inquiry, error)
-        return self._messages(batch, outcomes)
+        return run_sync(self._execute(batch, reject_awaitable))
 
     async def aexecute(self, batch: Batch) -> list[Message]:
         """`execute`, with tools and callbacks that may be async."""
-        _refuse_open(await batch.aadvance() is not None)
-        outcomes: dict[str, Outcome] = {}
-        for place, (gate, inquiry) in batch.calls.items():
+        return await self._execute(batch, awaited)
+
+    async def _call(
+        self, messages: Sequence[Any], ask: Asker | None, response: Any, today: Today, wait: Wait
+    ) -> list[Message]:
+        calls = vendors.pending_calls(messages, self._tools)[1]
+        # Without ids, only the very same message shows that this is a retry and not another user's equal request.
+        key = tuple(call.id or id(messages[-1]) for call in calls)
+        batch = await self._inquire(messages, response, today, wait, can_ask=ask is not None)
+        if (earlier := self._awaiting_retry.get(key)) and earlier[0] == list(messages):
+            batch.results = earlier[1].results
+            batch.calls = {place: call for place, call in batch.calls.items() if place not in batch.results}
+        await batch.put_questions(ask, wait)
+        try:
+            results = await self._execute(batch, wait)
+        except BaseException:
+            if batch.results:
+                self._awaiting_retry.keep(key, (list(messages), batch))
+            raise
+        if earlier and earlier[1].results is batch.results:
+            self._awaiting_retry.pop(key)
+        return results
+
+    async def _inquire(self, messages: Sequence[Any], response: Any, today: Today, wait: Wait, can_ask: bool) -> Batch:
+        style, calls, unfinished = vendors.pending_calls(messages, self._tools)
+        unfinished = unfinished or vendors.why_unfinished(response)
+        batch = _LoopBatch(context={"style": style, "calls": [[call.id, call.name] for call in calls]})
+        placed = {str(place): call for place, call in enumerate(calls)}
+        await self._gates.start(
+            batch, placed, self.gates.get, messages, can_pause=can_ask, unfinished=unfinished, today=today, wait=wait
+        )
+        unfinished = "" if self._gates.settings.get("shadow") else unfinished
+        for place, call in placed.items():
+            if place not in batch and call.name in self._tools:
+                if unfinished or (arguments := vendors.parse_arguments(call.arguments)) is None:
+                    batch.held[place] = unusable(unfinished)
+                else:
+                    batch.exempt[place] = (arguments, partial(self._trusting, call.name))
+        return batch
+
+    async def _execute(self, batch: Batch, wait: Wait) -> list[Message]:
+        if await batch.aadvance(wait):
+            raise InputError("A question is still open. Answer each that `batch.advance()` returns before executing.")
+        for place, (call_id, name) in enumerate(batch.context["calls"]):
+            if str(place) in batch.results:
+                continue
             try:
-                outcomes[place] = await gate.aexecute(inquiry, self._function(gate))
-            except ValidationError as error:
-                outcomes[place] = _sent_back(inquiry, error)
-        return self._messages(batch, outcomes)
+                batch.results[str(place)] = self._result(call_id, name, await self._run(batch, str(place), name, wait))
+            except Exception as error:
+                vars(error)["tool_results"] = self._messages(batch, failed=(place, type(error).__name__))
+                raise
+        return self._messages(batch)
 
-    def _function(self, gate: Gate) -> Callable[..., Any] | None:
-        if gate.tool.function is not None or (dispatch := self._dispatch) is None:
-            return None
-        return lambda **arguments: dispatch(gate.name, arguments)
+    async def _run(self, batch: Batch, place: str, name: str, wait: Wait) -> Outcome:
+        exempt = batch.exempt if isinstance(batch, _LoopBatch) else {}
+        if (tool := self._tools.get(name)) is None or (place not in batch and place not in exempt):
+            return Outcome("refused", {}, note=f"Error: {unknown_name('tool called', name, self._tools)}")
+        arguments = batch.calls[place][1].proposed if place in batch.calls else {}
+        try:
+            if place in batch:
+                return await batch.run(place, lambda **final: self._invoke(tool, final), wait)
+            arguments = dict(exempt[place][0])
+            return Outcome("ran", arguments, await wait(self._invoke(tool, arguments)))
+        except ValidationError:  # only a call that no gate checked can be invalid; any other such error is the tool's
+            is_unchecked = name not in self.gates or self.gates[name].is_shadow
+            if not (fault := is_unchecked and tool.model and tool.fault(arguments)):
+                raise
+            return Outcome("refused", arguments, note=f"Error: {fault}. Correct the call.")
 
-    def _messages(self, batch: Batch, outcomes: Mapping[str, Outcome]) -> list[Message]:
+    def _invoke(self, tool: Tool, arguments: dict[str, Any]) -> Any:
+        return tool.call(arguments) if tool.function or not self._dispatch else self._dispatch(tool.name, arguments)
+
+    def _result(self, call_id: str, name: str, outcome: Outcome) -> Result:
+        has_failed = outcome.status in ("abstained", "refused")
+        if is_mcp_result(outcome.result) and reports_failure(outcome.result):  # OpenAI's results have no flag for it
+            has_failed, outcome = True, replace(outcome, result=f"Error: {text_of(outcome.result)}")
+        is_free_form = name in self._tools and self._tools[name].input_format is not None
+        return Result(call_id, name, outcome.message, has_failed, is_free_form)
+
+    def _messages(self, batch: Batch, failed: tuple[int, str] = (-1, "")) -> list[Message]:
         results = []
         for place, (call_id, name) in enumerate(batch.context["calls"]):
-            if outcome := outcomes.get(str(place)):
-                results.append((call_id, outcome.message, outcome.status in ("abstained", "refused")))
-            else:
-                results.append((call_id, f"Error: {unknown_name('tool called', name, self.gates)}", True))
-        if batch.context["style"] == "responses":
-            return [{"type": "function_call_output", "call_id": key, "output": text} for key, text, _ in results]
-        if batch.context["style"] == "openai":
-            return [{"role": "tool", "tool_call_id": key, "content": text} for key, text, _ in results]
-        blocks = [
-            {"type": "tool_result", "tool_use_id": key, "content": text, "is_error": failed}
-            for key, text, failed in results
-        ]
-        return [{"role": "user", "content": blocks}]
+            raised = f"Error: the tool raised {failed[1]}. Check whether it took effect before calling it again."
+            note = raised if place == failed[0] else "Error: the tool was not run, because an earlier call failed."
+            results.append(
+                batch.results.get(str(place)) or self._result(call_id, name, Outcome("refused", {}, note=note))
+            )
+        return vendors.result_messages(batch.context["style"], results)
 
-
-def _trusting(tool: Any, settings: Mapping[str, Any]) -> Gate:
-    """A gate that only watches, and tells nobody. It still runs each call at most once."""
-    return Gate(tool, shadow=lambda record: None, ledger=settings.get("ledger"))
-
-
-def _sent_back(inquiry: CallInquiry, error: ValidationError) -> Outcome:
-    """A gate that only watches lets invalid arguments through. Any other such error is the tool's own."""
-    if not (fault := inquiry.is_shadow and inquiry.tool.fault(inquiry.proposed)):
-        raise error
-    return Outcome("refused", inquiry.proposed, note=f"Error: {fault}. Correct the call.")
-
-
-def _refuse_open(is_open: bool) -> None:
-    if is_open:
-        raise InputError("A question is still open. Answer each that `batch.advance()` returns before executing.")
-
-
-def _last_calls(messages: Sequence[Any]) -> tuple[list[Call], dict[str, Any]]:
-    """Return the calls that await a result, and how to address each result.
-
-    The calls go by their place, since some servers give every call the same id.
-    """
-    if isinstance(messages, str) or not isinstance(messages, Sequence) or not messages:
-        raise InputError("`messages` is the conversation as a list, ending in the model's reply. Append that first.")
-    last = messages[-1]
-    content = field_of(last, "content") if field_of(last, "role") == "assistant" else None
-    blocks = (
-        [each for each in content if field_of(each, "type") == "tool_use"] if isinstance(content, list | tuple) else []
-    )
-    style: Style
-    if blocks:
-        style, found = (
-            "anthropic",
-            [(field_of(each, "id"), field_of(each, "name"), field_of(each, "input")) for each in blocks],
-        )
-    elif tool_calls := field_of(last, "tool_calls"):
-        functions = [
-            (field_of(each, "id"), field_of(each, "function") or field_of(each, "custom")) for each in tool_calls
-        ]
-        style, found = "openai", [(key, field_of(each, "name"), field_of(each, "arguments")) for key, each in functions]
-    else:
-        items = [
-            each for each in takewhile(_is_from_model, reversed(messages)) if field_of(each, "type") == "function_call"
-        ]
-        style = "responses"
-        found = [
-            (field_of(each, "call_id"), field_of(each, "name"), field_of(each, "arguments")) for each in reversed(items)
-        ]
-    calls = [Call(str(place), name, arguments) for place, (_, name, arguments) in enumerate(found)]
-    return calls, {"style": style, "calls": [[key, name] for key, name, _ in found]}
-
-
-def _is_from_model(item: Any) -> bool:
-    return field_of(item, "role") in (None, "assistant") and not str(field_of(item, "type")).endswith("_call_output")
+    def _trusting(self, name: str) -> Gate | None:
+        """Return a gate that only watches and tells nobody, for an exempt tool whose call is saved."""
+        if name not in self._tools:
+            return None
+        make = partial(Gate, shadow=lambda record: None, ledger=self._gates.settings.get("ledger"))
+        try:
+            return make(self._tools[name])
+        except InputError:
+            return make({"name": name, "parameters": {"type": "object"}})

@@ -1,154 +1,151 @@
-"""The tool calls of one model response, settled together. Every adapter is a thin front over this."""
+"""What every adapter shares: the gates of an agent's tools, and the calls of one model response, settled together.
 
+An adapter gives `Gates.decide` a response's calls and the conversation, and gets a `Batch`. It carries an open question
+to the user, and runs each call through `Batch.run`, or `begin` and `finish` where the framework runs the tool itself.
+Methods that take `wait` serve both a synchronous and an async caller: see `worthasking.callbacks`.
+"""
+
+import difflib
 import inspect
 import json
+import logging
 import secrets
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from datetime import date
+import threading
+import types
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Generic, Literal, Self, TypeVar
 
 import pydantic
 
+from worthasking.callbacks import Wait, awaited, reject_awaitable, run_sync
+from worthasking.conversation.calls import Call, parse_arguments
+from worthasking.conversation.index import RECORD_KEY
 from worthasking.core.steps import Ask, Commit
 from worthasking.drivers import Asker, arun, run
 from worthasking.errors import InputError, describe_invalid, unknown_name
-from worthasking.gate import CallInquiry, Gate
+from worthasking.gate import CallInquiry, Gate, Outcome, wording
 
 KEY = "worthasking"
 """What an adapter's data is stored under in a framework's metadata."""
+MAX_UNFINISHED = 1_000
 
 PerTool = Mapping[str, Mapping[str, Any] | Gate | Literal[False]]
 GateOf = Callable[[str], Gate | None]
 """Returns the gate of the tool with this name, or `None` if it has none."""
+Value = TypeVar("Value")
 
-_LONGEST_HEADING_CHARACTERS = 120
+_log = logging.getLogger("worthasking")
 
-
-class Call(NamedTuple):
-    id: str
-    name: str
-    arguments: Any
+_MAX_QUOTE_CHARACTERS = 40
+_HANDOVER = object()
 
 
-class Gates:
-    """Makes each tool's gate from the settings for all tools and those for that one."""
+class Recent(Generic[Value]):
+    """What an adapter carries from one hook to the next. Runs that were abandoned drop out, oldest first."""
 
-    def __init__(self, per_tool: PerTool | None, settings: Mapping[str, Any]) -> None:
-        if not isinstance(per_tool, Mapping | None):
-            raise InputError("`per_tool` maps a tool's name to its settings, such as {'refund': {'if_wrong': 900}}.")
-        self.per_tool, self._settings = dict(per_tool or {}), dict(settings)
-        self._made: dict[str, tuple[Any, Gate]] = {}
-        known = list(inspect.signature(Gate).parameters)[1:]
-        for name, own in [("", settings), *self.per_tool.items()]:
-            if not (own is False or isinstance(own, Mapping | Gate)):
-                raise InputError(f"per_tool[{name!r}] is {own!r:.60}. Give a mapping of settings, a Gate or False.")
-            for setting in own if isinstance(own, Mapping) else ():
-                if setting not in known:
-                    raise unknown_name("setting of a gate called", setting, known)
+    def __init__(self, size: int = MAX_UNFINISHED) -> None:
+        self._kept: dict[Any, Value] = {}
+        self._size, self._lock = size, threading.Lock()
 
-    def check_names(self, names: Collection[str]) -> None:
-        """Refuse settings for a misspelt tool, which would otherwise run without its `authorize`."""
-        for name in self.per_tool:
-            if name not in names:
-                raise unknown_name("tool called", name, names)
+    def get(self, key: Any) -> Value | None:
+        return self._kept.get(key)
 
-    def of(self, name: str, tool: Any) -> Gate | None:
-        own = self.per_tool.get(name, {})
-        if own is False or isinstance(own, Gate):
-            return own or None
-        made = self._made.get(name)
-        if made is None or made[0] != tool:
-            made = self._made[name] = (tool, Gate(tool, **{**self._settings, **own}))
-        return made[1]
+    def pop(self, key: Any) -> Value | None:
+        with self._lock:
+            return self._kept.pop(key, None)
+
+    def keep(self, key: Any, value: Value) -> Value:
+        with self._lock:
+            self._kept.pop(key, None)
+            self._kept[key] = value
+            if len(self._kept) > self._size:
+                del self._kept[next(iter(self._kept))]
+        return value
 
 
-class _SavedBatch(pydantic.BaseModel):
+class _NotActed(Exception):
+    pass
+
+
+class SavedBatch(pydantic.BaseModel):
     format: Literal["worthasking-batch"]
     version: Literal[1]
     id: str
     calls: dict[str, tuple[str, str]]
-    """For each call's id, its tool's name and its saved inquiry."""
+    """For each call's key, its tool's name and its saved inquiry."""
     context: dict[str, Any]
+    held: dict[str, str] = {}
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            return cls.model_validate_json(text)
+        except pydantic.ValidationError as error:
+            cause = describe_invalid(error)
+            raise InputError(f"This is not a batch that this release saved ({cause}). Start the calls again.") from None
 
 
 @dataclass(eq=False)
 class Batch:
-    """An inquiry for each gated call. Questions come one at a time, and each answer is shared with the later calls.
+    """The tool calls of one model response. Questions come one at a time, and each answer is shared with later calls.
 
-    No call should run until `advance` returns `None`. They then run in the model's order, and no pause falls between
-    two of them.
+    No call should run until `advance` returns `None`, so that no pause falls between two of them.
     """
 
-    id: str
-    calls: dict[str, tuple[Gate, CallInquiry]]
-    context: dict[str, Any]
+    id: str = field(default_factory=partial(secrets.token_hex, 8))
+    calls: dict[str, tuple[Gate, CallInquiry]] = field(default_factory=dict)
+    context: dict[str, Any] = field(default_factory=dict)
     """An adapter's own JSON data, saved with the batch."""
+    held: dict[str, str] = field(default_factory=dict)
+    """What the model is told of each call that is not to run, for a reason outside its inquiry."""
+    results: dict[str, Any] = field(default_factory=dict)
+    """What the finished calls gave, so that a retry after another's exception does not run them again."""
+    _begun: dict[str, Any] = field(default_factory=dict)
     _settled_count: int = 0
 
-    @classmethod
-    def start(cls, calls: Iterable[Call], gate_of: GateOf, messages: Any, today: date | str | None = None) -> Self:
-        gated = _gated(calls, gate_of)
-        inquiries = {call.id: (gate, gate.inquire(call.arguments, messages, today=today)) for call, gate in gated}
-        return cls(secrets.token_hex(4), inquiries, {})
+    def __contains__(self, key: object) -> bool:
+        return key in self.calls or key in self.held
 
     @classmethod
-    async def astart(
-        cls, calls: Iterable[Call], gate_of: GateOf, messages: Any, today: date | str | None = None
-    ) -> Self:
-        gated = _gated(calls, gate_of)
-        inquiries = {
-            call.id: (gate, await gate.ainquire(call.arguments, messages, today=today)) for call, gate in gated
-        }
-        return cls(secrets.token_hex(4), inquiries, {})
-
-    @classmethod
-    def from_json(cls, text: str, gate_of: GateOf, only: str | None = None) -> Self:
-        """only: the id of the one call to read, when that is all that the caller will run."""
-        try:
-            saved = _SavedBatch.model_validate_json(text)
-        except pydantic.ValidationError as error:
-            cause = describe_invalid(error)
-            raise InputError(f"This is not a batch that this release saved ({cause}). Start the calls again.") from None
-        calls = {}
-        for call_id, (name, inquiry) in saved.calls.items():
-            if only not in (None, call_id):
-                continue
+    def from_json(cls, text: str, gate_of: GateOf, proposed: Iterable[Call] = ()) -> Self:
+        """Read a saved batch. It holds no secret argument, so those come from the calls in `proposed`, by their ids."""
+        saved, calls, arguments = SavedBatch.parse(text), {}, {call.id: call.arguments for call in proposed}
+        for key, (name, inquiry) in saved.calls.items():
             if (gate := gate_of(name)) is None:
                 raise InputError(f"The saved calls need a gate on {name!r:.80}. Resume with the tools they started on.")
-            calls[call_id] = (gate, gate.resume(inquiry))
-        return cls(saved.id, calls, saved.context)
+            calls[key] = (gate, gate.resume(inquiry, arguments.get(key)))
+        return cls(saved.id, calls, saved.context, saved.held)
 
-    def to_json(self) -> str:
-        calls = {call_id: (gate.name, inquiry.to_json()) for call_id, (gate, inquiry) in self.calls.items()}
-        saved = _SavedBatch(format="worthasking-batch", version=1, id=self.id, calls=calls, context=self.context)
-        return saved.model_dump_json()
+    def to_json(self, *, is_pause: bool = True) -> str:
+        """Return the batch as text, from which it can go on in any process.
+
+        is_pause: `False` for a spare copy, while this batch goes on at once and so needs no ledger.
+        """
+        calls = {}
+        for key, (gate, inquiry) in self.calls.items():
+            has_paused, calls[key] = inquiry.has_paused, (gate.name, inquiry.to_json())
+            inquiry.has_paused = has_paused or is_pause
+        fields: dict[str, Any] = {"id": self.id, "calls": calls, "context": self.context, "held": self.held}
+        return SavedBatch(format="worthasking-batch", version=1, **fields).model_dump_json()
 
     def advance(self) -> Ask | None:
         """Run the look-ups that are worth it, and return the next question, or `None` once every call is settled."""
-        for number, gate, inquiry in self._in_order():
-            if isinstance(step := gate.advance(inquiry), Ask):
-                return self._question(number, step)
-        return None
+        return run_sync(self.aadvance(reject_awaitable))
 
-    async def aadvance(self) -> Ask | None:
+    async def aadvance(self, wait: Wait = awaited) -> Ask | None:
         """`advance`, with look-ups that may be async."""
         for number, gate, inquiry in self._in_order():
-            if isinstance(step := await gate.aadvance(inquiry), Ask):
+            if isinstance(step := await wait((gate.aadvance if wait is awaited else gate.advance)(inquiry)), Ask):
                 return self._question(number, step)
         return None
 
-    def settle(self, ask: Asker | None) -> None:
-        """Put every question to `ask`, as `wa.run` does."""
+    async def put_questions(self, ask: Asker | None, wait: Wait = awaited) -> None:
+        """Settle every call, with `ask` for its questions, as `wa.run` does."""
         for number, _, inquiry in self._in_order():
-            run(inquiry, ask and partial(self._put, ask, number))
-
-    async def asettle(self, ask: Asker | None) -> None:
-        """`settle`, with callbacks that may be async."""
-        for number, _, inquiry in self._in_order():
-            await arun(inquiry, ask and partial(self._put, ask, number))
+            await wait((arun if wait is awaited else run)(inquiry, ask and partial(self._put, ask, number)))
 
     def answer(self, question_id: str, reply: Any) -> None:
         """Answer with a person's words, `{argument: value}`, or `None` if nobody did. A second answer is ignored."""
@@ -167,19 +164,71 @@ class Batch:
         else:
             inquiry.observe(step_id, reply if isinstance(reply, Mapping) else {step.variables[0]: reply})
 
-    def arguments(self, call_id: str) -> dict[str, Any] | None:
+    def arguments(self, key: str) -> dict[str, Any] | None:
         """Return what a settled call is to run with, or `None` if it is not to run."""
-        step = self.calls[call_id][1].next()
+        step = None if key in self.held else self.calls[key][1].next()
         return step.values if isinstance(step, Commit) else None
 
-    def amend(self, call_id: str, edited: Mapping[str, Any]) -> None:
+    def corrected(self, key: str) -> dict[str, Any] | None:
+        """Return what a call is to run with, if it has a gate and that is not what the model proposed."""
+        arguments = self.arguments(key) if key in self else None
+        return None if arguments is None or arguments == self.calls[key][1].proposed else arguments
+
+    def amend(self, key: str, edited: Mapping[str, Any]) -> None:
         """Take a reviewer's edit of a settled call as a person's last word, so that `authorize` sees what will run."""
-        (gate, inquiry), settled = self.calls[call_id], self.arguments(call_id)
-        if settled is not None:
-            names = gate.tool.schema.get("properties", ())
-            if changed := {name: edited.get(name) for name in names if edited.get(name) != settled.get(name)}:
-                inquiry.tell(changed)
-                inquiry.cancel("The reviewer's edit is not a call that the tool takes.")  # only if it opened a step
+        if (settled := self.arguments(key)) is not None and (own := self.own_arguments(key, edited)) != settled:
+            self.calls[key][1].amend(own)
+
+    def own_arguments(self, key: str, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a call's arguments without those that the framework injected."""
+        gate, inquiry = self.calls[key]
+        names = gate.tool.schema.get("properties", {}).keys() | inquiry.proposed
+        return {name: value for name, value in given.items() if name in names}
+
+    def send_back(self, key: str) -> None:
+        """Have the model propose a corrected call itself, where it cannot be edited or needs approving as it runs."""
+        note = self.calls[key][1].note
+        record = json.loads(note.rpartition("\n")[2])[RECORD_KEY] if note else {}
+        opening = f"{wording.REFUSAL_HEADING} Call it again with the settled values."
+        self.held[key] = wording.note(opening, "corrected", record.get("settled", {}), record.get("user_said", []))
+
+    async def run(
+        self,
+        key: str,
+        function: Callable[..., Any] | None,
+        wait: Wait = awaited,
+        pauses: tuple[type[BaseException], ...] = (),
+    ) -> Outcome:
+        """Run a settled call through its gate. `function` and `pauses` are those of `Gate.execute`."""
+        if key in self.held:
+            return Outcome("abstained", {}, note=self.held[key])
+        gate, inquiry = self.calls[key]
+        execute = gate.aexecute if wait is awaited else gate.execute
+        outcome: Outcome = await wait(execute(inquiry, function, pauses=pauses))
+        return outcome
+
+    async def begin(self, key: str) -> Outcome | None:
+        """Take a call as far as its tool. Return `None` if the framework is to run it now, and then call `finish`."""
+        execution = self.run(key, lambda **_: _hand_over(), pauses=(_NotActed,))
+        if (outcome := await _until_handover(execution, execution.send, None)) is None:
+            self._begun[key] = execution
+        return outcome
+
+    async def finish(self, key: str, result: Any, *, has_failed: bool = False) -> str:
+        """Give a begun call its tool's result, and return what the model must be told beside it."""
+        if (execution := self._begun.pop(key, None)) is None:
+            return ""
+        if has_failed:
+            execution.close()
+            return self.calls[key][1].note
+        outcome = await _until_handover(execution, execution.send, result)
+        return outcome.note if outcome else ""
+
+    async def withdraw(self, key: str) -> None:
+        """In place of `finish`, for a tool that has not acted and waits for something of its own. It may run later."""
+        if execution := self._begun.pop(key, None):
+            with suppress(_NotActed):
+                await _until_handover(execution, execution.throw, _NotActed())
 
     def _in_order(self) -> Iterator[tuple[int, Gate, CallInquiry]]:
         """Yield each call that is not yet settled. Asking for the next one marks the last as settled."""
@@ -197,32 +246,159 @@ class Batch:
         return replace(step, id=f"{self.id}/{number}/{step.id}", text=self._heading(number, step) + step.text)
 
     def _heading(self, number: int, step: Ask) -> str:
-        """Say which call a question is about, unless its answer is for them all."""
+        """Tell calls of one tool apart, by their place and the user's own words, unless the answer is for them all."""
         inquiries = [inquiry for _, inquiry in self.calls.values()]
         asker = inquiries[number]
-        if all(other is asker or other.shares(each, asker) for other in inquiries for each in step.variables):
+        twins = [inquiry for inquiry in inquiries if inquiry.tool.name == asker.tool.name]
+        if all(twin is asker or twin.shares(name, asker) for twin in twins for name in step.variables):
             return ""
-        name, own = asker.tool.name, asker.proposed
-        twins = [inquiry.proposed for inquiry in inquiries if inquiry.tool.name == name]
-        differing = [key for key in own if any(twin.get(key) != own[key] for twin in twins)]
-        asked = {variable.partition(".")[0] for variable in step.variables}
-        place = sum(inquiry.tool.name == name for inquiry in inquiries[: number + 1])
-        details = [f"{place} of {len(twins)}"] if len(twins) > 1 else []
-        details += [f"{key} {json.dumps(own[key], ensure_ascii=False)}" for key in differing if key not in asked]
-        detail = f" ({', '.join(details):.{_LONGEST_HEADING_CHARACTERS}})" if details else ""
-        return f"For {name.replace('_', ' ')}{detail}:\n"
+        common = set.intersection(*(set(_quotes(twin)) for twin in twins))
+        detail = ", ".join([quote for quote in _quotes(asker) if quote not in common][:3])
+        return f"Request {twins.index(asker) + 1} of {len(twins)}{f' ({detail})' if detail else ''}:\n"
+
+
+class Gates:
+    """The gates of an agent's tools, each made from the settings for all tools and those for that one."""
+
+    def __init__(self, per_tool: PerTool | None, settings: Mapping[str, Any], ask: Asker | None = None) -> None:
+        if not isinstance(per_tool, Mapping | None):
+            raise InputError("`per_tool` maps a tool's name to its settings, such as {'refund': {'if_wrong': 900}}.")
+        self.per_tool, self.settings, self.ask = dict(per_tool or {}), dict(settings), ask
+        self._made: dict[str, tuple[Any, Gate | None]] = {}
+        known = list(inspect.signature(Gate).parameters)[1:]
+        for name, own in [("", settings), *self.per_tool.items()]:
+            if not (own is False or isinstance(own, Mapping | Gate)):
+                raise InputError(f"per_tool[{name!r}] is {own!r:.60}. Give a mapping of settings, a Gate or False.")
+            for setting in own if isinstance(own, Mapping) else ():
+                if setting not in known:
+                    raise unknown_name("setting of a gate called", setting, known)
+
+    @property
+    def is_told_to_pause(self) -> bool:
+        """Whether the host says that it takes questions to the user, where the framework cannot show it."""
+        return self.settings.get("ask_user") is True
+
+    def check_names(self, names: Collection[str], *, is_complete: bool = True) -> None:
+        """Refuse settings for a misspelt tool, which would otherwise run without its `authorize`.
+
+        is_complete: `False` where tools come and go, so that only a name that is like another is taken for a slip.
+        """
+        for name in self.per_tool.keys() - names:
+            others = sorted(set(names) - self.per_tool.keys())
+            if is_complete or difflib.get_close_matches(name, others, cutoff=0.85):
+                raise unknown_name("tool called", name, names)
+
+    def of(self, name: str, tool: Any) -> Gate | None:
+        """Return a tool's gate: `None` if it is exempt, or if a gate that would only watch it cannot be made."""
+        own = self.per_tool.get(name, {})
+        if own is False or isinstance(own, Gate):
+            return own or None
+        if (made := self._made.get(name)) is None or made[0] != tool:
+            settings, gate = {**self.settings, **own}, None
+            with _only_watching(name, settings.get("shadow")):
+                gate = Gate(tool, **settings)
+            made = self._made[name] = (tool, gate)
+        return made[1]
+
+    async def start(
+        self,
+        batch: Batch,
+        calls: Mapping[str, Call],
+        gate_of: GateOf,
+        messages: Any,
+        *,
+        can_pause: bool,
+        unfinished: str = "",
+        today: Any = None,
+        wait: Wait = awaited,
+    ) -> None:
+        """Open an inquiry for each call that has a gate. `unfinished` is `why_unfinished` of the response."""
+        for key, call in calls.items():
+            if (gate := gate_of(call.name)) is None:
+                continue
+            if gate.name != call.name:
+                raise InputError(f"The gate for {call.name!r} was made for {gate.name!r}. Give the two the same name.")
+            arguments = parse_arguments(call.arguments)
+            if gate.is_shadow and arguments is None:
+                continue
+            if not gate.is_shadow and (unfinished or arguments is None):
+                batch.held[key] = unusable(unfinished)
+                continue
+            inquire = gate.ainquire if wait is awaited else gate.inquire
+            options = {"today": today, "ask_user": None if can_pause or self.ask else False, "call_id": call.id or None}
+            with _only_watching(call.name, gate.is_shadow):
+                batch.calls[key] = (gate, await wait(inquire(arguments, messages, **options)))
+
+    async def decide(self, calls: Iterable[Call], gate_of: GateOf, messages: Any, **options: Any) -> Batch:
+        """`start` on calls by their ids, and settle them unless the agent is to pause for its questions."""
+        batch, by_id = Batch(), dict[str, Call]()
+        for call in calls:
+            if gate_of(call.name) and by_id.setdefault(call.id, call) is not call:
+                raise InputError(f"Two tool calls have the id {call.id!r:.80}. Give each call an id of its own.")
+        await self.start(batch, by_id, gate_of, messages, **options)
+        if self.ask or not options["can_pause"]:
+            await batch.put_questions(self.ask, options.get("wait", awaited))
+        return batch
+
+    async def add_resumed(self, batch: Batch, call: Call, gate_of: GateOf, messages: Any, is_approved: bool) -> None:
+        """Settle a call from an earlier run. If it passed its gate there and was approved, only `authorize` is left."""
+        if (gate := gate_of(call.name)) and not gate.is_shadow:
+            await self.start(batch, {call.id: call}, gate_of, () if is_approved else messages, can_pause=False)
+        if is_approved and call.id in batch.calls:
+            batch.calls[call.id][1].amend(parse_arguments(call.arguments) or {})
+        await batch.put_questions(self.ask)
+
+
+def unusable(unfinished: str) -> str:
+    """Return what the model is told of a call from an unfinished response or, failing that, with broken arguments."""
+    cause = f"The response that called it {unfinished}" if unfinished else "Its arguments are not a JSON object"
+    return wording.note(f"{wording.REFUSAL_HEADING} {cause}. If it is wanted, call it again.", "unusable", {}, [])
 
 
 def with_note(text: str, note: str) -> str:
     return f"{text}\n\n{note}" if note else text
 
 
-def _gated(calls: Iterable[Call], gate_of: GateOf) -> list[tuple[Call, Gate]]:
-    gated = [(call, gate) for call in calls if (gate := gate_of(call.name))]
-    for call_id, count in Counter(call.id for call, _ in gated).items():
-        if count > 1:
-            raise InputError(f"{count} tool calls have the id {call_id!r:.80}. Give each call an id of its own.")
-    for call, gate in gated:
-        if gate.name != call.name:
-            raise InputError(f"The gate for {call.name!r} was made for {gate.name!r}. Give the two the same name.")
-    return gated
+def question_from(data: Mapping[str, Any]) -> Ask:
+    """Return a question that crossed a pause as plain data."""
+    return Ask(**{**data, "variables": tuple(data["variables"])})
+
+
+@contextmanager
+def _only_watching(name: str, is_shadow: Any) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_shadow:
+            raise
+        cause = error if isinstance(error, InputError) else type(error).__name__
+        _log.warning("The gate only watches, so %r goes on without it: %s", name, cause)
+
+
+def _quotes(inquiry: CallInquiry) -> list[str]:
+    """Return the short values of a call that the user gave."""
+    said = [each for each in inquiry.findings if each.kind != "own" and each.status == "said"]
+    values = [str(each.value) for each in said if type(each.value) in (str, int, float)]
+    return [value for value in values if len(value) <= _MAX_QUOTE_CHARACTERS and value not in inquiry.secrets]
+
+
+@types.coroutine
+def _hand_over() -> Generator[Any, Any, Any]:
+    return (yield _HANDOVER)
+
+
+@types.coroutine
+def _until_handover(execution: Any, step: Callable[[Any], Any], sent: Any) -> Generator[Any, Any, Outcome | None]:
+    """Await an execution until it ends, or until it awaits `_hand_over`, where it stays suspended between two hooks."""
+    while True:
+        try:
+            signal = step(sent)
+        except StopIteration as end:
+            outcome: Outcome = end.value
+            return outcome
+        if signal is _HANDOVER:
+            return None
+        try:
+            step, sent = execution.send, (yield signal)
+        except BaseException as error:  # a cancellation belongs to whatever the execution is waiting for
+            step, sent = execution.throw, error

@@ -1,0 +1,173 @@
+"""Gates for an app of Google's Agent Development Kit. Needs `worthasking[adk]`."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any
+
+from google.adk.events import Event
+from google.adk.plugins import BasePlugin
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.tool_context import ToolContext
+from google.genai import types
+
+from worthasking.conversation.calls import Call, why_unfinished
+from worthasking.conversation.messages import Part, reports_failure, text_of
+from worthasking.core.steps import Ask
+from worthasking.drivers import Asker
+from worthasking.errors import InputError
+from worthasking.gate import Gate
+from worthasking.gate.batch import KEY, Batch, Gates, PerTool, Recent, SavedBatch, question_from
+
+__all__ = ["GatePlugin", "answer", "open_question"]
+
+_REQUEST = "adk_request_confirmation"
+_FRAMEWORK_TOOLS = ("transfer_to_agent", "exit_loop", "set_model_response", "finish_task")
+
+
+def open_question(events: Iterable[Event]) -> Ask | None:
+    """Return the question that the events of one run ended on, or `None` if there is none."""
+    return next((question_from(question) for _, question in _requests(events)), None)
+
+
+def answer(events: Iterable[Event], question_id: str, reply: Any) -> types.Content:
+    """Return the `new_message` for a person's words, `{argument: value}`, or `None` if nobody answered.
+
+    events: those of the run that asked, or of its whole session.
+    """
+    response = {"confirmed": True, "payload": {"question_id": question_id, "reply": reply}}
+    calls = [call for call, question in _requests(events) if question["id"] == question_id]
+    if not calls:
+        raise InputError(f"The question {question_id!r:.100} is not among these events. Answer the open one.")
+    responses = [types.FunctionResponse(id=call.id, name=call.name, response=response) for call in calls]
+    return types.Content(role="user", parts=[types.Part(function_response=each) for each in responses])
+
+
+@dataclass
+class _Turn:
+    """What one agent's model was last given, and the calls that it made."""
+
+    system: str = ""
+    tools: dict[str, BaseTool] = field(default_factory=dict)
+    definitions: dict[str, Any] = field(default_factory=dict)
+    batches: dict[str, Batch] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class GatePlugin(BasePlugin):
+    """Puts a gate on every agent's function tools: `App(..., plugins=[GatePlugin()])`.
+
+    per_tool: `{name: settings}` for a tool's `Gate`, a ready `Gate`, or `False` for none.
+    ask: puts questions to the user during the run, as in `wa.arun`. Without it doubts go back to the model, unless
+        `ask_user=True` lets a question end the run as a request for confirmation: see `open_question` and `answer`.
+    settings: for every `Gate` that is made here, such as `shadow=True`.
+    """
+
+    def __init__(self, per_tool: PerTool | None = None, *, ask: Asker | None = None, **settings: Any) -> None:
+        super().__init__(KEY)
+        self._gates, self._turns = Gates(per_tool, settings, ask), Recent[dict[str, _Turn]]()
+
+    async def before_model_callback(self, *, callback_context: Any, llm_request: Any) -> None:
+        self._gates.check_names(llm_request.tools_dict, is_complete=False)
+        turn = _Turn(text_of(llm_request.config.system_instruction), dict(llm_request.tools_dict))
+        self._turns_of(callback_context.invocation_id)[callback_context.agent_name] = turn
+
+    async def before_tool_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
+    ) -> dict[str, Any] | None:
+        turn, call = self._turn(tool_context), Call(tool_context.function_call_id or "", tool.name, dict(tool_args))
+        turn.tools[tool.name] = tool
+        if not self._gate(turn, tool.name):
+            return None
+        async with turn.lock:  # parallel calls arrive together, and are settled once
+            batch = turn.batches.get(call.id) or await self._batch(turn, call, tool_context)
+            question = await batch.aadvance()
+        if call.id not in batch:
+            return None
+        if question:
+            batch.context["tools"] = {gate.name: turn.definitions[gate.name] for gate, _ in batch.calls.values()}
+            tool_context.state[f"{KEY}_{call.id}"] = batch.to_json()
+            tool_context.request_confirmation(hint=question.text, payload={KEY: asdict(question)})
+            tool_context.actions.skip_summarization = True
+            return {"error": "The call is waiting for the user's answer."}
+        if was_paused := bool(tool_context.state.get(f"{KEY}_{call.id}")):  # an answer is no confirmation
+            tool_context.state[f"{KEY}_{call.id}"] = tool_context.tool_confirmation = None
+        if (arguments := batch.arguments(call.id)) is not None and (was_paused or arguments != tool_args):
+            if await tool.check_require_confirmation(arguments, tool_context):
+                batch.send_back(call.id)  # a confirmation shows the arguments in the history
+            tool_args.clear()
+            tool_args.update(arguments)
+        outcome = await batch.begin(call.id)
+        return {"result" if outcome.status == "repeated" else "error": outcome.message} if outcome else None
+
+    async def after_tool_callback(self, *, tool_context: ToolContext, result: Any, **_: Any) -> None:
+        turn, call_id = self._turn(tool_context), tool_context.function_call_id or ""
+        if batch := turn.batches.get(call_id):
+            if tool_context.actions.requested_tool_confirmations or tool_context.actions.requested_auth_configs:
+                await batch.withdraw(call_id)
+            turn.notes[call_id] = await batch.finish(call_id, result, has_failed=reports_failure(result))
+
+    async def on_event_callback(self, *, invocation_context: Any, event: Event) -> None:
+        """Add the notes here, since a result that a plugin replaces would skip the agent's own callbacks."""
+        turn = self._turns_of(event.invocation_id).get(event.author)
+        for each in event.get_function_responses():
+            if note := turn and turn.notes.pop(each.id or "", ""):
+                each.response = {**(each.response or {}), KEY: note}
+
+    async def after_run_callback(self, *, invocation_context: Any) -> None:
+        self._turns.pop(invocation_context.invocation_id)
+
+    def _turns_of(self, invocation_id: str) -> dict[str, _Turn]:
+        return self._turns.keep(invocation_id, self._turns.get(invocation_id) or {})
+
+    def _turn(self, context: ToolContext) -> _Turn:
+        return self._turns_of(context.invocation_id).setdefault(context.agent_name, _Turn())
+
+    def _gate(self, turn: _Turn, name: str) -> Gate | None:
+        if name in _FRAMEWORK_TOOLS or self._gates.per_tool.get(name) is False:
+            return None
+        if name not in turn.definitions and (tool := turn.tools.get(name)):
+            given = getattr(tool, "raw_mcp_tool", None) or tool._get_declaration()  # how every ADK tool declares itself
+            dumped = given and given.model_dump(mode="json", by_alias=True, exclude_none=True)
+            turn.definitions[name] = dumped and {**dumped, "name": name}
+        return self._gates.of(name, turn.definitions[name]) if turn.definitions.get(name) else None
+
+    async def _batch(self, turn: _Turn, call: Call, context: ToolContext) -> Batch:
+        events, gate_of, batch = context.session.events, partial(self._gate, turn), Batch()
+        made = next(
+            (it for it in reversed(events) if any(each.id == call.id for each in it.get_function_calls())), None
+        )
+        siblings = (
+            [Call(each.id or "", each.name or "", each.args) for each in made.get_function_calls()] if made else []
+        )
+        calls = [call if each.id == call.id else each for each in siblings] or [call]
+        contents = [it.content for it in events if it.content and not _is_pause(it)]
+        messages, confirmation = [Part("system", turn.system), *contents], context.tool_confirmation
+        if saved := context.state.get(f"{KEY}_{call.id}"):
+            turn.definitions = SavedBatch.parse(saved).context["tools"] | turn.definitions
+            batch = Batch.from_json(saved, gate_of, calls)
+            if confirmation and confirmation.confirmed and "question_id" in (payload := confirmation.payload or {}):
+                batch.answer(payload["question_id"], payload.get("reply"))
+            await batch.put_questions(None)  # ADK lets a call pause once, so the model puts any further question
+        elif confirmation:
+            await self._gates.add_resumed(batch, call, gate_of, messages, is_approved=True)
+        else:
+            options = {"can_pause": self._gates.is_told_to_pause, "unfinished": why_unfinished(made)}
+            batch = await self._gates.decide(calls, gate_of, messages, **options)
+        turn.batches |= dict.fromkeys([call.id, *batch.calls, *batch.held], batch)
+        return batch
+
+
+def _is_pause(event: Event) -> bool:
+    """A request for confirmation repeats the call, and its answer would look like a result that bears it out."""
+    is_request = event.long_running_tool_ids and any(each.name == _REQUEST for each in event.get_function_calls())
+    return bool(is_request or event.actions.requested_tool_confirmations)
+
+
+def _requests(events: Iterable[Event]) -> list[tuple[types.FunctionCall, dict[str, Any]]]:
+    """Return the gate's requests for confirmation, each with its question."""
+    calls = [call for event in events for call in event.get_function_calls() if call.name == _REQUEST]
+    payloads = [(call, (call.args or {}).get("toolConfirmation", {}).get("payload")) for call in calls]
+    return [(call, payload[KEY]) for call, payload in payloads if isinstance(payload, dict) and KEY in payload]
