@@ -168,7 +168,7 @@ def function_model(script, is_cut_off=False):
     def respond(messages, info):
         calls = scripted_calls(script, sum(each.kind == "response" for each in messages))
         parts = [part for each in messages for part in each.parts if isinstance(part, ToolReturnPart)]
-        seen = TextPart(json.dumps([part.model_response_str(wrap_if_error=False) for part in parts]))
+        seen = TextPart("" if calls else json.dumps([it.model_response_str(wrap_if_error=False) for it in parts]))
         parts = [ToolCallPart(name, given, key) for key, name, given in calls]
         return ModelResponse(parts or [seen], finish_reason="length" if parts and is_cut_off else None)
 
@@ -201,7 +201,7 @@ class PydanticAI(Host):
         return TypeAdapter(tuple[list[ModelMessage], DeferredToolRequests])
 
     def _go(self, **given):
-        from pydantic_ai import Agent, DeferredToolRequests
+        from pydantic_ai import Agent, DeferredToolRequests, UsageLimits
 
         from worthasking.agents.pydantic_ai import GateCapability, open_question
 
@@ -220,7 +220,7 @@ class PydanticAI(Host):
                 async with agent.run_stream_events(**given) as events:
                     result = [event async for event in events][-1].result
             else:
-                result = await agent.run(**given)
+                result = await agent.run(**given, usage_limits=UsageLimits(request_limit=None))
             return result.output, result.all_messages()
 
         if self.mode == "sync":
@@ -248,10 +248,10 @@ def chat_model(script, is_cut_off=False):
 
         def _generate(self, messages, stop=None, run_manager=None, **options):
             calls = scripted_calls(script, sum(each.type == "ai" for each in messages))
-            seen = json.dumps([each.text for each in messages if each.type == "tool"])
+            seen = "" if calls else json.dumps([each.text for each in messages if each.type == "tool"])
             tool_calls = [{"id": key, "name": name, "args": given} for key, name, given in calls]
             metadata = {"finish_reason": "length"} if is_cut_off else {}
-            message = AIMessage("" if calls else seen, tool_calls=tool_calls, response_metadata=metadata)
+            message = AIMessage(seen, tool_calls=tool_calls, response_metadata=metadata)
             return ChatResult(generations=[ChatGeneration(message=message)])
 
     return Scripted()
@@ -383,7 +383,7 @@ class OpenAIAgents(Host):
             async for _ in result.stream_events():
                 pass
         else:
-            result = await agents.Runner.run(agent, given, run_config=config)
+            result = await agents.Runner.run(agent, given, run_config=config, max_turns=None)
         if question := open_question(result):
             state.write_text(to_json(result))
             return question
@@ -448,7 +448,8 @@ class ADK(Host):
         session = await runner.session_service.create_session(app_name="app", **key)
         for event in earlier:
             await runner.session_service.append_event(session, event)
-        config = RunConfig(streaming_mode=StreamingMode.SSE if self.mode == "stream" else StreamingMode.NONE)
+        mode = StreamingMode.SSE if self.mode == "stream" else StreamingMode.NONE
+        config = RunConfig(streaming_mode=mode, max_llm_calls=len(self.script) + 1)
         events = [event async for event in runner.run_async(new_message=message, run_config=config, **key)]
         session = await runner.session_service.get_session(app_name="app", **key)
         (self.folder / "state.json").write_text(json.dumps([event.model_dump_json() for event in session.events]))
