@@ -43,6 +43,9 @@ def mentions(text, name, schema, known=(), tool="", today=NOW):
         ("amount", NUMBER, "给他转３万5千元", 35_000),
         ("amount", NUMBER, "给他转两百五十元", 250),
         ("amount", NUMBER, "转1,200元", 1200),
+        ("amount", NUMBER, "Überweise 1.200 an Maria", 1200),
+        ("amount", NUMBER, "여기로 만오천원 이체해줘요", 15_000),
+        ("count", NUMBER, "이 영화 세 장 예매해줘", 3),
         ("amount", NUMBER, "5만원 보내줘", 50_000),
         ("amount", NUMBER, "โอน500บาท", 500),
         ("guests", NUMBER, "a table for me and my wife", 2),
@@ -102,8 +105,8 @@ def test_a_part_of_an_id_or_path_is_not_the_value(value, text):
 @pytest.mark.parametrize(
     ("name", "schema", "text", "readings"),
     [
-        ("amount", NUMBER, "Überweise 1.200 an Maria", (1200, 1.2)),
-        ("amount", NUMBER, "Envía 1,200 a María", (1200, 1.2)),
+        ("amount", NUMBER, "Überweise 1.250 an Maria", (1250, 1.25)),
+        ("amount", NUMBER, "Envía 1,250 a María", (1250, 1.25)),
         ("start", INSTANT, "4 July 2030, 3pm EST", ("2030-07-04T15:00:00-04:00", "2030-07-04T15:00:00-05:00")),
         ("start", INSTANT, "tomorrow", ("2030-03-02",)),
         ("start_date", DAY, "sales last month", ("2030-02-01",)),
@@ -138,6 +141,10 @@ def test_minutes_ahead_need_the_present_moment_and_cross_a_change_of_clocks():
         ("cabin", CABINS, "", "what does business cost?", "asked"),
         ("level", NUMBER, "", "keep it under 5", "limit"),
         ("level", NUMBER, "", "turn it up by 5", "change"),
+        ("level", NUMBER, "", "turn it up to 5", "wanted"),
+        ("replicas", NUMBER, "scale", "go from 3 to 5 replicas", "replaced wanted"),
+        ("cabin", CABINS, "", "I usually fly business but this time economy", "replaced wanted"),
+        ("order_id", STRING, "refund", "I'm not happy with order A-1", "wanted"),
         ("toppings", {"type": "array", "items": {"enum": ["olives"]}}, "order", "Remove the olives", "rejected"),
         ("allergies", {"type": "array", "items": {"enum": ["nuts"]}}, "order", "no nuts", "wanted"),
         ("order_id", STRING, "cancel_order", "keep A-1 and cancel A-2", "rejected wanted"),
@@ -154,6 +161,9 @@ def test_stance(name, schema, tool, text, stances):
         ("destination", STRING, "fly from Boston to Denver", [-1, 1]),
         ("user_id", STRING, "the reservation ID is KQZTLM", [-1]),
         ("cabin", CABINS, "it is a business trip", [-1]),
+        ("guests", NUMBER, "a table at 7", [-1]),
+        ("amount", NUMBER, "pay the card ending in 4421", [-1]),
+        ("new_size", NUMBER, "change it from 3 to 5", [-1, 1]),
     ],
 )
 def test_cue(name, schema, text, cues):

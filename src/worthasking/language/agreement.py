@@ -131,7 +131,11 @@ def find_flags(text: Text, field: Field, labels: list[Mention]) -> list[Mention]
             found += [(at, stop, text.negated[at]) for at, stop in spans if tuple(text.stems[at:stop]) == opposite]
     if not topics:  # the name says only that it is a switch
         for index in (index for word in _SWITCHES.intersection(text.positions) for index in text.positions[word]):
-            if text.words[index] != "on" or not text.joined(index + 1) or "turn" in text.words_before(index, 4):
+            if (
+                text.words[index] != "on"
+                or not text.joined(index + 1)
+                or {"turn", "switch"} & {*text.words_before(index, 4)}
+            ):
                 found.append((index, index + 1, (text.words[index] in _TURNS_OFF) == text.negated[index]))
     for index in [index for index, root in enumerate(text.stems) if root in topics[-1]] if topics else ():
         window = range(max(index - 4, 0), min(index + 5, len(text.words)))

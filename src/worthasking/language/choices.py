@@ -39,7 +39,7 @@ def find_listed(text: Text, field: Field) -> list[Mention]:
     if is_named:  # beside "savings", the "checked" of "have it checked" is no account
         loose = [each for each in loose if each.stop - each.first > 1 or not _is_a_verb(text, each.first)]
     found = without_overlaps(sorted([*found, *loose], key=lambda each: each.first - each.stop))
-    return found if is_named or loose else [*found, *_shortened(text, field, options), *_signed(text, field, options)]
+    return found if is_named or loose else [*found, *_shortened(text, field), *_signed(text, field, options)]
 
 
 def without_overlaps(mentions: list[Mention]) -> list[Mention]:
@@ -69,7 +69,9 @@ def _named(text: Text, field: Field, options: Options) -> Iterator[Mention]:
         is_a_yes = text.words[first] in ("yes", "no", "y", "n") and options.by_truth
         if stop - first > 1 or not (is_a_quantity or is_a_yes):  # these have rules of their own
             reached, mention = stop, _mention(field, options, first, stop, codes, "exact")
-            mention.is_ambiguous |= stop - first == 1 and not _stands_as_a_value(text, field, first)
+            if stop - first == 1 and not _stands_as_a_value(text, field, first):
+                is_a_name = options.labels[codes[0]].istitle() and options is field.known
+                mention.is_ambiguous, mention.cue = True, -(is_a_name or text.words[first] in FUNCTION_WORDS)
             yield mention
 
 
@@ -92,7 +94,8 @@ def _stands_as_a_value(text: Text, field: Field, first: int) -> bool:
     """Turn down a word such as "may", "on" or "none" in its everyday sense."""
     word, before, after = text.words[first], text.before(first), text.joined(first + 1)
     if word not in _EVERYDAY or first in text.capitalised:
-        return f"{before} {word}" not in _IDIOMS
+        is_a_verb = after in ("it", "them") and first not in text.capitalised and field.shape == "name"  # "mark it"
+        return not is_a_verb and f"{before} {word}" not in _IDIOMS
     if word in ("on", "off") and not _SWITCHES.isdisjoint(leading := text.words_before(first, 5)):
         return {"on", "off"}.isdisjoint(leading)
     if word in ("first", "second") and (after or text.gaps[first + 1] == ", "):  # "first class", not "first, tell me"
@@ -107,9 +110,9 @@ def _aliased(text: Text, field: Field, options: Options) -> Iterator[Mention]:
     for first, stop, codes in options.by_alias(field.topic).find(text.stems):
         word, typed = text.words[first], text.typed[first]
         # "Us" and "check" are not "US" and "checking", and three small letters are a code only where a place goes.
-        is_everyday = word in COMMON or word in FUNCTION_WORDS or word + "ing" in options.by_word
+        is_everyday = word in COMMON or word in FUNCTION_WORDS or word + "ing" in options.by_word or len(word) == 1
         is_astray = field.topic == "place" and len(word) < 4 and text.before(first) not in ("", "in", "to", "from")
-        if stop - first == 1 and (is_everyday or is_astray) and not (typed.isupper() and len(word) > 1):
+        if stop - first == 1 and (is_everyday or is_astray) and (not typed.isupper() or typed in ("A", "I")):
             continue
         is_a_name = options is field.known and not field.topic and typed.istitle()  # Robert is not Roberts
         if _stands_alone(text, first, stop, options is field.options):
@@ -156,10 +159,10 @@ def _slips(typed: str, spellings: Collection[str], is_alone: bool) -> list[str]:
     return [each for each, edits, _ in near if is_slip(typed, each, edits, is_alone)]
 
 
-def _shortened(text: Text, field: Field, options: Options) -> Iterator[Mention]:
+def _shortened(text: Text, field: Field) -> Iterator[Mention]:
     """Yield the values that a text gives by words no other value has: "Delta" for "Delta Airlines"."""
-    stop = 0
-    for first in text.content_words:
+    options, stop = field.options, 0
+    for first in text.content_words if options.values else ():
         word = text.words[first]
         if first < stop or word not in options.by_word or len(word) < 3:
             continue
@@ -167,7 +170,7 @@ def _shortened(text: Text, field: Field, options: Options) -> Iterator[Mention]:
         while text.joined(stop) in options.by_word:
             codes, stop = codes & options.by_word[text.words[stop]], stop + 1
         is_in_another_name = any(text.joined(max(at, first)) and at in text.capitalised for at in (first - 1, stop))
-        if len(codes) != 1 or is_in_another_name or not _stands_alone(text, first, stop, options is field.options):
+        if len(codes) != 1 or is_in_another_name or not _stands_alone(text, first, stop, is_a_choice=True):
             continue
         name = Text(options.labels[next(iter(codes))])
         if word not in name.words or any(name.negated) or not {"lt", "gt"}.isdisjoint(name.words):

@@ -48,6 +48,8 @@ _PLACES = word_set(
     destination"""
 )
 _ROLES = (  # the words of a name, the end that they stand for, and the words that lead up to its value
+    ("old", "start", "from"),
+    ("new", "end", "to"),
     ("min minimum", "start", "from between over above least"),
     ("max maximum budget", "end", "to under below most within"),
     ("checkin", "start", "from between arrive arriving starting"),
@@ -56,7 +58,7 @@ _ROLES = (  # the words of a name, the end that they stand for, and the words th
     ("start starting begin pickup since after", "start", "from since between starting after"),
     ("to destination dest dst target arrival recipient receiver payee", "end", "to into towards until visit visiting"),
     ("end return dropoff inbound until before", "end", "to until till through thru return returning back before"),
-    ("artist author creator", "", "by"),
+    ("artist author creator divisor denominator", "", "by"),
 )
 _FIRST_SENTENCE = re.compile(r"\.\s|e\.g|such as|[Ff]or example")
 

@@ -30,6 +30,9 @@ _UNSPACED_SCALES = {
     for sign in signs
 }
 _HAN_DIGITS = {sign: index for index, sign in enumerate("零一二三四五六七八九")} | {"两": 2, "兩": 2}
+_KOREAN_DIGITS = {fold(sign): index for index, sign in enumerate("일이삼사오육칠팔구", 1)}
+_KOREAN_COUNTS = {fold(sign): index for index, sign in enumerate("한두세네", 1)}
+_KOREAN_UNITS = {*map(fold, "원명개장시잔분번박권대병")}
 _SPELLED = word_set(
     """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
     eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion first
@@ -38,7 +41,8 @@ _SPELLED = word_set(
 )
 _NAMED: dict[str, int | float] = {"couple": 2, "pair": 2, "dozen": 12, "once": 1, "twice": 2, "single": 1, "half": 0.5}
 _FRACTIONS = {"half": 0.5, "quarter": 0.25, "quarters": 0.25}
-_STARTERS = _SPELLED | _NAMED.keys() | _HAN_DIGITS.keys() | {"a", "an", "quarter", "十"}
+_STARTERS = _SPELLED | _NAMED.keys() | {"a", "an", "quarter"}
+_STARTERS |= _HAN_DIGITS.keys() | _KOREAN_DIGITS.keys() | _KOREAN_COUNTS.keys() | _UNSPACED_SCALES.keys()
 _POINTS_AT_A_THING = word_set(
     "the that this which any either another other each every no some cheap cheaper cheapest good new last next same"
 )
@@ -111,7 +115,10 @@ def _number_at(text: Words, index: int, has_decimal_point: bool) -> Number | Non
         return Quantity(index, stop, (_NAMED[word],), weak=word in ("once", "single", "half"))
     if word in _SPELLED:
         return _spelled(text, index)
-    if word in _HAN_DIGITS or text.joined(index + (word != "十")) in _UNSPACED_SCALES:
+    if word in _KOREAN_COUNTS:
+        is_a_count = following in _KOREAN_UNITS and (index == 0 or text.gaps[index])
+        return Quantity(index, index + 1, (_KOREAN_COUNTS[word],)) if is_a_count else None
+    if not word.isascii() or following in _UNSPACED_SCALES:
         return _unspaced(text, index)
     is_in_a_code = text.gaps[index] == "-" and text.at(index - 1).isalpha() and text.at(index - 1).isascii()  # "A-12"
     return None if is_in_a_code or len(word) > _MAX_DIGITS else _digits(text, index, has_decimal_point)
@@ -136,8 +143,9 @@ def _digits(text: Words, index: int, has_decimal_point: bool) -> Number | None:
         return Quantity(index, index + 1, (int(ordinal[1]),), unit="ordinal")
     by_point = [Decimal(word.replace(",", ""))] if _PLAIN.fullmatch(word) else []
     by_comma = [Decimal(word.replace(".", "").replace(",", "."))] if _DECIMAL_COMMA.fullmatch(word) else []
-    # Where the comma may be the decimal mark, "1.200" and "1,200" are both more often 1200 than 1.2.
-    amounts = (by_point or by_comma) if has_decimal_point else sorted({*by_point, *by_comma}, reverse=True)
+    # Where the comma may be the decimal mark, "1.250" may be 1.25. Nobody writes "1.200" for 1.2.
+    either = sorted({*by_point, *by_comma}, reverse=True)[: 1 if word.endswith("00") else 2]
+    amounts = (by_point or by_comma) if has_decimal_point else either
     gap = text.gaps[index][-3:]
     is_negative = _MINUS.search(gap) and (index == 0 or gap[0] not in "-−")
     sign = -1 if is_negative or text.before(index) in ("minus", "negative") else 1
@@ -148,6 +156,7 @@ def _digits(text: Words, index: int, has_decimal_point: bool) -> Number | None:
 
 def _unspaced(text: Words, first: int) -> Number | None:
     """Read "3万5千", "两百五十" and "5만"."""
+    digits = _HAN_DIGITS | _KOREAN_DIGITS
     total, group, digit, scale, stop = 0.0, 0.0, 0.0, 10, first
     while (word := text.at(stop)) and stop < first + 24 and (stop == first or not text.gaps[stop]):
         if word in _UNSPACED_SCALES:
@@ -155,18 +164,23 @@ def _unspaced(text: Words, first: int) -> Number | None:
             if scale < 10**4:
                 group += (digit or 1) * scale
             else:
-                total, group = total + (group + digit) * scale, 0
+                total, group = total + (group + digit or 1) * scale, 0
             digit = 0
-        elif not digit and (word in _HAN_DIGITS or (len(word) < 16 and _PLAIN.fullmatch(word))):
-            digit = _HAN_DIGITS[word] if word in _HAN_DIGITS else float(word.replace(",", ""))
+        elif not digit and (word in digits or (len(word) < 16 and _PLAIN.fullmatch(word))):
+            digit = digits[word] if word in digits else float(word.replace(",", ""))
             scale = scale if digit else 10
         else:
             break
         stop += 1
     if text.at(stop - 1) in _HAN_DIGITS and stop > first + 1:  # "两万五" is 25,000
         digit *= scale // 10
-    weak = text.words[first:stop] == ["一"]  # as often "a"
-    return Quantity(first, stop, (simplest(total + group + digit),), weak=weak) if stop > first else None
+    # The Korean digits and scales are also everyday syllables, and 一 is as often "a".
+    word = text.words[first]
+    is_a_number = word.isascii() or word in _HAN_DIGITS or word == "十" or text.joined(stop) == fold("원")
+    weak = text.words[first:stop] == ["一"]
+    return (
+        Quantity(first, stop, (simplest(total + group + digit),), weak=weak) if is_a_number and stop > first else None
+    )
 
 
 @dataclass(slots=True)

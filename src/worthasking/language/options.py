@@ -19,6 +19,7 @@ from worthasking.language.words import Phrase, name_words, split_words, stem
 _TRUTH_OF = {"true": True, "yes": True, "y": True, "present": True, "false": False, "no": False, "n": False}
 _TRUTH_OF["absent"] = False
 _RANGE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:(?:-|–|to) ?(\d{1,15}(?:\.\d+)?)|\+|or more)")
+_LOCALE = re.compile(r"[a-z]{2}[-_][A-Z]{2}")
 _COUNT = re.compile(r"([0-9]{1,9})[ -]([A-Za-z]+)")
 _WRAPPING = " .,;:!\"'`“”‘’*"
 _LABEL_AFTER = re.compile(
@@ -128,8 +129,12 @@ class Options:
             names += self._described(code)
             telling = [tuple(w for w in name if stem(w) not in own and w not in FUNCTION_WORDS) for name in names]
             names += [name for name in telling if len(name) > 1] + [("".join(name),) for name in names]
-            if topic and isinstance(value, str) and len(value) < 60:
-                names += places.other_names(value, topic)
+            if (
+                isinstance(value, str)
+                and len(value) < 60
+                and (kind := "language" if _LOCALE.fullmatch(value) else topic)
+            ):
+                names += places.other_names(value, kind)
             for name in names:
                 stems = tuple(map(stem, name))
                 yield from ((phrase, code) for phrase in (stems, *vocabulary().others("synonyms", stems)))

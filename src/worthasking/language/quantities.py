@@ -73,9 +73,15 @@ def _numbers(text: Text, field: Field) -> Iterator[Mention]:
     for number in text.numbers:
         readings = [each for amount in number.values for each in _in_unit(text, field, number, amount)]
         cue = _unit_cue(field, number) if number.unit else _noun_cue(text, field, number)
-        if (number.weak or number.unit == "ordinal") and not _names_the_field(text, field, number):
+        is_astray = (number.weak or number.unit == "ordinal") and not _names_the_field(text, field, number)
+        if is_astray and not ("quantiti" in field.counted and text.words[number.first] in ("a", "an")):  # "a pizza"
             continue
-        is_ambiguous = number.ambiguous or (len(readings) > 1 and number.unit != "percent")
+        is_ambiguous = (
+            is_astray
+            or number.ambiguous
+            or (len(readings) > 1 and number.unit != "percent")
+            or (number.unit == "cents" != field.unit)
+        )
         mention = _mention(field, number, readings or number.values, is_ambiguous)
         mention.cue = cue if readings else -1
         yield mention
@@ -102,7 +108,7 @@ def _without_unit(field: Field, amount: float, said: str) -> list[float]:
     """Return the readings of a measure for a field that does not say what it is measured in."""
     is_a_sum = "much" in field.question.positions or not {"amount", "price", "cost"}.isdisjoint(field.words)
     if said == "cents":
-        return [simplest(amount / 100), amount]
+        return [simplest(amount / 100)]
     if said == "percent":
         share = simplest(amount / 100)
         return [] if is_a_sum else [share, amount] if field.schema.get("maximum") == 1 else [amount, share]
@@ -125,7 +131,9 @@ def _noun_cue(text: Text, field: Field, number: Number) -> int:
     """Return 2 if a number counts what the field does, -1 if it counts or names something else, and else 0."""
     before = text.before(number.first)
     is_labelled = before in _NUMBERED_THINGS and (before != "order" or number.values[0] > 99)
-    if is_labelled and not field.is_about(before) and text.words[number.first].isdigit():
+    is_an_hour = before == "at" and number.values[0] in range(24) and counts_people(field)
+    is_a_card = text.at(number.first - 2) in ("ending", "ends") and "last" not in field.words
+    if (is_labelled and not field.is_about(before) and text.words[number.first].isdigit()) or is_an_hour or is_a_card:
         return -1
     nouns = []
     for index in range(number.stop, number.stop + 3):
@@ -189,8 +197,13 @@ def _dates(text: Text, field: Field) -> Iterator[Mention]:
 
 
 def _days(text: Text) -> list[Date]:
-    """Return the dates, less the "sat" of "I sat down on Monday"."""
-    return [day for day in text.dates if not (day.weak and len(text.dates) > 1 and text.at(day.first) in _NOT_DAYS)]
+    """Return the dates, less the "sat" of "I sat down on Monday" and the place in a list of "I'll take the 2nd"."""
+    return [
+        day
+        for day in text.dates
+        if not (day.weak and len(text.dates) > 1 and text.at(day.first) in _NOT_DAYS)
+        if not (day.weak and text.at(day.first - 2) in ("take", "pick", "choose"))
+    ]
 
 
 def _likeliest_days(text: Text, field: Field, day: Date) -> Sequence[date]:

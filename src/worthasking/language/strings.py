@@ -120,8 +120,15 @@ def _names(text: Text, field: Field, taken: Set[int]) -> Iterator[Mention]:
     for run in text.memo[key]:
         first, stop = _trimmed(text, field, run)
         if first < stop and (first in text.capitalised or _may_be_a_name(text, first, stop)):
-            name, is_plain = quote_name(text, first, stop), first not in text.capitalised
-            yield Mention(field, first, stop, (name,), "exact", is_ambiguous=is_plain, is_guess=True)
+            is_a_correction = len(text.words) < 5 and stop == len(text.words) and first and text.corrections
+            is_marked = (
+                first in text.capitalised
+                or is_a_correction
+                or (stop > first + 1 and text.gaps[first + 1] in _GLUE - {"-"})
+            )
+            yield Mention(
+                field, first, stop, (quote_name(text, first, stop),), "exact", is_ambiguous=not is_marked, is_guess=True
+            )
 
 
 def _may_be_a_name(text: Text, first: int, stop: int) -> bool:

@@ -25,6 +25,7 @@ _WORD = re.compile(
     | \d+(?=(?:[ap]\.?m|[kmc]?[gm]|k|bn|mcg|ml|[kmgt]b|lbs?|oz|ft|mi|mins?|h|hrs?|ms|s|secs?|days?|usd|eur|px)
             (?!{_LETTER}))
     | \d\d?(?=h\d\d(?:m|min)?\b) | (?<=\d)h(?=\d\d(?:m|min)?\b)               # "1h30m"
+    | \d{{2,5}}(?=x\d{{2,5}}\b) | (?<=\d)x(?=\d{{2,5}}\b)                       # "800x600"
     | {_LETTER}+(?:['’`]{_LETTER}+)*(?:[+\#]{{1,2}}(?![\w+\#]))?
     | [{UNSPACED}]
     )""",
@@ -112,6 +113,10 @@ class Words:
             return ""
         gap = self.gaps[index]
         return self.words[index] if gap in (" ", "-") or not gap.strip(" \t\xa0$€£¥₹") else ""
+
+    def lead(self, first: int) -> int:
+        """Return where a span starts, with its article."""
+        return first - (self.before(first) in ("the", "a", "an", "my", "our", "that"))
 
     def words_before(self, index: int, count: int) -> list[str]:
         return self.words[max(index - count, 0) : index]

@@ -74,8 +74,8 @@ def _counts(reply: Reply, slot: Slot, mention: Mention, is_asked: bool) -> bool:
     if is_everyday and mention.match == "exact" and COMMON.issuperset(reply.words[first:stop]):  # "may I?", "no idea"
         return False
     if mention.match == "typed":
-        is_an_hour = reply.before(first) == "at" and first in reply.in_numbers and len(reply.numbers) > 1
-        return not is_an_hour and not (mention.cue < 0 and stop > first + 1 and first in reply.in_numbers)
+        is_an_article = mention.is_ambiguous and reply.words[first] in ("a", "an")
+        return not is_an_article and not (mention.cue < 0 and stop > first + 1 and first in reply.in_numbers)
     if not slot.variable.is_open or slot.field.shape not in ("name", "code", "prose"):
         return is_asked or mention.match != "near"
     return mention.match != "near" and slot.field.shape != "prose"
@@ -112,6 +112,8 @@ def _is_doubtful(reply: Reply, slot: Slot, mention: Mention) -> bool:
     first, stop = mention.first, mention.stop
     if mention.stance == "rejected":
         return False
+    if reply.negated[first] and slot.field.shape in ("name", "code", "email", "uri"):  # "my order A-1 is wrong"
+        return True
     if slot.field.shape == "choice" and mention.match != "typed" and reply.joined(stop) in _LINKING_VERBS:
         verdict = reply.words[stop + 1 : min(stop + 5, reply.clause_span(stop)[1])]
         return bool(verdict) and _APPROVALS.isdisjoint(verdict)
