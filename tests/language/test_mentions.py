@@ -162,6 +162,7 @@ def test_stance(name, schema, tool, text, stances):
         ("user_id", STRING, "the reservation ID is KQZTLM", [-1]),
         ("cabin", CABINS, "it is a business trip", [-1]),
         ("guests", NUMBER, "a table at 7", [-1]),
+        ("height", NUMBER, "resize it to 800x600", [-1, 0]),
         ("amount", NUMBER, "pay the card ending in 4421", [-1]),
         ("new_size", NUMBER, "change it from 3 to 5", [-1, 1]),
     ],

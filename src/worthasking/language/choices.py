@@ -39,7 +39,7 @@ def find_listed(text: Text, field: Field) -> list[Mention]:
     if is_named:  # beside "savings", the "checked" of "have it checked" is no account
         loose = [each for each in loose if each.stop - each.first > 1 or not _is_a_verb(text, each.first)]
     found = without_overlaps(sorted([*found, *loose], key=lambda each: each.first - each.stop))
-    return found if is_named or loose else [*found, *_shortened(text, field), *_signed(text, field, options)]
+    return found if is_named or loose else [*found, *_shortened(text, field, options), *_signed(text, field, options)]
 
 
 def without_overlaps(mentions: list[Mention]) -> list[Mention]:
@@ -159,10 +159,10 @@ def _slips(typed: str, spellings: Collection[str], is_alone: bool) -> list[str]:
     return [each for each, edits, _ in near if is_slip(typed, each, edits, is_alone)]
 
 
-def _shortened(text: Text, field: Field) -> Iterator[Mention]:
+def _shortened(text: Text, field: Field, options: Options) -> Iterator[Mention]:
     """Yield the values that a text gives by words no other value has: "Delta" for "Delta Airlines"."""
-    options, stop = field.options, 0
-    for first in text.content_words if options.values else ():
+    stop = 0
+    for first in text.content_words:
         word = text.words[first]
         if first < stop or word not in options.by_word or len(word) < 3:
             continue
@@ -170,7 +170,8 @@ def _shortened(text: Text, field: Field) -> Iterator[Mention]:
         while text.joined(stop) in options.by_word:
             codes, stop = codes & options.by_word[text.words[stop]], stop + 1
         is_in_another_name = any(text.joined(max(at, first)) and at in text.capitalised for at in (first - 1, stop))
-        if len(codes) != 1 or is_in_another_name or not _stands_alone(text, first, stop, is_a_choice=True):
+        is_too_little = options is field.known and stop - first < 2  # "John" does not give John Smith
+        if len(codes) != 1 or is_in_another_name or is_too_little or not _stands_alone(text, first, stop, True):
             continue
         name = Text(options.labels[next(iter(codes))])
         if word not in name.words or any(name.negated) or not {"lt", "gt"}.isdisjoint(name.words):

@@ -58,7 +58,7 @@ _ROLES = (  # the words of a name, the end that they stand for, and the words th
     ("start starting begin pickup since after", "start", "from since between starting after"),
     ("to destination dest dst target arrival recipient receiver payee", "end", "to into towards until visit visiting"),
     ("end return dropoff inbound until before", "end", "to until till through thru return returning back before"),
-    ("artist author creator divisor denominator", "", "by"),
+    ("artist author creator", "", "by"),
 )
 _FIRST_SENTENCE = re.compile(r"\.\s|e\.g|such as|[Ff]or example")
 

@@ -18,6 +18,10 @@ from worthasking.language.words import covered
 _OCCASIONS = word_set("trip trips travel meeting meetings conference purposes reasons partner hours days load traffic")
 _LINKS = word_set("for the is of my as")
 _SETS = word_set("change switch set update rename")
+_PLACE_IN_PAIR = {
+    **dict.fromkeys(("width", "firstname", "givenname", "latitude", "dividend", "numerator"), 1),
+    **dict.fromkeys(("height", "lastname", "familyname", "longitude", "divisor", "denominator"), 2),
+}
 _QUANTITIES = ("number", "date", "time", "date-time")
 _STRENGTH = {"exact": 3, "typed": 2, "synonym": 2, "near": 1}
 _WINDOW_WORDS = 5
@@ -66,10 +70,7 @@ def assign(mentions: Sequence[Mention], preferred: Collection[Field] = ()) -> li
 
 def _may_displace(winner: Mention, loser: Mention, is_preferred: bool) -> bool:
     """A guess displaces a sure value only if it is plainly a name, and was asked for or holds a stray number."""
-    is_led_up_to = "by" in winner.field.prepositions and winner.cue > loser.cue
-    is_same = (winner.first, winner.stop) == (loser.first, loser.stop) and (
-        is_preferred or is_led_up_to or loser.cue < 0
-    )
+    is_same = (winner.first, winner.stop) == (loser.first, loser.stop) and (is_preferred or loser.cue < 0)
     is_stray = loser.match == "typed" and loser.cue <= 0 and loser.field.shape in ("number", "choice")
     is_stray = is_stray and winner.stop - winner.first > loser.stop - loser.first
     return loser.is_guess or not winner.is_guess or (not winner.is_ambiguous and (is_same or is_stray))
@@ -141,7 +142,7 @@ def _weigh_cues(text: Text, mention: Mention, in_values: set[int]) -> None:
     fits = 4 if preposition in field.prepositions else 2 * opens_a_range
     named = _count_names(text, mention, in_values)
     points_away = (field.role, preposition) in (("start", "to"), ("end", "from"))
-    if points_away or (not named and _names_something_else(text, mention)):
+    if points_away or _names_something_else(text, mention) or (not named and _is_out_of_order(text, mention)):
         mention.cue = -1
     mention.affinity = (-1, 0, 1, 6)[mention.cue + 1] + fits + named - 8 * points_away
     if mention.cue >= 0:
@@ -165,6 +166,16 @@ def _count_names(text: Text, mention: Mention, in_values: set[int]) -> int:
         root, is_next = text.stems[index], index == mention.stop
         score += 3 * (1 + is_next) if root in field.name_stems else 2 * (is_next and root in field.cues)
     return score
+
+
+def _is_out_of_order(text: Text, mention: Mention) -> bool:
+    """Whether a value stands in its partner's place, in a pair such as "800x600" or "Ada Lovelace"."""
+    if not (place := _PLACE_IN_PAIR.get("".join(mention.field.words))):
+        return False
+    values = text.in_numbers if mention.field.shape == "number" else text.capitalised
+    follows = mention.first - 1 - (text.at(mention.first - 1) in ("x", "by")) in values
+    leads = mention.stop + (text.at(mention.stop) in ("x", "by")) in values
+    return follows != leads and place == (1 if follows else 2)
 
 
 def _names_something_else(text: Text, mention: Mention) -> bool:

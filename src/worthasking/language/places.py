@@ -132,6 +132,7 @@ def other_names(value: str, topic: str) -> tuple[Phrase, ...]:
     names = [*code_names(value, topic), *_region_spellings(words)]
     if is_city(words):
         names += [(code.lower(),) for code in sorted(_airports()[1][words])]
+        names += [words[1:]] if words[0] in ("las", "los") else []
         initials = [word[0] for word in words]
         names += [("".join(initials),), tuple(initials)] if len(words) > 1 else []
     return tuple(filter(None, names))

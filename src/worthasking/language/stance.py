@@ -32,7 +32,7 @@ def stance_of(text: Text, mention: Mention) -> Stance:
     """Return the stance that a mention's own clause shows. `mark_rivals` adds what only its neighbours can."""
     field, first = mention.field, mention.first
     if text.talked_about[first]:
-        return "asked" if {"busy", "away"}.isdisjoint(text.words_before(first, 2)) else "replaced"
+        return "asked" if field.role or {"busy", "away"}.isdisjoint(text.words_before(first, 2)) else "replaced"
     lead = text.lead(first)
     if _is_rejected(text, mention, text.before(lead)):
         return "wanted" if not _EXCLUSIONS.isdisjoint(field.words) else "rejected"
@@ -92,7 +92,7 @@ def _is_a_limit(text: Text, mention: Mention, lead: int) -> bool:
 def mark_rivals(text: Text, mentions: list[Mention]) -> None:
     """Mark the values that another takes the place of, and those that are offered side by side."""
     live = [each for each in mentions if each.stance in ("wanted", "change") and each.cue >= 0]
-    if len(text.words) > 8:  # in a terse text, any word may be a name
+    if len(text.words) > 8 or sum(not each.is_ambiguous for each in live) > 1:  # else any word may be a name
         live = [each for each in live if not (each.is_ambiguous and each.match == "exact")]
     background = {text.piece_span(first) for first, _ in text.matches(_BACKGROUND)} if len(live) > 1 else set()
     for earlier, later in pairwise(live):
@@ -100,16 +100,12 @@ def mark_rivals(text: Text, mentions: list[Mention]) -> None:
             continue
         between = text.words[earlier.stop : min(later.first, earlier.stop + 4)]
         is_range = not between and text.gaps[later.first].strip() in ("-", "–", "/") and later.match == "typed"
-        was_only_said = text.piece_span(earlier.first) in background and text.piece_span(later.first) not in background
-        if (between[:1] == ["or"] and len(between) < 4 and "rather" not in between) or (
-            is_range and not later.field.role
-        ):
+        is_a_choice = between[:1] == ["or"] and len(between) < 4 and "rather" not in between
+        is_past = text.piece_span(earlier.first) in background and text.piece_span(later.first) not in background
+        is_outdated = is_past and not earlier.field.role and later.cue >= earlier.cue
+        if is_a_choice or (is_range and not later.field.role):
             earlier.stance = later.stance = "alternative"
-        elif (
-            _corrects(text, earlier, later)
-            or (between == ["to"] and _is_changed(text, earlier))
-            or (was_only_said and not earlier.field.role and later.cue >= earlier.cue)
-        ):
+        elif is_outdated or _corrects(text, earlier, later) or (between == ["to"] and _is_changed(text, earlier)):
             earlier.stance = "replaced"
 
 

@@ -23,6 +23,7 @@ _QUOTED = re.compile(
 )
 _LEADING_SIGNS = re.compile(r"(?:\.{0,2}/|~/|[@#$.])?$")
 _PLAIN_WORDS = re.compile(r"[a-z ,'’]+")
+_HAS_GLUE = re.compile(r"\S*\w[_/.@]\w")
 _OPENS_NAMES = word_set("the will may great best good nice love")
 _ABBREVIATIONS = word_set("st mt ft dr mr mrs ms jr")
 _GLUE = word_set("- _ / . @")
@@ -120,15 +121,10 @@ def _names(text: Text, field: Field, taken: Set[int]) -> Iterator[Mention]:
     for run in text.memo[key]:
         first, stop = _trimmed(text, field, run)
         if first < stop and (first in text.capitalised or _may_be_a_name(text, first, stop)):
-            is_a_correction = len(text.words) < 5 and stop == len(text.words) and first and text.corrections
-            is_marked = (
-                first in text.capitalised
-                or is_a_correction
-                or (stop > first + 1 and text.gaps[first + 1] in _GLUE - {"-"})
-            )
-            yield Mention(
-                field, first, stop, (quote_name(text, first, stop),), "exact", is_ambiguous=not is_marked, is_guess=True
-            )
+            name = quote_name(text, first, stop)
+            is_a_correction = first and stop == len(text.words) < 5 and text.corrections  # "actually, main"
+            is_marked = first in text.capitalised or is_a_correction or _HAS_GLUE.match(name)
+            yield Mention(field, first, stop, (name,), "exact", is_ambiguous=not is_marked, is_guess=True)
 
 
 def _may_be_a_name(text: Text, first: int, stop: int) -> bool:
