@@ -37,6 +37,7 @@ def base_cli(python):
 @pytest.mark.parametrize(
     ("arguments", "shown"),
     [
+        (["audit", "--sample"], "Wrote audit.html"),
         (["demo"], "Spent 45 tokens"),
         (["ask", FRIDGES, "--target", "fault"], "What is the inside temperature?"),
         (["evaluate", FRIDGES, "--target", "fault", "--cases", 10, "--folds", 2], "10 held-out cases"),
