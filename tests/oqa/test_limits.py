@@ -12,7 +12,7 @@ import pytest
 from oqa.brute_force import Case, table_of
 
 from worthasking.errors import InputError
-from worthasking.oqa import Game, limits, planning_gap, searcher, solve
+from worthasking.oqa import Game, limits, oracle, planning_gap, solve
 from worthasking.oqa.kernel import engine
 from worthasking.tables import Column, Table
 
@@ -23,7 +23,7 @@ def hard_table():
 
 
 def test_wherever_time_runs_out_the_bounds_hold_the_optimum(monkeypatch):
-    monkeypatch.setattr(searcher, "_SLICE_WORK", 1)
+    monkeypatch.setattr(oracle, "_SLICE_WORK", 1)
     monkeypatch.setattr(limits, "monotonic", itertools.count().__next__)
     cut_short = 0
     for seed, ticks in itertools.product(range(64), (0, 12, 40, 150, 400)):
@@ -101,7 +101,7 @@ def test_each_look_ahead_bounds_the_optimum_and_the_last_finds_it():
     raised = 0
     for seed in range(96):
         case = Case(seed, most_rows=60)
-        search = searcher.Searcher(Game(case.table, **case.options).problem, limits.Limits())
+        search = oracle.Searcher(Game(case.table, **case.options).problem, limits.Limits())
         bounds = [search.look_ahead(round_, np.inf).total_cost / search.mass for round_ in (*range(1, 12), 127)]
         assert all(before <= after + 1e-9 for before, after in itertools.pairwise(bounds))
         assert bounds[-1] == pytest.approx(case.value(case.rows))

@@ -9,7 +9,7 @@ from pytest import approx
 
 import worthasking as wa
 from worthasking.errors import InputError
-from worthasking.oqa import searcher, solve
+from worthasking.oqa import oracle, solve
 
 CATALOGUE = [
     {"name": "mug", "size": "small", "colour": "red", "kind": "cup", "sold": 6},
@@ -35,7 +35,7 @@ def walked_cost(case, node):
 
 @pytest.mark.parametrize("slice_work", [1, 10**6], ids=["paused after every step", "in one go"])
 def test_agrees_with_brute_force_with_priors_costs_and_targets(slice_work, monkeypatch):
-    monkeypatch.setattr(searcher, "_SLICE_WORK", slice_work)
+    monkeypatch.setattr(oracle, "_SLICE_WORK", slice_work)
     for seed in range(400):
         case = Case(seed)
         solution = solve(case.table, **case.options)

@@ -1,8 +1,8 @@
 """Optimal question asking: the game, its exact oracle, and the gap between a player and the oracle.
 
 A row of a table is hidden, and each turn asks for one of its attributes. `problem` turns a table with its prior, costs
-and target into arrays. `oracle` finds the tree with the least expected cost: it drives the compiled `kernel` through a
-`searcher`, within `limits`, and returns a `solution`.
+and target into arrays. `oracle` finds the tree with the least expected cost: it drives the compiled `kernel` within
+`limits`, and returns a `solution`.
 
 `game` holds the rules, and reads a question in words through `questions`. Games come from `players` or from
 `transcripts`. `scores` gives each question its regret against the oracle, and `gaps` sums those into a planning gap.

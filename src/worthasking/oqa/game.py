@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from worthasking.core.information import entropy_bits
 from worthasking.errors import InputError
 from worthasking.oqa.limits import Limits
-from worthasking.oqa.oracle import find_best_tree
+from worthasking.oqa.oracle import Searcher, find_best_tree
 from worthasking.oqa.problem import Prior, Problem, Rows
 from worthasking.oqa.questions import QuestionReader
-from worthasking.oqa.searcher import Searcher
 from worthasking.oqa.solution import Solution
 from worthasking.tables import TableSource
 

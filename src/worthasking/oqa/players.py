@@ -23,17 +23,6 @@ def greedy_player(position: Position, turns: Sequence[Turn]) -> str:
     return max(position.useful, key=bits_per_cost)
 
 
-def column_order_player(position: Position, turns: Sequence[Turn]) -> str:
-    """Ask the first attribute whose answer is still in doubt."""
-    return position.useful[0]
-
-
-def random_player(seed: int) -> Player:
-    """Return a player that asks any attribute whose answer is still in doubt."""
-    random = Random(seed)
-    return lambda position, turns: random.choice(position.useful)
-
-
 def tree_player(game: Game, solution: Solution) -> Player:
     """Return a player that follows the solution's tree."""
     nodes = {game.opening: solution.tree}
@@ -59,9 +48,14 @@ def find_player(name: str) -> str:
 
 
 def built_in_player(name: str, game: Game, solution: Solution, seed: int) -> Player:
-    if name == "optimal":
-        return tree_player(game, solution)
-    return {"greedy": greedy_player, "random": random_player(seed), "column-order": column_order_player}[name]
+    random = Random(seed)
+    players: dict[str, Player] = {
+        "optimal": tree_player(game, solution),
+        "greedy": greedy_player,
+        "random": lambda position, turns: random.choice(position.useful),
+        "column-order": lambda position, turns: position.useful[0],
+    }
+    return players[name]
 
 
 def play_out(game: Game, player: Player, row: int) -> Play:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from worthasking.oqa.game import Kind, Play, Position
-from worthasking.oqa.searcher import Searcher
+from worthasking.oqa.oracle import Searcher
 
 Method = Literal["every target", "regret", "mean"]
 

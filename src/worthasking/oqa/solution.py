@@ -114,15 +114,6 @@ class Node:
         more = f" or {len(values) - _NAMES_SHOWN:,} more" if len(values) > _NAMES_SHOWN else ""
         return " or ".join(value or "(blank)" for value in values[:_NAMES_SHOWN]) + more
 
-    def walk(self, max_depth: int | None = None) -> Iterator[tuple[int, str | None, "Node"]]:
-        """Yield each node from here down, depth first, with its depth and the answer that leads to it."""
-        stack: list[tuple[int, str | None, Node]] = [(0, None, self)]
-        while stack:
-            depth, _, node = entry = stack.pop()
-            yield entry
-            if depth != max_depth:
-                stack.extend((depth + 1, answer, child) for answer, child in reversed(node.children.items()))
-
 
 @dataclass
 class Solution:
@@ -174,11 +165,14 @@ class Solution:
 
     def to_text(self, max_depth: int | None = None) -> str:
         """Return the tree as an indented outline, down to `max_depth` questions."""
-        lines = []
-        for depth, answer, node in self.tree.walk(max_depth):
-            cut = depth == max_depth and node.attribute is not None
-            line = ("" if answer is None else f"{answer or '(blank)'}: ") + node.caption
-            lines.append("  " * depth + " ".join(line.split()) + (f" … ({len(node.rows):,} rows)" if cut else ""))
+        lines, stack = [], [(0, "", self.tree)]
+        while stack:
+            depth, lead, node = stack.pop()
+            lines.append("  " * depth + " ".join((lead + node.caption).split()))
+            if depth != max_depth:
+                stack += [(depth + 1, f"{key or '(blank)'}: ", child) for key, child in reversed(node.children.items())]
+            elif node.attribute is not None:
+                lines[-1] += f" … ({len(node.rows):,} rows)"
         return "\n".join(lines)
 
     def summary(self) -> dict[str, Any]:
