@@ -43,6 +43,16 @@ def evaluate(path):
 
 
 @picture
+def oracle_tree(path):
+    worthasking("oracle", "animals-25", "--plot", path)
+
+
+@picture
+def gap(path):
+    worthasking("gap", "animals-25", "examples/animal_games.jsonl", "--plot", path)
+
+
+@picture
 def two_door(path):
     worthasking("lab", "two-door", "--plot", path)
 

@@ -122,11 +122,11 @@ def test_a_question_in_words_is_read_but_never_guessed(question, attribute):
 
 def test_players_are_never_pooled_in_silence():
     log = [{"agent": "a", "model": "m", **each} for each in games(*["a0 a1"] * 4)]
-    log += [{"agent": "a", "model": "n", **each} for each in games("a2", "a2 a0")]
+    log += [{"agent": "A", "model": "n", **each} for each in games("a2", "a2 a0")]
     reports = planning_gaps(SQUARE, log)
     assert {name: (each.gap, each.method) for name, each in reports.items()} == {
         "a / m": (0, "every target"),
-        "a / n": (0.25, "regret"),
+        "A / n": (0.25, "regret"),
     }
     assert list(planning_gaps(SQUARE, log, by="agent")) == ["a"]
     with pytest.raises(InputError, match="2 players"):

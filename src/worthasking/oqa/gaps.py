@@ -54,7 +54,6 @@ def planning_gap(
         time_limit: seconds for the optimum, and as many again for the regrets. At a limit, or on Ctrl-C during
             the search, the gap is measured against the best tree so far.
     """
-    require_extra("A planning gap", "numba", "scipy")
     game = table
     if not isinstance(game, Game):
         game = Game(game, target=target, prior=prior, costs=costs, ignore=ignore, exact_numbers=exact_numbers)
@@ -87,6 +86,7 @@ def planning_gaps(
         sources: each is what `planning_gap` takes as `games`. Games from different sources are never pooled.
         by: the fields of a transcript that name its player. None: `player`, `agent` and `model`, where present.
     """
+    require_extra("A planning gap", "numba", "scipy")
     game = table if isinstance(table, Game) else Game(table)
     by = [by] if isinstance(by, str) else by
     players: dict[str, str | Player | list[Play]] = {}

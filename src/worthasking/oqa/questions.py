@@ -6,8 +6,7 @@ from functools import cached_property, lru_cache
 
 from worthasking.tables.cells import name_key
 
-MAX_READ_CHARACTERS = 4_000
-
+_READ_CHARACTERS = 4_000
 _FILLER = frozenset(("a", "an", "the", "is", "are", "has", "have", "can", "does", "do", "it", "its"))
 _UP_TO_LABEL = re.compile(r"\A.*\battribute\W{0,4}[:=]", re.DOTALL | re.IGNORECASE)
 _MARKS = " \t\r\n.\"'`*{}[]“”‘’"
@@ -21,7 +20,7 @@ class QuestionReader:
     def __init__(self, attributes: Sequence[str]) -> None:
         self._attributes = frozenset(attributes)
         self._by_key = {name_key(name): name for name in reversed(attributes)}
-        self._mentioned = lru_cache(maxsize=4_096)(self._find_mentioned)
+        self._candidates = lru_cache(maxsize=4_096)(self._find_candidates)  # a log repeats its wordings
 
     def named(self, text: str) -> str | None:
         """Return the attribute that `text` names, in any letter case and spacing, with or without a question mark."""
@@ -38,17 +37,20 @@ class QuestionReader:
             prose: the text is a model's whole reply. Otherwise only a question is searched for names, because
                 "wing color" alone is an attribute that the table lacks, and not a way to say "color".
         """
-        said = text.strip()[-MAX_READ_CHARACTERS:]
-        if attribute := self.named(text) or self.named(_UP_TO_LABEL.sub("", said).strip(_MARKS)):
-            return attribute
-        found = frozenset(self._by_stems.get(_stems(said), ()))
-        if len(found) != 1 and (prose or _QUESTION.fullmatch(said)):
-            found = self._mentioned(said)
-            if len(found) > 1:
-                found = found.difference(asked)
-            if len(found) > 1:
-                found &= self._mentioned(_SENTENCE_END.split(said)[-1])
+        found = self._candidates(text, prose)
+        if len(found) > 1:
+            found = found.difference(asked)
+        if len(found) > 1:
+            found &= self._mentioned(_SENTENCE_END.split(text.strip()[-_READ_CHARACTERS:])[-1])
         return min(found) if len(found) == 1 else None
+
+    def _find_candidates(self, text: str, prose: bool) -> frozenset[str]:
+        said = text.strip()[-_READ_CHARACTERS:]
+        if attribute := self.named(text) or self.named(_UP_TO_LABEL.sub("", said).strip(_MARKS)):
+            return frozenset([attribute])
+        if len(alike := self._by_stems.get(_stems(said), ())) == 1:
+            return frozenset(alike)
+        return self._mentioned(said) if prose or _QUESTION.fullmatch(said) else frozenset()
 
     @cached_property
     def _by_stems(self) -> dict[str, list[str]]:
@@ -58,7 +60,7 @@ class QuestionReader:
             names.setdefault(_stems(name), []).append(name)
         return {stems: names[stems] for stems in sorted(names, key=len, reverse=True) if stems.strip()}
 
-    def _find_mentioned(self, said: str) -> frozenset[str]:
+    def _mentioned(self, said: str) -> frozenset[str]:
         """Return the attributes named in whole words, leaving out one that is only part of a longer name."""
         rest, found = _stems(said), set[str]()
         for stems, names in self._by_stems.items():
@@ -69,7 +71,6 @@ class QuestionReader:
         return frozenset(found)
 
 
-@lru_cache(maxsize=4_096)
 def _stems(text: str) -> str:
     """Return the stems of the words that matter, between spaces: the same for "lays_eggs" and "Does it lay eggs?"."""
     from worthasking.language import split_words, stem  # loading the reader would slow every `oracle` command

@@ -28,11 +28,12 @@ _SEPARATORS = (";", r"\|", "\n", r"(?<=\?)['\"]?[\s,]+", ",")
 def replay(game: Game, transcripts: Transcripts, by: Sequence[str] | None) -> dict[str, list[Play]]:
     """Return each player's games as they went, with "" for no name. One that cannot be read is an error."""
     items, plays = ItemIndex(game.table), defaultdict[str, list[Play]](list)
-    turns_taken = defaultdict[str, Counter[int]](Counter)
+    turns_taken, spellings = defaultdict[str, Counter[int]](Counter), dict[str, str]()
     for number, (place, entry) in enumerate(_entries(transcripts)):
         try:
             transcript = entry if isinstance(entry, Transcript) else _read_game(game, entry)
             player = _player_name(entry, by) if isinstance(entry, Mapping) else ""
+            player = spellings.setdefault(player.casefold(), player)
             plays[player].append(play := game.start(_find_row(game, items, transcript, turns_taken[player])))
             if number == MAX_GAMES or len(plays) > MAX_PLAYERS:
                 raise InputError(f"The limit is {MAX_GAMES:,} games and {MAX_PLAYERS:,} players. Score them in parts.")
