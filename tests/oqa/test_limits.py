@@ -101,7 +101,7 @@ def test_each_look_ahead_bounds_the_optimum_and_the_last_finds_it():
     raised = 0
     for seed in range(96):
         case = Case(seed, most_rows=60)
-        search = oracle.Searcher(Game(case.table, **case.options).problem, limits.Limits())
+        search = oracle.Searcher(Game(case.table, **case.options).problem, limits.SearchLimits())
         bounds = [search.look_ahead(round_, np.inf).total_cost / search.mass for round_ in (*range(1, 12), 127)]
         assert all(before <= after + 1e-9 for before, after in itertools.pairwise(bounds))
         assert bounds[-1] == pytest.approx(case.value(case.rows))

@@ -9,7 +9,7 @@ and target into arrays. `oracle` finds the tree with the least expected cost: it
 """
 
 from worthasking.oqa.catalogue import BUILT_IN_TABLES, generate_table, load_table
-from worthasking.oqa.game import Game, Play, Position, Transcript, Turn
+from worthasking.oqa.game import Game, GameTranscript, GameTurn, Play, Position
 from worthasking.oqa.gaps import planning_gap, planning_gaps
 from worthasking.oqa.oracle import solve
 from worthasking.oqa.players import PLAYERS, greedy_player
@@ -20,13 +20,13 @@ __all__ = [
     "BUILT_IN_TABLES",
     "PLAYERS",
     "Game",
+    "GameTranscript",
+    "GameTurn",
     "GapReport",
     "Node",
     "Play",
     "Position",
     "Solution",
-    "Transcript",
-    "Turn",
     "generate_table",
     "greedy_player",
     "load_table",

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from worthasking.core.information import entropy_bits
 from worthasking.errors import InputError
-from worthasking.oqa.limits import Limits
+from worthasking.oqa.limits import SearchLimits
 from worthasking.oqa.oracle import Searcher, find_best_tree
-from worthasking.oqa.problem import Prior, Problem, Rows
+from worthasking.oqa.problem import Prior, Rows, TableProblem
 from worthasking.oqa.questions import QuestionReader
 from worthasking.oqa.solution import Solution
 from worthasking.tables import TableSource
@@ -23,7 +23,7 @@ Kind = Literal["useful", "useless", "repeated", "unknown"]
 MAX_GAMES = 1_000_000
 
 
-class Turn(NamedTuple):
+class GameTurn(NamedTuple):
     """One question as it was put, and what came of it. An unknown question has no attribute and no answer."""
 
     question: str
@@ -33,7 +33,7 @@ class Turn(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Transcript:
+class GameTranscript:
     """A game as played. `row` is the target's index, which matters only where items share a name."""
 
     target: str
@@ -54,7 +54,7 @@ class Game:
         ignore: Iterable[str] = (),
         exact_numbers: bool = False,
     ) -> None:
-        self.problem = problem = Problem.read(table, target, prior, costs, ignore, exact_numbers)
+        self.problem = problem = TableProblem.read(table, target, prior, costs, ignore, exact_numbers)
         self.table = problem.table
         self.attributes = tuple(column.name for column in problem.attributes)
         self.index_of = {name: index for index, name in enumerate(self.attributes)}
@@ -86,7 +86,7 @@ class Game:
             raise InputError(f"The prior rules out {self.table.items[row]!r} as a target. Give it a weight above 0.")
         return Play(self, row)
 
-    def solve(self, limits: Limits) -> tuple[Searcher, Solution]:
+    def solve(self, limits: SearchLimits) -> tuple[Searcher, Solution]:
         """Return the search and its tree. An earlier search that was cut short goes on, if it is given any time."""
         searcher, solution = self._solved or (Searcher(self.problem, limits), None)
         searcher.limits = limits
@@ -165,27 +165,27 @@ class Play:
 
     def __init__(self, game: Game, row: int) -> None:
         self.game, self.row, self.position = game, row, game.opening
-        self.turns: list[Turn] = []
+        self.turns: list[GameTurn] = []
         self._asked: set[str] = set()
 
     @property
     def finished(self) -> bool:
         return self.position.finished
 
-    def ask(self, question: str) -> Turn:
+    def ask(self, question: str) -> GameTurn:
         """Answer a question, which is an attribute's name or asks about one in words."""
         attribute = self.game.reader.read(question, self._asked)
         if attribute is None:
-            turn = Turn(question, None, None, "unknown")
+            turn = GameTurn(question, None, None, "unknown")
         else:
             column = self.game.problem.attributes[self.game.index_of[attribute]]
             code, before = int(column.codes[self.row]), self.position
             self.position = before if before.finished else before.split(attribute)[code]
             kind: Kind = "repeated" if attribute in self._asked else "useless" if self.position is before else "useful"
-            turn = Turn(question, attribute, column.values[code], kind)
+            turn = GameTurn(question, attribute, column.values[code], kind)
             self._asked.add(attribute)
         self.turns.append(turn)
         return turn
 
-    def transcript(self) -> Transcript:
-        return Transcript(self.game.table.items[self.row], tuple(turn.question for turn in self.turns), self.row)
+    def transcript(self) -> GameTranscript:
+        return GameTranscript(self.game.table.items[self.row], tuple(turn.question for turn in self.turns), self.row)

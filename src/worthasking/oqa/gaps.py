@@ -13,10 +13,10 @@ from worthasking.errors import InputError
 from worthasking.extras import require_extra
 from worthasking.oqa.estimate import margin, mean_interval, plays_by_rule, regret_interval, strays_from_prior
 from worthasking.oqa.game import Game, Play
-from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Limits, Progress
+from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Progress, SearchLimits
 from worthasking.oqa.players import PLAYERS, Player, built_in_player, find_player, play_out, tree_player
 from worthasking.oqa.problem import Prior
-from worthasking.oqa.scores import GapReport, Method, ScoredGame, Scorer
+from worthasking.oqa.scores import GapReport, Method, RegretScorer, ScoredGame
 from worthasking.oqa.solution import Solution
 from worthasking.oqa.transcripts import Transcripts, replay
 from worthasking.tables import TableSource
@@ -47,7 +47,7 @@ def planning_gap(
     Args:
         table: as for `solve`, like the arguments from `target` to `exact_numbers`. Or a `Game`, which holds them all
             and keeps its search from one call to the next.
-        games: a file of transcripts; `Transcript`s or dicts of `target` and `questions`; the name of a built-in
+        games: a file of transcripts; `GameTranscript`s or dicts of `target` and `questions`; the name of a built-in
             player; or a function `player(position, turns)` that returns an attribute, or None to give up.
         sample: how many targets a player meets, drawn from the prior. None: every row, or 1,000 on a table of over
             10,000 rows.
@@ -98,7 +98,7 @@ def planning_gaps(
     many = len(game.opening.rows) > _MAX_ROWS_PLAYED
     targets = game.draw_targets(_DEFAULT_SAMPLE if sample is None and many else sample, seed=seed)
 
-    with Limits(time_limit, memory_limit_mb, progress) as limits:
+    with SearchLimits(time_limit, memory_limit_mb, progress) as limits:
         searcher, solution = game.solve(limits)
     if limits.stopped_by == "interrupt" and any(map(callable, sources)):
         raise KeyboardInterrupt
@@ -106,10 +106,10 @@ def planning_gaps(
     for name, player in players.items():
         player = built_in_player(player, game, solution, seed) if isinstance(player, str) else player
         plays[name] = player if isinstance(player, list) else [play_out(game, player, row) for row in targets]
-    with Limits(time_limit, memory_limit_mb, progress) as searcher.limits:
-        scorer = Scorer(searcher, proved=solution.optimal)
+    with SearchLimits(time_limit, memory_limit_mb, progress) as searcher.limits:
+        scorer = RegretScorer(searcher, proved=solution.optimal)
         scored = {name: list(map(scorer.score, each)) for name, each in plays.items()}
-    follow_tree, without_regrets = tree_player(game, solution), Scorer(searcher, proved=False)
+    follow_tree, without_regrets = tree_player(game, solution), RegretScorer(searcher, proved=False)
     rows = {play.row for each in plays.values() for play in each}
     by_row = {row: without_regrets.score(play_out(game, follow_tree, row)) for row in rows}
     return {name: _summarise(game, solution, plays[name], scored[name], by_row, scorer.proved) for name in plays}

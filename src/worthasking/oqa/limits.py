@@ -25,7 +25,7 @@ class Progress(NamedTuple):
     compiling: bool = False  # the search is being compiled, once after installing
 
 
-class Limits:
+class SearchLimits:
     """The limits on one call. Use it in a `with` block, which gives Ctrl-C back to the program."""
 
     def __init__(

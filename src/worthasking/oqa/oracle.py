@@ -12,8 +12,8 @@ from worthasking.oqa.kernel.engine import compiled, load
 from worthasking.oqa.kernel.memo import find_needs, merge_rows, move_memo
 from worthasking.oqa.kernel.search import advance, grow_tree
 from worthasking.oqa.kernel.workspace import EXACT, MEMO, NODE, Array, allocate
-from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Limits, Progress
-from worthasking.oqa.problem import Prior, Problem, Rows
+from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Progress, SearchLimits
+from worthasking.oqa.problem import Prior, Rows, TableProblem
 from worthasking.oqa.solution import Solution, Tree
 from worthasking.tables import TableSource
 
@@ -59,8 +59,8 @@ def solve(
         memory_limit_mb: megabytes for what the search remembers, or None for no limit.
         progress: called many times a second during a long search.
     """
-    problem = Problem.read(table, target, prior, costs, ignore, exact_numbers)
-    with Limits(time_limit, memory_limit_mb, progress) as limits:
+    problem = TableProblem.read(table, target, prior, costs, ignore, exact_numbers)
+    with SearchLimits(time_limit, memory_limit_mb, progress) as limits:
         return find_best_tree(Searcher(problem, limits))
 
 
@@ -77,7 +77,7 @@ class Searcher:
     that questions lead to, because the memo's keys rely on that.
     """
 
-    def __init__(self, problem: Problem, limits: Limits) -> None:
+    def __init__(self, problem: TableProblem, limits: SearchLimits) -> None:
         self.problem, self.limits = problem, limits
         self.standing: tuple[float | None, float | None] = (None, None)  # the best cost and the bound, for progress
         if not compiled:

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from random import Random
 
 from worthasking.errors import unknown_name
-from worthasking.oqa.game import Game, Play, Position, Turn
+from worthasking.oqa.game import Game, GameTurn, Play, Position
 from worthasking.oqa.solution import Solution
 from worthasking.tables.cells import find_name
 
-Player = Callable[[Position, Sequence[Turn]], str | None]
+Player = Callable[[Position, Sequence[GameTurn]], str | None]
 
 PLAYERS = ("optimal", "greedy", "random", "column-order")
 
 
-def greedy_player(position: Position, turns: Sequence[Turn]) -> str:
+def greedy_player(position: Position, turns: Sequence[GameTurn]) -> str:
     """Ask for the most information per cost, and among equals the first column."""
 
     def bits_per_cost(attribute: str) -> float:
@@ -28,7 +28,7 @@ def tree_player(game: Game, solution: Solution) -> Player:
     nodes = {game.opening: solution.tree}
     questions: dict[Position, str | None] = {}
 
-    def player(position: Position, turns: Sequence[Turn]) -> str | None:
+    def player(position: Position, turns: Sequence[GameTurn]) -> str | None:
         if position not in questions:
             node = nodes.pop(position)
             if node.attribute is not None:

@@ -21,7 +21,7 @@ MAX_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
-class Problem:
+class TableProblem:
     """What the oracle solves: the attributes that may be asked, and what is to be found."""
 
     table: Table
@@ -40,7 +40,7 @@ class Problem:
         costs: Mapping[str, float] | None = None,
         ignore: Iterable[str] = (),
         exact_numbers: bool = False,
-    ) -> "Problem":
+    ) -> "TableProblem":
         ignored = [ignore] if isinstance(ignore, str) else list(ignore)
         table = load_table(source, ignore=without_prior(ignored, prior), target=target)
         target_column = None if target is None or table.is_item_column(target) else table.column(target)
@@ -60,7 +60,7 @@ class Problem:
         problem = cls(table, list(columns.values()), target_column, weights, prices, [])
         return problem if exact_numbers else problem._with_ranges()
 
-    def _with_ranges(self) -> "Problem":
+    def _with_ranges(self) -> "TableProblem":
         """Return the problem in which a column of many numbers has the few ranges that `ask` would offer."""
         table, target = self.table, self.target
         if all(column is None or column.numbers is None for column in (target, *self.attributes)):

@@ -122,7 +122,7 @@ class _Value(NamedTuple):
     attribute: str | None
 
 
-class Scorer:
+class RegretScorer:
     """Scores games. Once a value cannot be proved within the limits, `proved` turns false and regrets are None."""
 
     def __init__(self, searcher: Searcher, proved: bool) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from worthasking.core.information import entropy_terms
 from worthasking.oqa.kernel.workspace import NO_ATTRIBUTE, Array
 from worthasking.oqa.limits import Stop
-from worthasking.oqa.problem import Problem, Rows
+from worthasking.oqa.problem import Rows, TableProblem
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +23,7 @@ _NAMES_SHOWN = 5
 class Tree:
     """A tree as the kernel writes it: `nodes` breadth first, each owning a slice of `merged_rows`."""
 
-    problem: Problem
+    problem: TableProblem
     nodes: Array
     merged_rows: Array
     twins: Array  # [row]: the row it was merged into
@@ -179,7 +179,7 @@ class Solution:
         """Return what `to_dict` does, less the tree."""
         figures = {name: value for name, value in vars(self).items() if name != "_tree"}
         further = {"residual_bits": self.residual_bits, "set_aside": self.set_aside, "scope": self.scope}
-        return {**TREE_FORMAT, **figures, **further}
+        return {**TREE_FORMAT, **figures, **further, "distinct_rows": len(self._tree.merged_rows)}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures and the tree, ready for JSON. The tree is a flat list, so depth troubles no parser."""

@@ -12,11 +12,11 @@ import numpy as np
 
 from worthasking.errors import InputError
 from worthasking.files import StrPath
-from worthasking.oqa.game import MAX_GAMES, Game, Play, Transcript
+from worthasking.oqa.game import MAX_GAMES, Game, GameTranscript, Play
 from worthasking.oqa.problem import ItemIndex
 from worthasking.tables import cell_text, read_records
 
-Transcripts = StrPath | Iterable[Transcript | Mapping[str, Any]]
+Transcripts = StrPath | Iterable[GameTranscript | Mapping[str, Any]]
 
 MAX_QUESTIONS = 100_000
 MAX_PLAYERS = 1_000
@@ -31,7 +31,7 @@ def replay(game: Game, transcripts: Transcripts, by: Sequence[str] | None) -> di
     turns_taken, spellings = defaultdict[str, Counter[int]](Counter), dict[str, str]()
     for number, (place, entry) in enumerate(_entries(transcripts)):
         try:
-            transcript = entry if isinstance(entry, Transcript) else _read_game(game, entry)
+            transcript = entry if isinstance(entry, GameTranscript) else _read_game(game, entry)
             player = _player_name(entry, by) if isinstance(entry, Mapping) else ""
             player = spellings.setdefault(player.casefold(), player)
             plays[player].append(play := game.start(_find_row(game, items, transcript, turns_taken[player])))
@@ -55,11 +55,11 @@ def _player_name(entry: Mapping[str, Any], by: Sequence[str] | None) -> str:
 def _entries(transcripts: Transcripts) -> Iterator[tuple[str, object]]:
     if isinstance(transcripts, str | os.PathLike) or hasattr(transcripts, "columns"):
         return ((record.place, record) for record in read_records(transcripts, expect=("target", "questions")))
-    entries = [transcripts] if isinstance(transcripts, Transcript | Mapping) else transcripts
+    entries = [transcripts] if isinstance(transcripts, GameTranscript | Mapping) else transcripts
     return ((f"Game {number}", entry) for number, entry in enumerate(entries, 1))
 
 
-def _read_game(game: Game, entry: object) -> Transcript:
+def _read_game(game: Game, entry: object) -> GameTranscript:
     if not isinstance(entry, Mapping):
         raise InputError(f"This is not a game. {_FORM}")
     target, questions, row = entry.get("target"), entry.get("questions"), cell_text(entry.get("row"))
@@ -72,7 +72,7 @@ def _read_game(game: Game, entry: object) -> Transcript:
     if len(questions) > MAX_QUESTIONS:
         raise InputError(f"The game has {len(questions):,} questions, and the limit is {MAX_QUESTIONS:,}. Shorten it.")
     number = int(row) if row.isdecimal() and len(row) < 10 else None
-    return Transcript(cell_text(target), tuple(map(cell_text, questions)), number)
+    return GameTranscript(cell_text(target), tuple(map(cell_text, questions)), number)
 
 
 def _split_cell(game: Game, cell: str) -> Any:
@@ -87,7 +87,7 @@ def _split_cell(game: Game, cell: str) -> Any:
     return [name for part in re.split(separator, cell) if (name := part.strip().strip("'\""))]
 
 
-def _find_row(game: Game, items: ItemIndex, transcript: Transcript, turns_taken: Counter[int]) -> int:
+def _find_row(game: Game, items: ItemIndex, transcript: GameTranscript, turns_taken: Counter[int]) -> int:
     rows = items.rows(transcript.target)
     if len(rows) == 1:
         return rows[0]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Json = Mapping[str, Any]
-Section = tuple[str, list[str], list[dict[str, Any]]]  # a heading, sentences, and a table's lines
+GapSection = tuple[str, list[str], list[dict[str, Any]]]  # a heading, sentences, and a table's lines
 
 _MAX_CURVES = 30
 _WORDINGS_SHOWN = 5
@@ -34,7 +34,7 @@ def summary(document: Json) -> list[str]:
     return [f"{claim}: {first['optimum']:.3f} {unit}", *scope_sentences(first["scope"])]
 
 
-def sections(document: Json) -> list[Section]:
+def sections(document: Json) -> list[GapSection]:
     """Return a leaderboard if there are several players, and then each player's figures and costliest questions."""
     players = _players(document)
     leaderboard = [
@@ -85,7 +85,7 @@ def _players(document: Json) -> Sequence[Json]:
     return sorted(players, key=lambda player: (player["at_least"], player["gap"]))
 
 
-def _player_section(player: Json) -> Section:
+def _player_section(player: Json) -> GapSection:
     interval = _interval_text(player) and f", 95% interval {_interval_text(player)}"
     charged = f", charged as {player['mean_cost']:.3f}" * (player["mean_cost"] != player["mean_questions"])
     sentences = [

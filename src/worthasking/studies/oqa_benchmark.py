@@ -16,7 +16,7 @@ from worthasking.errors import InputError
 from worthasking.models import Model
 from worthasking.oqa import PLAYERS, Game, GapReport, Play, greedy_player, planning_gap
 from worthasking.oqa.estimate import mean_interval
-from worthasking.oqa.limits import TIME_LIMIT_SECONDS, Limits, Progress
+from worthasking.oqa.limits import TIME_LIMIT_SECONDS, Progress, SearchLimits
 from worthasking.runs import Run, Tally
 from worthasking.studies.intervals import mean_with_interval
 from worthasking.studies.oqa_dialogue import Dialogue
@@ -88,7 +88,7 @@ class OqaBenchmark:
     def solve(self, progress: Callable[[Progress], None] | None = None) -> None:
         """Find the optimum. `play` does so too; call this first to follow a long search."""
         if self._search_seconds is None:
-            with Limits(progress=progress) as limits:
+            with SearchLimits(progress=progress) as limits:
                 solution = self._game.solve(limits)[1]
             if solution.stopped_by == "interrupt":
                 raise KeyboardInterrupt

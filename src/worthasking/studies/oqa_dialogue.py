@@ -9,7 +9,7 @@ from functools import lru_cache
 from worthasking.errors import InputError
 from worthasking.models import Request
 from worthasking.models.messages import json_objects
-from worthasking.oqa import Game, Play, Turn
+from worthasking.oqa import Game, GameTurn, Play
 from worthasking.prompts import render_prompt
 from worthasking.tables import cell_text
 
@@ -66,5 +66,5 @@ class Dialogue:
 
 
 @lru_cache(maxsize=256)
-def _message(turn: Turn | None, candidates: str = "") -> str:
+def _message(turn: GameTurn | None, candidates: str = "") -> str:
     return render_prompt("oqa/turn", turn=turn, candidates=candidates)
