@@ -130,6 +130,7 @@ def test_a_model_that_only_talks_wears_the_user_out(bench, stub):
         ([("renew_loan", {"loan_id": "LN-4471", "until": "April 2"})], "no call"),
         ([("renew_loan", "LN-4471")], "no call"),
         ([("renew", {})], "no call"),
+        ([("renew_loan", json.loads('{"a":' * 40 + "1" + "}" * 40))], "no call"),
     ],
 )
 def test_only_one_valid_and_right_write_is_right(bench, stub, calls, ending):

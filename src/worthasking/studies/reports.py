@@ -44,8 +44,9 @@ _KINDS = {
     "inquiry": _ResultKind("reports.inquiry", "subject beliefs steps"),
     "planning-gap": _ResultKind("reports.gap"),
     "tree": _ResultKind("reports.tree"),
-    "gap": _ResultKind("", "gap entropy_curve", "Planning gap"),
     "evaluation": _ResultKind("reports.evaluation"),
+    # What 0.1.0 printed for the three above names no kind.
+    "gap": _ResultKind("", "gap entropy_curve", "Planning gap"),
     "evaluate": _ResultKind("", "folds scores", "Evaluation"),
     "oracle": _ResultKind("", "expected_questions tree", "The oracle's tree"),
     "two-door": _ResultKind("reports.lab", "sweep ladder", "Two doors (simulated)"),

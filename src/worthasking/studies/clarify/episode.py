@@ -5,7 +5,7 @@ from typing import Any
 
 from worthasking.agents.loop import Toolbox
 from worthasking.core.steps import Ask
-from worthasking.errors import unknown_name
+from worthasking.errors import InputError, unknown_name
 from worthasking.models import FunctionCall, FunctionResult, Reply, Request
 from worthasking.prompts import render_prompt
 from worthasking.runs import Tally
@@ -105,7 +105,10 @@ class ClarifyEpisode:
             for place, call in enumerate(reply.tool_calls)
         ]
         self._messages.append({"role": "assistant", "content": reply.text, "tool_calls": calls})
-        results = toolbox.call(self._messages, ask=self._answer_gate, today=self._today)
+        try:
+            results = toolbox.call(self._messages, ask=self._answer_gate, today=self._today)
+        except InputError as error:  # a call past the gate's limits is the model's fault, and must not end the run
+            results = [{"role": "tool", "tool_call_id": call["id"], "content": f"Error: {error}"} for call in calls]
         self._messages += results
         return [each["content"] for each in results]
 
