@@ -1,17 +1,17 @@
-"""Prompt selection: trials needed for the same regret, early stops, and the time of one decision.
+"""Prompt selection: trials needed for the same regret, how often the claims hold, and the time of one decision.
 
-    python benchmarks/selection.py --data FOLDER [--seeds N]
+    python benchmarks/selection.py --data FOLDER [--seeds N] [--jobs N]
 
-FOLDER holds prompt_trials/*.csv. It takes about 4 minutes on 2 cores. Each ratio has an interval over seeds.
+FOLDER holds prompt_trials/*.csv. It takes about 6 minutes on 2 cores. Each ratio has an interval over seeds.
 """
 
 import argparse
-import math
 import time
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
+from scipy.special import ndtr
 
 from worthasking.core.information import entropy_bits, mutual_information_bits
 from worthasking.selection import Selector
@@ -21,117 +21,130 @@ from worthasking.studies.selecting.replay import replay_seeds
 
 BUDGETS = (100, 200, 400, 800)
 PEER_BUDGETS = (50, 100, 200, 300, 400, 600, 800, 1200, 1600, 2400)
-TARGETS = {"thompson": 2, "mi": 2, "round_robin": 3, "successive_rejects": 1}
+PEERS = ("successive_rejects", "mi", "thompson", "round_robin")
 
 # The policy was developed on these files and on simulated outcomes. The others were kept for measuring.
 DEVELOPED_ON = ("medmcqa", "concise_gpt35", "styles_gpt35", "davinci002", "flant5xxl", "usmle")
 
 
-def successive_rejects(right, budget, generator):
-    """Return the prompt that successive rejects (Audibert, Bubeck and Munos) picks, on one shared question order."""
-    questions, prompts = right.shape
-    totals = np.vstack([np.zeros(prompts), right[generator.permutation(questions)].cumsum(axis=0)])
-    scale = 0.5 + sum(1 / rank for rank in range(2, prompts + 1))
-    alive = generator.permutation(prompts)
-    while len(alive) > 1:
-        seen = min(questions, max(0, math.ceil((budget - prompts) / (scale * len(alive)))))
-        alive = np.delete(alive, totals[seen, alive].argmin())
-    return alive[0]
-
-
 def regrets(outcomes, policy, seeds):
-    """Return the regret of each seed at each of the policy's budgets. Cheap policies average several runs a seed."""
-    if policy == "successive_rejects":
-        accuracy, generator = outcomes.scores.mean(axis=0), np.random.default_rng(0)
-        picks = [
-            successive_rejects(outcomes.scores, budget, generator) for _ in range(3 * seeds) for budget in PEER_BUDGETS
-        ]
-        return (accuracy.max() - accuracy[picks]).reshape(seeds, 3, -1).mean(axis=1)
-    runs = {"paired": 2, "round_robin": 2}.get(policy, 1)
-    measured = replay_seeds(outcomes, BUDGETS if policy == "paired" else PEER_BUDGETS, policy, range(runs * seeds))
-    return measured[..., 0].reshape(seeds, runs, -1).mean(axis=1)
+    """Return the regret of each seed at each of the policy's budgets. The closest two average several runs a seed."""
+    runs = {"paired": 3, "successive_rejects": 3}.get(policy, 1)
+    budgets = {"paired": BUDGETS, "successive_rejects": PEER_BUDGETS[:-1]}.get(policy, PEER_BUDGETS)
+    return replay_seeds(outcomes, budgets, policy, range(runs * seeds))[..., 0].reshape(seeds, runs, -1).mean(axis=1)
 
 
 def trial_ratios(ours, peer):
     """Return the peer's trials over ours at each of our budgets, for the same regret, capped by its largest budget."""
     falling = np.minimum.accumulate(peer) - 1e-12 * np.arange(len(peer))
-    return np.exp(np.interp(-ours, -falling, np.log(PEER_BUDGETS))) / BUDGETS
+    return np.exp(np.interp(-ours, -falling, np.log(PEER_BUDGETS[: len(peer)]))) / BUDGETS
 
 
 def overall(ratios):
     return np.exp(np.log(ratios).mean())
 
 
+def graded_tables():
+    """Return simulated scores on five fields, with shared difficulty and a taste of each prompt for each question."""
+    generator, tables = np.random.default_rng(0), {}
+    for prompts, questions in ((4, 500), (6, 300), (8, 200), (12, 300), (20, 100), (30, 200)):
+        level = 0.6 + generator.normal(size=(questions, 1)) + generator.normal(0, 0.1, size=prompts)
+        scores = generator.binomial(5, ndtr(level + 0.5 * generator.normal(size=level.shape))) / 5
+        tables[f"graded {prompts}"] = Outcomes(tuple(map(str, range(prompts))), scores)
+    return tables
+
+
 def print_regrets(tables, seeds):
-    policies = ("paired", *TARGETS)
+    policies, graded = ("paired", *PEERS), graded_tables()
     jobs = [(name, policy) for name in tables for policy in policies]
-    results = Parallel(-1)(delayed(regrets)(tables[name], policy, seeds) for name, policy in jobs)
+    jobs += [(name, policy) for name in graded for policy in policies[:2]]
+    results = Parallel()(delayed(regrets)((tables | graded)[name], policy, seeds) for name, policy in jobs)
     regret = dict(zip(jobs, results, strict=True))
     unseen = [name for name in tables if not any(part in name for part in DEVELOPED_ON)]
+    resamples = np.random.default_rng(0).integers(seeds, size=(300, seeds))
 
     def curve(policy, names, picks=slice(None)):
         return np.mean([regret[name, policy][picks] for name in names], axis=(0, 1))
 
-    print(f"Regret in points of accuracy, as the mean over {len(tables)} files and at least {seeds} runs on each:\n")
+    def multiple(peer, names):
+        mean, *again = (
+            overall(trial_ratios(curve("paired", names, picks), curve(peer, names, picks)))
+            for picks in (slice(None), *resamples)
+        )
+        return f"{mean:.2f} ({np.quantile(again, 0.025):.2f} to {np.quantile(again, 0.975):.2f})"
+
+    print("Trials that each peer needs for the regret of `paired`, as a multiple of its trials, with 95% intervals:\n")
+    print(f"| peer | all {len(tables)} files | the {len(unseen)} kept for measuring | graded scores, simulated |")
+    print("| --- | ---: | ---: | ---: |")
+    for peer in PEERS:
+        simulated = multiple(peer, graded) if peer == PEERS[0] else ""
+        print(f"| {peer} | {multiple(peer, tables)} | {multiple(peer, unseen)} | {simulated} |")
+
+    print(f"\nRegret in points of accuracy, as the mean over the files and at least {seeds} runs on each:\n")
     print(f"| policy | {' | '.join(map(str, BUDGETS))} trials |\n| --- |{' ---: |' * len(BUDGETS)}")
     for policy in policies:
-        at = dict(zip(BUDGETS if policy == "paired" else PEER_BUDGETS, curve(policy, tables), strict=True))
+        at = dict(zip(BUDGETS if policy == "paired" else PEER_BUDGETS, curve(policy, tables), strict=False))
         print(f"| {policy} | {' | '.join(f'{100 * at[budget]:.2f}' for budget in BUDGETS)} |")
 
-    print("\nTrials that each peer needs for the regret of `paired`, as a multiple of its trials:\n")
-    print(
-        f"| peer | target | overall (95% interval) | at {' | at '.join(map(str, BUDGETS))} | files kept for measuring |"
-    )
-    print(f"| --- |{' ---: |' * (len(BUDGETS) + 3)}")
-    resamples = np.random.default_rng(0).integers(seeds, size=(300, seeds))
-    for peer, target in TARGETS.items():
-        ratios = trial_ratios(curve("paired", tables), curve(peer, tables))
-        again = [
-            overall(trial_ratios(curve("paired", tables, picks), curve(peer, tables, picks))) for picks in resamples
-        ]
-        low, high = np.quantile(again, [0.025, 0.975])
-        cells = " | ".join(map(ratio_text, ratios, BUDGETS))
-        kept = overall(trial_ratios(curve("paired", unseen), curve(peer, unseen)))
-        print(f"| {peer} | ≥ {target} | {overall(ratios):.2f} ({low:.2f} to {high:.2f}) | {cells} | {kept:.2f} |")
-
-    print("\nFor each file, at 400 trials: regret in points, and in brackets the multiple of trials:\n")
+    print("\nRegret on each file at 400 trials († used in development):\n")
     print(f"| file | prompts × questions | {' | '.join(policies)} |\n| --- |{' ---: |' * (len(policies) + 1)}")
     for name, outcomes in tables.items():
-        ours, place = curve("paired", [name]), BUDGETS.index(400)
-        cells = [f"{100 * ours[place]:.2f}"]
-        for peer in TARGETS:
-            theirs = curve(peer, [name])
-            ratio = ratio_text(trial_ratios(ours, theirs)[place], 400) if ours[place] else "–"
-            cells.append(f"{100 * theirs[PEER_BUDGETS.index(400)]:.2f} ({ratio})")
+        places = [BUDGETS.index(400), *[PEER_BUDGETS.index(400)] * len(PEERS)]
+        cells = [f"{100 * curve(policy, [name])[place]:.2f}" for policy, place in zip(policies, places, strict=True)]
         size = f"{len(outcomes.prompts)} × {len(outcomes.scores)}"
         print(f"| {name}{'' if name in unseen else ' †'} | {size} | {' | '.join(cells)} |")
-    print("\n† used in development.")
 
 
-def ratio_text(ratio, budget):
-    return f"{'≥ ' if ratio * budget > PEER_BUDGETS[-1] - 1 else ''}{ratio:.1f}"
+def claims(population, questions, budget, runs, *, equal, tolerance=0.01):
+    """Return, for each search on a fresh sample of the population's rows, which of its claims were made and held."""
+    truth = np.full(population.shape[1], population.mean()) if equal else population.mean(axis=0)
+    measured = []
+    for seed in range(runs):
+        generator = np.random.default_rng([seed, int(population.sum())])
+        scores = population[generator.integers(len(population), size=questions)]
+        if equal:  # each question's real scores, dealt to the prompts at random
+            scores = generator.permuted(scores, axis=1)
+        selector = Selector(map(str, range(len(truth))), questions, max_trials=budget, tolerance=tolerance, seed=seed)
+        while trial := selector.next():
+            selector.observe(trial, scores.item(trial.question, int(trial.prompt)))
+        best = selector.best()
+        gaps = truth[int(best.prompt)] - truth
+        ends = [(each.behind_interval, gaps[int(each.prompt)]) for each in best.standings[1:]]
+        covered = np.mean([low <= gap <= high for (low, high), gap in ends])
+        wrong_winner = not best.tied and (equal or gaps.min() < 0)
+        stopped = best.ended == "confident"
+        measured.append([not best.tied, wrong_winner, covered, stopped, best.confident and gaps.min() < -tolerance])
+    return measured
 
 
-def hardest_case():
-    """Return simulated outcomes in which five prompts are each just over 0.02 behind the best."""
-    generator = np.random.default_rng(0)
-    scores = 1.3 * generator.normal(size=(500, 1)) + generator.normal(size=(500, 6))
-    return Outcomes(tuple("abcdef"), scores.argsort(axis=0).argsort(axis=0) < [311, 300, 300, 300, 300, 300])
-
-
-def print_stops(tables, seeds):
-    cases = [("all files", list(tables.values()), tolerance, max(seeds // 5, 1)) for tolerance in (0.01, 0.05)]
-    cases.append(("simulated: five prompts 0.022 behind the best", [hardest_case()], 0.02, 2 * seeds))
-    print("\nEarly stops with no budget:\n")
-    print("| outcomes | tolerance | early stops | claim held | target | share of all trials used |")
-    print(f"| --- |{' ---: |' * 5}")
-    for label, sets, tolerance, runs in cases:
-        jobs = (delayed(replay_seeds)(each, [each.scores.size], "paired", range(runs), tolerance) for each in sets)
-        results = [measured[:, 0, 3:6] for measured in Parallel(-1)(jobs)]
-        used = np.mean([result[:, 0].mean() / each.scores.size for result, each in zip(results, sets, strict=True)])
-        _, stops, wrong = np.vstack(results).sum(axis=0)
-        held = f"{1 - wrong / stops:.1%}" if stops else "–"
-        print(f"| {label} | {tolerance} | {stops:.0f} of {runs * len(sets)} | {held} | ≥ 95% | {used:.0%} |")
+def print_claims(tables, seeds):
+    real = [each.scores for each in tables.values()]
+    graded = [each.scores for each in graded_tables().values()]
+    pairs = [each[:, :2] for each in real]
+    cases = [
+        ("2 equal prompts", pairs, 10, 400, True),
+        ("2 equal prompts", pairs, 50, 400, True),
+        ("2 equal prompts", pairs, 200, 400, True),
+        ("2 equal prompts", pairs, 2000, 4000, True),
+        ("4 to 55 equal prompts", real, 200, 800, True),
+        ("2 equal prompts, graded", [each[:, :2] for each in graded], 500, 1000, True),
+        ("2 prompts as recorded", pairs, 200, 400, False),
+        ("4 to 55 prompts as recorded", real, 50, 400, False),
+        ("4 to 55 prompts as recorded", real, 1000, 2000, False),
+        ("4 to 30 prompts, graded", graded, 200, 800, False),
+    ]
+    print("\nHow often the claims hold on new inputs:\n")
+    print(
+        "| prompts | questions | budget | runs | winner declared | wrongly | gaps covered | stopped early "
+        "| `confident` wrongly |"
+    )
+    print(f"| --- |{' ---: |' * 8}")
+    for label, populations, questions, budget, equal in cases:
+        runs = 6 * seeds // len(populations)
+        jobs = (delayed(claims)(each, questions, budget, runs, equal=equal) for each in populations)
+        measured = np.vstack(Parallel()(jobs))
+        shares = " | ".join(f"{share:.1%}" for share in measured.mean(axis=0))
+        print(f"| {label} | {questions:,} | {budget:,} | {len(measured)} | {shares} |", flush=True)
 
 
 def redrawn_information(right, wrong, draws, generator):
@@ -186,8 +199,8 @@ def print_speeds():
     exact, ours = plain_information(right, wrong), seconds_each(beta_information_bits, right, wrong)
     error = np.sqrt(np.mean((beta_information_bits(right, wrong) - exact) ** 2))
     print(f"\nOne MI decision among six prompts, whose MI is {exact.min():.4f} to {exact.max():.4f} bits:\n")
-    print("| method | time | error, in bits | times slower | times slower at an error of 0.0001 | target |")
-    print(f"| --- |{' ---: |' * 5}\n| quadrature | {1e6 * ours:.0f} µs | {error:.0e} | | | |")
+    print("| method | time | error, in bits | times slower | times slower at an error of 0.0001 |")
+    print(f"| --- |{' ---: |' * 4}\n| quadrature | {1e6 * ours:.0f} µs | {error:.0e} | | |")
     for label, estimate in (
         ("for each arm and outcome", redrawn_information),
         ("shared by all", shared_draw_information),
@@ -195,21 +208,19 @@ def print_speeds():
         seconds = seconds_each(estimate, right, wrong, 600, generator)
         error = np.sqrt(np.mean([(estimate(right, wrong, 600, generator) - exact) ** 2 for _ in range(50)]))
         equal = seconds / ours * (error / 1e-4) ** 2  # the error falls as the root of the number of draws
-        print(
-            f"| 600 draws {label} | {1e6 * seconds:.0f} µs | {error:.0e} | {seconds / ours:.0f} | {equal:,.0f} | ≥ 10 |"
-        )
+        print(f"| 600 draws {label} | {1e6 * seconds:.0f} µs | {error:.0e} | {seconds / ours:.0f} | {equal:,.0f} |")
 
     outcomes = (
         generator.normal(size=(1000, 1)) + generator.normal(0.1 * generator.normal(size=100), size=(1000, 100)) > 0
     )
-    print("\nTime of `next()` with 100 prompts, over 2,000 trials on simulated outcomes:\n")
+    print("\nCPU time of `next()` with 100 prompts, over 2,000 trials on simulated outcomes:\n")
     print("| policy | mean | slowest |\n| --- | ---: | ---: |")
     for policy in ("paired", "mi"):
         selector, times = Selector(map(str, range(100)), 1000, max_trials=2000, policy=policy), []
         for _ in range(2000):
-            start = time.perf_counter()
+            start = time.process_time()
             trial = selector.next()
-            times.append(time.perf_counter() - start)
+            times.append(time.process_time() - start)
             selector.observe(trial, correct=outcomes[trial.question, int(trial.prompt)])
         print(f"| {policy} | {1e3 * np.mean(times):.2f} ms | {1e3 * max(times):.1f} ms |")
 
@@ -218,10 +229,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--seeds", type=int, default=80)
+    parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
     tables = {path.stem: read_outcomes(path) for path in sorted((arguments.data / "prompt_trials").glob("*.csv"))}
-    print_regrets(tables, arguments.seeds)
-    print_stops(tables, arguments.seeds)
+    with parallel_config(n_jobs=arguments.jobs):
+        print_regrets(tables, arguments.seeds)
+        print_claims(tables, arguments.seeds)
     print_speeds()
 
 

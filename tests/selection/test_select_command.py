@@ -15,9 +15,9 @@ import numpy as np
 import pytest
 from model_stub import Text
 from pytest import approx
-from scipy.stats import binomtest, multinomial
+from scipy.stats import binom, binomtest, multinomial
 
-from worthasking.studies.intervals import difference_interval
+from worthasking.studies.intervals import difference_interval, score_interval
 
 SKILL = {"Be brief.": 0.45, "Think.": 0.85, "Guess.": 0.3}
 
@@ -312,6 +312,14 @@ def test_a_replay_compares_every_policy_and_draws_them(cli):
         assert 5 <= sum(curves["trials_per_prompt"][0]) <= 7  # successive rejects rounds its share down
     assert "<svg" in Path("plot.svg").read_text()
     assert cli("report", "-o", "page.html").code == 0
+
+
+@pytest.mark.parametrize("questions", [5, 20, 60, 200])
+@pytest.mark.parametrize(("usual", "rare", "chance"), [(0.8, 0, 0.02), (0.8, 0, 0.1), (1, 0.75, 0.3), (0.25, 1, 0.5)])
+def test_the_interval_of_a_graded_score_covers_its_mean_even_with_rare_failures(questions, usual, rare, chance):
+    counts, mean = np.arange(questions + 1), usual + chance * (rare - usual)
+    intervals = np.array([score_interval([rare] * count + [usual] * (questions - count)) for count in counts])
+    assert binom.pmf(counts, questions, chance) @ ((intervals[:, 0] <= mean) & (mean <= intervals[:, 1])) >= 0.95
 
 
 @pytest.mark.parametrize(

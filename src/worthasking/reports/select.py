@@ -226,7 +226,10 @@ def figures(document: Json) -> dict[str, "Figure"]:
         for place, each in enumerate(standings):
             gaps.plot(-100 * np.array(each["behind_interval"]), [place, place], color=_colour(document, each))
             gaps.plot(-100 * each["behind"], place, "o", color=_colour(document, each))
-        gaps.set_yticks(range(len(standings)), [short_label(each["prompt"], 40) for each in standings])
+        gaps.set_yticks(
+            range(len(standings)),
+            [f"{short_label(each['prompt'], 40)} ({place + 1})" for place, each in enumerate(standings)],
+        )
         gaps.set(xlabel="points of accuracy against the leader", title="Gaps on new inputs, with 95% intervals")
         gaps.set_ylim(len(standings) - 0.5, -0.5)
         _draw_costs(costs, document)
@@ -241,8 +244,7 @@ def _draw_costs(axes: Any, document: Json) -> None:
         face = "white" if each["accuracy"] is None else None
         axes.plot(*point, "o", color=_colour(document, each), markerfacecolor=face)
         if place < _CANDIDATES_DRAWN or each["prompt"] == document["best"].get("cheapest"):
-            label = short_label(each["prompt"], 32)
-            axes.annotate(label, point, xytext=(0, 6), textcoords="offset points", ha="center", fontsize=8)
+            axes.annotate(place + 1, point, xytext=(5, 2), textcoords="offset points", fontsize=9)
     axes.margins(0.15)
     unit = "dollars for 1,000 calls" if in_dollars else "tokens a call"
     axes.set(xlabel=unit, ylabel="accuracy, %", title="Accuracy against cost")

@@ -160,6 +160,11 @@ def choose(
     return replace(selection, reason=_reason(selection))
 
 
+def _is_well_tried(rival: Standing, leader: Standing) -> bool:
+    enough = max(MIN_TRIALS_FOR_ACCURACY, leader.trials * _MIN_SHARE_OF_LEADERS_TRIALS)
+    return rival.trials >= enough and not rival.abandoned
+
+
 def _cheapest(leader: Standing, tied: Sequence[Standing], costs: Mapping[str, float] | None) -> str:
     def cost(standing: Standing) -> float:
         if costs is None:
@@ -168,8 +173,7 @@ def _cheapest(leader: Standing, tied: Sequence[Standing], costs: Mapping[str, fl
             raise InputError(f"costs has no entry for {standing.prompt!r:.200}. Give one for each prompt.")
         return costs[standing.prompt]
 
-    enough = max(MIN_TRIALS_FOR_ACCURACY, leader.trials * _MIN_SHARE_OF_LEADERS_TRIALS)
-    cheapest = min([leader, *(each for each in tied if each.trials >= enough and not each.abandoned)], key=cost)
+    cheapest = min([leader, *(each for each in tied if _is_well_tried(each, leader))], key=cost)
     return (cheapest if cost(cheapest) < (1 - _MIN_SAVING) * cost(leader) else leader).prompt
 
 
@@ -194,16 +198,22 @@ def _reason(selection: Selection) -> str:
         "max_tokens": ["The budget of tokens ran out."],
         "exhausted": ["No question is left to try."],
     }[selection.ended]
-    if selection.tied:
-        sentences.append(f"The trials show no real difference between {prompt!r} and {_listed(selection.tied)}.")
-    elif selection.ended != "confident":
-        sentences.append(f"{prompt!r} is ahead of every other prompt, with 95% confidence.")
+    leader, *rivals = selection.standings
+    tied = [each for each in rivals if each.prompt in selection.tied]
+    if close := [each.prompt for each in tied if _is_well_tried(each, leader)]:
+        sentences.append(f"The trials show no real difference between {prompt!r} and {_listed(close)}.")
     if selection.cheapest != prompt:
-        loss = next(each.behind_interval[1] for each in selection.standings if each.prompt == selection.cheapest)
-        sentences.append(f"Take the cheaper, {selection.cheapest!r}, which is at most {100 * loss:.1f} points worse.")
+        loss = 100 * next(each.behind_interval[1] for each in tied if each.prompt == selection.cheapest)
+        sentences.append(
+            f"Take the cheaper, {selection.cheapest!r}: with 95% confidence it loses at most {loss:.1f} points."
+        )
+    if open_cases := [each.prompt for each in tied if not _is_well_tried(each, leader)]:
+        sentences.append(f"There were too few trials to rule out {_listed(open_cases)}.")
+    if not tied and selection.ended != "confident":
+        sentences.append(f"{prompt!r} is ahead of every other prompt, with 95% confidence.")
     if selection.questions_to_settle:
         sentences.append(f"Trials on about {selection.questions_to_settle:,} more questions would settle it.")
-    if (leader := selection.standings[0]).failed_calls > _MAX_UNREMARKED_FAILURES * leader.trials:
+    if leader.failed_calls > _MAX_UNREMARKED_FAILURES * leader.trials:
         sentences.append(f"{leader.failed_calls} calls of {prompt!r} have no score, and this holds only for the rest.")
     if abandoned := [each.prompt for each in selection.standings if each.abandoned]:
         sentences.append(f"Gave up on {_listed(abandoned)}, for which most calls brought no answer.")

@@ -16,17 +16,26 @@ def mean_with_interval(samples: ArrayLike) -> tuple[float | None, list[float] | 
     return mean, list(mean_interval(values)) if len(values) > 1 else None
 
 
-def share_interval(count: float, trials: int) -> list[float]:
-    """Return the exact (Clopper-Pearson) interval. A sum of scores from 0 to 1 varies less, so it is safe for that too.
-
-    `scipy.stats` has it as well, and takes most of a second to import.
-    """
+def share_interval(count: float, trials: float) -> list[float]:
+    """Return the exact (Clopper-Pearson) interval. `scipy.stats` has it too, and takes most of a second to import."""
     from scipy.special import betaincinv
 
     def least_share(successes: float) -> float:
         return float(betaincinv(successes, trials - successes + 1, 0.025)) if successes else 0.0
 
     return [least_share(count), 1 - least_share(trials - count)]
+
+
+def score_interval(scores: ArrayLike) -> list[float]:
+    """Return a 95% interval for the mean of scores from 0 to 1: the exact one, if each is 0 or 1.
+
+    Scores between vary less, and count as that many more trials (Korn and Graubard). Their variance is taken after
+    adding two of each extreme, since a small sample may have missed a rare failure.
+    """
+    values = np.asarray(scores, dtype=float)
+    padded = np.append(values, [0.0, 0.0, 1.0, 1.0])
+    trials = len(values) * padded.mean() * (1 - padded.mean()) / padded.var()
+    return share_interval(trials * values.mean(), trials)
 
 
 def difference_interval(differences: ArrayLike) -> list[float]:

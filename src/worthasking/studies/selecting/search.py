@@ -17,7 +17,7 @@ from worthasking.selection.candidates import PromptText, messages, shown_text
 from worthasking.selection.questions import Question, QuestionSplit
 from worthasking.selection.result import MIN_TRIALS_FOR_ACCURACY
 from worthasking.selection.scoring import UNREADABLE, Grade, answer_finder
-from worthasking.studies.intervals import difference_interval, share_interval
+from worthasking.studies.intervals import difference_interval, score_interval
 from worthasking.studies.selecting.graders import Graded, Grader, input_tokens, tokens_used
 
 # How many trials are pending before the oldest is observed. It depends on neither the concurrency nor the order in
@@ -253,9 +253,8 @@ class PromptSearch:
         for role, name in {"held_out": leader, "baseline": self._baseline}.items():
             own = [each for each in answers if each.candidate == name]
             scores[role] = {each.question: each.score for each in own if each.score is not None}
-            if trials := len(scores[role]):
-                total = sum(scores[role].values())
-                mean = {"accuracy": total / trials, "interval": share_interval(total, trials)}
+            if values := list(scores[role].values()):
+                mean = {"accuracy": sum(values) / len(values), "interval": score_interval(values)}
                 figures[role] = {"prompt": name, "questions": len(self._held_out), **mean, **_counts(own)}
         gains = [
             score - scores["baseline"][index]
