@@ -152,7 +152,9 @@ def command(
     from worthasking.studies.selecting.search import PromptSearch, cross
 
     texts = read_prompts(prompts) if prompts else multiple_choice_prompts()
-    columns = QuestionColumns(input_column, answer or (), placeholders(texts.values()))
+    columns = QuestionColumns(
+        input_column, answer or (), placeholders(texts.values()), not (judge or ".py" in (score or ""))
+    )
     split = split_questions(questions, columns, held_out=held_out, seed=seed)
     grader, judges = _grader(options, split, score, judge, rubric)
     if prompts is None and (plain := next((each for each in split.search if not each.choices), None)):

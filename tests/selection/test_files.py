@@ -133,6 +133,8 @@ def test_any_column_can_be_placed_and_tells_questions_apart(saved):
 
 def test_a_file_needs_no_column_named_question(saved):
     assert sent("Route it.", saved("one.csv", "ticket,category\nLate!,shipping\n")) == ("Route it.", ["Late!"])
+    judged = read_questions(saved("topic.csv", "text,category\nTides,science\n"), QuestionColumns(needs_answers=False))
+    assert judged[0].answers == ()
     path = saved("two.csv", "subject,body,team,urgent\nHelp,Late!,shipping,\n")
     assert sent("{subject}: {body}", path) == ("", ["Help: Late!"])
     (question,) = read_questions(path, QuestionColumns("body", ["team", "urgent"]))

@@ -120,7 +120,7 @@ def _key(wording: str) -> str:
 
 def label_key(label: str) -> str:
     """Return the key under which "Card arrival" and "card_arrival" are one label."""
-    return _GAP_IN_LABEL.sub(" ", spelling_key(cell_text(label)))
+    return _GAP_IN_LABEL.sub(" ", spelling_key(cell_text(label)).rstrip(".") or label)
 
 
 def read_label(reply: str, labels: tuple[str, ...]) -> str | None:

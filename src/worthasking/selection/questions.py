@@ -25,8 +25,9 @@ _QUESTION_NAMES = ("question", "question_stem", "stem", "input", "query", "probl
 _CONTEXT_NAMES = ("context", "passage", "article", "instruction")
 _ANSWER_NAMES = (
     *("answerKey", "answer", "answers", "correct_answer", "expected", "target", "gold", "label", "output"),
-    *("expected_output", "reference", "category", "class", "intent"),
+    *("expected_output", "reference"),
 )
+_CLASS_NAMES = ("category", "class", "intent")  # as often a fact about the question as its answer
 _PART_OF_PLACEHOLDER = {
     **dict.fromkeys(("context", "passage"), "context"),
     **dict.fromkeys(("question", "input", "query", "problem", "text"), "question"),
@@ -75,6 +76,7 @@ class QuestionColumns(NamedTuple):
     input: str | None = None
     answers: Sequence[str] = ()  # several make one JSON object
     placeholders: Sequence[str] = ()  # the names that the prompts hold in braces
+    needs_answers: bool = True  # a judge or the user's function can do without
 
 
 class QuestionSplit(NamedTuple):
@@ -126,9 +128,7 @@ def read_questions(source: StrPath, columns: QuestionColumns = _BY_THEIR_NAMES) 
     records = read_records(source, expect=(*_QUESTION_NAMES, *_ANSWER_NAMES, *named))
     if not records.rows:
         raise InputError(f"{records.source} has no questions. Add a row for each.")
-    answer_columns = [records.require(name) for name in columns.answers] or [
-        *filter(None, [records.find(*_ANSWER_NAMES)])
-    ]
+    answer_columns = _answer_columns(records, columns)
     inputs = replace(records, header=tuple(name for name in records.header if name not in answer_columns))
     question_column = _question_column(inputs, columns)
     context_column = name if (name := inputs.find(*_CONTEXT_NAMES)) != question_column else None
@@ -160,6 +160,13 @@ def read_questions(source: StrPath, columns: QuestionColumns = _BY_THEIR_NAMES) 
     return list(questions.values())
 
 
+def _answer_columns(records: Records, columns: QuestionColumns) -> list[str]:
+    if columns.answers:
+        return [records.require(name) for name in columns.answers]
+    found = records.find(*_ANSWER_NAMES, *(_CLASS_NAMES if columns.needs_answers else ()))
+    return [found] if found else []
+
+
 def _question_column(inputs: Records, columns: QuestionColumns) -> str | None:
     """Return the column that holds the question, or None if the prompts build it from columns of other names."""
     if columns.input:
@@ -168,8 +175,8 @@ def _question_column(inputs: Records, columns: QuestionColumns) -> str | None:
         return found
     if not inputs.find(*columns.placeholders):
         raise InputError(
-            f"{inputs.source} has no column 'question', only {', '.join(inputs.header):.300}. Name the input's column "
-            "with --input, and the answer's with --answer."
+            f"{inputs.source} has no column 'question'. Name the input's column with --input, and the answer's with "
+            f"--answer. Its other columns: {', '.join(inputs.header) or 'none':.300}."
         )
     return None
 
