@@ -2,7 +2,7 @@
 
     python benchmarks/selection.py --data FOLDER [--seeds N] [--jobs N]
 
-FOLDER holds prompt_trials/*.csv. It takes about 6 minutes on 2 cores. Each ratio has an interval over seeds.
+FOLDER holds prompt_trials/*.csv. It takes about 7 minutes on 2 cores. Each ratio has an interval over seeds.
 """
 
 import argparse
@@ -228,7 +228,7 @@ def print_speeds():
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, default=80)
+    parser.add_argument("--seeds", type=int, default=60)
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
     tables = {path.stem: read_outcomes(path) for path in sorted((arguments.data / "prompt_trials").glob("*.csv"))}
