@@ -82,6 +82,13 @@ def test_of_prompts_that_tie_the_cheaper_is_advised_but_never_a_worse_or_barely_
     assert select(table, tokens=[500, 100, 10], max_trials=12).cheapest == select(table, max_trials=12).prompt
 
 
+def test_a_cheap_prompt_that_is_probably_much_worse_is_not_advised_though_it_ties():
+    table = np.array([[1, 1]] * 22 + [[1, 0]] * 11 + [[0, 1]] * 3 + [[0, 0]] * 4)
+    best = select(table, tokens=[500, 100])
+    assert (best.tied, best.close, best.cheapest) == (("1",), (), "0")
+    assert "too few trials to rule out '1'" in best.reason
+
+
 def test_that_many_more_questions_usually_settle_it():
     settled = []
     for seed in range(25):

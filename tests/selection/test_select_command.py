@@ -102,6 +102,8 @@ def test_a_search_in_which_nothing_scores_stops_early_with_examples(select, stub
 def test_one_readable_prompt_among_unreadable_ones_keeps_the_search_going(select, stub):
     stub.answer = lambda call: answer(call) if call.system == "Guess." else "Hard to say."
     assert select("--json").json["best"]["prompt"] == "=guess"
+    Path("prompts.json").write_text(json.dumps({f"mute {n}": f"Hum {n}." for n in range(30)} | {"=guess": "Guess."}))
+    assert select("--json", "--max-trials", 130, "--held-out", 0).json["best"]["prompt"] == "=guess"
 
 
 def is_right(call):

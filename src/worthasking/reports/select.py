@@ -55,6 +55,8 @@ def headline(document: Json) -> str:
         return f"Best prompt: {best['prompt']}"
     if best.get("cheapest", best["prompt"]) != best["prompt"]:
         return f"No real difference: take the cheaper, {best['cheapest']}"
+    if best.get("close"):
+        return f"No real difference: take the leader, {best['prompt']}, as no close rival is much cheaper"
     return f"No clear winner: {best['prompt']} leads"
 
 

@@ -26,7 +26,8 @@ MIN_TRIALS_FOR_ACCURACY = 20
 _DEVIATIONS_95 = 2.24
 _DEVIATIONS_FOR_POWER = 0.84  # 80% power
 _MIN_SAVING = 0.1  # a smaller difference in cost may come from the questions that each prompt met
-_MIN_SHARE_OF_LEADERS_TRIALS = 1 / 3  # a prompt with fewer is tied only because the search lost interest in it
+# A tie is close only if the prompt was well tried and its expected loss is small. Any other comes from too few trials.
+_MIN_SHARE_OF_LEADERS_TRIALS, _MAX_CLOSE_GAP = 1 / 3, 0.03
 _MAX_UNREMARKED_FAILURES = 0.1  # as a share of the leader's trials
 _NAMES_SHOWN = 5
 
@@ -57,7 +58,8 @@ class Selection:
     confident: bool  # with 95% confidence, no prompt is more than `tolerance` better
     tolerance: float
     tied: tuple[str, ...]  # the other prompts that cannot be told apart from it; a winner has none
-    cheapest: str  # of it and the well-tried prompts that tie with it
+    close: tuple[str, ...]  # those of `tied` that were well tried, and are expected to do about as well
+    cheapest: str  # of it and `close`
     questions_to_settle: int  # about how many more would make it `confident`, if the gaps are as they seem
     ended: EndCause | None  # None while trials remain or are pending
     reason: str
@@ -139,7 +141,10 @@ def choose(
         )
         for index in (leader, *rivals)
     )
-    tied = [each for each in standings[1:] if each.behind_interval[0] <= 0 or not each.trials]
+    tied = [rival for rival in rivals if gaps.low[rival] <= 0 or not trials[rival]]
+    is_well_tried = trials >= max(MIN_TRIALS_FOR_ACCURACY, trials[leader] * _MIN_SHARE_OF_LEADERS_TRIALS)
+    is_close = is_well_tried & ~log.abandoned & (gaps.expected <= max(tolerance, _MAX_CLOSE_GAP))
+    close = tuple(prompts[rival] for rival in tied if is_close[rival])
     unsettled = [rival for rival in rivals if gaps.low[rival] < -tolerance or not trials[rival]]
     confident = proven is not None or (ended is not None and not unsettled)
     selection = Selection(
@@ -148,8 +153,9 @@ def choose(
         probability_best=standings[0].probability_best,
         confident=confident,
         tolerance=tolerance,
-        tied=tuple(each.prompt for each in tied),
-        cheapest=_cheapest(standings[0], tied, costs),
+        tied=tuple(prompts[rival] for rival in tied),
+        close=close,
+        cheapest=_cheapest(standings[0], [each for each in standings if each.prompt in close], costs),
         questions_to_settle=0 if confident else _questions_to_settle(gaps, trials, leader, unsettled, tolerance),
         ended=ended,
         reason="",
@@ -160,12 +166,7 @@ def choose(
     return replace(selection, reason=_reason(selection))
 
 
-def _is_well_tried(rival: Standing, leader: Standing) -> bool:
-    enough = max(MIN_TRIALS_FOR_ACCURACY, leader.trials * _MIN_SHARE_OF_LEADERS_TRIALS)
-    return rival.trials >= enough and not rival.abandoned
-
-
-def _cheapest(leader: Standing, tied: Sequence[Standing], costs: Mapping[str, float] | None) -> str:
+def _cheapest(leader: Standing, close: Sequence[Standing], costs: Mapping[str, float] | None) -> str:
     def cost(standing: Standing) -> float:
         if costs is None:
             return standing.tokens / (standing.trials + standing.failed_calls)
@@ -173,7 +174,7 @@ def _cheapest(leader: Standing, tied: Sequence[Standing], costs: Mapping[str, fl
             raise InputError(f"costs has no entry for {standing.prompt!r:.200}. Give one for each prompt.")
         return costs[standing.prompt]
 
-    cheapest = min([leader, *(each for each in tied if _is_well_tried(each, leader))], key=cost)
+    cheapest = min([leader, *close], key=cost)
     return (cheapest if cost(cheapest) < (1 - _MIN_SAVING) * cost(leader) else leader).prompt
 
 
@@ -199,17 +200,16 @@ def _reason(selection: Selection) -> str:
         "exhausted": ["No question is left to try."],
     }[selection.ended]
     leader, *rivals = selection.standings
-    tied = [each for each in rivals if each.prompt in selection.tied]
-    if close := [each.prompt for each in tied if _is_well_tried(each, leader)]:
-        sentences.append(f"The trials show no real difference between {prompt!r} and {_listed(close)}.")
+    if selection.close:
+        sentences.append(f"The trials show no real difference between {prompt!r} and {_listed(selection.close)}.")
     if selection.cheapest != prompt:
-        loss = 100 * next(each.behind_interval[1] for each in tied if each.prompt == selection.cheapest)
+        loss = 100 * next(each.behind_interval[1] for each in rivals if each.prompt == selection.cheapest)
         sentences.append(
             f"Take the cheaper, {selection.cheapest!r}: with 95% confidence it loses at most {loss:.1f} points."
         )
-    if open_cases := [each.prompt for each in tied if not _is_well_tried(each, leader)]:
+    if open_cases := [name for name in selection.tied if name not in selection.close]:
         sentences.append(f"There were too few trials to rule out {_listed(open_cases)}.")
-    if not tied and selection.ended != "confident":
+    if not selection.tied and selection.ended != "confident":
         sentences.append(f"{prompt!r} is ahead of every other prompt, with 95% confidence.")
     if selection.questions_to_settle:
         sentences.append(f"Trials on about {selection.questions_to_settle:,} more questions would settle it.")

@@ -28,7 +28,7 @@ _TRIALS_PER_PENDING = 16
 # A search is given up once each candidate has had a few trials, and these say that the setup is at fault.
 _MIN_TRIALS_EACH_TO_GIVE_UP = 3
 _MIN_TRIALS_TO_GIVE_UP, _MIN_UNREADABLE_SHARE = 20, 0.9
-_MIN_QUESTIONS_TO_GIVE_UP, _MAX_MEAN_SCORE = 20, 0.03
+_MIN_QUESTIONS_TO_GIVE_UP, _MAX_MEAN_SCORE = 20, 0.05  # of any one candidate
 
 _TYPICAL_OUTPUT_TOKENS = 120
 
@@ -63,7 +63,7 @@ def cross(
 
 
 @dataclass(frozen=True)
-class _Answer:
+class _GradedReply:
     """One candidate's reply to one question, and its grade."""
 
     candidate: str
@@ -93,17 +93,17 @@ class _SetupCheck:
         self._least_trials = max(_MIN_TRIALS_TO_GIVE_UP, _MIN_TRIALS_EACH_TO_GIVE_UP * candidates)
         self._questions: set[int] = set()
         self.trials = self._unreadable = 0
-        self._total = 0.0
+        self._scores: dict[str, list[float]] = defaultdict(list)
 
-    def add(self, answer: _Answer) -> None:
+    def add(self, answer: _GradedReply) -> None:
         if answer.score is not None:
             self._questions.add(answer.question)
             self.trials += 1
             self._unreadable += answer.outcome == "unreadable"
-            self._total += answer.score
+            self._scores[answer.candidate].append(answer.score)
 
     def fault(self, *, finished: bool = False) -> str | None:
-        if not self.trials or self._total > _MAX_MEAN_SCORE * self.trials:
+        if not self.trials or any(sum(each) > _MAX_MEAN_SCORE * len(each) for each in self._scores.values()):
             return None
         has_enough = finished or self.trials >= self._least_trials
         if has_enough and self._unreadable >= _MIN_UNREADABLE_SHARE * self.trials:
@@ -142,7 +142,7 @@ class PromptSearch:
         self._held_out = range(len(questions.search), len(self._questions))
         self._pattern, self._find_answer = pattern, answer_finder(pattern)
         self._baseline, self._keep_going = baseline, keep_going
-        self._answers: list[_Answer] = []
+        self._answers: list[_GradedReply] = []
         self._check, self._gave_up = _SetupCheck(len(candidates)), False
         for candidate in candidates.values():  # a prompt that cannot be filled is refused before any call
             candidate.request(self._questions[0])
@@ -161,7 +161,7 @@ class PromptSearch:
         if run.dry_run and not (finished or self._gave_up):
             self._forecast(run)
         result: dict[str, Any] = {"best": None, "standings": [], "held_out": None, "baseline": None}
-        retested: list[_Answer] = []
+        retested: list[_GradedReply] = []
         if self._check.trials:
             result |= self._standings()
             if finished:
@@ -175,7 +175,7 @@ class PromptSearch:
 
     async def _search(self, run: Run) -> bool:
         """Run the selector, and return whether it came to its end before the run stopped."""
-        pending: deque[tuple[Trial, asyncio.Task[_Answer]]] = deque()
+        pending: deque[tuple[Trial, asyncio.Task[_GradedReply]]] = deque()
         sending = True
         try:
             while True:
@@ -204,7 +204,7 @@ class PromptSearch:
             run.stop("failures", f"{fault} Mend the prompts or the scoring, or add --keep-going.")
         return self._gave_up
 
-    async def _ask(self, run: Run, name: str, index: int) -> _Answer:
+    async def _ask(self, run: Run, name: str, index: int) -> _GradedReply:
         candidate, question = self._candidates[name], self._questions[index]
         reply = await run.call(candidate.model, request := candidate.request(question))
         graded: Graded = UNREADABLE, 0
@@ -218,10 +218,10 @@ class PromptSearch:
             outcome, grade = grade, UNREADABLE
         elif reply.answered:
             outcome = {None: "unreadable", 0.0: "wrong", 1.0: "right"}.get(grade.score, "partial")
-        return _Answer(name, index, reply, outcome, grade, tokens_used(request, reply), grading_tokens)
+        return _GradedReply(name, index, reply, outcome, grade, tokens_used(request, reply), grading_tokens)
 
     def _standings(self) -> dict[str, Any]:
-        answers: dict[str, list[_Answer]] = defaultdict(list)
+        answers: dict[str, list[_GradedReply]] = defaultdict(list)
         for each in self._answers:
             answers[each.candidate].append(each)
         counts = {name: _counts(answers[name]) for name in self._candidates}
@@ -234,12 +234,12 @@ class PromptSearch:
                 each["accuracy"] = None
         return {"best": None if self._gave_up else best, "standings": standings, "cost_unit": unit}
 
-    async def _retest(self, run: Run, leader: str) -> list[_Answer]:
+    async def _retest(self, run: Run, leader: str) -> list[_GradedReply]:
         """Return the answers of the leader and the baseline to the held-out questions."""
         names = list(dict.fromkeys([leader, self._baseline or leader]))
         run.total_steps = run.steps_done + len(names) * len(self._held_out)
 
-        async def ask(index: int, name: str) -> _Answer:
+        async def ask(index: int, name: str) -> _GradedReply:
             answer = await self._ask(run, name, index)
             run.advance()
             return answer
@@ -247,7 +247,7 @@ class PromptSearch:
         answers = await asyncio.gather(*(ask(*cell) for cell in product(self._held_out, names)))
         return [each for each in answers if each.outcome != "not_sent"]
 
-    def _held_out_figures(self, answers: list[_Answer], leader: str) -> dict[str, Any]:
+    def _held_out_figures(self, answers: list[_GradedReply], leader: str) -> dict[str, Any]:
         figures: dict[str, Any] = {}
         scores: dict[str, dict[int, float]] = {}
         for role, name in {"held_out": leader, "baseline": self._baseline}.items():
@@ -266,7 +266,7 @@ class PromptSearch:
             figures["baseline"] |= {"wins": sum(each > 0 for each in gains), "losses": sum(each < 0 for each in gains)}
         return figures
 
-    def _records(self, retested: list[_Answer]) -> dict[str, Any]:
+    def _records(self, retested: list[_GradedReply]) -> dict[str, Any]:
         """Return what was asked and answered, with only the questions that some candidate met."""
         met = sorted({each.question for each in (*self._answers, *retested)})
         questions = {index: self._questions[index] for index in met}
@@ -299,14 +299,9 @@ class PromptSearch:
         ]
         trials: float = self._most_trials() - run.steps_done
         if max_tokens := self._selector.settings.max_tokens:
-            cost = (
-                _TYPICAL_OUTPUT_TOKENS
-                + sum(
-                    input_tokens(each.request(question)) + self._grader.expect(run, question, _TYPICAL_OUTPUT_TOKENS, 0)
-                    for each, question in sample
-                )
-                / size
-            )
+            sent = sum(input_tokens(each.request(question)) for each, question in sample)
+            grading = sum(self._grader.expect(run, question, _TYPICAL_OUTPUT_TOKENS, 0) for _, question in sample)
+            cost = _TYPICAL_OUTPUT_TOKENS + (sent + grading) / size
             trials = min(trials, (max_tokens - sum(each.tokens + each.grading_tokens for each in self._answers)) / cost)
         calls = (max(trials - len(self._selector.pending), 0) + self._most_held_out_calls()) / size
         for candidate, question in sample:
@@ -314,7 +309,7 @@ class PromptSearch:
             self._grader.expect(run, question, _TYPICAL_OUTPUT_TOKENS, calls)
 
 
-def _counts(answers: Sequence[_Answer]) -> dict[str, Any]:
+def _counts(answers: Sequence[_GradedReply]) -> dict[str, Any]:
     """Return how one candidate's answers came out, and what one of its calls costs, apart from grading."""
     calls, outcomes = Tally(), [each.outcome for each in answers]
     for each in answers:
