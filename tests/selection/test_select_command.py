@@ -86,7 +86,7 @@ def test_with_no_answer_at_all_there_is_no_winner(select, stub, cli):
 
 @pytest.mark.parametrize(
     ("arguments", "cause", "most_calls"),
-    [(("--score", "exact"), "scored as wrong", 75), (("--pattern", "Total"), "No answer could be read", 30)],
+    [(("--score", "exact"), "scored as wrong", 75), (("--pattern", "Total"), "No answer could be read", 35)],
 )
 def test_a_search_in_which_nothing_scores_stops_early_with_examples(select, stub, cli, arguments, cause, most_calls):
     stopped = select(*arguments, "--max-trials", 300)
@@ -103,7 +103,7 @@ def test_one_readable_prompt_among_unreadable_ones_keeps_the_search_going(select
     stub.answer = lambda call: answer(call) if call.system == "Guess." else "Hard to say."
     assert select("--json").json["best"]["prompt"] == "=guess"
     Path("prompts.json").write_text(json.dumps({f"mute {n}": f"Hum {n}." for n in range(30)} | {"=guess": "Guess."}))
-    assert select("--json", "--max-trials", 130, "--held-out", 0).json["best"]["prompt"] == "=guess"
+    assert select("--json", "--max-trials", 200, "--held-out", 0).json["best"]["prompt"] == "=guess"
 
 
 def is_right(call):

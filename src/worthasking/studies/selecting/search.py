@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ _MIN_PENDING = 8
 _TRIALS_PER_PENDING = 16
 
 # A search is given up once each candidate has had a few trials, and these say that the setup is at fault.
-_MIN_TRIALS_EACH_TO_GIVE_UP = 3
+_MIN_CALLS_EACH_TO_GIVE_UP = 5
 _MIN_TRIALS_TO_GIVE_UP, _MIN_UNREADABLE_SHARE = 20, 0.9
 _MIN_QUESTIONS_TO_GIVE_UP, _MAX_MEAN_SCORE = 20, 0.05  # of any one candidate
 
@@ -89,13 +89,14 @@ class _GradedReply:
 class _SetupCheck:
     """A running count of scores, which tells when a fault in the prompts or the scoring makes more trials a waste."""
 
-    def __init__(self, candidates: int) -> None:
-        self._least_trials = max(_MIN_TRIALS_TO_GIVE_UP, _MIN_TRIALS_EACH_TO_GIVE_UP * candidates)
+    def __init__(self, candidates: Iterable[str]) -> None:
+        self._calls = dict.fromkeys(candidates, 0)
         self._questions: set[int] = set()
         self.trials = self._unreadable = 0
         self._scores: dict[str, list[float]] = defaultdict(list)
 
     def add(self, answer: _GradedReply) -> None:
+        self._calls[answer.candidate] += 1
         if answer.score is not None:
             self._questions.add(answer.question)
             self.trials += 1
@@ -105,7 +106,9 @@ class _SetupCheck:
     def fault(self, *, finished: bool = False) -> str | None:
         if not self.trials or any(sum(each) > _MAX_MEAN_SCORE * len(each) for each in self._scores.values()):
             return None
-        has_enough = finished or self.trials >= self._least_trials
+        has_enough = finished or (
+            self.trials >= _MIN_TRIALS_TO_GIVE_UP and min(self._calls.values()) >= _MIN_CALLS_EACH_TO_GIVE_UP
+        )
         if has_enough and self._unreadable >= _MIN_UNREADABLE_SHARE * self.trials:
             return f"No answer could be read in {self._unreadable} of the first {self.trials} replies."
         if finished or (has_enough and len(self._questions) >= _MIN_QUESTIONS_TO_GIVE_UP):
@@ -143,7 +146,7 @@ class PromptSearch:
         self._pattern, self._find_answer = pattern, answer_finder(pattern)
         self._baseline, self._keep_going = baseline, keep_going
         self._answers: list[_GradedReply] = []
-        self._check, self._gave_up = _SetupCheck(len(candidates)), False
+        self._check, self._gave_up = _SetupCheck(candidates), False
         for candidate in candidates.values():  # a prompt that cannot be filled is refused before any call
             candidate.request(self._questions[0])
 
