@@ -106,6 +106,7 @@ def test_a_part_of_an_id_or_path_is_not_the_value(value, text):
     ("name", "schema", "text", "readings"),
     [
         ("amount", NUMBER, "Überweise 1.250 an Maria", (1250, 1.25)),
+        ("amount", NUMBER, "send 1.200", (1.2, 1200)),
         ("amount", NUMBER, "Envía 1,250 a María", (1250, 1.25)),
         ("start", INSTANT, "4 July 2030, 3pm EST", ("2030-07-04T15:00:00-04:00", "2030-07-04T15:00:00-05:00")),
         ("start", INSTANT, "tomorrow", ("2030-03-02",)),

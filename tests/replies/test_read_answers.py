@@ -254,6 +254,7 @@ def test_positions_follow_the_order_shown(name, shown, numbered, text, expected)
         ("message", "Tell him I'm late | use your version | in Spanish | Hazlo más corto, por favor | 👍 | Looks good"),
         ("origin", "cancelar | Cancelar | キャンセル | 取消 | abbrechen | Annuler | отмена | peruuta"),
         ("amount", "I have 300 in my account | I only have $300 | I paid 300 last week | we spent 300"),
+        ("name", "cancelar | Stopp | キャンセル"),
         ("destination", "I'm in Boston now | I live in Boston | we are at Heathrow"),
     ],
 )
@@ -266,6 +267,9 @@ def test_a_remark_to_the_asker_is_never_the_value(name, texts):
     [
         ("origin", "I'm in Boston now", "Boston"),
         ("origin", "fremont", "fremont"),
+        ("origin", "München", "München"),
+        ("name", "Jiménez", "Jiménez"),
+        ("title", "Dinner", "Dinner"),
         ("adults", "we have 3 adults", 3),
         ("amount", "I have to send 300", 300),
         ("message", "Add tests for the parser", "Add tests for the parser"),

@@ -87,16 +87,18 @@ FOREIGN = (
         di che sono mio della ciao domani um uma com meu minha voce preciso ola hoje amanha da os em
         een van naar voor mijn och att jag og jeg det av jest sie na prosze chce dla bir icin ve bu lutfen
         saya yang dan untuk ke dari tolong ini toi cho cua va ang ng mga sa
-        cancelar cancela cancele annuler annule annulla annullare abbrechen abbruch stornieren annuleren anuluj iptal
-        batal avbryt ayuda aide hilfe aiuto ajuda espera attends warte aspetta parar basta arrete"""
+        ayuda aide hilfe aiuto ajuda espera attends warte aspetta parar basta arrete"""
     )
 ) - word_set("will im")
 
+CALLS_OFF = re.compile(
+    r"cancel(?:a|ar|e)$|an+ul|abbr[eu]ch|avbr|stornie|stopp$|iptal|batal|отмен|キャンセル|取消|취소", re.I
+)
+"""How the words for "cancel" begin in other languages."""
+
 _ENGLISH = (COMMON | FUNCTION_WORDS) - word_set("a in an me no so do am as on was will be also um er i by we ok ha")
 _GLUE = word_set(". / _ @ \\ = :")
-_FOREIGN_ENDING = re.compile(
-    r"\w{3}(?:cion|ciones|zione|cao|coes|ung|ungen|keit|lich|ieren|iere|ez|mente|[ae]lar|ami)$"
-)
+_FOREIGN_ENDING = re.compile(r"\w{3}(?:cion|ciones|zione|cao|coes|ung|ungen|keit|lich|ieren|iere|mente|ami)$")
 
 
 def is_english(words: Sequence[str], typed: Sequence[str], gaps: Sequence[str]) -> bool:
@@ -111,7 +113,7 @@ def is_english(words: Sequence[str], typed: Sequence[str], gaps: Sequence[str]) 
             continue
         elif not spelling.isascii():
             foreign += 1 if len(spelling) > 1 or word.isascii() else 0.5  # one character of an unspaced script
-        elif word in FOREIGN or _FOREIGN_ENDING.search(word):
+        elif word in FOREIGN or _FOREIGN_ENDING.search(word) or CALLS_OFF.match(word):
             foreign += 1
         elif word in COMMON:
             english += 0.4

@@ -54,7 +54,7 @@ _UNIT_OF = {
         *("usd dollar dollars buck bucks", "eur euro euros", "gbp quid", "jpy yen", "inr rupee rupees"),
         *("km kilometer kilometers kilometre kilometres", "m meter meters metre metres", "cm", "mm", "mile miles mi"),
         *("ft foot feet", "inch inches", "kg kilo kilos kilogram kilograms", "g gram grams", "lb lbs", "oz"),
-        *("mg milligram milligrams", "mcg microgram micrograms ug", "cents cent"),
+        *("mg milligram milligrams", "mcg microgram micrograms ug", "cents cent", "gallon gallons"),
         *("pound pounds", "l liter liters litre litres", "ml", "kb", "mb", "gb", "tb", "degree degrees"),
     )
     for spelling in spellings.split()
@@ -68,7 +68,7 @@ _MEASURES: tuple[dict[str, float], ...] = (
     {"mcg": 1, "mg": 10**3, "g": 10**6, "kg": 10**9, "oz": 28_349_523.125, "lb": 453_592_370, "pound": 453_592_370},
     {"mm": 1, "cm": 10, "m": 10**3, "km": 10**6, "inch": 25.4, "ft": 304.8, "mile": 1_609_344},
     {"kb": 1, "mb": 2**10, "gb": 2**20, "tb": 2**30},
-    {"ml": 1, "l": 10**3},
+    {"ml": 1, "l": 10**3, "gallon": 3_785.411784},
 )
 _ORDINAL = re.compile(r"([0-9]{1,9})(?:st|nd|rd|th)")
 _PLAIN = re.compile(r"[0-9]*\.?[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?")
@@ -112,11 +112,12 @@ def _number_at(text: Words, index: int, has_decimal_point: bool) -> Number | Non
         return Quantity(index, index + 1, (1,), weak=weak) if is_one and text.is_english else None
     if word in _NAMED:
         stop = index + 1 + (following == "of" and text.joined(index + 2) in _UNIT_OF)
-        return Quantity(index, stop, (_NAMED[word],), weak=word in ("once", "single", "half"))
+        return Quantity(index, stop, (_NAMED[word],), weak=word in ("once", "twice", "single", "half"))
     if word in _SPELLED:
         return _spelled(text, index)
     if word in _KOREAN_COUNTS:
-        is_a_count = following in _KOREAN_UNITS and (index == 0 or text.gaps[index])
+        stands_alone = text.gaps[index + 1] == " " and _KOREAN_COUNTS[word] < 4  # 네 alone is "yes"
+        is_a_count = (stands_alone or following in _KOREAN_UNITS) and (index == 0 or text.gaps[index])
         return Quantity(index, index + 1, (_KOREAN_COUNTS[word],)) if is_a_count else None
     if not word.isascii() or following in _UNSPACED_SCALES:
         return _unspaced(text, index)
@@ -146,6 +147,8 @@ def _digits(text: Words, index: int, has_decimal_point: bool) -> Number | None:
     # Where the comma may be the decimal mark, "1.250" may be 1.25. Nobody writes "1.200" for 1.2.
     either = sorted({*by_point, *by_comma}, reverse=True)[: 1 if word.endswith("00") else 2]
     amounts = (by_point or by_comma) if has_decimal_point else either
+    if has_decimal_point and by_point and by_comma and word[-4:-3] == "." and word.endswith("00"):
+        amounts = by_point + by_comma
     gap = text.gaps[index][-3:]
     is_negative = _MINUS.search(gap) and (index == 0 or gap[0] not in "-−")
     sign = -1 if is_negative or text.before(index) in ("minus", "negative") else 1

@@ -11,7 +11,7 @@ _CODE = re.compile(r"([A-Za-z]{2,3})(?:[-_][A-Za-z]{2,4})?")
 _OTHER_SCRIPTS = ("zh_CN", "zh_TW", "ja", "ko", "ru")
 _DIVISION = re.compile(r"(?<=..)(?:[市省州県縣]|특별시|광역시| Sh(?:i|eng)|-teukbyeolsi|-gwangyeoksi| [\[(].*)$")
 _EVERYDAY_NAMES = {
-    "GB": ("UK", "Britain", "England", "Scotland", "Wales"),
+    "GB": ("UK", "Britain", "Great Britain", "England", "Scotland", "Wales"),
     "US": ("America",),
     "AE": ("UAE",),
     "KR": ("Korea",),

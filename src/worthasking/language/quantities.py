@@ -138,14 +138,19 @@ def _noun_cue(text: Text, field: Field, number: Number) -> int:
     nouns = []
     for index in range(number.stop, number.stop + 3):
         word = text.joined(index)
-        if not word or index in text.in_numbers or ((word in COMMON or word in FUNCTION_WORDS) and word != "person"):
+        if (
+            not word
+            or word.endswith("ly")
+            or index in text.in_numbers
+            or ((word in COMMON or word in FUNCTION_WORDS) and word != "person")
+        ):
             break
         nouns.append(text.stems[index])
     if any(noun.endswith(cue) or cue.endswith(noun) for noun in nouns for cue in field.counted or field.cues):
         return 2
     is_a_measure = number.values[0] > 12 and not field.name.endswith("s") and not field.question.words
     is_in_a_name = number.stop in text.capitalised and bool(nouns) and text.typed[number.stop].istitle()
-    if is_in_a_name and field.cues.isdisjoint(nouns):  # "12 Oak Street"
+    if is_in_a_name and field.cues.isdisjoint(nouns) and "quantiti" not in field.counted:  # "12 Oak Street"
         return -1
     if not nouns or not field.counted or not text.is_english or is_a_measure or field.counted <= _PLAIN_QUANTITIES:
         return 0  # `quantity` counts anything, and the "mph" of "65 mph" is only a unit that is not known here

@@ -84,7 +84,8 @@ def _shaped(text: Text, field: Field) -> Iterator[Mention]:
         if is_guess and len(text.words) > stop - first and _is_a_measure(text, field, first, typed):
             continue
         reached = stop
-        yield Mention(field, first, stop, (typed,), "exact", is_guess=is_guess)
+        is_faint = is_guess and (" " in typed or (typed.isalpha() and len(typed) < 5))  # "NY 10093", "DOB"
+        yield Mention(field, first, stop, (typed,), "exact", is_ambiguous=is_faint, is_guess=is_guess)
 
 
 def _has_shape(field: Field, typed: str, words: list[str]) -> bool:

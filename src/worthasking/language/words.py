@@ -19,7 +19,7 @@ UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])"
 _WORD = re.compile(
     rf"""(
-      \d{{4}}-\d\d?-\d\d?(?!\d)(?:T(?=\d\d:))? | \d\d?-\d\d?-\d{{4}}(?!\d)     # dates with dashes
+      \d{{4}}-\d\d?-\d\d?(?!\d)(?:T(?=\d\d[:：]))? | \d\d?-\d\d?-\d{{4}}(?!\d)     # dates with dashes
     | [ap]\.m\b\.? | \bv(?=\d+\.\d)                                         # "v2.4" holds the version 2.4
     | \d+(?:[.,:/．：／]\d+)+ | (?<![\w.])\.\d+
     | \d+(?=(?:[ap]\.?m|[kmc]?[gm]|k|bn|mcg|ml|[kmgt]b|lbs?|oz|ft|mi|mins?|h|hrs?|ms|s|secs?|days?|usd|eur|px)

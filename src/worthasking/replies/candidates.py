@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from worthasking.language import Field, Mention, Text, find_mentions, places, stem, word_set
 from worthasking.language.choices import without_overlaps
-from worthasking.language.lexicon import CLOSERS, COMMON, FRAME, INTRODUCERS
+from worthasking.language.lexicon import CALLS_OFF, CLOSERS, COMMON, FOREIGN, FRAME, INTRODUCERS
 from worthasking.language.quantities import counts_people
 from worthasking.language.strings import quote_name
 from worthasking.language.text import phrases
@@ -14,6 +14,7 @@ from worthasking.replies.slots import Reply, Slot
 
 _LIST_NOUNS = word_set("one option choice item answer")
 _PLACES_IN_A_LIST = {"last": -1, "latter": -1, "final": -1, "former": 1, "middle": 0.5}
+_LONE_COUNTS = {"none": "0", "one": "1", "single": "1", "once": "1", "twice": "2"}
 _LINKING_VERBS = word_set("is are was were sounds seems looks")
 _APPROVALS = word_set(
     """fine good ok okay alright great best better perfect nice lovely ideal right correct enough preferred preferable
@@ -140,9 +141,8 @@ def _is_doubtful(reply: Reply, slot: Slot, mention: Mention) -> bool:
 def _lone_counts(reply: Reply, slot: Slot) -> Iterator[Mention]:
     """Yield the count in "none" and "just the one", which only a question makes numbers."""
     word = reply.at(len(reply.words) - 1)
-    is_count = word == "none" or (word in ("one", "single", "once") and reply.at(0) in (word, "just"))
-    if is_count and len(reply.words) < 4:
-        for mention in find_mentions(Reply("0" if word == "none" else "1"), slot.field):
+    if word in _LONE_COUNTS and len(reply.words) < 4 and (word == "none" or reply.at(0) in (word, "just", "only")):
+        for mention in find_mentions(Reply(_LONE_COUNTS[word]), slot.field):
             if mention.match == "typed" and (slot.field.shape == "number" or float in slot.options.quantity_types):
                 yield replace(mention, first=len(reply.words) - 1, stop=len(reply.words))
 
@@ -187,7 +187,7 @@ def _pointed_at(reply: Reply, slot: Slot) -> Iterator[Mention]:
 def _plain_guesses(reply: Reply, slot: Slot, guesses: list[Mention], taken: set[int]) -> list[Mention]:
     """Return the codes and quotations, or else the names in clauses that hold no small talk."""
     if slot.field.shape == "code":
-        return [each for each in guesses if each.cue >= 0]
+        return [replace(each, is_ambiguous=False) for each in guesses if each.cue >= 0]
     quoted = [each for each in guesses if reply.gaps[each.first][-1:] in ('"', "“", "'", "`", "「")]
     if quoted or slot.field.shape != "name" or (slot.is_title and not is_framed_as_a_request(reply)):
         return quoted
@@ -267,18 +267,24 @@ def _looks_like_a_name(reply: Reply, slot: Slot, name: Mention) -> bool:
         is_small = len(words) == 1 and len(words[0]) < 4 and (is_a_place or len(reply.words) > 3)
         if (is_a_count and typed[-1].islower()) or is_small:
             return False
-    if not reply.capitalised.intersection(range(first, stop)) and all(word.isalpha() for word in words):
-        # Nothing marks these words as a name, so they may be any words of any language.
-        if is_a_place and not typed[0][0].isupper() and (len(reply.words) == 1 or not words[0].isascii()):
-            return places.is_known(tuple(words))
-        is_foreign = not Text(reply.quote(first, stop).lower()).is_english and not (
-            is_a_place and places.is_known(tuple(words))
-        )
-        if is_foreign and (typed[0].islower() or len(words[0]) > 3 or is_a_place):
-            return False
+    is_unmarked = reply.capitalised.isdisjoint(range(first, stop)) and all(word.isalpha() for word in words)
+    if is_unmarked and _may_be_any_word(reply, slot, name, is_a_place):
+        return is_a_place and places.is_known(tuple(words))
     if " " not in reply.quote(first, stop):
         return len({*words[0]}) > 2 or len(words[0]) < 4 or typed[0] != words[0]  # "hmmmm"
     plain = [word for word, each in zip(words, typed, strict=True) if each.isalpha() and not each[0].isupper()]
     if any(each[0].isupper() for each in typed):  # a capital at the start alone may only open a sentence
         return len(words) <= _MAX_NAME_WORDS and _INSIDE_NAMES.issuperset(plain)
     return len(words) <= _MAX_NAME_WORDS and "." not in reply.gaps[first + 1 : stop]
+
+
+def _may_be_any_word(reply: Reply, slot: Slot, name: Mention, is_a_place: bool) -> bool:
+    """Whether words that nothing marks as a name could as well be a command in some other language."""
+    typed = reply.quote(name.first, name.stop)
+    if CALLS_OFF.match(typed):
+        return True
+    if typed[0].isupper():
+        return not FOREIGN.isdisjoint(reply.words[name.first : name.stop]) and len(typed) > 3
+    if not typed[0].islower():  # a script without capitals
+        return is_a_place or slot.field.question.is_english
+    return (is_a_place and len(reply.words) == 1) or not Text(typed).is_english
