@@ -14,6 +14,7 @@ from pathlib import Path
 from rapidfuzz import fuzz, process, utils
 
 from worthasking import Reading, Variable, read_reply
+from worthasking.language import Field, Text, find_mentions
 from worthasking.replies import read_answers
 
 SGD_TODAY = date(2019, 3, 1)
@@ -88,6 +89,24 @@ def answers_in(episodes):
                     yield turn, gold, said, bool(is_right)
 
 
+def microseconds_to_find_mentions(episodes):
+    """Return the mean time for one argument of a call in its request: on a new text, and on one already read."""
+    jobs = []
+    for episode in episodes:
+        for slot in (each for each in episode["slots"] if each["name"] in episode["call_arguments"]):
+            field = Field(slot["name"], {"enum": slot["allowed_values"]} if slot["allowed_values"] else {})
+            jobs.append((episode["first_utterance"], field.knowing([episode["call_arguments"][slot["name"]]])))
+    for raw, field in jobs:  # the indexes of a field are built once, and are not timed
+        find_mentions(Text(raw, SGD_TODAY), field)
+    started = time.process_time()
+    jobs = [(Text(raw, SGD_TODAY), field) for raw, field in jobs]
+    for _ in range(2):
+        for text, field in jobs:
+            find_mentions(text, field)
+        yield (time.process_time() - started) / len(jobs) * 1e6
+        started = time.process_time()
+
+
 def milliseconds(text, options):
     started = time.process_time()
     read_reply(text, options)
@@ -115,6 +134,11 @@ def main():
         right = sum(is_right for *_, is_right in answers) / len(answers)
         unread = sum(said is None for _, _, said, _ in answers) / len(answers)
         print(f"| {part} ({len(answers)}) | {right:.1%} | {1 - right - unread:.1%} | {unread:.1%} |")
+
+    new, known = microseconds_to_find_mentions(read_rows(folder, "sgd_episodes"))
+    print(
+        f"\n`find_mentions` takes {known:.0f} µs an argument in a request already read, and {new:.0f} µs in a new one."
+    )
 
     print("\n| options | reply, characters | first reply, ms | next reply, ms |\n| --- | --- | --- | --- |")
     sentence = "Well, not the plain one, I would take modle bcd for 2 days please. "

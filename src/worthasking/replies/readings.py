@@ -43,7 +43,7 @@ _ABOUT_THE_DRAFT = phrases(f"""
     <{_POLITE}(?:shorten|rewrite|rephrase|reword|redo|translate|summari[sz]e|mention|apologi[sz]e|sign)
     ^(?:(?:a bit|a little|much|be|way|its|thats) )?(?:(?:more|less|too) \\w+|(?:short|long|nic|simpl|\\w+i)er)$
     (?:your|the) (?:draft|version|suggestion|wording)|you (?:write|wrote|suggest|suggested|said)|(?:same|like) as
-    ^(?:\\S+ ){1, 4}please$|^(?:ok|okay)
+    ^(?:\\S+ ){{1,4}}please$|^(?:ok|okay)
     ^(?:something|anything|in \\w+(?:ish|ese|ch|an)>)|^(?:i want|i need|i'd like) (?:it|you)
 """)
 
