@@ -53,7 +53,7 @@ def search_progress(time_limit: float) -> Iterator[Callable[[Progress], None]]:
         def show(progress: Progress) -> None:
             nonlocal next_line_seconds
             if progress.compiling:
-                announce("Compiling the search. This takes a few seconds, the first time only.")
+                announce("Compiling the search. This takes about 15 seconds, the first time only.")
             if progress.seconds < _QUIET_SECONDS:
                 return
             note = f"{progress.sets:,} sets"
