@@ -1,11 +1,12 @@
 """Fitting a gate's profile to arguments that are known to have been right or wrong.
 
 A reader's marks on an audit and users' answers in saved inquiries give the same kind of example. The fit is a logistic
-regression that starts from the gate's own log-odds, with a normal prior on each shift. So a few examples move the gate
-a little, and what one argument teaches mostly stays with that argument.
+regression that starts from the gate's own log-odds, with a normal prior on each shift. Each argument has shifts of its
+own. A kind of evidence gets one for all tools only if the examples show it on two or more, so that what one tool teaches
+stays with that tool.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -25,11 +26,11 @@ from worthasking.gate.config import MODEL_TURN_COST
 from worthasking.gate.profile import Profile
 from worthasking.gate.saved import saved_call
 
-FEATURE_VARIANCE, ARGUMENT_VARIANCE = 1.0, 25.0
+FEATURE_VARIANCE, ARGUMENT_VARIANCE = 30.0, 100.0
 """How far a shift is expected to be from 0 before any example, in squared log-odds."""
 
 _FOLDS = 10
-_MAX_SWEEPS = 200
+_MAX_STEPS = 100
 
 
 class Example(BaseModel, frozen=True):
@@ -95,31 +96,30 @@ def outcomes(saved: SavedInquiry) -> Iterator[Example]:
 
 
 def fit_profile(examples: Sequence[Example]) -> Profile:
-    """Return the most probable shifts, found one at a time by Newton's method."""
+    """Return the most probable shifts, found by Newton's method."""
     counts = Counter((each.tool, each.argument, each.features, each.value_was == "wrong") for each in examples)
-    rows_of: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    tools_with = Counter(name for name, _ in {(name, key[0]) for key in counts for name in key[2] if ":" in name})
+    shared = sorted(name for name, count in tools_with.items() if count > 1)
+    own = sorted({(tool, argument, features[0]) for tool, argument, features, _ in counts})
+    column_of = {term: column for column, term in enumerate([*shared, *own])}
+    design = np.zeros((len(counts), len(column_of)))
     for row, (tool, argument, features, _) in enumerate(counts):
-        for term in [(tool, argument, features[0]), *zip(features)]:
-            rows_of[term].append(row)
-    log_odds = np.array([_log_odds(features) for _, _, features, _ in counts])
-    is_wrong, repeats = np.array([key[3] for key in counts]), np.array(list(counts.values()))
-    shifts = dict.fromkeys(sorted(rows_of), 0.0)
-    for _ in range(_MAX_SWEEPS):
-        largest_step = 0.0
-        for term, rows in rows_of.items():
-            precision = 1 / (FEATURE_VARIANCE if len(term) == 1 else ARGUMENT_VARIANCE)
-            chances = 1 / (1 + np.exp(-log_odds[rows]))
-            slope = repeats[rows] @ (is_wrong[rows] - chances) - precision * shifts[term]
-            step = min(max(slope / (repeats[rows] @ (chances * (1 - chances)) + precision), -1), 1)
-            log_odds[rows] += step
-            shifts[term], largest_step = shifts[term] + step, max(largest_step, abs(step))
-        if largest_step < 1e-4:
+        design[row, [column_of[term] for term in ((tool, argument, features[0]), *features) if term in column_of]] = 1
+    start, is_wrong = np.array([_log_odds(key[2]) for key in counts]), np.array([key[3] for key in counts])
+    precisions = 1 / np.repeat([FEATURE_VARIANCE, ARGUMENT_VARIANCE], [len(shared), len(own)])
+    shifts, repeats = np.zeros(len(column_of)), np.array(list(counts.values()))
+    for _ in range(_MAX_STEPS):
+        chances = 1 / (1 + np.exp(-start - design @ shifts))
+        curvature = (design.T * (repeats * chances * (1 - chances))) @ design + np.diag(precisions)
+        step = np.linalg.solve(curvature, design.T @ (repeats * (is_wrong - chances)) - precisions * shifts)
+        shifts += step / (reach := np.abs(design @ step).max(initial=1))  # a longer step can overshoot
+        if reach == 1 and np.abs(step).max(initial=0) < 1e-3:
             break
+    rounded = shifts.round(2).tolist()
     tools: dict[str, dict[str, dict[str, float]]] = {}
-    for term in (each for each in shifts if len(each) > 1):
-        tools.setdefault(term[0], {}).setdefault(term[1], {})[term[2]] = round(shifts[term], 2)
-    shared = {term[0]: round(shift, 2) for term, shift in shifts.items() if len(term) == 1}
-    return Profile(examples=len(examples), features=shared, tools=tools)
+    for (tool, argument, feature), shift in zip(own, rounded[len(shared) :], strict=True):
+        tools.setdefault(tool, {}).setdefault(argument, {})[feature] = shift
+    return Profile(examples=len(examples), features=dict(zip(shared, rounded, strict=False)), tools=tools)
 
 
 def tune(examples: Sequence[Example]) -> Tuning:

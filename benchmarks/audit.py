@@ -1,0 +1,122 @@
+"""Audits of recorded traffic: what 40 marks teach the gate, and the speed and memory of a long log.
+
+Run: python benchmarks/audit.py --data FOLDER [tuning] [speed]
+"""
+
+import argparse
+import gzip
+import hashlib
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from itertools import count
+from pathlib import Path
+
+from traffic_data import read_calls
+from traffic_fit import collect, fit, using
+
+import worthasking as wa
+from worthasking.monitoring.tuning import fit_profile, read_marks
+
+MARKS, DRAWS = 40, 5
+CUSTOMER_SERVICE = ("tau2", "tau_retail")
+
+
+def conversations(path):
+    return [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
+
+
+def labels_of(log):
+    return {
+        (number, row["messages"][call["message"]]["tool_calls"][call["call"]]["id"]): call
+        for number, row in enumerate(log, 1)
+        for call in row["calls"]
+    }
+
+
+def simulated_marks(log):
+    """Mark each finding on the page whose label says whether its value was wrong."""
+    labels = labels_of(log)
+    for finding in wa.audit(log, workers=1).findings:
+        call = labels[finding["conversation"], finding["call_id"]]
+        is_wrong = call["label"] == "invented" and finding["argument"].split(".")[0] in call["bad_arguments"]
+        if "excerpt" in finding and finding["features"] and (is_wrong or call["label"] == "right"):
+            yield finding | {"value_was": "wrong" if is_wrong else "right"}
+
+
+def held(log, profile=None):
+    labels, findings = labels_of(log), wa.audit(log, profile=profile, workers=1).findings
+    return Counter(labels[key]["label"] for key in {(each["conversation"], each["call_id"]) for each in findings})
+
+
+def tuning(data):
+    calls = read_calls(data / "traffic")
+    examples, rows = collect(calls, data), {}
+    for path in sorted((data / "traffic").glob("*.jsonl.gz")):
+        marked, scored = [], []
+        for row in conversations(path):
+            (marked if int(hashlib.sha256(row["task"].encode()).hexdigest(), 16) % 3 else scored).append(row)
+        source = marked[0]["source"]
+        others = [each for each in examples if each.source.removesuffix("_zh") != source.removesuffix("_zh")]
+        with using(fit(others, calls)):
+            marks = list(simulated_marks(marked))
+            drawn = [random.Random(seed).sample(marks, min(MARKS, len(marks))) for seed in range(DRAWS)]
+            after = sum((held(scored, fit_profile(read_marks(each))) for each in drawn), Counter())
+            total, before = Counter(each["label"] for each in labels_of(scored).values()), held(scored)
+        counts = [(total[label], before[label], after[label] / DRAWS) for label in ("right", "invented")]
+        rows[source] = [len(drawn[0]), *counts[0], *counts[1]]
+    rows["all"] = [sum(column) for column in zip(*rows.values(), strict=True)]
+    print("| source left out | marks (simulated) | right calls | held before | after | inventions | caught before | after |")
+    print("| --- " * 8 + "|")
+    for source, (marks, *counts) in rows.items():
+        cells = [[f"{n:,}", *(f"{it / n:.1%}" if n else "–" for it in shares)] for n, *shares in (counts[:3], counts[3:])]
+        print(f"| {source} | {marks} | {' | '.join(cells[0] + cells[1])} |")
+
+
+def write_long_log(path, rows, calls):
+    """Repeat the conversations, each time with a first line of its own, so that no cache can answer for a copy."""
+    written = 0
+    with gzip.open(path, "wt", compresslevel=1) as file:
+        for number in count():
+            row = rows[number % len(rows)]
+            messages = [{"role": "system", "content": f"Ticket {number}."}, *row["messages"]]
+            print(json.dumps({"conversation_id": number + 1, "messages": messages, "tools": row["tools"]}), file=file)
+            if (written := written + len(row["calls"])) >= calls:
+                return written
+
+
+def run_command(log, workers):
+    """Return wall seconds, CPU seconds of all processes, and the largest one's peak in MB."""
+    command = [sys.executable, "-c", "from worthasking_cli.main import main; main()", "audit", log, "--workers", workers]
+    start, process = time.perf_counter(), subprocess.Popen(map(str, command), cwd=log.parent, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def speed(data):
+    rows = [row for name in CUSTOMER_SERVICE for row in conversations(data / "traffic" / f"{name}.jsonl.gz")]
+    print("| calls | processes | seconds | calls a CPU second | peak memory of a process, MB | page, MB |")
+    print("| --- " * 6 + "|")
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "log.jsonl.gz")
+        for size, workers in ((10_000, 1), (10_000, os.cpu_count()), (100_000, os.cpu_count())):
+            calls = write_long_log(log, rows, size)
+            seconds, cpu_seconds, megabytes = run_command(log, workers)
+            page = log.with_name("audit.html").stat().st_size / 1e6
+            print(f"| {calls:,} | {workers} | {seconds:.0f} | {calls / cpu_seconds:,.0f} | {megabytes:.0f} | {page:.1f} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of outside data")
+    parser.add_argument("parts", nargs="*", default=["tuning", "speed"])
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        {"tuning": tuning, "speed": speed}[part](arguments.data)
+        print(flush=True)
