@@ -14,7 +14,6 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from itertools import count
 from pathlib import Path
 
 from traffic_data import read_calls
@@ -71,28 +70,38 @@ def tuning(data):
         counts = [(total[label], before[label], after[label] / DRAWS) for label in ("right", "invented")]
         rows[source] = [len(drawn[0]), *counts[0], *counts[1]]
     rows["all"] = [sum(column) for column in zip(*rows.values(), strict=True)]
-    print("| source left out | marks (simulated) | right calls | held before | after | inventions | caught before | after |")
+    print("| source left out | simulated marks | right calls | held | after | inventions | caught | after |")
     print("| --- " * 8 + "|")
     for source, (marks, *counts) in rows.items():
-        cells = [[f"{n:,}", *(f"{it / n:.1%}" if n else "–" for it in shares)] for n, *shares in (counts[:3], counts[3:])]
+        cells = [
+            [f"{n:,}", *(f"{it / n:.1%}" if n else "–" for it in shares)] for n, *shares in (counts[:3], counts[3:])
+        ]
         print(f"| {source} | {marks} | {' | '.join(cells[0] + cells[1])} |")
 
 
 def write_long_log(path, rows, calls):
     """Repeat the conversations, each time with a first line of its own, so that no cache can answer for a copy."""
-    written = 0
+    written = number = 0
     with gzip.open(path, "wt", compresslevel=1) as file:
-        for number in count():
+        while written < calls:
             row = rows[number % len(rows)]
             messages = [{"role": "system", "content": f"Ticket {number}."}, *row["messages"]]
             print(json.dumps({"conversation_id": number + 1, "messages": messages, "tools": row["tools"]}), file=file)
-            if (written := written + len(row["calls"])) >= calls:
-                return written
+            written, number = written + len(row["calls"]), number + 1
+    return written
 
 
 def run_command(log, workers):
     """Return wall seconds, CPU seconds of all processes, and the largest one's peak in MB."""
-    command = [sys.executable, "-c", "from worthasking_cli.main import main; main()", "audit", log, "--workers", workers]
+    command = [
+        sys.executable,
+        "-c",
+        "from worthasking_cli.main import main; main()",
+        "audit",
+        log,
+        "--workers",
+        workers,
+    ]
     start, process = time.perf_counter(), subprocess.Popen(map(str, command), cwd=log.parent, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
@@ -109,7 +118,9 @@ def speed(data):
             calls = write_long_log(log, rows, size)
             seconds, cpu_seconds, megabytes = run_command(log, workers)
             page = log.with_name("audit.html").stat().st_size / 1e6
-            print(f"| {calls:,} | {workers} | {seconds:.0f} | {calls / cpu_seconds:,.0f} | {megabytes:.0f} | {page:.1f} |")
+            print(
+                f"| {calls:,} | {workers} | {seconds:.0f} | {calls / cpu_seconds:,.0f} | {megabytes:.0f} | {page:.1f} |"
+            )
 
 
 if __name__ == "__main__":

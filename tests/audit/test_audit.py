@@ -117,7 +117,7 @@ def test_processes_share_a_long_log_and_only_some_findings_keep_their_conversati
     package = import_module("worthasking.audit")
     monkeypatch.setattr(package, "_BATCH_CALLS", 5)
     log, told = [refund(f"A-{number}", f"B-{number}") for number in range(1001, 1081)], []
-    shared = wa.audit(iter(log), workers=2, progress=told.append)
+    shared = wa.audit(iter(log), workers=2, progress=lambda done, total: told.append(done))
     assert shared.to_dict() == wa.audit(log, workers=1).to_dict()
     assert values(shared) == [(number, f"B-{1000 + number}") for number in range(1, 81)]
     assert (told[0], told[-1]) == (5, 80)

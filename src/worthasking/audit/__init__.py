@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from worthasking.audit.logs import MAX_FAULTS_NAMED, Skipped, Transcript, definitions, records, transcripts
+from worthasking.audit.logs import MAX_FAULTS_NAMED, Skipped, Transcript, definitions, files_in, records, transcripts
 from worthasking.audit.repeats import without_repeats
 from worthasking.audit.verdicts import Verdicts, judge, recorded
 from worthasking.conversation.tools import read_tool
@@ -93,7 +93,7 @@ def audit(
     tools: Any = None,
     profile: Profile | StrPath | None = None,
     workers: int = -1,
-    progress: Callable[[int], Any] | None = None,
+    progress: Callable[[int, int | None], Any] | None = None,
 ) -> Audit:
     """Find what the gate would have done with each tool call of a log. No tool is run, and no model is called.
 
@@ -101,12 +101,15 @@ def audit(
     tools: definitions or functions, or a file of definitions. They replace those of the same name in the log.
     profile: the profile that the gate would have, or its file.
     workers: how many processes share a long log; by default one for each core.
-    progress: is told how many calls have been judged so far.
+    progress: is told how many calls have been judged, and about how many there are if that can be told.
     """
     total, own, given = Verdicts(), Verdicts(), _given_tools(tools)
+    paths = [each for each in (log if isinstance(log, list | tuple) else [log]) if isinstance(each, str | PathLike)]
+    size_bytes = sum(file.stat().st_size for each in paths for file in files_in(each))
+    read_bytes: dict[Path, int] = {}
 
     def conversations() -> Iterator[Transcript]:
-        for each in transcripts(records(log, own.skipped), own.skipped):
+        for each in transcripts(records(log, own.skipped, read_bytes), own.skipped):
             if isinstance(each, Transcript):
                 each.tools |= given
                 yield each
@@ -120,10 +123,11 @@ def audit(
         if len(total.findings) > most + MAX_EXCERPTS:
             most = len(_ranked(total.findings))
         if progress:
-            progress(total.remedies.total())
+            done, share = total.remedies.total(), sum([*read_bytes.values()]) / max(size_bytes, 1)
+            progress(done, round(done / share) if 0 < share <= 1 else None)
     total.absorb(own)
     again = None if isinstance(log, Iterator) else partial(audit, log, tools=tools, workers=workers, progress=progress)
-    return Audit(_document(total, log), total.outcomes, again)
+    return Audit(_document(total, paths), total.outcomes, again)
 
 
 def _given_tools(tools: Any) -> dict[str, Any]:
@@ -178,8 +182,7 @@ def _ranked(findings: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return findings
 
 
-def _document(total: Verdicts, log: Any) -> dict[str, Any]:
-    paths = [each for each in (log if isinstance(log, list | tuple) else [log]) if isinstance(each, str | PathLike)]
+def _document(total: Verdicts, paths: list[Any]) -> dict[str, Any]:
     is_sample = SAMPLE_LOG in map(Path, paths)
     subject = "a made-up log" if is_sample else ", ".join(Path(each).resolve().name for each in paths) or "a log"
     if not (total.conversations or total.remedies or total.skipped.counts["without content"]):

@@ -102,8 +102,11 @@ class Transcript:
         return not all(map(_PLACEHOLDER.fullmatch, said))
 
 
-def records(log: Any, skipped: Skipped) -> Iterator[Record]:
-    """Yield the objects of a file, a folder or a list of those, or of objects that are already in memory."""
+def records(log: Any, skipped: Skipped, read_bytes: dict[Path, int] | None = None) -> Iterator[Record]:
+    """Yield the objects of a file, a folder or a list of those, or of objects that are already in memory.
+
+    read_bytes: is kept up to date with how much of each file has been read.
+    """
     is_one = isinstance(log, str | os.PathLike | Mapping) or not isinstance(log, Iterable)
     for number, source in enumerate([log] if is_one else log, 1):
         if isinstance(source, Mapping):
@@ -114,7 +117,7 @@ def records(log: Any, skipped: Skipped) -> Iterator[Record]:
             for path in files_in(source):
                 name = str(path.relative_to(Path(source).parent))
                 try:
-                    for place, record in _in_file(path, name, skipped):
+                    for place, record in _in_file(path, name, skipped, {} if read_bytes is None else read_bytes):
                         yield from _unwrapped(place, record)
                 except (OSError, EOFError, ValueError, zlib.error, csv.Error) as error:
                     skipped.add("broken", name, f"the rest cannot be read ({error}).")
@@ -136,7 +139,7 @@ def _suffix(path: Path) -> str:
     return Path(re.sub(r"([.-]\d+)*(\.gz)?$", "", path.name.lower())).suffix
 
 
-def _in_file(path: Path, name: str, skipped: Skipped) -> Iterator[Record]:
+def _in_file(path: Path, name: str, skipped: Skipped, read_bytes: dict[Path, int]) -> Iterator[Record]:
     if _suffix(path) == ".parquet":
         yield from ((f"{name}, row {number}", row) for number, row in enumerate(_parquet_rows(path), 1))
         return
@@ -147,7 +150,9 @@ def _in_file(path: Path, name: str, skipped: Skipped) -> Iterator[Record]:
             csv.field_size_limit(MAX_RECORD_CHARACTERS)
             yield from ((f"{name}, row {number}", row) for number, row in enumerate(csv.DictReader(text), 2))
         else:
-            yield from _json_objects(text, name, skipped)
+            for record in _json_objects(text, name, skipped):
+                read_bytes[path] = file.tell() if file.seekable() else 0
+                yield record
 
 
 def _parquet_rows(path: Path) -> Iterator[dict[str, Any]]:

@@ -2,8 +2,8 @@
 
 A reader's marks on an audit and users' answers in saved inquiries give the same kind of example. The fit is a logistic
 regression that starts from the gate's own log-odds, with a normal prior on each shift. Each argument has shifts of its
-own. A kind of evidence gets one for all tools only if the examples show it on two or more, so that what one tool teaches
-stays with that tool.
+own. A kind of evidence gets one for all tools only if the examples show it on two or more, so that what one tool
+teaches stays with that tool.
 """
 
 from collections import Counter
