@@ -3,7 +3,6 @@ import json
 import shutil
 import subprocess
 import sys
-from collections import Counter
 from importlib import import_module
 from pathlib import Path
 
@@ -113,6 +112,13 @@ def test_secrets_and_escapes_reach_no_output(cli):
         assert not [each for each in ("tr0ub4dor", "k-77-zebra", "918273", "\x1b") if each in text]
 
 
+def test_a_field_that_only_its_schema_calls_secret_is_hidden():
+    tool = {"name": "unlock", "input_schema": {"properties": {"word": {"type": "string", "writeOnly": True}}}}
+    messages = [user("It is swordfish. Refund me."), call("unlock", word="swordfish"), result("Open.")]
+    audit = wa.audit({"messages": [*messages, call("refund", "call_2", order_id="A-1002")], "tools": [tool]})
+    assert audit.findings and "swordfish" not in json.dumps(audit.to_dict())
+
+
 def test_processes_share_a_long_log_and_only_some_findings_keep_their_conversation(monkeypatch):
     package = import_module("worthasking.audit")
     monkeypatch.setattr(package, "_BATCH_CALLS", 5)
@@ -197,19 +203,24 @@ def test_the_page_in_a_browser_from_reading_to_a_fitted_profile(cli):
 
 def test_on_recorded_traffic_it_gives_exactly_the_gates_verdicts(outside_data):
     for path in sorted((outside_data / "traffic").glob("*.gz")):
-        remedies, held = Counter(), Counter()
+        expected, undefined, calls = {}, set(), 0
         for number, line in enumerate(gzip.decompress(path.read_bytes()).splitlines(), 1):
             record = json.loads(line)
-            tools = {each["function"]["name"]: each for each in record["tools"]}
+            tools, calls = {each["function"]["name"]: each for each in record["tools"]}, calls + len(record["calls"])
             for place in record["calls"]:
                 proposed = record["messages"][place["message"]]["tool_calls"][place["call"]]
-                gate = wa.Gate(tools[proposed["function"]["name"]])
-                inquiry = gate.inquire(proposed["function"]["arguments"], record["messages"][: place["message"]])
-                remedies[inquiry.remedy] += 1
-                held.update(
-                    (number, proposed["id"], each.argument, each.chance) for each in inquiry.findings if each.holds
+                if (tool := tools.get(proposed["function"]["name"])) is None:
+                    undefined.add((number, proposed["id"]))
+                    continue
+                inquiry = wa.Gate(tool).inquire(
+                    proposed["function"]["arguments"], record["messages"][: place["message"]]
                 )
-        audit = wa.audit(path)
-        keys = ("conversation", "call_id", "argument", "chance")
-        assert +Counter(audit.to_dict()["remedies"]) == remedies
-        assert Counter(tuple(map(each.get, keys)) for each in audit.findings if each["argument"]) == held
+                if inquiry.remedy != "run":
+                    held = {each.argument: each.chance for each in inquiry.findings if each.holds}
+                    expected[number, proposed["id"]] = (inquiry.remedy, held)
+        audit, found = wa.audit(path), {}
+        for each in audit.findings:
+            if (key := (each["conversation"], each["call_id"])) not in undefined:
+                held = found.setdefault(key, (each["remedy"], {}))[1]
+                held |= {each["argument"]: each["chance"]} if each["argument"] else {}
+        assert (audit.calls, found) == (calls, expected)

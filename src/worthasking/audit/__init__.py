@@ -6,20 +6,20 @@ stay in memory. A reader's marks on those findings, and live outcomes, go to `mo
 """
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from worthasking.audit.logs import MAX_FAULTS_NAMED, Skipped, Transcript, definitions, files_in, records, transcripts
+from worthasking.audit.logs import Skipped, Transcript, definitions, files_in, records, transcripts
 from worthasking.audit.repeats import without_repeats
 from worthasking.audit.verdicts import Verdicts, judge, recorded
-from worthasking.conversation.tools import read_tool
+from worthasking.conversation.tools import list_definitions, read_tool
 from worthasking.errors import InputError
 from worthasking.files import StrPath
 from worthasking.gate.profile import Profile
@@ -31,6 +31,7 @@ __all__ = ["SAMPLE_LOG", "Audit", "audit"]
 SAMPLE_LOG = Path(__file__).with_name("made_up_log.jsonl")
 MAX_EXCERPTS, MAX_EXCERPTS_AN_ARGUMENT = 500, 50
 
+_FIRST_FEW = 10
 _BATCH_CALLS, _BATCH_PARTS = 250, 5_000
 _BATCHES_IN_PROCESS = 6  # as long as other processes would take to start
 _NOTES = {
@@ -74,10 +75,11 @@ class Audit:
         marked = read_marks(marks)
         tuning = tune([*marked, *self._outcomes])
         if self._again and self._document["conversations"]:
-            left_in = {each.conversation for each in marked}
-            audits = (self, self._again(profile=tuning.profile))
-            calls = ({(*map(each.get, ("conversation", "call")),) for each in own.findings} for own in audits)
-            before, after = (sum(each[0] is not None and each[0] not in left_in for each in own) for own in calls)
+            left_in = {None, *(each.conversation for each in marked)}
+            before, after = (
+                len({(it["conversation"], it["position"]) for it in own.findings if it["conversation"] not in left_in})
+                for own in (self, self._again(profile=tuning.profile))
+            )
             tuning.held["calls in conversations with no mark"] = (before, after)
         return tuning
 
@@ -135,7 +137,7 @@ def _given_tools(tools: Any) -> dict[str, Any]:
     if isinstance(tools, str | PathLike):
         found = definitions([record for _, record in records(tools, skipped)])
     else:
-        listed = tools if isinstance(tools, list | tuple) else [tools]
+        listed = list_definitions(tools or [])
         found = definitions([_definition(each) if callable(each) else each for each in listed])
     if skipped.faults or (tools and not found):
         cause = skipped.faults[0] if skipped.faults else f"{tools!s:.200} names no tool."
@@ -169,16 +171,14 @@ def _judged(batches: Iterator[Any], profile: Profile | None, workers: int) -> It
 
 
 def _ranked(findings: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Sort findings by expected cost, and leave the conversation only with the costliest few of each argument."""
+    """Sort findings by expected cost. The first few of every argument keep their conversation, then the costliest."""
     findings.sort(key=lambda each: -each["expected_cost"])
-    kept: Counter[tuple[str, str]] = Counter()
-    count = 0
-    for finding in (each for each in findings if "excerpt" in each):
-        key = (finding["tool"], finding["argument"])
-        if kept[key] >= MAX_EXCERPTS_AN_ARGUMENT or count >= MAX_EXCERPTS:
+    counters: dict[tuple[str, str], Iterator[int]] = defaultdict(count)
+    ranks = [(next(counters[each["tool"], each["argument"]]), each) for each in findings if "excerpt" in each]
+    ranks.sort(key=lambda pair: (pair[0] >= _FIRST_FEW, pair[0] >= MAX_EXCERPTS_AN_ARGUMENT))
+    for place, (rank, finding) in enumerate(ranks):
+        if rank >= MAX_EXCERPTS_AN_ARGUMENT or place >= MAX_EXCERPTS:
             del finding["excerpt"], finding["message"]
-        else:
-            kept[key], count = kept[key] + 1, count + 1
     return findings
 
 
@@ -191,9 +191,9 @@ def _document(total: Verdicts, paths: list[Any]) -> dict[str, Any]:
             "with `messages`, OpenTelemetry spans, Langfuse or LangSmith exports, or shadow records."
         )
     remedies, calls_of = Counter({"run": 0, "return": 0, "ask": 0}), Counter[str]()
-    for (tool, remedy), count in total.remedies.items():
-        remedies[remedy] += count
-        calls_of[tool] += count
+    for (tool, remedy), calls in total.remedies.items():
+        remedies[remedy] += calls
+        calls_of[tool] += calls
     arguments: dict[tuple[str, str], dict[str, Any]] = {}
     for finding in _ranked(total.findings):
         tool, argument = finding["tool"], finding["argument"]
@@ -220,7 +220,7 @@ def _notes(total: Verdicts) -> list[str]:
     if total.undefined:
         notes.append(
             f"The log has no definition of {', '.join(name for name, _ in total.undefined.most_common(20)):.300}, so "
-            f"{total.undefined.total():,} of the calls are judged from their arguments alone. Give them with --tools."
+            f"the audit worked from the calls alone ({total.undefined.total():,}). Give the definitions with --tools."
         )
     if total.undated:
         notes.append(
@@ -228,7 +228,7 @@ def _notes(total: Verdicts) -> list[str]:
             "in the system prompt or else from today, which may be why they are doubted."
         )
     notes += [note.format(total.skipped.counts[kind]) for kind, note in _NOTES.items() if total.skipped.counts[kind]]
-    return notes + total.skipped.faults[:MAX_FAULTS_NAMED]
+    return notes + total.skipped.faults
 
 
 class _CallablePackage(ModuleType):

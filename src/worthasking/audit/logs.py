@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from worthasking.conversation.messages import Part, field_of, first_field, read_message, text_of
+from worthasking.conversation.tools import list_definitions
 from worthasking.errors import InputError
 
 MAX_RECORD_CHARACTERS = 200_000_000
@@ -259,7 +260,9 @@ def _joined(lines: Iterable[Record], skipped: Skipped) -> Iterable[Transcript]:
         agent = str(first_field(line, "agentId", "parent_tool_use_id") or line.get("isSidechain") or "")
         transcript = by_agent.setdefault(agent, Transcript(place))
         try:
-            transcript.tools |= definitions(field_of(line.get("attachment"), "tools"))
+            transcript.tools |= definitions(
+                [each.get("schema") for each in field_of(line.get("attachment"), "tools") or ()]
+            )
             transcript.extend(_messages_of_line(line, is_first=not transcript.calls), _time(line))
         except (InputError, TypeError, AttributeError) as error:
             skipped.add("broken", place, error)
@@ -288,7 +291,9 @@ def _transcript(place: str, record: Mapping[str, Any], skipped: Skipped) -> Tran
     # Langfuse's LangChain handler files definitions as results, where their examples would count as sources.
     filed = [each for each in history if _is_filed_definition(each)]
     parameters = field_of(decoded(record.get("extra")), "invocation_params")
-    listed = [first_field(each, "tools", "functions", "toolConfig") for each in (request, request.get("config"))]
+    listed = [
+        decoded(first_field(each, "tools", "functions", "toolConfig")) for each in (request, request.get("config"))
+    ]
     tools = definitions([*listed, field_of(parameters, "tools"), *(each["content"] for each in filed)])
     session = first_field(record, "conversation_id", "thread_id", "session_id") if request is record else ""
     transcript = Transcript(place, str(request.get("model") or ""), str(session or ""), tools)
@@ -364,19 +369,10 @@ def _is_filed_definition(message: Any) -> bool:
 
 
 def definitions(tools: Any) -> dict[str, Any]:
-    """Return tool definitions by name, out of the lists and wrappers that vendors put them in."""
-    if isinstance(tools := decoded(tools), list):
-        return {name: each for tool in tools for name, each in definitions(tool).items()}
-    if not isinstance(tools, Mapping):
-        return {}
-    inner = first_field(tools, "tools", "function_declarations", "functionDeclarations", "toolSpec", "function")
-    if inner := inner or (field_of(tools.get("schema"), "input_schema") and tools["schema"]):
-        return definitions(inner)
-    if schema := first_field(tools, "parameters_json_schema", "parametersJsonSchema") or field_of(
-        tools.get("inputSchema"), "json"
-    ):
-        tools = {**tools, "parameters": schema}
-    return {str(tools["name"]): tools} if "name" in tools else {}
+    """Return tool definitions by name. They are checked only when a call needs one."""
+    listed = (each for each in list_definitions(decoded(tools)) if isinstance(each, Mapping))
+    named = ((first_field(each, "function", "custom", "toolSpec") or each, each) for each in listed)
+    return {str(inner["name"]): each for inner, each in named if "name" in inner}
 
 
 def decoded(value: Any) -> Any:

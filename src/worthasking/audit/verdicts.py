@@ -4,16 +4,18 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
-from worthasking.audit.logs import LoggedCall, Skipped, Transcript, decoded
+from worthasking.audit.logs import MAX_FAULTS_NAMED, LoggedCall, Skipped, Transcript, decoded
 from worthasking.conversation.messages import Part
 from worthasking.core.saved import SavedInquiry
 from worthasking.core.steps import Abstain, Ask
 from worthasking.errors import InputError
 from worthasking.gate import CallInquiry, Gate, shadow
+from worthasking.gate.arguments import dotted_value
 from worthasking.gate.masking import mask_text, secrets_in
 from worthasking.gate.profile import Profile
 from worthasking.gate.risk import Finding
@@ -49,7 +51,7 @@ class Verdicts:
         self.conversations = max(self.conversations, other.conversations)
         self.outcomes += other.outcomes
         self.skipped.counts += other.skipped.counts
-        self.skipped.faults += other.skipped.faults
+        self.skipped.faults = (self.skipped.faults + other.skipped.faults)[:MAX_FAULTS_NAMED]
 
 
 def judge(batch: Iterable[tuple[int, Transcript]], profile: Profile | None) -> Verdicts:
@@ -58,28 +60,19 @@ def judge(batch: Iterable[tuple[int, Transcript]], profile: Profile | None) -> V
     for conversation, transcript in batch:
         verdicts.conversations = max(verdicts.conversations, conversation)
         excerpts = _Excerpts(transcript)
-        gates: dict[str, Gate] = {}
         for call in transcript.calls:
             part = transcript.parts[call.position]
             try:
-                if part.tool not in transcript.tools:
-                    gates[part.tool] = _gate(json.dumps(_guessed_definition(part)), profile_json)
-                    verdicts.undefined[part.tool] += 1
-                elif part.tool not in gates:
-                    gates[part.tool] = _gate(json.dumps(transcript.tools[part.tool], default=str), profile_json)
-                messages = transcript.parts[: call.seen]
-                inquiry = gates[part.tool].inquire(part.text, messages, today=call.time, call_id=part.call_id or None)
-            except InputError as error:
-                verdicts.skipped.add("refused", transcript.place, mask_text(str(error), excerpts.secrets))
+                gate = _gate(json.dumps(transcript.tools.get(part.tool) or _guessed_definition(part)), profile_json)
+                inquiry = gate.inquire(part.text, transcript.parts[: call.seen], today=call.time)
+            except Exception as error:  # one call must not end the audit of a long log
+                cause = excerpts.hide(str(error)) if isinstance(error, InputError) else type(error).__name__
+                verdicts.skipped.add("refused", transcript.place, cause)
                 continue
             verdicts.remedies[part.tool, inquiry.remedy] += 1
+            verdicts.undefined[part.tool] += part.tool not in transcript.tools
             if inquiry.remedy != "run":
-                where = {
-                    "conversation": conversation,
-                    "call_id": part.call_id or None,
-                    "place": transcript.place,
-                    "call": call.position,
-                }
+                where = {"conversation": conversation, "call_id": part.call_id or None, "place": transcript.place}
                 verdicts.findings += (where | each for each in excerpts.findings(call, inquiry))
                 verdicts.undated += call.time is None and any(each.shape == "date" for each in _held(inquiry))
     return verdicts
@@ -169,35 +162,27 @@ class _Excerpts:
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
-        self._hidden: dict[str, str] = {}
-        self._secrets: list[str] | None = None
+        self.hide = cache(lambda text: mask_text(text, self._secrets))
 
-    @property
-    def secrets(self) -> list[str]:
-        if self._secrets is None:
-            self._secrets = [each for part in self._transcript.parts for each in self._secrets_of(part)]
-        return self._secrets
-
-    def _secrets_of(self, part: Part) -> list[str]:
-        if part.kind not in ("call", "result", "error") or not isinstance(data := decoded(part.text), dict | list):
-            return []
-        tool = self._transcript.tools.get(part.tool, {}) if part.kind == "call" else {}
-        schema: Any = next((tool[key] for key in ("parameters", "input_schema", "inputSchema") if tool.get(key)), {})
-        return secrets_in(data, schema)
-
-    def hide(self, text: str) -> str:
-        if text not in self._hidden:
-            self._hidden[text] = mask_text(text, self.secrets)
-        return self._hidden[text]
+    @cached_property
+    def _secrets(self) -> list[str]:
+        secrets: list[str] = []
+        for part in self._transcript.parts:
+            if part.kind in ("call", "result", "error") and isinstance(data := decoded(part.text), dict | list):
+                secrets += secrets_in(data)
+                with suppress(KeyError, InputError):  # a schema can make a secret of any name
+                    secrets += secrets_in(data, _gate(json.dumps(self._transcript.tools[part.tool]), None).tool.schema)
+        return secrets
 
     def findings(self, call: LoggedCall, inquiry: CallInquiry) -> Iterator[dict[str, Any]]:
         step = inquiry.next()
         message = self.hide(step.text if isinstance(step, Ask) else inquiry.note)
         tool, remedy = inquiry.tool.name, inquiry.remedy
         for each in _held(inquiry):
-            value = self._shown(each.value)
+            value = self._shown(dotted_value(inquiry.plan.call.proposed, each.argument))
             finding = _finding(tool, each.argument, remedy, self.hide(each.why), each.chance, each.stake, each.features)
-            yield finding | {"value": value, "message": message, "excerpt": list(self._turns(call, each, value))}
+            excerpt = list(self._turns(call, each, value))
+            yield finding | {"value": value, "position": call.position, "message": message, "excerpt": excerpt}
 
     def _shown(self, value: Any) -> Any:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

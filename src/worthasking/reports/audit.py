@@ -11,8 +11,7 @@ from worthasking.reports.pages import render_page
 
 MAX_FINDINGS_SHOWN = 1_000
 
-REMEDIES = {"run": "would run", "return": "would go back to the model", "ask": "would reach a person"}
-"""Where a call can end up. One that a look-up or a judge would settle is rare in a log, and is counted apart."""
+_REMEDIES = {"run": "would run", "return": "would go back to the model", "ask": "would reach a person"}
 
 _LINES_PRINTED = 5
 _MARK_FIELDS = ("conversation", "call_id", "tool", "argument", "features", "stake")
@@ -27,8 +26,8 @@ def page(document: dict[str, Any]) -> str:
         audit=document,
         heading=_heading(document),
         findings=shown,
-        remedies=remedy_rows(document),
-        value_text=value_text,
+        remedies=_remedy_rows(document),
+        value_text=_value_text,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -39,7 +38,7 @@ def text(document: dict[str, Any]) -> str:
     """Return the summary for a terminal."""
     lines = [_heading(document)]
     lines += [
-        f"{count:>8,} {share:>6}  {meaning}" for _, count, share, meaning in remedy_rows(document) if document["calls"]
+        f"{count:>8,} {share:>6}  {meaning}" for _, count, share, meaning in _remedy_rows(document) if document["calls"]
     ]
     if document["findings"]:
         lines += ["", "The arguments behind most of it:"]
@@ -47,8 +46,11 @@ def text(document: dict[str, Any]) -> str:
             name = short_label(f"{each['tool']}.{each['argument']}", 70)
             lines.append(f"{each['findings']:>8,} of {each['calls']:<6,} {name}")
         lines += ["", "The worst findings:"]
-        for each in document["findings"][:_LINES_PRINTED]:
-            value = "" if each["value"] is None else f"={short_label(value_text(each['value']), 50)}"
+        worst: dict[tuple[str, str], Any] = {}
+        for each in document["findings"]:
+            worst.setdefault((each["tool"], each["argument"]), each)
+        for each in list(worst.values())[:_LINES_PRINTED]:
+            value = "" if each["value"] is None else f"={short_label(_value_text(each['value']), 50)}"
             where = f"conversation {each['conversation']}" if each["conversation"] else each["place"]
             chance = "" if each["chance"] is None else f", {each['chance']:.0%} likely wrong"
             call = short_label(f"{each['tool']}({each['argument']}{value})", 140)
@@ -65,18 +67,18 @@ def rows(document: dict[str, Any]) -> list[dict[str, Any]]:
     """Return a row for each finding."""
     return [
         {key: value for key, value in each.items() if key not in ("excerpt", "features")}
-        | {"value": value_text(each["value"])}
+        | {"value": _value_text(each["value"])}
         for each in document["findings"]
     ]
 
 
-def remedy_rows(document: dict[str, Any]) -> list[tuple[str, int, str, str]]:
+def _remedy_rows(document: dict[str, Any]) -> list[tuple[str, int, str, str]]:
     """Return each remedy with its count, its share of the calls, and its meaning."""
     return [
-        (name, count, f"{count / max(document['calls'], 1):.1%}", REMEDIES.get(name, f"would wait for a {name}"))
+        (name, count, f"{count / max(document['calls'], 1):.1%}", _REMEDIES.get(name, f"would wait for a {name}"))
         for name, count in document["remedies"].items()
     ]
 
 
-def value_text(value: Any) -> str:
+def _value_text(value: Any) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False)
