@@ -25,7 +25,7 @@ KIND_OF: dict[str, Kind] = {shape: kind for kind, shapes in SHAPES.items() for s
 
 EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+", re.ASCII)
 URL = re.compile(r"(?:[a-z][a-z0-9+]{1,12}://|www\.)[^\s<>\"'`)\]]*[^\s<>\"'`)\].,;:!?]", re.IGNORECASE)
-_PATH = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:)?[/\\][^\n]*|[\w.-]+(?:/[\w.-]+)*\.[A-Za-z][A-Za-z0-9]{0,4}")
+_PATH = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:)?[/\\][^\n]*|[\w.-]+(?:/[\w.-]+)*\.[a-z][a-z0-9]{0,4}")
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:[T ].{1,32})?|\d\d?[-/.]\d\d?[-/.]\d{4}.{0,12}|\d\d?:\d\d.{0,12}")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
 _CODE = re.compile(r"(?=.*\d.*\d)(?=.*[A-Za-z#])[#\w.:-]{4,}|0\d{3,}", re.ASCII)
@@ -59,11 +59,11 @@ _SHAPE_BY_NOUN = {
 }
 _MODEL_CHOICES = word_set(
     """action command operation op mode format sort order by direction level priority severity sentiment intent label
-    risk field verbosity encoding strategy engine model output style"""
+    reason risk field verbosity encoding strategy engine model output style"""
 )
 _LIMITS = word_set("max maximum top num n number page per batch")
 _LIMITED = word_set("result row item record entry line length char character token size k n count page depth hit byte")
-_SHARED_CODES = word_set("zip zipcode postcode postal pin password passwd cvv recipient receiver payee assignee")
+_SHARED_CODES = word_set("pin password passwd cvv recipient receiver payee assignee")
 _SENDS = word_set("send post reply mail email tweet sms notify publish to recipient recipients channel")
 _EMPTY_NOUNS = word_set("name number no num code value list string new old")
 READS = word_set(
@@ -138,9 +138,26 @@ def listed_in_words(argument: Argument) -> tuple[str, ...]:
     )
 
 
+def id_form(token: str) -> str:
+    """Return what ids of one sort have in common, or "" for a plain word."""
+    token = token.lstrip("#")
+    if "@" in token:
+        return "@"
+    if len(token) < 3 or not (any(map(str.isdigit, token)) or (token.isupper() and len(token) > 4)):
+        return ""
+    if token.isalnum():
+        return f"{'9' if token.isdigit() else 'A'}{len(token)}"
+    return re.sub(r"\d", "9", re.sub(r"[A-Za-z]+(?:_[A-Za-z]+)*", "A", token))
+
+
+def is_postcode(name: str) -> bool:
+    return not word_set("zip zipcode postcode postal").isdisjoint(nouns_of(name))
+
+
 def identifies(argument: Argument, value: Any) -> bool:
     """Return whether a value stands for one thing or person, as an order's id does and a postcode does not."""
-    return shape_of(argument, value) in ("id", "email") and _SHARED_CODES.isdisjoint(nouns_of(argument.path[-1]))
+    is_shared = is_postcode(argument.path[-1]) or not _SHARED_CODES.isdisjoint(nouns_of(argument.path[-1]))
+    return shape_of(argument, value) in ("id", "email") and not is_shared
 
 
 def shape_of(argument: Argument, value: Any, kind: Kind | None = None) -> str:
@@ -164,7 +181,8 @@ def _shape(argument: Argument, value: Any) -> str:
         return _text_shape(value.strip(), named, argument)
     if value is None and argument.schema.get("type") not in ("integer", "number"):
         return named or "name"
-    return named if named in ("id", "setting") else "number"
+    is_position = nouns in (("start",), ("end",), ("index",))
+    return named if named in ("id", "setting") else "setting" if is_position else "number"
 
 
 @lru_cache(maxsize=4_096)

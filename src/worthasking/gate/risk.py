@@ -28,7 +28,7 @@ FIXED_CHANCES = {
     "default": 0.02,
     "confirmed": MIN_CHANCE,
     "repeated": 0.0,
-    "left to the model": 0.0,
+    "own": MIN_CHANCE,
 }
 
 _PRICED_DEFAULT_CHANCE = 0.1

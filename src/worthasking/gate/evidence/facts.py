@@ -9,7 +9,7 @@ from worthasking.language import Field, word_set
 
 SOURCED = word_set("said paraphrased agreed confirmed found given derived joined reused")
 """It has a source: the user, a result, the system prompt, or a step from those."""
-LACKING = word_set("absent partial missing")
+LACKING = word_set("absent partial blank unread missing")
 """Nothing speaks for it, and nothing against."""
 DEFAULTS = frozenset({"default", "default written"})
 PROSE = word_set("text message code query")

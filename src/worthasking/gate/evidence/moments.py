@@ -18,7 +18,7 @@ from worthasking.language import Mention, Text, convert_unit
 Moment = date | datetime | time
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[t ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:z|[+-]\d\d:?\d\d)?)?")
-_NAMES_ITS_YEAR = re.compile(r"\d{4}|year")
+_NAMES_ITS_YEAR = re.compile(r"\d{4}")
 _MAX_ANCHORS = 300
 _CLOCK_SLACK = timedelta(seconds=90)
 

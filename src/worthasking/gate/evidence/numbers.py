@@ -54,7 +54,7 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     traits = ("one",) * (number == 1) + ("zero",) * (number == 0) + ("money",) * results.is_money(leaf.name)
     if spoken or rival:
         evidence = spoken or index.contradicted(leaf, *rival)  # type: ignore[misc]
-        return replace(evidence, traits=evidence.traits + traits + ("in a result",) * bool(in_result))
+        return replace(evidence, traits=evidence.traits + traits + ("in a result",) * bool(in_result) + ("rival",) * bool(spoken and rival))
     return in_result or replace(ABSENT, traits=traits)
 
 

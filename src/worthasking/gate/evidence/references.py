@@ -11,7 +11,7 @@ from worthasking.gate.evidence import results
 from worthasking.gate.evidence.context import Context, Speech, find_whole
 from worthasking.gate.evidence.facts import Evidence, Leaf
 from worthasking.gate.evidence.speech import MentionIndex
-from worthasking.gate.kinds import URL, creates, name_only_reads, nouns_of
+from worthasking.gate.kinds import URL, creates, id_form, is_postcode, name_only_reads, nouns_of
 from worthasking.gate.masking import is_secret
 from worthasking.language import Mention, name_words, stem, word_set
 from worthasking.language.lexicon import COMMON
@@ -160,8 +160,8 @@ def _is_incidental(context: Context, passage: Passage, start: int, address: str)
 
 def _neighbour(index: MentionIndex, leaf: Leaf, in_result: Evidence | None) -> Evidence | None:
     """Find that the user named, or agreed to, another id of the same form, which nothing has dealt with yet."""
-    context, form = index.context, _form(str(leaf.value))
-    if not form or leaf.shape not in ("id", "email"):
+    context, form = index.context, id_form(str(leaf.value))
+    if not form or leaf.shape not in ("id", "email") or is_postcode(leaf.name):
         return None
     in_call = {_letters(str(each.value)) for each in context.leaves[:1_000]}
     for speech in context.speeches:
@@ -198,25 +198,13 @@ def _is_open_rival(context: Context, leaf: Leaf, token: str) -> bool:
     return not cells or any(cell.key in keys or results.fits(leaf, cell) for cell in cells)
 
 
-def _form(token: str) -> str:
-    """Return what ids of one sort have in common, or "" for a plain word."""
-    token = token.lstrip("#")
-    if "@" in token:
-        return "@"
-    if len(token) < 3 or not (any(map(str.isdigit, token)) or (token.isupper() and len(token) > 4)):
-        return ""
-    if token.isalnum():
-        return f"{'9' if token.isdigit() else 'A'}{len(token)}"
-    return re.sub(r"\d", "9", re.sub(r"[A-Za-z]+(?:_[A-Za-z]+)*", "A", token))
-
-
 def _tokens(speech: Speech) -> dict[str, list[tuple[str, int]]]:
     memo = speech.text.memo
     if _tokens not in memo:
         by_form: dict[str, list[tuple[str, int]]] = {}
         for match in _TOKEN.finditer(speech.text.raw):
             if speech.text.raw[match.start() - 1 : match.start()] != "$":
-                by_form.setdefault(_form(match[0]), []).append((match[0], match.start()))
+                by_form.setdefault(id_form(match[0]), []).append((match[0], match.start()))
         memo[_tokens] = by_form
     return dict(memo[_tokens])
 

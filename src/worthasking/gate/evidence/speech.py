@@ -9,7 +9,7 @@ from typing import Any
 from worthasking.conversation.index import cell_key
 from worthasking.gate.evidence.context import RECENT_MESSAGES, Context, Speech, find_whole
 from worthasking.gate.evidence.facts import PROSE, Evidence, Leaf
-from worthasking.gate.kinds import KIND_OF
+from worthasking.gate.kinds import id_form
 from worthasking.language import Mention, assign, find_mentions, word_set
 from worthasking.language.lexicon import FUNCTION_WORDS
 
@@ -136,6 +136,7 @@ class MentionIndex:
         asks_for_another = question.raw.endswith("?") and question.at(0) in ("what", "which", "can", "could", "who")
         asks_for_another = asks_for_another and not any(map(leaf.field.is_about, question.words))
         rivals = [each for each in self.rivals(speech, leaf) if each.values and _is_like(leaf, each.values[0])]
+        rivals = [each for each in rivals if is_bare or any(0 <= each.first - at < 8 for at in text.corrections)]
         return (speech, rivals[-1]) if rivals and (text.corrections or not asks_for_another) else None
 
     def _supported(self, leaf: Leaf, speech: Speech, mention: Mention) -> Evidence:
@@ -153,7 +154,7 @@ class MentionIndex:
     def _crossed(self, leaf: Leaf, speech: Speech, mention: Mention) -> Evidence | None:
         """Find Alice and $30 in "pay Alice $50 and Bob $30": each of two values stands beside a rival of the other."""
         text = speech.text
-        if speech.is_agreed or len(text.pieces) < 2 or not (rivals := self.rivals(speech, leaf)):
+        if speech.is_agreed or not 2 <= len(text.pieces) <= 6 or not (rivals := self.rivals(speech, leaf)):
             return None
         here = text.piece_span(mention.first)
         for other in (
@@ -187,7 +188,7 @@ class MentionIndex:
         return None
 
     def contradicted(self, leaf: Leaf, speech: Speech, rival: Mention, status: str = "contradicted") -> Evidence:
-        traits = ["named"] * (rival.cue == 2) + ["guessed"] * rival.is_guess
+        traits = [f"cue {rival.cue}", "guessed" if rival.is_guess else rival.match]
         evidence = quoting(speech, rival, status, "it is not what the user said, which was", *traits)
         return replace(evidence, offered=tuple(filter(leaf.owner.allows, rival.values[:1])))
 
@@ -213,9 +214,7 @@ def _found(speech: Speech, leaf: Leaf) -> list[Mention]:
 
 def _is_like(leaf: Leaf, other: Any) -> bool:
     """A bare word corrects a name, but only an id corrects an id."""
-    return KIND_OF[leaf.shape] != "reference" or any(map(str.isalpha, str(other))) == any(
-        map(str.isalpha, str(leaf.value))
-    )
+    return leaf.shape != "id" or id_form(str(other)) == id_form(str(leaf.value))
 
 
 def _is_alike(one: Mention, other: Mention) -> bool:

@@ -119,7 +119,8 @@ def _unfit_region(index: MentionIndex, leaf: Leaf, spoken: Evidence) -> Evidence
             region = next(filter(places.is_region, phrases), None) if after in text.capitalised else None
             if region and not any(places.may_lie_in(region, tail) for tail in tails):
                 return quoting(speech, replace(mention, stop=after + len(region)), "contradicted", "the user said")
-    is_fit = all(places.is_region(tail) and places.may_lie_in(head, tail) for tail in unsaid)
+    # The lists know only towns with airports, so they cannot say that a state has no Fremont.
+    is_fit = all(places.is_region(it) and (places.may_lie_in(head, it) or len("".join(it)) <= 3) for it in unsaid)
     status, trait = ("paraphrased", "region added") if is_fit else ("partial", "head said")
     return replace(spoken, status=status, traits=(trait,), why=spoken.why + ("" if is_fit else ", but not the rest"))
 
@@ -179,7 +180,7 @@ def _dictated(context: Context, request: Speech, leaf: Leaf, text: str) -> Evide
     """Compare a short text with the user's words: the same, a quotation miscopied, or about something else."""
     words = split_words(text)
     if words and request.text.find(words):
-        return Evidence(status="said", why="the user gave it", message=request.passage.message, quote=text[:120])
+        return replace(OWN_WORK, why="it is the user's own words", message=request.passage.message, quote=text[:120])
     known, unknown = _known_words(context, text, set())
     in_call = " ".join(str(each.value)[:2_000] for each in context.leaves[:50]).lower()
     for quoted in (match[match.lastindex or 0] for match in islice(_QUOTED.finditer(request.text.raw), 20)):
