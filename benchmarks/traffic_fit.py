@@ -39,6 +39,7 @@ class Example(NamedTuple):
     features: tuple[str, ...]
     is_wrong: bool
     weight: float
+    task: str = ""
 
 
 def examples_of(
@@ -94,9 +95,8 @@ def collect(calls: list[Call], data: Path) -> list[Example]:
             *((each, weight * SPOILT_WEIGHT) for each in (spoilt(call, rng) if call.label == "right" else ())),
         ]
         for each, share in variants:
-            examples += examples_of(
-                call.source, gate_of(call.tool), each.arguments, each.messages, each.bad_arguments, share
-            )
+            found = examples_of(call.source, gate_of(call.tool), each.arguments, each.messages, each.bad_arguments, share)
+            examples += (example._replace(task=call.task) for example in found)
     for episode in (each for each in sgd_episodes(data / "dialogue") if each.half == 0):
         guessed = {name for name in episode.required if name not in episode.stated}
         wrong = guessed | {name for name, value in episode.proposed.items() if value != episode.truth[name]}

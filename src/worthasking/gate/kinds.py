@@ -212,6 +212,8 @@ def _text_shape(text: str, named: str, argument: Argument) -> str:
             return "email"
         if URL.fullmatch(text):
             return "url"
+    if re.fullmatch(r"[@#]\w+", text) and named in ("", "text"):
+        return "id" if text[0] == "@" or _CODE.fullmatch(text) else "name"
     if named in ("text", "message"):
         return "message" if _sends(argument.tool) else "text"
     if named and KIND_OF[named] == "own":

@@ -175,7 +175,7 @@ def _needs_user(standing: Standing, name: str) -> float:
         return 1.0
     if finding.status in SOURCED:  # only a high price has it confirmed
         return float(finding.chance * WRITE_STAKE <= MODEL_TURN_COST)
-    is_findable = finding.kind == "reference" and plan.call.can_look_up
+    is_findable = plan.call.can_look_up and (finding.kind == "reference" or finding.status != "missing")
     is_lacking = finding.status in LACKING and not finding.offered and plan.arguments[name].is_needed
     return standing.chances[name] if is_lacking and not is_findable else 0.0
 

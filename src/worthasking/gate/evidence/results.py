@@ -15,7 +15,7 @@ MAX_RESULTS_READ = 8
 _VAGUE = word_set(
     "id number no code key name value ref reference result data item list new old first second receiver recipient sender owner assignee target source parent to from"
 )
-_MONEY = word_set("amount price cost total balance fee due sum value charge refund paid payment budget")
+_MONEY = word_set("amount price cost total balance fee due sum charge refund paid payment budget")
 
 
 def found(passage: Passage, start: int, needle: str, status: str = "found", *traits: str, why: str = "") -> Evidence:

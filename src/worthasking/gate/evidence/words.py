@@ -62,9 +62,9 @@ def trace_choice(index: MentionIndex, leaf: Leaf) -> Evidence:
             return results.found(*in_system, needle, "given")
     if len(choices) == 1:
         return Evidence(status="given", why="the tool takes no other value")
-    evidence = _by_words(context, leaf) if leaf.shape == "choice" else ABSENT
-    is_named = not leaf.field.name_stems.isdisjoint(context.user_stems)
     is_every = len(choices) > 2 and sum(each.argument is leaf.argument for each in context.leaves) == len(choices)
+    evidence = _by_words(context, leaf) if leaf.shape == "choice" and not is_every else ABSENT
+    is_named = not leaf.field.name_stems.isdisjoint(context.user_stems)
     traits = ("off",) * (needle == "false") + ("topic raised",) * is_named + ("all listed",) * is_every
     return replace(evidence, traits=evidence.traits + traits)
 
@@ -130,6 +130,8 @@ def _by_words(context: Context, leaf: Leaf) -> Evidence:
     known, unknown = _known_words(context, str(leaf.value), set(nouns_of(leaf.name)))
     if not known:
         return ABSENT
+    if not unknown and len(known) > 1 and not leaf.field.name_stems.isdisjoint(map(stem, split_words(str(leaf.value)))):
+        return replace(ABSENT, traits=("names the field",))  # "the company's stock symbol"
     if not unknown:
         return Evidence(status="paraphrased", why="each of its words is in the conversation", traits=("scattered",))
     traits = ("mostly",) * (len(known) > len(unknown)) + ("head unknown",) * (
