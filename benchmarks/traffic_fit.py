@@ -68,7 +68,8 @@ def spoilt(call: Call, rng: random.Random) -> Iterator[Call]:
         for it in scalars(call.arguments)
         if it[0] and getattr(findings.get(it[0][0]), "status", "") in ("said", "paraphrased")
     ]
-    for path, value in rng.sample(said, min(len(said), 1)):
+    is_exploring = any("exploring" in each.traits for each in findings.values())  # there a new value may be right
+    for path, value in rng.sample(said, min(len(said), 0 if is_exploring else 1)):
         argument = gate.config.call.field(path[0])
         if others := [each for each in argument.choices if str(each).lower() != str(value).lower()]:
             yield changed(call, path, rng.choice(others), "spoilt")
@@ -141,6 +142,8 @@ def base_rate_shift(calls: list[Call]) -> float:
 
 def _penalty(name: str) -> float:
     subject = name.partition(":")[0]
+    if "," in name and ":" not in name:
+        return PENALTY["kind"]
     return PENALTY[
         "trait" if "," in name else "status" if ":" not in name else "shape" if subject in KIND_OF else "kind"
     ]

@@ -431,6 +431,7 @@ LOOKED_UP = ["Cancel my last order.", *tool_exchange({}, {"order_id": "W2378"}),
 FOOTER = "Q3 revenue grew by a tenth. " * 20 + "\n© Acme Inc. Contact: webmaster@acme.test"
 PAGE = tool_exchange({"url": "https://acme.test/q3"}, FOOTER, "fetch_page")
 EVENT = tool_exchange({}, {"id": "ev-81", "start": "2027-03-02T14:00:00-05:00"})
+BROWSED = tool_exchange({}, "Several sources may help.")
 MAIL = {"to": "bo@acme.test", "subject": "Your refund"}
 OPTIONAL_TEXT, OPTIONAL_NUMBER = {"type": "string", "default": None}, {"type": "number", "default": None}
 ROOMS = {"enum": ["kitchen", "bedroom", "hall"], "default": None}
@@ -449,6 +450,13 @@ KINDS = [
     case("list_orders", {"limit": 50}, "Show my orders"),
     case("archive_logs", {"batch_size": 200, "timeout": 30}, "Archive the logs"),
     case("web_search", {"query": "EUR USD forecast"}, "Is now a good time to buy dollars?"),
+    case("get_quote", {"ticker": "SPY"}, ["How are the markets?", *BROWSED]),
+    case("get_quote", {"ticker": "7203.T"}, ["How is Toyota doing?", *BROWSED]),
+    case("fetch", {"url": "https://www.reuters.com/"}, ["What is in the news?", *BROWSED]),
+    case("get_weather", {"city": "Kyoto"}, ["Where in Japan should I go in April?", *BROWSED]),
+    case("list_posts", {"kind": "top"}, ["What are people reading?", *BROWSED], kind=["top", "newest"]),
+    case("get_article", {"section": "early history"}, ["Write about the history of tea", *BROWSED]),
+    case("get_order", {"order_id": "A-77812"}, ["Where is my order?", *BROWSED], "order_id"),
     case("file_ticket", {"category": "billing"}, "I was charged twice", category=["billing", "technical"]),
     case("editor", {"command": "view"}, "Fix the bug", command=["view", "create"]),
     case("send_email", MAIL | {"body": "Hi Bo, A-1001 is refunded."}, "Tell bo@acme.test that A-1001 is refunded"),

@@ -33,6 +33,7 @@ _LISTING = re.compile(
     r"""\[(['"][^\]]{1,600})\]|\((\w+(?:/\w+)+)\)|(['"][\w -]{1,30}['"](?:,? (?:or |and )?['"][\w -]{1,30}['"])+)"""
     r"|(?:[Oo]ptions|[Vv]alues|[Oo]ne of)(?: are)?:? (\w+(?:, (?:or )?\w+)+)"
 )
+_GIVES_EXAMPLES = re.compile(r"e\.g|such as|example|like|format", re.IGNORECASE)
 _MAX_NAME_WORDS = 8
 
 # By the last word of an argument's name that says anything.
@@ -125,17 +126,20 @@ def creates(tool: Tool, arguments: dict[str, Any]) -> bool:
 
 
 @lru_cache(maxsize=4_096)
+def description_of(argument: Argument) -> str:
+    """Return an argument's description, or its entry in a docstring that the tool has for a description."""
+    entry = rf"(?m)^([ \t]*){re.escape(argument.path[-1])}(?: ?\([^)\n]*\))? ?:(.*(?:\n\1[ \t]+.*)*)"
+    match = None if argument.description else re.search(entry, argument.tool.description)
+    return match[2] if match else argument.description
+
+
+@lru_cache(maxsize=4_096)
 def listed_in_words(argument: Argument) -> tuple[str, ...]:
     """Return the values that only a description lists, as in "one of 'buy', 'sell'" or "(buy/sell)"."""
-    match = _LISTING.search(argument.description)
-    is_example = match and re.search(
-        r"e\.g|such as|example|like|format", argument.description[: match.end()], re.IGNORECASE
-    )
-    return (
-        tuple(re.findall(r"\w[\w -]*", re.sub(r"\b(?:or|and) ", ",", match[match.lastindex or 0])))
-        if match and not is_example
-        else ()
-    )
+    description = description_of(argument)[:2_000]
+    if not (match := _LISTING.search(description)) or _GIVES_EXAMPLES.search(description[: match.end()]):
+        return ()
+    return tuple(each.strip() for each in re.findall(r"\w[\w -]*", re.sub(r"\b(?:or|and) ", ",", match[match.lastindex or 0])))
 
 
 def id_form(token: str) -> str:

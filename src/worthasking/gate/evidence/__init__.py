@@ -18,7 +18,7 @@ from worthasking.gate.evidence import moments, numbers, omissions, references, w
 from worthasking.gate.evidence.context import Context, Speech, find_whole
 from worthasking.gate.evidence.facts import DEFAULTS, LACKING, SOURCED, Evidence, Leaf
 from worthasking.gate.evidence.speech import Matcher, MentionIndex
-from worthasking.gate.kinds import KIND_OF, Kind, listed_in_words, shape_of
+from worthasking.gate.kinds import KIND_OF, Kind, description_of, listed_in_words, shape_of
 from worthasking.language import Field, Mention
 
 __all__ = ["Context", "Evidence", "gather"]
@@ -143,6 +143,8 @@ def _trace(index: MentionIndex, leaf: Leaf) -> Evidence:
         return Evidence(status="filler", why="nobody gave it, and as a blank it would change the result")
     if argument.is_default(value) or value_key(value) == value_key(argument.schema.get("default")):
         left_out = omissions.check(index, leaf) if argument is leaf.owner else omissions.DEFAULT
+        if left_out.status == "left out" and evidence.status == "contradicted":
+            return evidence
         is_chosen = left_out.status == "default" and KIND_OF[leaf.shape] == "decision" and not argument.must_appear
         return replace(left_out, status="default written") if is_chosen else left_out
     return evidence
@@ -163,7 +165,7 @@ def _in_context(context: Context, leaf: Leaf, evidence: Evidence, lacking_count:
         evidence = replace(evidence, status="unread", why=why, traits=_signs_of_translation(context, leaf, evidence))
     is_lacking_itself = evidence.status in LACKING and leaf.owner.is_needed
     described = (
-        leaf.argument.description.lower() if evidence.status not in SOURCED and not leaf.argument.choices else ""
+        description_of(leaf.argument).lower() if evidence.status not in SOURCED and leaf.shape != "choice" else ""
     )
     traits = {
         "optional": not leaf.owner.is_needed,
@@ -171,7 +173,6 @@ def _in_context(context: Context, leaf: Leaf, evidence: Evidence, lacking_count:
         "foreign": not context.is_english,
         "exploring" if context.only_reads else "mid-task": context.is_mid_task,
         "incomplete": lacking_count > is_lacking_itself,
-        "documented": evidence.status in LACKING and f'"{cell_key(leaf.value)[:80]}"' in context.tool.description.lower(),
         "example": bool(described) and leaf.value is not None and find_whole(described, cell_key(leaf.value)[:80]) >= 0,
     }
     return replace(
@@ -189,7 +190,7 @@ def _signs_of_translation(context: Context, leaf: Leaf, evidence: Evidence) -> t
         "long request": len(said.encode()) > 200,
         "little said for each": room < 25,
         "no digits": not any(map(str.isdigit, said)),
-        "same script": isinstance(leaf.value, str) and not leaf.value.isascii(),
+        "same script": isinstance(leaf.value, str) and leaf.value.isascii() == (len(said.encode()) < 1.3 * len(said)),
     }
     return evidence.traits + tuple(name for name, is_so in signs.items() if is_so)
 

@@ -36,9 +36,10 @@ class Evidence:
 
     @property
     def features(self) -> tuple[str, ...]:
-        """From the particular to the general, so that a rare shape borrows from its kind."""
+        """From the particular to the general, so that a rare shape borrows from its kind, and that from all."""
         main, of_kind = f"{self.shape}: {self.status}", f"{KIND_OF[self.shape]}: {self.status}"
-        return main, of_kind, self.status, *(f"{each}, {trait}" for trait in self.traits for each in (main, of_kind))
+        group = "sourced" if self.status in SOURCED else "default" if self.status in DEFAULTS else "doubted"
+        return main, of_kind, self.status, *(f"{each}, {it}" for it in self.traits for each in (main, of_kind, group))
 
 
 @dataclass(eq=False)

@@ -89,9 +89,11 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     ]
     if _is_shifted(context, own, [moment for _, each in heard for moment in _readings(each)]):
         return Evidence(status="derived", why="it is a known moment, moved by a length of time that the user gave")
+    rival = index.rival(leaf)
+    if _is_window(context, leaf, own) and not (rival and rival[1].cue > 0) and getattr(spoken, "status", "") != "unwanted":
+        return Evidence(status="window", why="it bounds a search, and nobody gave that bound", traits=("rival",) * bool(rival))
     if spoken:
         return spoken
-    rival = index.rival(leaf)
     if in_result := _in_result(context, own):
         return replace(in_result, traits=in_result.traits + ("rival",) * bool(rival))
     if pieced := _pieced(context, own, heard):
@@ -102,6 +104,13 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     traits = ("today",) * is_today + ("a time",) * isinstance(own, time)
     evidence = index.contradicted(leaf, *rival) if rival else ABSENT
     return replace(evidence, traits=evidence.traits + traits)
+
+
+def _is_window(context: Context, leaf: Leaf, own: Moment) -> bool:
+    """Return whether a value is an optional end of a range, and either today or part of a call that only reads."""
+    day = own.date() if isinstance(own, datetime) else own
+    is_now = isinstance(day, date) and abs(day - context.day).days <= 1
+    return bool(leaf.field.role) and not leaf.owner.is_needed and (context.only_reads or is_now)
 
 
 def _in_result(context: Context, own: Moment) -> Evidence | None:

@@ -117,7 +117,7 @@ def _only_a_word(leaf: Leaf, spoken: Evidence) -> Evidence | None:
         and text.islower()
         and all(it in COMMON or it in nouns_of(leaf.name) for it in words)
     )
-    if spoken.status == "said" and ((leaf.shape == "id" and is_wordy) or (leaf.shape == "email" and "@" not in text)):
+    if spoken.status == "said" and not is_secret(leaf.name) and ((leaf.shape == "id" and is_wordy) or (leaf.shape == "email" and "@" not in text)):
         return replace(
             spoken, status="absent", why=f"it is a word of the user's, and no {leaf.shape}", traits=("a word",)
         )
@@ -288,4 +288,4 @@ def _url(context: Context, needle: str) -> Evidence | None:
     if is_on_known_site or (words and known * 2 >= len(words)):
         traits = ("known site",) * is_on_known_site + ("known words",) * (known == len(words))
         return Evidence(status="pieced", why="only parts of it are in the conversation", traits=traits)
-    return None
+    return replace(ABSENT, traits=("home page",) * (len(words) < 2))

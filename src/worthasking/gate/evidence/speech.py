@@ -156,7 +156,7 @@ class MentionIndex:
         text = speech.text
         if speech.is_agreed or not 2 <= len(text.pieces) <= 6 or not (rivals := self.rivals(speech, leaf)):
             return None
-        here = text.piece_span(mention.first)
+        own = {text.piece_span(each.first) for each, is_match, _ in self.mentions(speech, leaf) if is_match}
         for other in (
             each for each in self._read[speech] if each.argument is not leaf.argument and each.value is not None
         ):
@@ -164,8 +164,8 @@ class MentionIndex:
             beside = [each for each in rivals if text.piece_span(each.first) in theirs and _is_alike(each, mention)]
             if (
                 beside
-                and here not in theirs
-                and here in {text.piece_span(it.first) for it in self.rivals(speech, other)}
+                and not own & theirs
+                and own & {text.piece_span(it.first) for it in self.rivals(speech, other)}
             ):
                 return quoting(speech, beside[0], "crossed", f"for this `{other.owner.name}` the user said")
         return None

@@ -47,7 +47,7 @@ def trace_choice(index: MentionIndex, leaf: Leaf) -> Evidence:
     if spoken := index.said(leaf):
         return spoken
     if rival := index.rival(leaf):
-        if leaf.shape != "setting" or rival[1].cue or not isinstance(leaf.value, int | float):
+        if leaf.shape != "setting" or rival[1].cue or not context.is_english or not isinstance(leaf.value, int | float):
             return index.contradicted(leaf, *rival)
     if leaf.shape == "setting":
         return OWN_WORK
@@ -72,6 +72,8 @@ def trace_choice(index: MentionIndex, leaf: Leaf) -> Evidence:
 def trace_name(index: MentionIndex, leaf: Leaf) -> Evidence:
     context, needle = index.context, cell_key(leaf.value)
     spoken = index.said(leaf)
+    if spoken and "near" in spoken.traits and (by_words := _by_words(context, leaf)).status == "partial" and "," not in needle:
+        return replace(by_words, traits=(*by_words.traits, "near"))
     if spoken and spoken.status != "misplaced":
         return (_unfit_region(index, leaf, spoken) if spoken.status in SOURCED else None) or spoken
     if len(needle) > 1 and not spoken:
@@ -173,7 +175,7 @@ def check_own_work(index: MentionIndex, leaf: Leaf) -> Evidence:
         if token := next((each for each in tokens if not references.has_source(context, each)), None):
             why = f"it holds {token:.80}, which nothing that the user said or a tool returned gives"
             return Evidence(status="holds a guess", why=why, quote=token[:120])
-    if len(text) > 300 or not context.request or not text.strip():
+    if len(text) > 300 or not context.request or not text.strip() or (context.is_mid_task and context.only_reads):
         return OWN_WORK
     return _dictated(context, context.request, leaf, text) or OWN_WORK
 
@@ -197,6 +199,10 @@ def _dictated(context: Context, request: Speech, leaf: Leaf, text: str) -> Evide
                 message=request.passage.message,
                 quote=quoted[:120],
             )
+    starts = request.text.find(words[:-1]) if len(words) > 3 and words[-1] in unknown else ()
+    if any(request.text.joined(start + len(words) - 1) for start in starts):
+        why = "it follows the user's words, and then departs from them"
+        return Evidence(status="contradicted", why=why, traits=("last word",), message=request.passage.message)
     is_a_subject = leaf.shape == "query" or not _SUBJECTS.isdisjoint(nouns_of(leaf.name))
     if is_a_subject and len(words) <= 3 and not known and text.replace(" ", "").isalpha() and not context.is_mid_task:
         return Evidence(
