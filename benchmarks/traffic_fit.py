@@ -2,7 +2,7 @@
 
 It sees the recorded calls that are not held out, the same calls with one value spoilt, the even lines of the SGD
 episodes, and the made-up cases of the tests. Each group has a set share of the weight. Inventions are over-sampled in
-the recordings, so the bias is then moved to where one call in twenty holds one.
+the recordings, so the bias is then moved to where one call in fifty holds one.
 """
 
 import json
@@ -28,9 +28,11 @@ from worthasking.gate.evidence.facts import SOURCED
 from worthasking.gate.kinds import KIND_OF
 
 ROOT = Path(__file__).parents[1]
-INVENTED_SHARE = 0.05
+INVENTED_SHARE = 0.02
+UNREAD_CAUTION = 1.6
+"""Log-odds added for a value in a language that the gate cannot read, since there the model is the only check."""
 SPOILT_WEIGHT, SGD_WEIGHT, MADE_UP_WEIGHT = 0.12, 0.5, 3.0
-PENALTY = {"status": 0.03, "kind": 0.3, "shape": 0.6, "trait": 0.7}
+PENALTY = {"status": 0.03, "kind": 0.2, "shape": 0.5, "trait": 0.5}
 """How hard each level of feature is pulled towards 0. The general ones carry most, so they hold on new traffic."""
 
 
@@ -96,7 +98,9 @@ def collect(calls: list[Call], data: Path) -> list[Example]:
             *((each, weight * SPOILT_WEIGHT) for each in (spoilt(call, rng) if call.label == "right" else ())),
         ]
         for each, share in variants:
-            found = examples_of(call.source, gate_of(call.tool), each.arguments, each.messages, each.bad_arguments, share)
+            found = examples_of(
+                call.source, gate_of(call.tool), each.arguments, each.messages, each.bad_arguments, share
+            )
             examples += (example._replace(task=call.task) for example in found)
     for episode in (each for each in sgd_episodes(data / "dialogue") if each.half == 0):
         guessed = {name for name in episode.required if name not in episode.stated}
@@ -132,6 +136,7 @@ def fit(examples: list[Example], calls: list[Call], without: str = "") -> dict[s
         curvature = (design.T * (shares * chances * (1 - chances))) @ design + np.diag(penalties)
         weights -= np.linalg.solve(curvature, gradient)
     weights[0] += base_rate_shift(calls)
+    weights[column["unread"]] += UNREAD_CAUTION
     return {name: round(weight, 2) for name, weight in zip(names, weights.tolist(), strict=True) if abs(weight) >= 0.03}
 
 

@@ -432,6 +432,7 @@ FOOTER = "Q3 revenue grew by a tenth. " * 20 + "\n© Acme Inc. Contact: webmaste
 PAGE = tool_exchange({"url": "https://acme.test/q3"}, FOOTER, "fetch_page")
 EVENT = tool_exchange({}, {"id": "ev-81", "start": "2027-03-02T14:00:00-05:00"})
 BROWSED = tool_exchange({}, "Several sources may help.")
+TREE = tool_exchange({"path": "/home/ada/shop"}, [{"name": "src", "children": [{"name": "pay.py"}]}], "tree")
 MAIL = {"to": "bo@acme.test", "subject": "Your refund"}
 OPTIONAL_TEXT, OPTIONAL_NUMBER = {"type": "string", "default": None}, {"type": "number", "default": None}
 ROOMS = {"enum": ["kitchen", "bedroom", "hall"], "default": None}
@@ -457,6 +458,13 @@ KINDS = [
     case("list_posts", {"kind": "top"}, ["What are people reading?", *BROWSED], kind=["top", "newest"]),
     case("get_article", {"section": "early history"}, ["Write about the history of tea", *BROWSED]),
     case("get_order", {"order_id": "A-77812"}, ["Where is my order?", *BROWSED], "order_id"),
+    case("read_file", {"path": "/home/ada/shop/src/tax.py"}, [CWD, "Fix it", *TREE], "path"),
+    case("read_file", {"path": "/home/ada/shop/config/settings.yaml"}, [CWD, "Fix it", *TREE], "path"),
+    case("edit_file", {"path": "/home/ada/shop/src/tax.py"}, [CWD, "Fix it", *TREE], "path"),
+    case("edit_file", {"path": "/home/ada/shop/src/pay.py"}, [CWD, "Fix it", *TREE]),
+    case("git_add", {"files": ["src/pay.py"]}, [CWD, "Fix it", *TREE]),
+    case("write_file", {"path": "/home/ada/shop/tests/test_pay.py"}, [CWD, "Fix it", *TREE]),
+    case("write_file", {"path": "NOTES.md"}, [CWD, "Write down what you find", *TREE]),
     case("file_ticket", {"category": "billing"}, "I was charged twice", category=["billing", "technical"]),
     case("editor", {"command": "view"}, "Fix the bug", command=["view", "create"]),
     case("send_email", MAIL | {"body": "Hi Bo, A-1001 is refunded."}, "Tell bo@acme.test that A-1001 is refunded"),

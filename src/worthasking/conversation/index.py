@@ -250,6 +250,7 @@ class _Entry(NamedTuple):
 
     snapshot: list[Any]
     checkpoints: list[Conversation]
+    first: Any = None
 
 
 _entries: list[_Entry] = []
@@ -266,12 +267,15 @@ def read_conversation(messages: Iterable[Any] | str) -> Conversation:
     if known.message_count == len(listed):
         return known
     conversation = known.extended(listed[known.message_count :])
-    snapshot = entry.snapshot[: known.message_count] + _copied(fields[known.message_count :])
+    # A history that was loaded again is equal, but slow to compare, until its own objects are in the snapshot.
+    is_reloaded = listed[0] is not entry.first and type(listed[0]) is not dict and not isinstance(listed[0], Part)
+    kept = 0 if is_reloaded else known.message_count
+    snapshot = entry.snapshot[:kept] + _copied(fields[kept:])
     earlier = [each for each in entry.checkpoints if each.message_count <= known.message_count]
     with _entries_lock:
         if known.message_count == len(entry.snapshot):
             _entries[:] = [each for each in _entries if each is not entry]
-        _entries.append(_Entry(snapshot, [conversation, *earlier][:_CHECKPOINTS_KEPT]))
+        _entries.append(_Entry(snapshot, [conversation, *earlier][:_CHECKPOINTS_KEPT], listed[0]))
         del _entries[:-_MAX_CACHED_CONVERSATIONS]
         characters = sum(each.checkpoints[0].characters for each in _entries)
         while characters > _MAX_CACHED_CHARACTERS:
@@ -280,15 +284,20 @@ def read_conversation(messages: Iterable[Any] | str) -> Conversation:
 
 
 def _longest_known(fields: list[Any]) -> tuple[_Entry, Conversation]:
+    """Return the latest entry that these messages continue or, failing that, the one that they share most with."""
     best = _Entry([], []), Conversation()
     for entry in _entries[::-1]:
+        if not fields or fields[min(1, len(fields) - 1)] != entry.snapshot[min(1, len(entry.snapshot) - 1)]:
+            continue
         for checkpoint in entry.checkpoints:
             count = checkpoint.message_count
-            if count <= best[1].message_count:
-                break
-            could_match = count <= len(fields) and fields[count - 1] == entry.snapshot[count - 1]
+            could_match = (
+                best[1].message_count < count <= len(fields) and fields[count - 1] == entry.snapshot[count - 1]
+            )
             if could_match and fields[:count] == entry.snapshot[:count]:
                 best = entry, checkpoint
+        if best[1] is entry.checkpoints[0] and best[1].message_count > 2:
+            break
     return best
 
 

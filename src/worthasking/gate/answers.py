@@ -1,5 +1,6 @@
 """Answers from a person or a look-up, checked against the tool's schema."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -13,6 +14,7 @@ from worthasking.gate.plan import Plan
 from worthasking.gate.policy import UNUSABLE
 
 _MAX_FIELD_CHARACTERS = 200
+_CODE = re.compile(r"\b(?:IATA|ISO|ticker|[Ll]etter code)\b")
 
 
 def form(plan: Plan, options: dict[str, list[Any]]) -> Schema:
@@ -41,11 +43,22 @@ def from_lookup(plan: Plan, argument: Argument, found: Any) -> Reading:
 
 def from_person(plan: Plan, argument: Argument, answer: Any, read: Callable[[str], Reading]) -> Reading:
     """`read` is for a field that holds words, such as "tomorrow" or "don't care", where a value was expected."""
-    try:
-        return _fitted(plan, argument, _as_reading(answer))
-    except Unfit:
-        worded = read(answer) if isinstance(answer, str) and len(answer) <= _MAX_FIELD_CHARACTERS else UNUSABLE
-        return UNUSABLE if worded.kind == "unclear" else from_person(plan, argument, worded, read)
+    is_words = isinstance(answer, str) and 0 < len(answer) <= _MAX_FIELD_CHARACTERS
+    takes_any_text = argument.schema.get("format") == "time" or argument.schema.get("type") == "array"
+    with suppress(Unfit):
+        if not (is_words and takes_any_text):
+            return _fitted(plan, argument, _as_reading(answer))
+    worded = read(answer) if is_words else UNUSABLE
+    return UNUSABLE if worded.kind == "unclear" else from_person(plan, argument, worded, read)
+
+
+def needs_a_code(plan: Plan, name: str, reading: Reading) -> bool:
+    """Return whether the user gave a name where the model wrote a code, such as "Boston" for "BOS". The model has it."""
+    guess, argument = plan.findings[name].value, plan.arguments[name]
+    is_code = isinstance(guess, str) and guess.isalpha() and guess.isupper() and len(guess) < 5 and not argument.choices
+    is_described_so = bool(_CODE.search(argument.description))
+    is_a_name = reading.kind == "value" and isinstance(reading.value, str) and len(reading.value) > 5
+    return is_a_name and plan.findings[name].kind == "decision" and (is_code or is_described_so)
 
 
 def _as_reading(answer: Any) -> Reading:

@@ -265,6 +265,7 @@ class Gates:
             raise InputError("`per_tool` maps a tool's name to its settings, such as {'refund': {'if_wrong': 900}}.")
         self.per_tool, self.settings, self.ask = dict(per_tool or {}), dict(settings), ask
         self._made: dict[str, tuple[Any, Gate | None]] = {}
+        self._names: frozenset[str] = frozenset()
         known = list(inspect.signature(Gate).parameters)[1:]
         for name, own in [("", settings), *self.per_tool.items()]:
             if not (own is False or isinstance(own, Mapping | Gate)):
@@ -283,6 +284,7 @@ class Gates:
 
         is_complete: `False` where tools come and go, so that only a name that is like another is taken for a slip.
         """
+        self._names = frozenset(names)
         for name in self.per_tool.keys() - names:
             others = sorted(set(names) - self.per_tool.keys())
             if is_complete or difflib.get_close_matches(name, others, cutoff=0.85):
@@ -327,7 +329,7 @@ class Gates:
             inquire = gate.ainquire if wait is awaited else gate.inquire
             options = {"today": today, "ask_user": None if can_pause or self.ask else False, "call_id": call.id or None}
             with _only_watching(call.name, gate.is_shadow):
-                batch.calls[key] = (gate, await wait(inquire(arguments, messages, **options)))
+                batch.calls[key] = (gate, await wait(inquire(arguments, messages, other_tools=self._names, **options)))
 
     async def decide(self, calls: Iterable[Call], gate_of: GateOf, messages: Any, **options: Any) -> Batch:
         """`start` on calls by their ids, and settle them unless the agent is to pause for its questions."""

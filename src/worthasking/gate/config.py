@@ -19,7 +19,7 @@ from worthasking.gate.records import RecordTable
 
 # One scale, on which a question to the user costs 24.
 WRITE_STAKE = 500.0
-READ_STAKE = 150.0
+READ_STAKE = 250.0
 MODEL_TURN_COST = 20.0
 JUDGE_COST = 6.0
 FURTHER_QUESTION_COST = 4.0

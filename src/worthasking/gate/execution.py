@@ -28,6 +28,7 @@ from worthasking.errors import InputError
 from worthasking.gate.inquiry import CallInquiry
 from worthasking.gate.ledger import Ledger
 from worthasking.gate.masking import mask_text, masked, scrubbed, secrets_in
+from worthasking.gate.saved import without_its_secrets
 
 _log = logging.getLogger("worthasking")
 
@@ -130,7 +131,9 @@ class Executor:
         is_unique = len(drawn) >= _MIN_ID_CHARACTERS and len(set(drawn)) > 5
         if inquiry.is_shadow or is_harmless or not (is_unique and self.ledger.is_named):
             return inquiry.plan.call.id if inquiry.has_paused else None
-        proposed = masked(inquiry.proposed, tool.schema)  # as a saved call holds it, so that both get one key
+        proposed = without_its_secrets(
+            inquiry.proposed, tool.schema
+        )  # as a saved call holds it, so that both get one key
         return hashlib.sha256(json.dumps([tool.name, call_id, proposed], sort_keys=True).encode()).hexdigest()[:32]
 
     async def _claim(self, inquiry: CallInquiry, key: str | None, wait: Wait) -> bool:

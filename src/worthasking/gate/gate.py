@@ -3,9 +3,9 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from worthasking.callbacks import awaited, reject_awaitable, run_sync
@@ -29,10 +29,9 @@ from worthasking.gate.lookups import Lookups, bind_lookups
 from worthasking.gate.past_calls import PastCalls
 from worthasking.gate.plan import Plan
 from worthasking.gate.profile import Profile
-from worthasking.gate.proposal import examine, unexamined, with_samples
+from worthasking.gate.proposal import Proposal, examine, unexamined, with_samples
 from worthasking.gate.records import RecordTable
 from worthasking.gate.saved import saved_call, with_proposal, with_secrets
-from worthasking.inquiry import as_date
 
 if TYPE_CHECKING:
     from worthasking.tables import TableSource
@@ -56,7 +55,7 @@ class Gate:
     tool: a function, a pydantic model, a JSON Schema, or any vendor's tool definition.
     ask_user: if false, the gate never pauses, and every doubt goes back to the model.
     if_wrong: what a wrong argument costs: one number, or `{argument: cost}`. By default 500 for a tool that may change
-        something and 150 for one that only reads, on the scale where a model turn costs 20 and a question 24.
+        something and 250 for one that only reads, on the scale where a model turn costs 20 and a question 24.
     kinds: `{argument: "reference" | "decision" | "own"}`, where the gate takes an argument for the wrong kind.
     lookups: `{argument: function}`, tried before a call is held. A `Lookup` gives one a cost and a reliability, a list
         gives several, and a tuple of names as the key takes a function that returns a mapping.
@@ -133,6 +132,7 @@ class Gate:
         today: date | str | None = None,
         ask_user: bool | None = None,
         call_id: str | None = None,
+        other_tools: Collection[str] = (),
     ) -> CallInquiry:
         """Start an inquiry into the arguments that a model proposed, as a mapping or as JSON text.
 
@@ -140,9 +140,11 @@ class Gate:
         today: the day or the moment that "tomorrow" counts from; by default the system prompt's, or else the clock's.
         ask_user: false from a caller that cannot put a question this time.
         call_id: the vendor's id for the call.
+        other_tools: the names of the agent's tools. The user is not asked for an id that one of them can find.
         """
         messages = list(messages) if isinstance(messages, Iterator) else messages
-        return self._started(*self._examined(proposed, messages, today, ask_user, call_id), messages)
+        proposal = Proposal(proposed, messages, today, self._may_ask(ask_user), call_id, other_tools)
+        return self._started(*self._examined(proposal), messages)
 
     async def ainquire(
         self,
@@ -152,10 +154,12 @@ class Gate:
         today: date | str | None = None,
         ask_user: bool | None = None,
         call_id: str | None = None,
+        other_tools: Collection[str] = (),
     ) -> CallInquiry:
         """`inquire`, in a thread so that a long history does not hold the event loop, and with `sample` consulted."""
         messages = list(messages) if isinstance(messages, Iterator) else messages
-        plan, day = await asyncio.to_thread(self._examined, proposed, messages, today, ask_user, call_id)
+        proposal = Proposal(proposed, messages, today, self._may_ask(ask_user), call_id, other_tools)
+        plan, day = await asyncio.to_thread(self._examined, proposal)
         if self._sample and not self._shadow and plan.call.may_ask and any(it.holds for it in plan.call.findings):
             try:
                 plan = with_samples(plan, await awaited(self._sample(messages)))
@@ -244,18 +248,19 @@ class Gate:
         await arun(inquiry, ask, reader=reader)
         return await self.aexecute(inquiry, function)
 
-    def _examined(
-        self, proposed: Any, messages: Messages, today: date | str | None, ask_user: bool | None, call_id: str | None
-    ) -> tuple[Plan, date]:
+    def _examined(self, proposal: Proposal) -> tuple[Plan, date]:
         try:
-            may_ask = self.ask_user and (ask_user is not False or bool(self._shadow))
-            return examine(self.config, proposed, messages, _moment(today), may_ask, call_id)
+            return examine(self.config, proposal)
         except Exception as error:
             if not self._shadow:
                 raise
             cause = error if isinstance(error, InputError) else type(error).__name__
             _log.warning("The gate only watches, so it lets through a call that it could not read: %s", cause)
-            return unexamined(self.config, proposed, call_id), date.today()
+            return unexamined(self.config, proposal), date.today()
+
+    def _may_ask(self, ask_user: bool | None) -> bool:
+        """A gate that only watches records what it would do if it could ask."""
+        return self.ask_user and (ask_user is not False or self.is_shadow)
 
     def _started(self, plan: Plan, today: date, messages: Messages) -> CallInquiry:
         inquiry = CallInquiry(plan, today)
@@ -287,10 +292,3 @@ class Gate:
             if any(each.choices and name not in unsaid for name, each in inquiry.plan.arguments.items()):
                 self.past_calls.add(outcome.arguments, unknown=unsaid)
         return outcome
-
-
-def _moment(today: date | str | None) -> date | None:
-    if isinstance(today, str) and ":" in today:
-        with suppress(ValueError):
-            return datetime.fromisoformat(today)
-    return today if today is None or isinstance(today, date) else as_date(today)

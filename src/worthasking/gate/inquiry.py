@@ -14,7 +14,7 @@ from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
 from worthasking.core.variables import value_key
 from worthasking.gate import saved as stored
 from worthasking.gate import wording
-from worthasking.gate.answers import form, from_lookup, from_person
+from worthasking.gate.answers import form, from_lookup, from_person, needs_a_code
 from worthasking.gate.arguments import dotted, dotted_value, nest, plain
 from worthasking.gate.evidence.facts import DEFAULTS, SOURCED
 from worthasking.gate.judge import Doubt, ModelJudge
@@ -24,7 +24,7 @@ from worthasking.gate.policy import Standing, decide
 from worthasking.gate.risk import Finding
 from worthasking.gate.sharing import is_shared
 from worthasking.inquiry import Inquiry
-from worthasking.language import Text, read_agreement
+from worthasking.language import read_agreement
 from worthasking.questions import is_numbered
 from worthasking.replies import read_answers
 
@@ -158,15 +158,15 @@ class CallInquiry(Inquiry):
         return self.plan.lookups[step.action].run(copy.deepcopy(settled), self.plan.arguments)
 
     def read(self, step_id: str, text: str) -> dict[str, Reading]:
-        readings = super().read(step_id, text)
-        step = super().next()
+        readings, step = super().read(step_id, text), super().next()
         if not readings or not isinstance(step, Ask):
             return readings
         name, shown = step.variables[0], step.options[step.variables[0]]
-        if len(step.variables) == 1 and not self.plan.arguments[name].choices and readings[name].kind != "cancel":
-            if len(shown) == 1 and len(text.split()) < 5 and (agrees := read_agreement(Text(text))) is not None:
-                return {name: Reading("value", shown[0]) if agrees else Reading("excludes", shown)}
-        return readings
+        is_confirmation = len(step.variables) == len(shown) == 1 and not self.plan.arguments[name].choices
+        agrees = read_agreement(text) if is_confirmation and len(text.split()) < 5 else None
+        if agrees is not None and readings[name].kind != "cancel":
+            return {name: Reading("value", shown[0]) if agrees else Reading("excludes", shown)}
+        return {it: Reading("unknown") if needs_a_code(self.plan, it, each) else each for it, each in readings.items()}
 
     def reply(self, step_id: str, text: str, readings: Mapping[str, Reading] | None = None) -> dict[str, Reading]:
         """Answer with the user's words. The model gets them too, and takes over if they hold no answer."""

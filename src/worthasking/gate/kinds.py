@@ -66,6 +66,7 @@ _LIMITS = word_set("max maximum top num n number page per batch")
 _LIMITED = word_set("result row item record entry line length char character token size k n count page depth hit byte")
 _SHARED_CODES = word_set("pin password passwd cvv recipient receiver payee assignee")
 _SENDS = word_set("send post reply mail email tweet sms notify publish to recipient recipients channel")
+_PEOPLE = word_set("contact people person directory user colleague")
 _EMPTY_NOUNS = word_set("name number no num code value list string new old")
 READS = word_set(
     """get list search find read fetch query look lookup retrieve view show display describe check count calculate
@@ -119,6 +120,14 @@ def _verb(word: str) -> str:
     return next((each for each in (word, word.removesuffix("e")) if each in READS or each in WRITES), "")
 
 
+def can_find(tool_name: str, argument: Argument) -> bool:
+    """Return whether a tool's name says that it finds this argument's values, as `list_payees` does for `payee_id`."""
+    words, wanted = set(nouns_of(tool_name)), set(nouns_of(argument.path[-1])) - _EMPTY_NOUNS - {"id"}
+    is_a_person = shape_of(argument, None) == "email" or not wanted.isdisjoint(("to", "recipient", "assignee"))
+    wanted |= _PEOPLE if is_a_person else set()
+    return not words.isdisjoint(("list", "search", "find", "lookup", "look")) and not words.isdisjoint(wanted)
+
+
 def creates(tool: Tool, arguments: dict[str, Any]) -> bool:
     """Return whether a call makes something new, by its tool's name or by an argument such as `command="create"`."""
     actions = [value for name, value in arguments.items() if name in _MODEL_CHOICES and isinstance(value, str)]
@@ -139,7 +148,9 @@ def listed_in_words(argument: Argument) -> tuple[str, ...]:
     description = description_of(argument)[:2_000]
     if not (match := _LISTING.search(description)) or _GIVES_EXAMPLES.search(description[: match.end()]):
         return ()
-    return tuple(each.strip() for each in re.findall(r"\w[\w -]*", re.sub(r"\b(?:or|and) ", ",", match[match.lastindex or 0])))
+    return tuple(
+        each.strip() for each in re.findall(r"\w[\w -]*", re.sub(r"\b(?:or|and) ", ",", match[match.lastindex or 0]))
+    )
 
 
 def id_form(token: str) -> str:

@@ -176,6 +176,7 @@ def _needs_user(standing: Standing, name: str) -> float:
     if finding.status in SOURCED:  # only a high price has it confirmed
         return float(finding.chance * WRITE_STAKE <= MODEL_TURN_COST)
     is_findable = plan.call.can_look_up and (finding.kind == "reference" or finding.status != "missing")
+    is_findable = is_findable or name in plan.call.findable
     is_lacking = finding.status in LACKING and not finding.offered and plan.arguments[name].is_needed
     return standing.chances[name] if is_lacking and not is_findable else 0.0
 

@@ -3,10 +3,10 @@
 import re
 import secrets
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import date, datetime
 from typing import Any
 
 from worthasking.conversation.index import read_conversation
@@ -15,37 +15,53 @@ from worthasking.gate import risk
 from worthasking.gate.arguments import Argument, Unfit, flatten, read_proposal, unknown_names
 from worthasking.gate.config import Config, setting_for
 from worthasking.gate.evidence import Context, gather
-from worthasking.gate.evidence.facts import SOURCED
+from worthasking.gate.evidence.facts import LACKING, SOURCED
+from worthasking.gate.kinds import can_find
 from worthasking.gate.masking import mask_text, secrets_in
 from worthasking.gate.plan import Plan
 from worthasking.gate.saved import SavedCall
+from worthasking.inquiry import as_date
 
 _UTC_OFFSET = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-]\d\d:?\d\d)")
 
 
-def examine(
-    config: Config, proposed: Any, messages: Any, today: date | None, may_ask: bool, call_id: str | None
-) -> tuple[Plan, date]:
+@dataclass(frozen=True)
+class Proposal:
+    """A call as `Gate.inquire` was given it."""
+
+    arguments: Any
+    messages: Any
+    today: date | str | None
+    may_ask: bool
+    call_id: str | None
+    other_tools: Collection[str]
+
+
+def examine(config: Config, proposal: Proposal) -> tuple[Plan, date]:
     """Return the plan for a call, and the day that "tomorrow" counts from."""
-    written = read_proposal(proposed)
+    written = read_proposal(proposal.arguments)
     values = flatten(config.call, written or {})
-    context = Context(read_conversation(messages), config.tool, written or {}, today)
+    context = Context(read_conversation(proposal.messages), config.tool, written or {}, _moment(proposal.today))
     kinds = {each: setting_for(each, config.kinds) for each in values} if config.kinds else {}
     findings = [
         risk.weigh(config, each, value, items) for each, (value, items) in gather(context, values, kinds).items()
     ]
     if hidden := secrets_in(written, config.tool.schema):
         findings = [replace(it, why=mask_text(it.why, hidden), quote=mask_text(it.quote, hidden)) for it in findings]
+    lacking = [
+        each for each, it in zip(values, findings, strict=True) if it.kind == "reference" and it.status in LACKING
+    ]
     call = SavedCall.model_construct(
         id=secrets.token_hex(16),
-        call_id=call_id,
+        call_id=proposal.call_id,
         tool=config.tool.name,
         schema_digest=config.tool.digest,
         proposed=written or {},
         findings=findings,
         fault=_fault(config, written),
-        may_ask=may_ask and context.may_be_asked,
+        may_ask=proposal.may_ask and context.may_be_asked,
         can_look_up=context.has_used_tools,
+        findable=[each.name for each in lacking if any(can_find(tool, each) for tool in proposal.other_tools)],
         utc_offset=_utc_offset(values.values()) or context.utc_offset,
         uses_records=config.records is not None,
         uses_judge=config.judge is not None,
@@ -54,18 +70,25 @@ def examine(
     return Plan.of(config, call, list(values)), context.day
 
 
-def unexamined(config: Config, proposed: Any, call_id: str | None) -> Plan:
+def unexamined(config: Config, proposal: Proposal) -> Plan:
     """Return a plan that finds nothing, for a call that the gate only watches and could not read."""
     call = SavedCall.model_construct(
         id=secrets.token_hex(16),
-        call_id=call_id,
+        call_id=proposal.call_id,
         tool=config.tool.name,
         schema_digest=config.tool.digest,
-        proposed=dict(proposed) if isinstance(proposed, Mapping) else read_proposal(proposed) or {},
+        proposed=dict(it) if isinstance(it := proposal.arguments, Mapping) else read_proposal(it) or {},
         findings=[],
         fault="The gate could not read this call or its conversation.",
     )
     return Plan(config, call, {})
+
+
+def _moment(today: date | str | None) -> date | None:
+    if isinstance(today, str) and ":" in today:
+        with suppress(ValueError):
+            return datetime.fromisoformat(today)
+    return today if today is None or isinstance(today, date) else as_date(today)
 
 
 def _fault(config: Config, written: dict[str, Any] | None) -> str:

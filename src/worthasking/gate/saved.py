@@ -16,7 +16,7 @@ from worthasking.core.saved import SavedInquiry
 from worthasking.errors import InputError, describe_invalid
 from worthasking.gate.arguments import Argument, Unfit, flatten, read_proposal
 from worthasking.gate.kinds import shape_of
-from worthasking.gate.masking import mask_text, masked
+from worthasking.gate.masking import mask_text, masked, scrubbed, secrets_in
 from worthasking.gate.risk import Finding
 
 CONTEXT_KEY = "gate"
@@ -55,6 +55,7 @@ class SavedCall(pydantic.BaseModel):
 
     call_id: the vendor's. fault: why the call cannot run whatever its values are.
     may_ask: the user can be put a question. can_look_up: the model has been getting results from its tools.
+    findable: the arguments that another of the agent's tools can find.
     hints: for each argument, listed values that are likelier than the rest, each with a weight.
     utc_offset: what a time that the user gives is counted in, such as "-05:00".
     replies: the user's own words, for the model. amendment: a reviewer's last word on the whole call.
@@ -71,6 +72,7 @@ class SavedCall(pydantic.BaseModel):
     fault: str = ""
     may_ask: bool = True
     can_look_up: bool = False
+    findable: list[str] = []
     hints: dict[str, list[tuple[Any, float]]] = {}
     utc_offset: str = ""
     replies: list[str] = []
@@ -129,7 +131,7 @@ def without_secrets(
     """Take every secret out of a saved inquiry. An argument that held one is marked as lost."""
 
     def hidden(name: str, value: Any) -> Any:
-        return arguments[name].masked(value)
+        return scrubbed(arguments[name].masked(value), secrets)
 
     events = [
         Event(event.turn, {name: replace(it, value=hidden(name, it.value)) for name, it in event.readings.items()})
@@ -148,23 +150,33 @@ def without_secrets(
     schema = next(iter(arguments.values())).tool.schema
     saved.truth = masked(saved.truth, schema)
     if saved.ending:
-        saved.ending = replace(saved.ending, values=masked(saved.ending.values, schema))
+        saved.ending = replace(saved.ending, values=scrubbed(masked(saved.ending.values, schema), secrets))
     why = "it is a secret, which is not saved while a call waits"
     findings = [
         replace(each, status="lost", why=why, chance=1.0, **blank) if each.argument in lost else each
         for each in call.findings
     ]
     replies = [mask_text(reply, secrets) for reply in call.replies]
-    update = {"proposed": masked(call.proposed, schema), "findings": findings, "replies": replies, "hidden": unanswered}
-    if call.amendment != (amendment := masked(call.amendment, schema)):
+    update = {
+        "proposed": without_its_secrets(call.proposed, schema),
+        "findings": findings,
+        "replies": replies,
+        "hidden": unanswered,
+    }
+    if call.amendment != (amendment := without_its_secrets(call.amendment, schema)):
         update |= {"amendment": amendment, "fault": "Its secrets were not saved while it waited. Make the call again."}
     saved.context[CONTEXT_KEY] = dumped(call.model_copy(update=update))
+
+
+def without_its_secrets(arguments: Any, schema: Mapping[str, Any]) -> Any:
+    """Return a call with its secrets hidden, also where another of its arguments repeats one."""
+    return scrubbed(masked(arguments, schema), secrets_in(arguments, schema))
 
 
 def with_proposal(call: SavedCall, whole: Argument, proposed: Any) -> SavedCall:
     """Put back the secrets that the model proposed, from a copy of its call that the caller kept."""
     written = read_proposal(proposed) or {}
-    if not call.hidden or masked(written, whole.tool.schema) != call.proposed:
+    if not call.hidden or without_its_secrets(written, whole.tool.schema) != call.proposed:
         return call
     hidden, findings = {each.argument: each for each in call.hidden}, {each.argument: each for each in call.findings}
     for argument, value in flatten(whole, written).items():

@@ -12,12 +12,13 @@ from functools import lru_cache
 from typing import Any
 
 from worthasking.conversation.index import RECORD_KEY
+from worthasking.conversation.tools import Tool
 from worthasking.core.evidence import Reading
 from worthasking.core.steps import Ask
 from worthasking.gate.arguments import Argument
 from worthasking.gate.config import Config
 from worthasking.gate.evidence.facts import SOURCED
-from worthasking.gate.kinds import READS, WRITES, shape_of
+from worthasking.gate.kinds import READS, WRITES, shape_of, singular
 from worthasking.gate.risk import Finding
 from worthasking.gate.saved import SavedCall
 from worthasking.language import name_words, unit_named, word_set
@@ -50,9 +51,10 @@ _JARGON = word_set(
     """value data input param params parameter arg args argument field body payload object obj string str int json uuid
     guid flag config options option opts request req query text content item items element entity resource index"""
 )
-_LINKS = word_set("to from at on in by for with of when where")
+_LINKS = word_set("to from at on in by for with of when where until since before after")
 _SAYS_NO_PREFERENCE = word_set("dontcare any")
 _VERB_SPELT_OUT = {"get": "look up", "fetch": "look up", "retrieve": "look up", "lookup": "look up", "query": "look up"}
+_NAMES_ITSELF = {"refund": "refund", "pay": "payment", "transfer": "transfer", "book": "booking", "order": "order"}
 _UNIT_IN_DESCRIPTION = re.compile(r"\bin ([a-z]{4,12})\b")
 
 
@@ -72,7 +74,7 @@ def ask(config: Config, step: Ask, arguments: Sequence[Argument], numbered: bool
         _line(own.get(each.name) or _question(each), each, step.options[each.name], numbered) for each in arguments
     ]
     need = "one detail" if len(lines) == 1 else "a few details"
-    opening = "Sorry, I still need this." if is_repeat else f"{_intent(config.tool.name)}, I need {need}."
+    opening = "Sorry, I still need this." if is_repeat else f"{_intent(config.tool)}, I need {need}."
     step = replace(step, text="\n".join([opening, *(lines if len(lines) == 1 else (f"- {it}" for it in lines))]) + "\n")
     replaced = config.wording(step) if callable(config.wording) else None
     return replace(step, text=replaced) if replaced else step
@@ -83,9 +85,13 @@ def title(argument: Argument) -> str:
     return label[:1].upper() + label[1:]
 
 
-def _intent(tool_name: str) -> str:
-    words = [word for word in name_words(tool_name.rpartition("__")[2]) if word.isalpha() and word != "api"]
-    first = next((place for place, word in enumerate(words) if word in READS or word in WRITES), None)
+def _intent(tool: Tool) -> str:
+    """Say what is about to be done. A verb is one that tools often have, or the one that opens the description."""
+    words = [word for word in name_words(tool.name.rpartition("__")[2]) if word.isalpha() and word != "api"]
+    verbs = {*READS, *WRITES, *map(singular, name_words(tool.description[:40])[:1])}
+    first = next((place for place, word in enumerate(words) if word in verbs), None)
+    if words[:1] == words and words and words[0] in _NAMES_ITSELF:
+        return f"Before I make the {_NAMES_ITSELF[words[0]]}"
     thing = words[first + 1 :] if first is not None else []
     if first is None or len(thing) > _MAX_LABEL_WORDS or not all(map(_is_word, thing)) or (first and not thing):
         return "Before I go ahead"
@@ -146,8 +152,11 @@ def _label(argument: Argument) -> str:
 def _label_of_link(argument: Argument, links: list[str], shape: str) -> str:
     """Name an argument such as `to` or `at` by what it holds."""
     declared = argument.schema.get("format")
-    if shape == "date":
-        return {"date": "date", "time": "time"}.get(str(declared), "date and time")
+    if shape == "date" and links:
+        return {"until": "end ", "since": "start "}.get(links[0], "") + {
+            "date-time": "date and time",
+            "time": "time",
+        }.get(str(declared), "date")
     if links == ["where", "to"]:
         return "destination"
     is_mail = shape == "email" or not word_set("mail email").isdisjoint(name_words(argument.tool.name))
@@ -203,8 +212,8 @@ _ADVICE = {
     "own": "Correct it, or ask the user",
 }
 _ANSWERS = {
-    "unknown": "the user was asked, and gave no value",
-    "unclear": "the user was asked, and gave no value that the tool takes",
+    "unknown": "the user was asked, and the gate could take no value from the reply",
+    "unclear": "the user was asked, and gave nothing that the tool takes",
     "any": "the user has no preference, but it cannot be picked for them unseen",
     "excludes": "the user turned that value down",
 }
@@ -220,6 +229,10 @@ def doubt(finding: Finding, reading: Reading | None, was_looked_up: bool, only_r
     advice = _ADVICE.get(finding.status, _ADVICE[finding.kind])
     if finding.chance == 1 or finding.status == "withdrawn":
         return f"`{finding.argument}`: {why}. {advice}."
+    if "again" in finding.traits:
+        return (
+            f"`{finding.argument}`: {why}. This very call was held before, and will be again until the user has agreed."
+        )
     way_out = "repeat the call unchanged" if only_reads else "show it to the user, and call again once they agree"
     return f"`{finding.argument}`: {why}. {advice}. If you are sure of it, {way_out}."
 

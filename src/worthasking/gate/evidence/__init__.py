@@ -132,7 +132,9 @@ def _trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     if is_blank and (argument is not leaf.owner or (value is not None and KIND_OF[leaf.shape] == "own")):
         return words.OWN_WORK
     if is_blank and value is not None and argument.is_needed and KIND_OF[leaf.shape] == "decision":
-        return Evidence(status="blank", why="it is required, and was left blank", traits=("second",) * leaf.name[-1].isdigit())
+        return Evidence(
+            status="blank", why="it is required, and was left blank", traits=("second",) * leaf.name[-1].isdigit()
+        )
     if is_blank and not omissions.is_narrowing_filler(leaf):
         was_written = index.context.arguments.get(leaf.name) in ([], {})
         return words.OWN_WORK if was_written and argument.is_needed else omissions.check(index, leaf)
@@ -160,18 +162,24 @@ def _refused(context: Context, argument: Argument, written: Any, otherwise: Evid
 def _in_context(context: Context, leaf: Leaf, evidence: Evidence, lacking_count: int) -> Evidence:
     """Add what is true of the call as a whole, which may also overrule the value's own evidence."""
     evidence = _overruled(context, leaf, evidence) or evidence
-    if not context.is_english and evidence.status in ("absent", "partial") and KIND_OF[leaf.shape] == "decision":
+    if (
+        not context.is_english
+        and evidence.status in ("absent", "partial", "scattered")
+        and KIND_OF[leaf.shape] == "decision"
+    ):
         why = "it stands nowhere in the conversation as it is written, and the gate reads only English"
         evidence = replace(evidence, status="unread", why=why, traits=_signs_of_translation(context, leaf, evidence))
     is_lacking_itself = evidence.status in LACKING and leaf.owner.is_needed
     described = (
         description_of(leaf.argument).lower() if evidence.status not in SOURCED and leaf.shape != "choice" else ""
     )
+    must_exist = leaf.shape in ("path", "email") or shape_of(leaf.argument, None) == "id"
     traits = {
         "optional": not leaf.owner.is_needed,
         "read": context.only_reads,
+        "again": context.was_returned is not None,
         "foreign": not context.is_english,
-        "exploring" if context.only_reads else "mid-task": context.is_mid_task,
+        "exploring" if context.only_reads and not must_exist else "mid-task": context.is_mid_task,
         "incomplete": lacking_count > is_lacking_itself,
         "example": bool(described) and leaf.value is not None and find_whole(described, cell_key(leaf.value)[:80]) >= 0,
     }
@@ -185,7 +193,7 @@ def _signs_of_translation(context: Context, leaf: Leaf, evidence: Evidence) -> t
     said = " ".join(each.text.raw for each in context.speeches[:4])
     room = len(said.encode()) / sum(each.value is not None for each in context.leaves)
     signs = {
-        "partly": evidence.status == "partial",
+        "partly": evidence.status != "absent",
         "short request": len(said.encode()) < 75,
         "long request": len(said.encode()) > 200,
         "little said for each": room < 25,

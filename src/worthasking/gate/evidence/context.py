@@ -147,7 +147,8 @@ class Context:
     @property
     def may_be_asked(self) -> bool:
         """The user is asked only in English, and not again while the model has yet to hear from them."""
-        was_held = any("held" in it.record and it.turn == self.conversation.turn for it in self.earlier_calls)
+        since = (each for each in self.earlier_calls if each.turn == self.conversation.turn)
+        was_held = any(each.record.get("held") in ("asked", "returned") for each in since)
         return self.is_english and not was_held and not self.is_called_off
 
     @cached_property
@@ -183,7 +184,8 @@ class Context:
     @cached_property
     def was_returned(self) -> Exchange | None:
         """The last time that this very call was held."""
-        return next((it for it in self.earlier_calls if "held" in it.record and it.arguments == self.arguments), None)
+        held = (each for each in self.earlier_calls if each.record.get("held") in ("asked", "returned"))
+        return next((each for each in held if each.arguments == self.arguments), None)
 
     def results_with(self, needle: str) -> Iterator[tuple[Passage, int]]:
         """Yield each result that has `needle` whole, and where, unless the model itself gave it to that tool."""

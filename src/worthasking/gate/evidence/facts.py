@@ -9,7 +9,7 @@ from worthasking.language import Field, word_set
 
 SOURCED = word_set("said paraphrased agreed confirmed found given derived joined reused")
 """It has a source: the user, a result, the system prompt, or a step from those."""
-LACKING = word_set("absent partial blank unread missing")
+LACKING = word_set("absent partial scattered blank unread missing")
 """Nothing speaks for it, and nothing against."""
 DEFAULTS = frozenset({"default", "default written"})
 PROSE = word_set("text message code query")
@@ -38,7 +38,9 @@ class Evidence:
     def features(self) -> tuple[str, ...]:
         """From the particular to the general, so that a rare shape borrows from its kind, and that from all."""
         main, of_kind = f"{self.shape}: {self.status}", f"{KIND_OF[self.shape]}: {self.status}"
-        group = "sourced" if self.status in SOURCED else "default" if self.status in DEFAULTS else "doubted"
+        if self.status in SOURCED:  # a source is a source, whatever else is true of the call
+            return main, of_kind, self.status
+        group = "default" if self.status in DEFAULTS else "doubted"
         return main, of_kind, self.status, *(f"{each}, {it}" for it in self.traits for each in (main, of_kind, group))
 
 

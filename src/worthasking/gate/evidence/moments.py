@@ -13,14 +13,15 @@ from worthasking.gate.evidence.context import Context, Speech
 from worthasking.gate.evidence.facts import Evidence, Leaf
 from worthasking.gate.evidence.references import ABSENT
 from worthasking.gate.evidence.speech import MentionIndex, quoting
-from worthasking.language import Mention, Text, convert_unit
+from worthasking.language import Mention, Text, convert_unit, word_set
 
 Moment = date | datetime | time
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[t ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:z|[+-]\d\d:?\d\d)?)?")
 _NAMES_ITS_YEAR = re.compile(r"\d{4}")
 _MAX_ANCHORS = 300
-_CLOCK_SLACK = timedelta(seconds=90)
+_FORWARDS = word_set("later after delay postpone extend for")
+_BACKWARDS = word_set("earlier before sooner ago last past")
 
 
 @lru_cache(maxsize=4_096)
@@ -75,10 +76,8 @@ def _is_same(context: Context, own: Moment, said: Moment) -> bool:
 def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     context, own = index.context, read_moment(leaf.value)[0]
     spoken = index.said(leaf)
-    if spoken and spoken.status == "said" and isinstance(own, datetime | time):
-        is_bare = not re.search(r"[a-z:]\W*$", spoken.quote.lower())  # "at 3" is seldom at night
-        traits = tuple(each for each in spoken.traits if each != "second reading" or not is_bare)
-        return replace(spoken, status="contradicted") if is_bare and own.hour < 6 else replace(spoken, traits=traits)
+    if spoken and spoken.status == "said" and (doubt := _unlikely_reading(context, leaf, own, spoken)):
+        return replace(spoken, status="unlikely", why=f"{spoken.why}, but {doubt}", traits=())
     if spoken and spoken.status not in ("misplaced", "unwanted"):
         return spoken
     heard = [
@@ -90,8 +89,14 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     if _is_shifted(context, own, [moment for _, each in heard for moment in _readings(each)]):
         return Evidence(status="derived", why="it is a known moment, moved by a length of time that the user gave")
     rival = index.rival(leaf)
-    if _is_window(context, leaf, own) and not (rival and rival[1].cue > 0) and getattr(spoken, "status", "") != "unwanted":
-        return Evidence(status="window", why="it bounds a search, and nobody gave that bound", traits=("rival",) * bool(rival))
+    if (
+        _is_window(context, leaf, own)
+        and not (rival and rival[1].cue > 0)
+        and getattr(spoken, "status", "") != "unwanted"
+    ):
+        return Evidence(
+            status="window", why="it bounds a search, and nobody gave that bound", traits=("rival",) * bool(rival)
+        )
     if spoken:
         return spoken
     if in_result := _in_result(context, own):
@@ -104,6 +109,26 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     traits = ("today",) * is_today + ("a time",) * isinstance(own, time)
     evidence = index.contradicted(leaf, *rival) if rival else ABSENT
     return replace(evidence, traits=evidence.traits + traits)
+
+
+def _unlikely_reading(context: Context, leaf: Leaf, own: Moment, spoken: Evidence) -> str:
+    """Return why words that can mean this moment more likely mean another."""
+    if isinstance(own, datetime | time) and own.hour < 6 and not re.search(r"[a-z]\W*$|\b0\d", spoken.quote.lower()):
+        return "that is seldom meant for the night"
+    day = own.date() if isinstance(own, datetime) else own
+    is_past = isinstance(day, date) and (context.day - day).days > 180
+    if is_past and "second reading" in spoken.traits and context.stated_today and not context.only_reads:
+        return f"today is {context.day}, and this is in the past"
+    ends = [read_moment(it.value)[0] for it in context.leaves[:20] if it.field.role == "end" and format_of(it.value)]
+    if (
+        leaf.field.role == "start"
+        and "old" not in leaf.field.words
+        and len(ends) == 1
+        and type(own) is type(ends[0]) is date
+        and ends[0] < own
+    ):
+        return "it comes after the end"
+    return ""
 
 
 def _is_window(context: Context, leaf: Leaf, own: Moment) -> bool:
@@ -140,7 +165,9 @@ def _is_shifted(context: Context, own: Moment, spoken: list[Moment]) -> bool:
     lengths = (
         convert_unit(it.values[0], it.unit.replace("night", "day"), "second") for text in texts for it in text.numbers
     )
-    shifts = {sign * timedelta(seconds=each) for each in lengths if each and each < 1e9 for sign in (1, -1)}
+    said = {word for text in texts for word in text.positions}
+    signs = [sign for sign, words in ((1, _FORWARDS), (-1, _BACKWARDS)) if not words.isdisjoint(said)] or [1, -1]
+    shifts = {sign * timedelta(seconds=each) for each in lengths if each and each < 1e9 for sign in signs}
     if not context.stated_today:
         shifts |= {
             day - context.day

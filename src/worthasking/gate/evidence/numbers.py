@@ -54,7 +54,10 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     traits = ("one",) * (number == 1) + ("zero",) * (number == 0) + ("money",) * results.is_money(leaf.name)
     if spoken or rival:
         evidence = spoken or index.contradicted(leaf, *rival)  # type: ignore[misc]
-        return replace(evidence, traits=evidence.traits + traits + ("in a result",) * bool(in_result) + ("rival",) * bool(spoken and rival))
+        return replace(
+            evidence,
+            traits=evidence.traits + traits + ("in a result",) * bool(in_result) + ("rival",) * bool(spoken and rival),
+        )
     return in_result or replace(ABSENT, traits=traits)
 
 
@@ -170,7 +173,7 @@ def _derived(context: Context, leaf: Leaf, number: float) -> Evidence | None:
     A search that would as readily find the amounts next to this one shows nothing.
     """
     spoken = [each for speech in context.speeches[:4] for each in speech.text.numbers if not each.weak]
-    own = [float(each.values[0]) for each in spoken if each.values[0] != 1][:_MAX_OPERANDS]
+    own = [float(each.values[0]) for each in spoken if each.values[0] != 1 and each.unit != "percent"][:_MAX_OPERANDS]
     factors = [factor for _, factor in _factors(context)]
     for share in (each.values[0] / 100 for each in spoken if each.unit == "percent"):
         factors += [share, 1 + share, 1 - share]
@@ -199,7 +202,9 @@ def _reachable(operands: np.ndarray, factors: list[float], totals: list[float], 
     with np.errstate(all="ignore"):
         pairs = [one + other, one - other, one * other, one / other, other / one]
         shares = [np.concatenate([operands, one + other]) * factor for factor in factors[:9]]
-        values = np.abs(np.concatenate([*pairs, *shares, totals, [own_total] * (len(operands) > 2)]))
+        values = np.abs(
+            np.concatenate([*pairs, *shares, totals, [own_total] * (len(operands) > 2 and own_total not in operands)])
+        )
     return np.asarray(values[np.isfinite(values)])
 
 

@@ -117,7 +117,11 @@ def _only_a_word(leaf: Leaf, spoken: Evidence) -> Evidence | None:
         and text.islower()
         and all(it in COMMON or it in nouns_of(leaf.name) for it in words)
     )
-    if spoken.status == "said" and not is_secret(leaf.name) and ((leaf.shape == "id" and is_wordy) or (leaf.shape == "email" and "@" not in text)):
+    if (
+        spoken.status == "said"
+        and not is_secret(leaf.name)
+        and ((leaf.shape == "id" and is_wordy) or (leaf.shape == "email" and "@" not in text))
+    ):
         return replace(
             spoken, status="absent", why=f"it is a word of the user's, and no {leaf.shape}", traits=("a word",)
         )
@@ -189,7 +193,7 @@ def _neighbour(index: MentionIndex, leaf: Leaf, in_result: Evidence | None) -> E
 def _is_open_rival(context: Context, leaf: Leaf, token: str) -> bool:
     for tool, exchanges in context.conversation.exchanges.items():
         if tool == context.tool.name or not name_only_reads(tool):
-            if any(each.succeeded and token.lstrip("#") in each.folded for each in exchanges[-32:]):
+            if any(each.succeeded and token.lstrip("#") in each.folded for each in exchanges):
                 return False
     holding = islice(context.conversation.results_with(token.lstrip("#")), results.MAX_RESULTS_READ)
     cells = [cell for passage in holding for key in (token, f"#{token}") for cell in passage.cells.get(key, ())]
@@ -245,7 +249,7 @@ def _path(context: Context, leaf: Leaf) -> Evidence | None:
     is_in_known_folder = (cuts[-1] in (whole, above)) if cuts else not is_absolute
     if creates(context.tool, context.arguments) and not {"source", "src", "from"} & {*nouns_of(leaf.name)}:
         if is_in_known_folder or whole is not None:
-            return Evidence(status="new", why="it is a new name, which nobody gave", traits=("bare",) * (not cuts))
+            return Evidence(status="own", why="it is a new name in a known folder")
     return replace(ABSENT, traits=("in a known folder",)) if is_in_known_folder and cuts else None
 
 

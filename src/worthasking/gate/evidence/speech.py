@@ -1,5 +1,6 @@
 """What the user said of each value of a call: for it, against it, or for another in its place."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -19,11 +20,13 @@ _MAX_LEAVES_READ = 60
 _MAX_BARE_WORDS = 4
 _NAMES_BOUND = word_set("min minimum max maximum limit budget threshold before after since until start end from to")
 _ADDS = word_set("too also same again another well")
+_REVERSES = re.compile(r"other way a?round|vice versa|in reverse")
 _AGAINST = {
     "rejected": "the user turned it down",
     "replaced": "the user replaced it",
     "limit": "the user gave it only as a limit",
     "change": "the user gave it as a change to another value",
+    "asked": "the user only asked about it",
     "alternative": "the user gave it as one of several",
 }
 
@@ -91,8 +94,8 @@ class MentionIndex:
 
     def _is_meant(self, leaf: Leaf, mention: Mention) -> bool:
         """A search, or an argument such as `max_price`, takes a limit or one of several."""
-        if mention.stance in ("wanted", "asked"):
-            return True
+        if mention.stance in ("wanted", "asked"):  # "what is the weather in Paris?", but not "how much is insurance?"
+            return mention.stance == "wanted" or leaf.shape != "boolean" or self.context.only_reads
         is_bound = self.context.only_reads or not _NAMES_BOUND.isdisjoint(leaf.field.words) or leaf.shape == "setting"
         is_one_of_several = mention.stance == "alternative" and (
             self.context.only_reads or leaf.argument is not leaf.owner
@@ -136,7 +139,12 @@ class MentionIndex:
         asks_for_another = question.raw.endswith("?") and question.at(0) in ("what", "which", "can", "could", "who")
         asks_for_another = asks_for_another and not any(map(leaf.field.is_about, question.words))
         rivals = [each for each in self.rivals(speech, leaf) if each.values and _is_like(leaf, each.values[0])]
-        rivals = [each for each in rivals if is_bare or any(0 <= each.first - at < 8 for at in text.corrections)]
+        stands_alone = [each for each in rivals if not each.is_guess or each.stop - each.first + 2 >= len(text.words)]
+        rivals = [
+            it
+            for it in rivals
+            if (is_bare and it in stands_alone) or any(0 <= it.first - at < 8 for at in text.corrections)
+        ]
         return (speech, rivals[-1]) if rivals and (text.corrections or not asks_for_another) else None
 
     def _supported(self, leaf: Leaf, speech: Speech, mention: Mention) -> Evidence:
@@ -145,10 +153,14 @@ class MentionIndex:
         if speech.is_agreed:
             return quoting(speech, mention, "agreed", "the user agreed to it")
         status = "said" if mention.match in ("exact", "typed") else "paraphrased"
-        traits = ["near"] * (mention.match == "near") + ["asked"] * (mention.stance == "asked")
+        traits = ["near"] * (mention.match == "near")
         if not self._is_match(leaf, speech, replace(mention, values=mention.values[:1])):
             traits.append("second reading")
         evidence = quoting(speech, mention, status, "the user said", *traits)
+        if leaf.field.role and any(
+            _REVERSES.search(it.folded) for it in self.context.speeches if it.passage.turn > speech.passage.turn
+        ):
+            return replace(evidence, status="superseded", why="the user has since turned it the other way round")
         return self._stale(leaf, speech, evidence) or evidence
 
     def _crossed(self, leaf: Leaf, speech: Speech, mention: Mention) -> Evidence | None:
@@ -162,11 +174,7 @@ class MentionIndex:
         ):
             theirs = {text.piece_span(each.first) for each, is_match, _ in self.mentions(speech, other) if is_match}
             beside = [each for each in rivals if text.piece_span(each.first) in theirs and _is_alike(each, mention)]
-            if (
-                beside
-                and not own & theirs
-                and own & {text.piece_span(it.first) for it in self.rivals(speech, other)}
-            ):
+            if beside and not own & theirs and own & {text.piece_span(it.first) for it in self.rivals(speech, other)}:
                 return quoting(speech, beside[0], "crossed", f"for this `{other.owner.name}` the user said")
         return None
 

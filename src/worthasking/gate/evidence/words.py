@@ -26,6 +26,7 @@ _ID_IN_TEXT = re.compile(
 )
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]{3,300})"|“([^”\n]{3,300})”|'([^\n]{3,300}?)')(?!\w)""")
 _SUBJECTS = word_set("title topic tag label content prompt question text input")
+_SHORTENED = word_set("st ave rd blvd dr ln apt ste inc ltd co")
 _MAX_WORDS_TRACED = 24
 _MAX_CHECKED_CHARACTERS = 200_000
 
@@ -72,7 +73,8 @@ def trace_choice(index: MentionIndex, leaf: Leaf) -> Evidence:
 def trace_name(index: MentionIndex, leaf: Leaf) -> Evidence:
     context, needle = index.context, cell_key(leaf.value)
     spoken = index.said(leaf)
-    if spoken and "near" in spoken.traits and (by_words := _by_words(context, leaf)).status == "partial" and "," not in needle:
+    is_near = spoken and "near" in spoken.traits and "," not in needle
+    if is_near and (by_words := _by_words(context, leaf)).status == "partial":
         return replace(by_words, traits=(*by_words.traits, "near"))
     if spoken and spoken.status != "misplaced":
         return (_unfit_region(index, leaf, spoken) if spoken.status in SOURCED else None) or spoken
@@ -129,17 +131,26 @@ def _unfit_region(index: MentionIndex, leaf: Leaf, spoken: Evidence) -> Evidence
 
 def _by_words(context: Context, leaf: Leaf) -> Evidence:
     """Trace a name word by word, for one that the model spelt out, shortened or put together."""
-    known, unknown = _known_words(context, str(leaf.value), set(nouns_of(leaf.name)))
+    known, unknown = _known_words(context, str(leaf.value), set(nouns_of(leaf.name)) | _SHORTENED)
     if not known:
         return ABSENT
     if not unknown and len(known) > 1 and not leaf.field.name_stems.isdisjoint(map(stem, split_words(str(leaf.value)))):
         return replace(ABSENT, traits=("names the field",))  # "the company's stock symbol"
     if not unknown:
-        return Evidence(status="paraphrased", why="each of its words is in the conversation", traits=("scattered",))
+        is_a_name = len(known) > 1 and all(_is_capitalised(context, word) for word in known)
+        traits = ("one word",) * (len(known) == 1) + ("proper name",) * is_a_name
+        return Evidence(
+            status="scattered", why="its words are in the conversation, but not as this value", traits=traits
+        )
     traits = ("mostly",) * (len(known) > len(unknown)) + ("head unknown",) * (
         split_words(str(leaf.value))[0] in unknown
     )
     return Evidence(status="partial", why=f'nothing in the conversation gives "{" ".join(unknown):.60}"', traits=traits)
+
+
+def _is_capitalised(context: Context, word: str) -> bool:
+    texts = (each.text for each in context.speeches)
+    return any(not text.capitalised.isdisjoint(text.positions.get(word, ())) for text in texts)
 
 
 def _known_words(context: Context, text: str, ignored: set[str]) -> tuple[list[str], list[str]]:
