@@ -178,7 +178,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=40)
     options = parser.parse_args()
     print_table(
-        ["sound task (simulated)", "inquiries a log", "logs with an alarm", "95% upper bound", "target"],
+        ["sound task (simulated)", "inquiries a log", "logs with an alarm", "95% upper bound", "stated rate"],
         false_alarms(options.seeds),
     )
     print_table(

@@ -309,6 +309,13 @@ def test_shadow_mode_records_once_and_changes_nothing(any_host):
     assert [(record["would"], record["about"]) for record in records] == [("ask", ["origin"])]
 
 
+def test_a_profile_reaches_the_gate(any_host, tmp_path):
+    profile = {"format": "worthasking.profile", "version": 1, "features": {"absent": -20}}
+    (tmp_path / "profile.json").write_text(json.dumps(profile))
+    agent = any_host([[GUESS]], profile=tmp_path / "profile.json")
+    assert (agent.start(TO_DENVER), agent.runs) == (None, [("book_flight", "Chicago", "Denver")])
+
+
 def test_in_shadow_mode_an_invalid_call_goes_back_to_the_model(any_host):
     agent = any_host([[("book_flight", {"destination": "Denver"})]], shadow=True)
     assert agent.start(TO_DENVER) is None

@@ -118,15 +118,15 @@ def audit(
             else:
                 recorded(*each, own)
 
-    batches = _batches(without_repeats(conversations()))
-    most = 0
+    batch_sizes: list[int] = []
+    batches, most = _batches(without_repeats(conversations()), batch_sizes), 0
     for verdicts in _judged(batches, Profile.load(profile) if profile else None, workers):
         total.absorb(verdicts)
         if len(total.findings) > most + MAX_EXCERPTS:
             most = len(_ranked(total.findings))
         if progress:
-            done, share = total.remedies.total(), sum([*read_bytes.values()]) / max(size_bytes, 1)
-            progress(done, round(done / share) if 0 < share <= 1 else None)
+            share_read = sum([*read_bytes.values()]) / max(size_bytes, 1)
+            progress(total.remedies.total(), round(sum(batch_sizes) / share_read) if share_read else None)
     total.absorb(own)
     again = None if isinstance(log, Iterator) else partial(audit, log, tools=tools, workers=workers, progress=progress)
     return Audit(_document(total, paths), total.outcomes, again)
@@ -150,14 +150,16 @@ def _definition(function: Callable[..., Any]) -> dict[str, Any]:
     return {"name": tool.name, "description": tool.description, "parameters": tool.schema}
 
 
-def _batches(numbered: Iterable[tuple[int, Transcript]]) -> Iterator[list[tuple[int, Transcript]]]:
+def _batches(numbered: Iterable[tuple[int, Transcript]], sizes: list[int]) -> Iterator[list[tuple[int, Transcript]]]:
     batch, calls, parts = [], 0, 0
     for number, transcript in numbered:
         batch.append((number, transcript.for_judging()))
         calls, parts = calls + len(transcript.calls), parts + len(transcript.parts)
         if calls >= _BATCH_CALLS or parts >= _BATCH_PARTS:
+            sizes.append(calls)
             yield batch
             batch, calls, parts = [], 0, 0
+    sizes.append(calls)
     yield batch
 
 
