@@ -59,6 +59,12 @@ def test_silence_is_no_outcome_and_a_confirmed_truth_overrules_an_answer():
     assert (held["values that were right"][0], held["values that were wrong"][0]) == (0, 1)
 
 
+def test_one_mistaken_mark_silences_nothing():
+    log = [{"messages": [user("Go ahead."), call("book_room", city="Paris")]}]
+    audit = wa.audit(log, tools=[book_room])
+    assert remedy(book_room, profile=audit.fit([audit.findings[0] | {"value_was": "right"}]).profile) != "run"
+
+
 def test_marks_are_judged_on_conversations_left_out(cli):
     tools = [book_room, send_parcel]
     log = [{"messages": [user("Go ahead."), call(tool.__name__, city="Paris")]} for tool in tools * 50]

@@ -26,8 +26,9 @@ from worthasking.gate.config import MODEL_TURN_COST
 from worthasking.gate.profile import Profile
 from worthasking.gate.saved import saved_call
 
-FEATURE_VARIANCE, ARGUMENT_VARIANCE = 30.0, 100.0
-"""How far a shift is expected to be from 0 before any example, in squared log-odds."""
+FEATURE_VARIANCE, ARGUMENT_VARIANCE = 10.0, 30.0
+"""How far a shift is expected to be from 0 before any example, in squared log-odds. Wider ones would let a
+single mistaken mark silence an argument."""
 
 _FOLDS = 10
 _MAX_STEPS = 100
