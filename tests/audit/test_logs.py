@@ -169,7 +169,7 @@ def test_an_archive_that_was_cut_short_gives_what_it_holds():
 
 
 def test_records_of_the_wrong_shape_are_counted():
-    odd = [{"messages": [{"role": "boss", "content": "Hi"}]}, {"messages": 3}, {"attributes": [1]}, "text", 7]
+    odd = [{"messages": [{"role": "boss", "content": "Hi"}]}, {"messages": 3}, {"attributes": [1]}, {"chat": []}, 7]
     audit = wa.audit(write("log.jsonl", [*odd, refund()]))
     assert (audit.calls, audit.to_dict()["skipped"]) == (1, {"broken": 5})
     assert "log.jsonl, line 1: A message has the role 'boss'" in str(audit)

@@ -323,8 +323,11 @@ def _request_and_reply(record: Mapping[str, Any]) -> tuple[Any, Any] | None:
         return (record.get("input"), record.get("output")) if str(record["type"]).lower() == "generation" else None
     if "request" in record:
         return record["request"], record.get("response")
-    is_request = "input" in record and record.keys() & {"model", "tools"}
-    return (record, first_field(record, "response", "output")) if is_request else None
+    if "input" in record and record.keys() & {"model", "tools"}:
+        return record, first_field(record, "response", "output")
+    if record:
+        raise InputError(f"this has no `messages`, but {', '.join(map(str, record)):.80}.")
+    return None
 
 
 def _span_exchange(span: Mapping[str, Any]) -> tuple[Any, Any] | None:
