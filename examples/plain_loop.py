@@ -1,6 +1,6 @@
-"""A tool-calling loop with a gate on each tool, on OpenAI's messages and on Anthropic's.
+"""A loop on OpenAI's Responses API with a gate on each tool. The model guesses the origin of two flights.
 
-Run it: `python examples/plain_loop.py`. The model is scripted, and guesses the origin of both flights.
+Run it: `python examples/plain_loop.py`. The model is scripted.
 """
 
 import json
@@ -8,46 +8,36 @@ import json
 import worthasking as wa
 from worthasking.agents.loop import Toolbox
 
-GUESSES = [{"origin": "Chicago", "destination": "Denver"}, {"origin": "Chicago", "destination": "Miami"}]
-
 
 def book_flight(origin: str, destination: str) -> str:
     """Book a flight."""
-    print(f"  booked: {origin} to {destination}")
-    return "Booked."
+    return f"Booked {origin} to {destination}."
 
 
 def ask(question: wa.Ask) -> str:
-    print(f"  asked: {question.text.strip()}")
+    print(question.text.strip())
     return "From Boston, please."
 
 
-def openai_model(messages: list[dict], tools: list[dict]) -> dict:
-    """Stands in for `client.chat.completions.create(...).choices[0].message`."""
+def scripted_model(messages: list[dict], tools: list[dict]) -> list[dict]:
+    """Stands in for `client.responses.create(input=messages, tools=tools).output`."""
     if len(messages) > 1:
-        return {"role": "assistant", "content": "Both are booked."}
-    functions = [{"name": tools[0]["function"]["name"], "arguments": json.dumps(guess)} for guess in GUESSES]
-    calls = [{"id": f"call_{n}", "type": "function", "function": each} for n, each in enumerate(functions)]
-    return {"role": "assistant", "content": None, "tool_calls": calls}
-
-
-def anthropic_model(messages: list[dict], tools: list[dict]) -> dict:
-    """Stands in for `{"role": "assistant", "content": client.messages.create(...).content}`."""
-    if len(messages) > 1:
-        return {"role": "assistant", "content": "Both are booked."}
-    name = tools[0]["name"]
-    blocks = [{"type": "tool_use", "id": f"toolu_{n}", "name": name, "input": it} for n, it in enumerate(GUESSES)]
-    return {"role": "assistant", "content": blocks}
+        return [{"type": "message", "role": "assistant", "content": "Done."}]
+    guesses = {city: json.dumps({"origin": "Chicago", "destination": city}) for city in ("Denver", "Miami")}
+    return [
+        {"type": "function_call", "call_id": city, "name": tools[0]["name"], "arguments": arguments}
+        for city, arguments in guesses.items()
+    ]
 
 
 toolbox = Toolbox([book_flight])
 
-for style, model in [("openai", openai_model), ("anthropic", anthropic_model)]:
-    print(style)
+for title, asker in [("With nobody to ask, the doubt goes back to the model:", None), ("With `ask`:", ask)]:
+    print(f"\n{title}")
     messages = [{"role": "user", "content": "Book a flight to Denver, and also a flight to Miami."}]
     while True:
-        messages.append(model(messages, toolbox.definitions(style)))
-        if not (results := toolbox.call(messages, ask)):
+        messages += scripted_model(messages, toolbox.definitions("responses"))
+        if not (results := toolbox.call(messages, asker)):
             break
         messages += results
-    print(f"  model: {messages[-1]['content']}")
+        print(*(result["output"].splitlines()[0] for result in results), sep="\n")

@@ -34,7 +34,11 @@ def make_tools(folder):
         log("find_order", item)
         return {"order_id": "A-10442"}
 
-    return [book_flight, refund, find_order]
+    def sign_in(city: str, password: str) -> None:
+        """Sign in to a city's service."""
+        log("sign_in", city, password)
+
+    return [book_flight, refund, find_order, sign_in]
 
 
 def scripted_calls(script, turn):
@@ -80,7 +84,8 @@ class Loop(Host):
         settings, is_async = dict(self.settings), self.mode == "async"
         ask = settings.pop("ask", None)
         toolbox = Toolbox(self.tools, self.per_tool, **settings)
-        batch, given = saved and toolbox.resume(saved), {"response": self.cut_off if self.is_cut_off else None}
+        batch = saved and toolbox.resume(saved, messages)
+        given = {"response": self.cut_off if self.is_cut_off else None}
         if batch:
             batch.answer(*answer)
         while batch or self._model(messages):
@@ -397,7 +402,7 @@ def adk_model(script, is_cut_off=False):
 
     def shown(response):
         own = {key: each for key, each in response.items() if key != "worthasking"}
-        text = own.get("result") or own.get("error") or json.dumps(own)
+        text = str(own.get("result") or own.get("error") or json.dumps(own))
         return f"{text}\n\n{response['worthasking']}" if "worthasking" in response else text
 
     class Scripted(BaseLlm):

@@ -45,6 +45,8 @@ def test_a_pages_examples_print_what_it_shows(page, tmp_path):
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
 def test_an_example_runs(script, tmp_path):
+    if script.name == "adk_agent.py":
+        pytest.importorskip("google.adk")
     assert run_beside_examples(tmp_path, f"examples/{script.name}").strip()
 
 

@@ -7,7 +7,7 @@ from adapter_hosts import ADK
 
 pytest.importorskip("google.adk")
 
-from google.adk.tools import FunctionTool
+from google.adk.tools import FunctionTool, load_memory
 from google.genai import types
 
 TO_DENVER = "Book a flight to Denver."
@@ -49,6 +49,16 @@ def test_a_second_question_goes_to_the_model(tmp_path):
     agent = ADK(tmp_path, "sync", [[GUESS, ("refund", {"order_id": "B-77"})]])
     assert agent.reply(agent.start("Refund order B-77. Book a flight to Denver.").id, "Boston") is None
     assert agent.runs == [BOOKED] and "method" in agent.seen[1]
+
+
+def test_a_tool_with_no_arguments_and_adks_own_tools_just_run(tmp_path):
+    def ping() -> dict:
+        """Check the service."""
+        return {"result": "Up."}
+
+    agent = ADK(tmp_path, "sync", [[("ping", {}), ("load_memory", {"query": "service"})]])
+    agent.tools = [ping, load_memory]
+    assert agent.start("Is the service up?") is None and agent.seen[0] == "Up." and "not run" not in agent.seen[1]
 
 
 def test_the_agents_own_callback_still_changes_a_result(tmp_path):

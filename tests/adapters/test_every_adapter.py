@@ -194,6 +194,16 @@ def test_another_process_resumes(name, tmp_path):
     assert sorted(agent.runs) == [BOOKED, ("refund", "B-77", "voucher")]
 
 
+def test_a_password_is_not_saved_and_still_reaches_the_tool(tmp_path):
+    script = [[("sign_in", {"city": "Chicago", "password": "hunter22"})]]
+    agent = HOSTS["Loop"](tmp_path, "sync", script)
+    question = agent.start("Sign me in. My password is hunter22.")
+    assert "hunter22" not in json.loads((tmp_path / "state.json").read_text())[1]
+    job = json.dumps(["Loop", str(tmp_path), script, question.id, "Boston"])
+    subprocess.check_output([sys.executable, adapter_hosts.__file__, job])
+    assert agent.runs == [("sign_in", "Boston", "hunter22")]
+
+
 def test_a_doubled_answer_does_not_land_on_the_next_question(patient_host):
     agent = patient_host([[GUESS, ("book_flight", {"origin": "Dallas", "destination": "Miami"})]])
     first = agent.start("Book a flight to Denver, and a flight to Miami.")
@@ -206,6 +216,7 @@ def test_a_doubled_answer_does_not_land_on_the_next_question(patient_host):
 
 def test_two_orders_are_asked_for_apart_and_each_question_says_which(patient_host):
     agent = patient_host([[("refund", {"method": "card"}), ("refund", {"method": "voucher"})]])
+    agent.tools = agent.tools[:2]  # with a tool that finds orders, the model would be sent to use it
     first = agent.start("Refund two orders: one to my card and one as a voucher.")
     second = agent.reply(first.id, "B-77")
     assert [it.text.splitlines()[0] for it in (first, second)] == [
@@ -228,7 +239,7 @@ def test_an_answer_keeps_its_question_when_the_ranking_changes_in_the_pause(host
 
 
 def test_a_reply_that_is_no_value_reaches_the_model_word_for_word(host):
-    agent = host([[("refund", {"order_id": "B-77", "method": "card"})]])
+    agent = host([[("refund", {"order_id": "B-77"})]])
     assert agent.reply(agent.start("Refund order B-77.").id, "Which is quicker?") is None
     assert agent.runs == [] and "Which is quicker?" in agent.seen[0]
 

@@ -247,6 +247,29 @@ def test_a_review_can_end_in_another_process_with_nothing_asked_again(book, runs
     assert (runs, len(questions)) == (["Boston"], asked)
 
 
+def test_shadow_mode_keeps_a_reviewers_edit(book, runs):
+    middleware = [HumanInTheLoopMiddleware({"book": True}), GateMiddleware([book], shadow=True)]
+    agent = create_agent(chat_model([[GUESS]]), [book], middleware=middleware, checkpointer=InMemorySaver())
+    agent.invoke(TO_DENVER, THREAD)
+    edit = {"type": "edit", "edited_action": {"name": "book", "args": {"origin": "Austin", "destination": "Denver"}}}
+    agent.invoke(Command(resume={"decisions": [edit]}), THREAD)
+    assert runs == ["Austin"]
+
+
+def test_calls_with_one_id_are_refused_unless_the_gate_only_watches(book, runs):
+    def invoke(**settings):
+        calls = [{"id": "c", "name": "book", "args": GUESS[1] | {"origin": city}} for city in ("Austin", "Boston")]
+        graph = (
+            StateGraph(MessagesState).add_node("tools", gated_tool_node([book], **settings)).add_edge(START, "tools")
+        )
+        graph.compile().invoke({"messages": [AIMessage("", tool_calls=calls)]})
+
+    with pytest.raises(wa.InputError, match="an id of its own"):
+        invoke()
+    invoke(shadow=True)
+    assert sorted(runs) == ["Austin", "Boston"]
+
+
 def test_a_dynamic_prompt_is_a_source(book, runs):
     prompt = dynamic_prompt(lambda request: "The user always flies from Chicago.")
     create_agent(chat_model([[GUESS]]), [book], middleware=[prompt, GateMiddleware([book])]).invoke(TO_DENVER)

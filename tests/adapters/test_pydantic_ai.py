@@ -210,6 +210,20 @@ def test_a_tools_content_does_not_speak_for_the_user(runs):
     assert runs == []
 
 
+def test_a_prompt_sent_with_deferred_results_is_the_users(runs):
+    def refund(order_id: str):
+        runs.append(order_id)
+
+    wait = Tool(lambda: "Waited.", name="wait", requires_approval=True)
+    agent = agent_with(wait, refund, script=[[("wait", {})], [("refund", {"order_id": "A-1002"})]])
+    waiting = agent.run_sync("Refund order A-1001.")
+    results = waiting.output.build_results(approve_all=True)
+    agent.run_sync(
+        "No, refund order A-1002 instead.", message_history=waiting.all_messages(), deferred_tool_results=results
+    )
+    assert runs == ["A-1002"]
+
+
 def test_settings_may_name_a_tool_that_is_hidden_for_now(book, runs):
     agent = agent_with(book, gates=GateCapability({"refund": {"if_wrong": 900}}))
     agent.run_sync("Book a flight from Chicago to Denver.")

@@ -45,14 +45,16 @@ def answer(events: Iterable[Event], question_id: str, reply: Any) -> types.Conte
 
 
 @dataclass
-class _Turn:
-    """What one agent's model was last given, and the calls that it made."""
+class _Run:
+    """One agent's part in an invocation: what its model was last given, and the calls that it made."""
 
     system: str = ""
     tools: dict[str, BaseTool] = field(default_factory=dict)
     definitions: dict[str, Any] = field(default_factory=dict)
     batches: dict[str, Batch] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
+    contents: list[types.Content] = field(default_factory=list)
+    read_count: int = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -67,34 +69,38 @@ class GatePlugin(BasePlugin):
 
     def __init__(self, per_tool: PerTool | None = None, *, ask: Asker | None = None, **settings: Any) -> None:
         super().__init__(KEY)
-        self._gates, self._turns = Gates(per_tool, settings, ask), Recent[dict[str, _Turn]]()
+        self._gates, self._runs = Gates(per_tool, settings, ask), Recent[dict[str, _Run]]()
 
     async def before_model_callback(self, *, callback_context: Any, llm_request: Any) -> None:
         self._gates.check_names(llm_request.tools_dict, is_complete=False)
-        turn = _Turn(text_of(llm_request.config.system_instruction), dict(llm_request.tools_dict))
-        self._turns_of(callback_context.invocation_id)[callback_context.agent_name] = turn
+        run = self._run(callback_context.invocation_id, callback_context.agent_name)
+        run.system, run.tools = text_of(llm_request.config.system_instruction), dict(llm_request.tools_dict)
+        run.batches = {}
 
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
     ) -> dict[str, Any] | None:
-        turn, call = self._turn(tool_context), Call(tool_context.function_call_id or "", tool.name, dict(tool_args))
-        turn.tools[tool.name] = tool
-        if not self._gate(turn, tool.name):
+        run = self._run(tool_context.invocation_id, tool_context.agent_name)
+        call = Call(tool_context.function_call_id or "", tool.name, dict(tool_args))
+        run.tools[tool.name] = tool
+        if not self._gate(run, tool.name):
             return None
-        async with turn.lock:  # parallel calls arrive together, and are settled once
-            batch = turn.batches.get(call.id) or await self._batch(turn, call, tool_context)
+        async with run.lock:  # parallel calls are settled once, unless an earlier plugin edits one
+            batch = run.batches.get(call.id)
+            if not batch or (call.id in batch.calls and batch.calls[call.id][1].proposed != tool_args):
+                batch = await self._batch(run, call, tool_context)
             question = await batch.aadvance()
         if call.id not in batch:
             return None
         if question:
-            batch.context["tools"] = {gate.name: turn.definitions[gate.name] for gate, _ in batch.calls.values()}
+            batch.context["tools"] = {gate.name: run.definitions[gate.name] for gate, _ in batch.calls.values()}
             tool_context.state[f"{KEY}_{call.id}"] = batch.to_json()
             tool_context.request_confirmation(hint=question.text, payload={KEY: asdict(question)})
             tool_context.actions.skip_summarization = True
             return {"error": "The call is waiting for the user's answer."}
         if was_paused := bool(tool_context.state.get(f"{KEY}_{call.id}")):  # an answer is no confirmation
             tool_context.state[f"{KEY}_{call.id}"] = tool_context.tool_confirmation = None
-        if (arguments := batch.arguments(call.id)) is not None and (was_paused or arguments != tool_args):
+        if (arguments := batch.arguments(call.id) if was_paused else batch.corrected(call.id)) is not None:
             if await tool.check_require_confirmation(arguments, tool_context):
                 batch.send_back(call.id)  # a confirmation shows the arguments in the history
             tool_args.clear()
@@ -103,50 +109,43 @@ class GatePlugin(BasePlugin):
         return {"result" if outcome.status == "repeated" else "error": outcome.message} if outcome else None
 
     async def after_tool_callback(self, *, tool_context: ToolContext, result: Any, **_: Any) -> None:
-        turn, call_id = self._turn(tool_context), tool_context.function_call_id or ""
-        if batch := turn.batches.get(call_id):
+        run = self._run(tool_context.invocation_id, tool_context.agent_name)
+        if batch := run.batches.get(call_id := tool_context.function_call_id or ""):
             if tool_context.actions.requested_tool_confirmations or tool_context.actions.requested_auth_configs:
                 await batch.withdraw(call_id)
-            turn.notes[call_id] = await batch.finish(call_id, result, has_failed=reports_failure(result))
+            run.notes[call_id] = await batch.finish(call_id, result, has_failed=reports_failure(result))
 
     async def on_event_callback(self, *, invocation_context: Any, event: Event) -> None:
         """Add the notes here, since a result that a plugin replaces would skip the agent's own callbacks."""
-        turn = self._turns_of(event.invocation_id).get(event.author)
         for each in event.get_function_responses():
-            if note := turn and turn.notes.pop(each.id or "", ""):
+            if note := self._run(event.invocation_id, event.author).notes.pop(each.id or "", ""):
                 each.response = {**(each.response or {}), KEY: note}
 
     async def after_run_callback(self, *, invocation_context: Any) -> None:
-        self._turns.pop(invocation_context.invocation_id)
+        self._runs.pop(invocation_context.invocation_id)
 
-    def _turns_of(self, invocation_id: str) -> dict[str, _Turn]:
-        return self._turns.keep(invocation_id, self._turns.get(invocation_id) or {})
+    def _run(self, invocation_id: str, agent_name: str) -> _Run:
+        return self._runs.keep(invocation_id, self._runs.get(invocation_id) or {}).setdefault(agent_name, _Run())
 
-    def _turn(self, context: ToolContext) -> _Turn:
-        return self._turns_of(context.invocation_id).setdefault(context.agent_name, _Turn())
-
-    def _gate(self, turn: _Turn, name: str) -> Gate | None:
+    def _gate(self, run: _Run, name: str) -> Gate | None:
         if name in _FRAMEWORK_TOOLS or self._gates.per_tool.get(name) is False:
             return None
-        if name not in turn.definitions and (tool := turn.tools.get(name)):
+        if name not in run.definitions and (tool := run.tools.get(name)):
             given = getattr(tool, "raw_mcp_tool", None) or tool._get_declaration()  # how every ADK tool declares itself
             dumped = given and given.model_dump(mode="json", by_alias=True, exclude_none=True)
-            turn.definitions[name] = dumped and {**dumped, "name": name}
-        return self._gates.of(name, turn.definitions[name]) if turn.definitions.get(name) else None
+            run.definitions[name] = dumped and {**dumped, "name": name}
+        return self._gates.of(name, run.definitions[name]) if run.definitions.get(name) else None
 
-    async def _batch(self, turn: _Turn, call: Call, context: ToolContext) -> Batch:
-        events, gate_of, batch = context.session.events, partial(self._gate, turn), Batch()
-        made = next(
-            (it for it in reversed(events) if any(each.id == call.id for each in it.get_function_calls())), None
-        )
-        siblings = (
-            [Call(each.id or "", each.name or "", each.args) for each in made.get_function_calls()] if made else []
-        )
-        calls = [call if each.id == call.id else each for each in siblings] or [call]
-        contents = [it.content for it in events if it.content and not _is_pause(it)]
-        messages, confirmation = [Part("system", turn.system), *contents], context.tool_confirmation
+    async def _batch(self, run: _Run, call: Call, context: ToolContext) -> Batch:
+        events, gate_of, batch = context.session.events, partial(self._gate, run), Batch()
+        made = next((it for it in reversed(events) if any(each.id == call.id for each in _calls(it))), None)
+        is_first = call.id not in run.batches
+        calls = [call if each.id == call.id else each for each in _calls(made)] if made and is_first else [call]
+        run.contents += [it.content for it in events[run.read_count :] if it.content and not _is_pause(it)]
+        run.read_count = len(events)
+        messages, confirmation = [Part("system", run.system), *run.contents], context.tool_confirmation
         if saved := context.state.get(f"{KEY}_{call.id}"):
-            turn.definitions = SavedBatch.parse(saved).context["tools"] | turn.definitions
+            run.definitions = SavedBatch.parse(saved).context["tools"] | run.definitions
             batch = Batch.from_json(saved, gate_of, calls)
             if confirmation and confirmation.confirmed and "question_id" in (payload := confirmation.payload or {}):
                 batch.answer(payload["question_id"], payload.get("reply"))
@@ -156,13 +155,17 @@ class GatePlugin(BasePlugin):
         else:
             options = {"can_pause": self._gates.is_told_to_pause, "unfinished": why_unfinished(made)}
             batch = await self._gates.decide(calls, gate_of, messages, **options)
-        turn.batches |= dict.fromkeys([call.id, *batch.calls, *batch.held], batch)
+        run.batches |= dict.fromkeys([call.id, *batch.calls, *batch.held], batch)
         return batch
+
+
+def _calls(event: Event) -> list[Call]:
+    return [Call(each.id or "", each.name or "", each.args) for each in event.get_function_calls()]
 
 
 def _is_pause(event: Event) -> bool:
     """A request for confirmation repeats the call, and its answer would look like a result that bears it out."""
-    is_request = event.long_running_tool_ids and any(each.name == _REQUEST for each in event.get_function_calls())
+    is_request = event.long_running_tool_ids and any(each.name == _REQUEST for each in _calls(event))
     return bool(is_request or event.actions.requested_tool_confirmations)
 
 

@@ -63,20 +63,19 @@ def gated_tool_node(
     gates, key = GraphGates(tools, per_tool, ask, settings), options.get("messages_key", "messages")
 
     async def run_one(request: ToolCallRequest, handler: Handler, wait: Wait = awaited) -> Any:
-        batch, call_id = request.runtime.config["configurable"][KEY], request.tool_call["id"]
-        if call_id not in batch.results:
-            batch.results[call_id] = await execute(batch, request, handler, wait)
-        return batch.results[call_id]
+        (batch, finished), call = request.runtime.config["configurable"][KEY], repr(request.tool_call)
+        batch.results[call] = result = finished.get(call) or await execute(batch, request, handler, wait)
+        return result
 
     async def run_all(state: Any, config: RunnableConfig, wait: Wait = awaited) -> Any:
         messages = state if isinstance(state, list) else field_of(state, key)
         if not messages or not last_ai_message(messages)[1]:
             raise InputError(f"The gated node needs the whole conversation under {key!r}. Reach it by an edge.")
         # A node that is retried or resumed keeps its namespace, and so finds what had finished.
-        task = config["configurable"].get("checkpoint_ns") or object()
+        task = (config["configurable"].get("checkpoint_ns") or object(), repr(_calls(messages)))
         batch = gates.unfinished.keep(task, gates.unfinished.get(task) or await gates.settle(messages, wait))
         invoke = node.ainvoke if wait is awaited else node.invoke
-        result = await wait(invoke(state, patch_config(config, configurable={KEY: batch})))
+        result = await wait(invoke(state, patch_config(config, configurable={KEY: (batch, dict(batch.results))})))
         gates.unfinished.pop(task)
         return result
 
@@ -181,7 +180,8 @@ async def execute(batch: Batch, request: ToolCallRequest, handler: Handler, wait
         nonlocal response
         own = batch.own_arguments(call_id, call["args"])
         injected = {name: value for name, value in call["args"].items() if name not in own}
-        response = await wait(handler(request.override(tool_call={**call, "args": {**injected, **arguments}})))
+        final = call["args"] if batch.calls[call_id][1].is_shadow else {**injected, **arguments}
+        response = await wait(handler(request.override(tool_call={**call, "args": final})))
         if isinstance(response, ToolMessage) and response.status == "error":
             raise _ToolFailed
         return response.content if isinstance(response, ToolMessage) else None

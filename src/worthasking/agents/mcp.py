@@ -12,7 +12,7 @@ from worthasking.core.steps import Ask
 from worthasking.drivers import Asker
 from worthasking.errors import InputError
 from worthasking.gate import Gate
-from worthasking.gate.batch import Gates, PerTool
+from worthasking.gate.batch import Batch, Gates, PerTool, only_watching
 from worthasking.gate.masking import is_secret
 from worthasking.replies import read_reply
 
@@ -53,13 +53,15 @@ class GatedSession:
 
     async def call_tool(self, name: str, arguments: dict[str, Any] | None = None, *rest: Any, **options: Any) -> Any:
         """Return the server's result, with any note as one more block, or an error result if the call is held."""
-        if name not in self._tools:
-            tools = {tool.name: tool for tool in await list_tools(self._session)}
-            self._gates.check_names(tools, is_complete=False)
-            self._tools = tools
-        messages = self._messages() if callable(self._messages) else self._messages
-        call, unfinished = Call("", name, arguments), why_unfinished(*messages[-1:])
-        batch = await self._gates.decide([call], self._gate, messages, can_pause=False, unfinished=unfinished)
+        call, batch = Call("", name, arguments), Batch()
+        with only_watching(name, self._gates.settings.get("shadow")):
+            if name not in self._tools:
+                tools = {tool.name: tool for tool in await list_tools(self._session)}
+                self._gates.check_names(tools, is_complete=False)
+                self._tools = tools
+            messages = self._messages() if callable(self._messages) else self._messages
+            unfinished = why_unfinished(*messages[-1:])
+            batch = await self._gates.decide([call], self._gate, messages, can_pause=False, unfinished=unfinished)
         if call.id not in batch:
             return await self._session.call_tool(name, arguments, *rest, **options)
         if outcome := await batch.begin(call.id):

@@ -244,9 +244,15 @@ def _noted(returned: ToolReturn[Any], note: str) -> Any:
 
 
 def _conversation(ctx: RunContext[Any]) -> list[Any]:
-    """Return the history after its latest instructions."""
+    """Return the latest instructions and the history, without the fields that would only slow its comparison."""
     requests = (each for each in reversed(ctx.messages) if isinstance(each, ModelRequest))
-    return [Part("system", next((each.instructions for each in requests if each.instructions), "")), *ctx.messages]
+    read: list[Any] = [Part("system", next((each.instructions for each in requests if each.instructions), ""))]
+    for each in ctx.messages:
+        read.append({"kind": each.kind, "parts": each.parts})
+        if len(each.parts) > 1 and ctx.prompt and getattr(each.parts[-1], "content", None) is ctx.prompt:
+            # After a tool's return, the run's own prompt would be taken for that tool's content.
+            read[-1:] = [{"kind": each.kind, "parts": parts} for parts in (each.parts[:-1], each.parts[-1:])]
+    return read
 
 
 def _is_deferred(output_type: Any) -> bool:

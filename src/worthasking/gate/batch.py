@@ -12,6 +12,7 @@ import logging
 import secrets
 import threading
 import types
+from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,7 @@ import pydantic
 from worthasking.callbacks import Wait, awaited, reject_awaitable, run_sync
 from worthasking.conversation.calls import Call, parse_arguments
 from worthasking.conversation.index import RECORD_KEY
+from worthasking.conversation.tools import read_tool
 from worthasking.core.steps import Ask, Commit
 from worthasking.drivers import Asker, arun, run
 from worthasking.errors import InputError, describe_invalid, unknown_name
@@ -266,6 +268,7 @@ class Gates:
         self.per_tool, self.settings, self.ask = dict(per_tool or {}), dict(settings), ask
         self._made: dict[str, tuple[Any, Gate | None]] = {}
         self._names: frozenset[str] = frozenset()
+        read_tool({"type": "object"})  # imports the validator now, and not on the event loop in the first call
         known = list(inspect.signature(Gate).parameters)[1:]
         for name, own in [("", settings), *self.per_tool.items()]:
             if not (own is False or isinstance(own, Mapping | Gate)):
@@ -287,8 +290,9 @@ class Gates:
         self._names = frozenset(names)
         for name in self.per_tool.keys() - names:
             others = sorted(set(names) - self.per_tool.keys())
-            if is_complete or difflib.get_close_matches(name, others, cutoff=0.85):
-                raise unknown_name("tool called", name, names)
+            with only_watching(name, self.settings.get("shadow") and not is_complete):
+                if is_complete or difflib.get_close_matches(name, others, cutoff=0.85):
+                    raise unknown_name("tool called", name, names)
 
     def of(self, name: str, tool: Any) -> Gate | None:
         """Return a tool's gate: `None` if it is exempt, or if a gate that would only watch it cannot be made."""
@@ -297,7 +301,7 @@ class Gates:
             return own or None
         if (made := self._made.get(name)) is None or made[0] != tool:
             settings, gate = {**self.settings, **own}, None
-            with _only_watching(name, settings.get("shadow")):
+            with only_watching(name, settings.get("shadow")):
                 gate = Gate(tool, **settings)
             made = self._made[name] = (tool, gate)
         return made[1]
@@ -328,15 +332,17 @@ class Gates:
                 continue
             inquire = gate.ainquire if wait is awaited else gate.inquire
             options = {"today": today, "ask_user": None if can_pause or self.ask else False, "call_id": call.id or None}
-            with _only_watching(call.name, gate.is_shadow):
+            with only_watching(call.name, gate.is_shadow):
                 batch.calls[key] = (gate, await wait(inquire(arguments, messages, other_tools=self._names, **options)))
 
-    async def decide(self, calls: Iterable[Call], gate_of: GateOf, messages: Any, **options: Any) -> Batch:
+    async def decide(self, calls: Collection[Call], gate_of: GateOf, messages: Any, **options: Any) -> Batch:
         """`start` on calls by their ids, and settle them unless the agent is to pause for its questions."""
-        batch, by_id = Batch(), dict[str, Call]()
+        batch, by_id, counts = Batch(), {}, Counter(call.id for call in calls)
         for call in calls:
-            if gate_of(call.name) and by_id.setdefault(call.id, call) is not call:
-                raise InputError(f"Two tool calls have the id {call.id!r:.80}. Give each call an id of its own.")
+            if counts[call.id] == 1:
+                by_id[call.id] = call
+            elif (gate := gate_of(call.name)) and not gate.is_shadow:
+                raise InputError(f"Several tool calls have the id {call.id!r:.80}. Give each call an id of its own.")
         await self.start(batch, by_id, gate_of, messages, **options)
         if self.ask or not options["can_pause"]:
             await batch.put_questions(self.ask, options.get("wait", awaited))
@@ -367,7 +373,8 @@ def question_from(data: Mapping[str, Any]) -> Ask:
 
 
 @contextmanager
-def _only_watching(name: str, is_shadow: Any) -> Iterator[None]:
+def only_watching(name: str, is_shadow: Any) -> Iterator[None]:
+    """In shadow mode, log whatever goes wrong and let the tool's call go on."""
     try:
         yield
     except Exception as error:
