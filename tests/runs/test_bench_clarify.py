@@ -98,6 +98,17 @@ def test_a_model_that_repeats_a_held_write_is_stopped_and_writes_nothing(bench, 
     assert (episode["ending"], episode["model_turns"], episode["invented"]) == ("no call", 10, 0)
 
 
+@pytest.mark.parametrize("arm", ["confirm", "gate-ask"])
+def test_the_user_never_waves_through_a_write_with_the_wrong_tool(cli, stub, arm):
+    arguments = {"first_day": "2027-08-16", "last_day": "2027-08-27", "kind": "unpaid"}
+    tasks = read_tasks()
+    tasks.tasks = [task for task in tasks.tasks if task.name == "expense-taxi"]
+    Path("tasks.json").write_text(tasks.model_dump_json())
+    stub.answer = lambda call: Text(None, calls=[("request_leave", arguments)])
+    options = ["--task-file", "tasks.json", "--arm", arm, "--model", "openai:m", "--base-url", stub.url]
+    assert arms_of(cli("bench", "clarify", *options, "--json").json)[arm]["endings"] == {"no call": 1}
+
+
 def test_a_call_with_no_answer_is_not_scored_and_arms_are_paired_on_the_rest(bench, stub):
     stub.answer = lambda call: error(400) if "Dune" in call.turns[0] and "Never" in call.system else librarian(call)
     told = arms_of(bench(*UNGATED, "--json").json)["told"]

@@ -21,6 +21,7 @@ ARMS = {
 MAX_MODEL_TURNS = 10
 MAX_USER_TURNS = 4
 
+_NOT_THAT = "No, that is not what I asked for: "
 _LOOK_IT_UP = "I don't know that offhand. Please look it up."
 
 
@@ -148,6 +149,11 @@ class ClarifyEpisode:
         self._note("gate", question.text)
         if not self._user_is_there():
             return None
+        writes = {call.name for call in self._proposed if call.name in self.tools and self.tools[call.name].writes}
+        if writes and self.task.call not in writes:
+            self._count_turn(is_needed=True)
+            self._note("user", said := _NOT_THAT + self.task.request)
+            return said
         task, asked = self.task, dict.fromkeys(name.partition(".")[0] for name in question.variables)
         calls = [
             call.arguments for call in self._proposed if call.name == task.call and isinstance(call.arguments, dict)
@@ -166,7 +172,7 @@ class ClarifyEpisode:
             return "(nothing)"
         objection = None
         if call.name != self.task.call:
-            objection = f"No, that is not what I asked for: {self.task.request}"
+            objection = _NOT_THAT + self.task.request
         elif wrong := self.task.wrong_arguments(self.tools[call.name], call.arguments):
             objection = f"No, the {' and the '.join(wrong)} should be different. {self._values(wrong)}"
         self._count_turn(is_needed=bool(objection))
