@@ -1,6 +1,7 @@
 """Gates for a Pydantic AI agent. Needs `worthasking[pydantic-ai]`."""
 
 import copy
+import operator
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
@@ -20,7 +21,7 @@ from pydantic_ai import (
 )
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
-from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart, ToolReturnPart
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, ToolCallPart, ToolReturnPart
 from pydantic_ai.tool_manager import ValidatedToolCall
 
 from worthasking.conversation.calls import Call, why_unfinished
@@ -68,6 +69,8 @@ class GateCapability(AbstractCapability[Any]):
         self._batches: dict[str, Batch] = {}
         self._unapproved: dict[str, ValidatedToolCall[Any]] = {}
         self._carriers: dict[str, str] = {}  # for each question, the one call whose metadata holds the saved batch
+        self._seen: list[ModelMessage] = []
+        self._read: list[dict[str, Any]] = []
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -78,7 +81,7 @@ class GateCapability(AbstractCapability[Any]):
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         own = copy.copy(self)
-        own._batches, own._unapproved, own._carriers = {}, {}, {}
+        own._batches, own._unapproved, own._carriers, own._seen, own._read = {}, {}, {}, [], []
         return own
 
     async def wrap_tool_validate(
@@ -207,6 +210,19 @@ class GateCapability(AbstractCapability[Any]):
         definition = {"name": name, "description": tool.description, "parameters": tool.parameters_json_schema}
         return self._gates.of(name, {**definition, "annotations": (tool.metadata or {}).get("annotations")})
 
+    def _conversation(self, ctx: RunContext[Any]) -> list[Any]:
+        """Return the latest instructions and the history, without the fields that would only slow its comparison."""
+        if len(self._seen) > len(ctx.messages) or not all(map(operator.is_, self._seen, ctx.messages)):
+            self._seen, self._read = [], []
+        for each in ctx.messages[len(self._seen) :]:
+            # After a tool's return, the run's own prompt would be taken for that tool's content.
+            has_prompt = ctx.prompt and each.parts and getattr(each.parts[-1], "content", None) is ctx.prompt
+            groups = (each.parts[:-1], each.parts[-1:]) if has_prompt else (each.parts,)
+            self._read += [{"kind": each.kind, "parts": parts} for parts in groups]
+            self._seen.append(each)
+        requests = (each for each in reversed(ctx.messages) if isinstance(each, ModelRequest))
+        return [Part("system", next((each.instructions for each in requests if each.instructions), "")), *self._read]
+
     def _written(self, call_id: str) -> ToolCallPart | None:
         calls = self._response.tool_calls if self._response else []
         return next((call for call in calls if call.tool_call_id == call_id), None)
@@ -227,7 +243,7 @@ class GateCapability(AbstractCapability[Any]):
         else:  # a call that another tool made is not written in the response, and cannot be paused
             can_defer = self._gates.is_told_to_pause or _is_deferred(ctx.agent and ctx.agent.output_type)
             options = {"can_pause": is_written and can_defer, "unfinished": why_unfinished(response)}
-            batch = await self._gates.decide(calls, gate_of, _conversation(ctx), **options)
+            batch = await self._gates.decide(calls, gate_of, self._conversation(ctx), **options)
         self._batches |= {each.id: batch for each in calls}
         return batch
 
@@ -241,18 +257,6 @@ def _noted(returned: ToolReturn[Any], note: str) -> Any:
     part = ToolReturnPart("", returned.return_value)
     text = with_note(part.model_response_str(), note)
     return replace(returned, return_value=[text, *part.files] if part.files else text)
-
-
-def _conversation(ctx: RunContext[Any]) -> list[Any]:
-    """Return the latest instructions and the history, without the fields that would only slow its comparison."""
-    requests = (each for each in reversed(ctx.messages) if isinstance(each, ModelRequest))
-    read: list[Any] = [Part("system", next((each.instructions for each in requests if each.instructions), ""))]
-    for each in ctx.messages:
-        read.append({"kind": each.kind, "parts": each.parts})
-        if len(each.parts) > 1 and ctx.prompt and getattr(each.parts[-1], "content", None) is ctx.prompt:
-            # After a tool's return, the run's own prompt would be taken for that tool's content.
-            read[-1:] = [{"kind": each.kind, "parts": parts} for parts in (each.parts[:-1], each.parts[-1:])]
-    return read
 
 
 def _is_deferred(output_type: Any) -> bool:
