@@ -1,16 +1,17 @@
 """Measure the gate on SGD episodes and BFCL calls, and time it: `python benchmarks/gate.py --data FOLDER`.
 
-The rules were written mostly from the even lines of each file, so the odd lines are reported apart.
+The even lines of the SGD file are in the fit of the gate's weights, and those of BFCL were read. The odd lines were not.
 """
 
 import argparse
+import asyncio
 import json
 import random
 import statistics
 import time
 from collections import Counter
 from pathlib import Path
-from typing import Literal
+from collections.abc import Iterator
 
 from gate_data import TODAY, Episode, Request, bfcl_requests, corruptions, sgd_episodes
 
@@ -21,7 +22,10 @@ HALVES = {"even lines": (0,), "odd lines": (1,), "all": (0, 1)}
 
 
 def gated(episode: Episode, gates: dict, answer) -> tuple[dict | None, list[tuple[str, ...]]]:
-    """Return the call that the gate ends in, if any, and the arguments asked for in each turn."""
+    """Return the call that the gate ends in, if any, and the arguments asked for in each turn.
+
+    The simulated agent gives up on a call that is returned to it, so such an episode counts as wrong.
+    """
     key = json.dumps(episode.tool)
     gate = gates[key] = gates.get(key) or wa.Gate(episode.tool)
     inquiry = gate.inquire(episode.proposed, [{"role": "user", "content": episode.utterance}], today=TODAY)
@@ -89,7 +93,7 @@ def score_episodes(episodes: list[Episode], play) -> dict[int, Counter]:
             stated=len(episode.stated),
             asked_again=len(asked & episode.stated.keys()),
             guesses=len(guessed),
-            let_through=sum(name not in asked for name in guessed),
+            let_through=sum(name not in asked for name in guessed) if call else 0,
             complete=not guessed,
             questioned=not guessed and bool(turns),
         )
@@ -118,7 +122,7 @@ def print_episodes(episodes: list[Episode]) -> None:
         "| SGD episodes | calls right | turns | arguments asked | tokens | stated, asked again "
         "| guesses let through | complete, questioned |"
     )
-    print("| --- " * 8 + "|\n| target | ≥ 99% | ≤ 0.90 | ≤ 3.6 | | ≤ 5% | ≤ 0.5% | ≤ 8% |")
+    print("| --- " * 8 + "|")
     gates: dict = {}
     exact = score_episodes(episodes, lambda episode: gated(episode, gates, answer_exactly))
     for label, halves in HALVES.items():
@@ -147,65 +151,69 @@ def print_requests(requests: list[Request]) -> None:
         tally.update({"right": 1, "right, passed": passes})
         for kind, calls in corruptions(request, rng).items():
             for call in calls:
-                step = gate.inquire(call, request.messages).next()
+                findings = gate.inquire(call, request.messages).findings
                 changed = {name for name in call if call[name] != request.proposed[name]}
-                # A question about some other argument does not count as catching this one.
-                is_caught = isinstance(step, wa.Ask) and not changed.isdisjoint(step.variables)
+                # A doubt about some other argument does not count as catching this one.
+                is_caught = any(each.holds and each.argument in changed for each in findings)
                 tally.update({kind: 1, f"{kind}, caught": is_caught})
     print("\n| BFCL | right calls passed | caught: a scalar corrupted | a last word replaced | two swapped |")
-    print("| --- " * 5 + "|\n| target | ≥ 85% | ≥ 96% | ≥ 85% | ≥ 50% |")
+    print("| --- " * 5 + "|")
     for label, halves in HALVES.items():
         tally = summed(tallies, halves)
         caught = [share(tally, f"{kind}, caught", kind) for kind in ("scalar", "last word", "swap")]
         print(f"| {label} | {' | '.join([share(tally, 'right, passed', 'right'), *caught])} |")
 
 
-def book_trip(
-    origin: str,
-    destination: str,
-    departure_date: str,
-    return_date: str,
-    passengers: int,
-    email: str,
-    cabin: Literal["economy", "premium economy", "business", "first"] = "economy",
-    bags: int = 0,
-    insurance: bool = False,
-    airline: str | None = None,
-) -> None:
-    """Book a return flight."""
 
 
-def milliseconds(gate, proposed: dict, messages: list, repeats: int) -> float:
-    def once() -> float:
+
+
+def refund(order_id: str, amount: float) -> None:
+    """Refund an order."""
+
+
+def session(turns: int, rng: random.Random) -> Iterator[tuple[list, dict]]:
+    """Yield a growing conversation with a result of 5 KB a turn, and the call that comes next. Every third id is new."""
+    messages: list = [{"role": "system", "content": "You help the customers of a shop."}]
+    for turn in range(turns):
+        rows = [
+            {"order_id": f"A-{rng.randrange(10**7)}", "total": rng.randrange(10**5) / 100, "note": f"{rng.getrandbits(96):x}"}
+            for _ in range(64)
+        ]
+        call = {"id": f"c{turn}", "type": "function", "function": {"name": "list_orders", "arguments": "{}"}}
+        messages += [
+            {"role": "user", "content": f"Refund the dearest of my orders from week {turn}, please."},
+            {"role": "assistant", "content": None, "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": f"c{turn}", "content": json.dumps(rows)},
+        ]
+        yield messages, {"order_id": rows[0]["order_id"] if turn % 3 else "A-0000001", "amount": rows[0]["total"]}
+
+
+def print_times() -> None:
+    gate, milliseconds = wa.Gate(refund), []
+    for messages, proposed in session(510, random.Random(0)):
         started = time.process_time()
-        gate.inquire(proposed, messages, today=TODAY).next()
-        return (time.process_time() - started) * 1_000
+        gate.inquire(proposed, messages).next()
+        milliseconds.append((time.process_time() - started) * 1_000)
+    print("\n| a session with 5 KB a turn | CPU ms a decision |\n| --- | --- |")
+    for turn in (10, 150, 500):
+        print(f"| turn {turn} | {statistics.median(milliseconds[turn - 4 : turn + 5]):.2f} |")
+    *_, (messages, proposed) = session(3_000, random.Random(1))
+    megabytes, started = sum(len(each["content"] or "") for each in messages) / 1e6, time.process_time()
+    gate.inquire(proposed, messages).next()
+    print(f"\nA history of {megabytes:.0f} MB, read cold: {(time.process_time() - started) * 1_000 / megabytes:.0f} ms a megabyte.")
+    *_, (messages, proposed) = session(3_000, random.Random(2))
+    stall_ms = asyncio.run(longest_stall_ms(gate.ainquire(proposed, messages)))
+    print(f"Through `ainquire`, it holds the event loop for at most {stall_ms:.0f} ms.")
 
-    once()
-    return statistics.median(once() for _ in range(repeats))
 
-
-def print_times(episodes: list[Episode]) -> None:
-    gate = wa.Gate(book_trip)
-    words = "Book two business class seats from Boston to Denver on March 5th, back on the 12th, with 3 bags."
-    request = [{"role": "user", "content": f"{words} My email is ada@example.com."}]
-    complete = {
-        "origin": "Boston",
-        "destination": "Denver",
-        "departure_date": "2019-03-05",
-        "return_date": "2019-03-12",
-    }
-    complete |= {"passengers": 2, "email": "ada@example.com", "cabin": "business", "bags": 3}
-    guessed = complete | {"origin": "Chicago", "email": "user@example.org"}
-    print("\n| ten arguments | messages | words | CPU ms (target: about 2, then linear) |\n| --- | --- | --- | --- |")
-    chatter = [{"role": "user", "content": episode.utterance} for episode in episodes] * 14
-    for label, proposed, earlier in [("commit", complete, 0), ("ask", guessed, 0)] + [
-        ("ask", guessed, n - 1) for n in (10, 100, 1_000, 9_000)
-    ]:
-        messages = chatter[:earlier] + request
-        count = sum(len(message["content"].split()) for message in messages)
-        taken = milliseconds(gate, proposed, messages, 3 if earlier > 99 else 101)
-        print(f"| {label} | {len(messages):,} | {count:,} | {taken:.2f} |")
+async def longest_stall_ms(work) -> float:
+    task, longest = asyncio.ensure_future(work), 0.0
+    while not task.done():
+        started = time.perf_counter()
+        await asyncio.sleep(0.001)
+        longest = max(longest, time.perf_counter() - started - 0.001)
+    return longest * 1_000
 
 
 def main() -> None:
@@ -215,7 +223,7 @@ def main() -> None:
     episodes = sgd_episodes(folder)
     print_episodes(episodes)
     print_requests(bfcl_requests(folder))
-    print_times(episodes)
+    print_times()
 
 
 if __name__ == "__main__":

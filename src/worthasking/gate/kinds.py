@@ -67,6 +67,7 @@ _LIMITED = word_set("result row item record entry line length char character tok
 _SHARED_CODES = word_set("pin password passwd cvv recipient receiver payee assignee")
 _SENDS = word_set("send post reply mail email tweet sms notify publish to recipient recipients channel")
 _PEOPLE = word_set("contact people person directory user colleague")
+_USES = word_set("play watch buy rent purchase borrow delete remove open")
 _EMPTY_NOUNS = word_set("name number no num code value list string new old")
 READS = word_set(
     """get list search find read fetch query look lookup retrieve view show display describe check count calculate
@@ -192,6 +193,8 @@ def _shape(argument: Argument, value: Any) -> str:
         is_own = is_classifying or not _MODEL_CHOICES.isdisjoint(nouns[-1:]) or "sort" in nouns
         return "setting" if is_own else "choice"
     named = _named_shape(argument.path[-1], str(argument.schema.get("format")))
+    if nouns[-1:] == ("title",) and (only_reads(argument.tool) or not _USES.isdisjoint(name_words(argument.tool.name))):
+        named = "name"  # of something that exists
     if isinstance(value, str):
         return _text_shape(value.strip(), named, argument)
     if value is None and argument.schema.get("type") not in ("integer", "number"):

@@ -178,7 +178,10 @@ def _needs_user(standing: Standing, name: str) -> float:
     is_findable = plan.call.can_look_up and (finding.kind == "reference" or finding.status != "missing")
     is_findable = is_findable or name in plan.call.findable
     is_lacking = finding.status in LACKING and not finding.offered and plan.arguments[name].is_needed
-    return standing.chances[name] if is_lacking and not is_findable else 0.0
+    if not is_lacking or is_findable:
+        return 0.0
+    # The model may repeat a read that it is sure of. A write waits for the user even if it is right.
+    return standing.chances[name] if plan.config.only_reads or finding.status != "absent" else 1.0
 
 
 def _questions(standing: Standing) -> list[str]:
@@ -217,10 +220,13 @@ def _lookup(standing: Standing, hold_cost: float) -> Choice | None:
     plan = standing.plan
     ready = [name for name, bound in plan.lookups.items() if standing.can_take(name) and standing.is_ready(bound)]
     gains = standing.situation.gains() if ready else []
+    coverable = {each for name, bound in plan.lookups.items() if standing.can_take(name) for each in bound.wanted}
     rates = {}
     for name in ready:
         bound, gain = plan.lookups[name], gains[plan.task.menu.index(name)]
         saving = min(gain, hold_cost) if set(bound.wanted).isdisjoint(standing.doubted) else hold_cost
+        if not plan.call.may_ask and not coverable.issuperset(standing.doubted):
+            saving = 0.0  # the call goes back to the model whatever is found
         if bound.lookup.cost + _LEAST_SAVING < saving:
             rates[name] = gain / max(bound.lookup.cost, 1e-9)
     best = max(rates, key=rates.__getitem__, default=None)

@@ -26,6 +26,7 @@ FIXED_CHANCES = {
     "invalid": 1.0,
     "lost": 1.0,
     "default": 0.02,
+    "default written": 0.09,  # how often people wanted another value, on the SGD episodes that were read
     "confirmed": MIN_CHANCE,
     "repeated": 0.0,
     "own": MIN_CHANCE,

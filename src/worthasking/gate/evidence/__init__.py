@@ -169,6 +169,9 @@ def _in_context(context: Context, leaf: Leaf, evidence: Evidence, lacking_count:
     ):
         why = "it stands nowhere in the conversation as it is written, and the gate reads only English"
         evidence = replace(evidence, status="unread", why=why, traits=_signs_of_translation(context, leaf, evidence))
+    if evidence.status == "default written":
+        why = "the model wrote out the default, for a request that leaves other things unsaid"
+        evidence = replace(evidence, why=why) if lacking_count else omissions.DEFAULT
     is_lacking_itself = evidence.status in LACKING and leaf.owner.is_needed
     described = (
         description_of(leaf.argument).lower() if evidence.status not in SOURCED and leaf.shape != "choice" else ""

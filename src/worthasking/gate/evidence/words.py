@@ -27,6 +27,7 @@ _ID_IN_TEXT = re.compile(
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]{3,300})"|“([^”\n]{3,300})”|'([^\n]{3,300}?)')(?!\w)""")
 _SUBJECTS = word_set("title topic tag label content prompt question text input")
 _SHORTENED = word_set("st ave rd blvd dr ln apt ste inc ltd co")
+_REGIONS = word_set("country state region province")
 _MAX_WORDS_TRACED = 24
 _MAX_CHECKED_CHARACTERS = 200_000
 
@@ -99,7 +100,7 @@ def trace_name(index: MentionIndex, leaf: Leaf) -> Evidence:
         for each in context.leaves[:20]
         if each.shape == "place" and each is not leaf
     )
-    if leaf.shape == "place" and any(
+    if not _REGIONS.isdisjoint(nouns_of(leaf.name)) and any(
         places.is_city(it) and places.may_lie_in(it, split_words(needle)) for it in cities
     ):
         return Evidence(status="derived", why="it is where the place in the call lies")
