@@ -10,8 +10,8 @@ import random
 import statistics
 import time
 from collections import Counter
-from pathlib import Path
 from collections.abc import Iterator
+from pathlib import Path
 
 from gate_data import TODAY, Episode, Request, bfcl_requests, corruptions, sgd_episodes
 
@@ -164,10 +164,6 @@ def print_requests(requests: list[Request]) -> None:
         print(f"| {label} | {' | '.join([share(tally, 'right, passed', 'right'), *caught])} |")
 
 
-
-
-
-
 def refund(order_id: str, amount: float) -> None:
     """Refund an order."""
 
@@ -177,7 +173,11 @@ def session(turns: int, rng: random.Random) -> Iterator[tuple[list, dict]]:
     messages: list = [{"role": "system", "content": "You help the customers of a shop."}]
     for turn in range(turns):
         rows = [
-            {"order_id": f"A-{rng.randrange(10**7)}", "total": rng.randrange(10**5) / 100, "note": f"{rng.getrandbits(96):x}"}
+            {
+                "order_id": f"A-{rng.randrange(10**7)}",
+                "total": rng.randrange(10**5) / 100,
+                "note": f"{rng.getrandbits(96):x}",
+            }
             for _ in range(64)
         ]
         call = {"id": f"c{turn}", "type": "function", "function": {"name": "list_orders", "arguments": "{}"}}
@@ -201,7 +201,9 @@ def print_times() -> None:
     *_, (messages, proposed) = session(3_000, random.Random(1))
     megabytes, started = sum(len(each["content"] or "") for each in messages) / 1e6, time.process_time()
     gate.inquire(proposed, messages).next()
-    print(f"\nA history of {megabytes:.0f} MB, read cold: {(time.process_time() - started) * 1_000 / megabytes:.0f} ms a megabyte.")
+    print(
+        f"\nA history of {megabytes:.0f} MB, read cold: {(time.process_time() - started) * 1_000 / megabytes:.0f} ms a megabyte."
+    )
     *_, (messages, proposed) = session(3_000, random.Random(2))
     stall_ms = asyncio.run(longest_stall_ms(gate.ainquire(proposed, messages)))
     print(f"Through `ainquire`, it holds the event loop for at most {stall_ms:.0f} ms.")

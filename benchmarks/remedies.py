@@ -41,7 +41,9 @@ class Episode(NamedTuple):
 
 def episode_of(call: Call, seed: int) -> Episode:
     findings = gate_of(call.tool).inquire(call.arguments, call.messages).findings
-    names = [each.argument for each in findings if each.argument in gate_of(call.tool).tool.schema.get("properties", ())]
+    names = [
+        each.argument for each in findings if each.argument in gate_of(call.tool).tool.schema.get("properties", ())
+    ]
     given = {each.argument: each.chance for each in findings if each.argument in names and each.status not in DEFAULTS}
     rng = random.Random(f"{seed} {json.dumps(call.tool)}")
     stakes = {name: rng.choice(STAKES) for name in names}
@@ -49,7 +51,9 @@ def episode_of(call: Call, seed: int) -> Episode:
     rng = random.Random(f"{seed} {call.task}")
     valid = {each.argument for each in findings if each.value is not None}
     lookups = {name: cost for name, cost in lookups.items() if name in given and name in valid}
-    return Episode(call, given, {name: stakes[name] for name in given}, lookups, {it for it in lookups if rng.random() < 0.8})
+    return Episode(
+        call, given, {name: stakes[name] for name in given}, lookups, {it for it in lookups if rng.random() < 0.8}
+    )
 
 
 def by_gate(episode: Episode) -> float:
@@ -82,8 +86,12 @@ def main() -> None:
     thresholds = np.geomspace(0.002, 0.99, 40)
     rows = {
         "the gate": weights @ list(map(by_gate, episodes)),
-        "the best single threshold, with the look-ups": min(weights @ [by_threshold(it, at, True) for it in episodes] for at in thresholds),
-        "the best single threshold": min(weights @ [by_threshold(it, at, False) for it in episodes] for at in thresholds),
+        "the best single threshold, with the look-ups": min(
+            weights @ [by_threshold(it, at, True) for it in episodes] for at in thresholds
+        ),
+        "the best single threshold": min(
+            weights @ [by_threshold(it, at, False) for it in episodes] for at in thresholds
+        ),
         "run every call": weights @ [each.cost(False, []) for each in episodes],
         "hold every call": weights @ [each.cost(True, []) for each in episodes],
     }

@@ -33,7 +33,7 @@ _LISTING = re.compile(
     r"""\[(['"][^\]]{1,600})\]|\((\w+(?:/\w+)+)\)|(['"][\w -]{1,30}['"](?:,? (?:or |and )?['"][\w -]{1,30}['"])+)"""
     r"|(?:[Oo]ptions|[Vv]alues|[Oo]ne of)(?: are)?:? (\w+(?:, (?:or )?\w+)+)"
 )
-_GIVES_EXAMPLES = re.compile(r"e\.g|such as|example|like|format", re.IGNORECASE)
+GIVES_EXAMPLES = re.compile(r"e\.g|such as|example|like|format", re.IGNORECASE)
 _MAX_NAME_WORDS = 8
 
 # By the last word of an argument's name that says anything.
@@ -68,7 +68,7 @@ _SHARED_CODES = word_set("pin password passwd cvv recipient receiver payee assig
 _SENDS = word_set("send post reply mail email tweet sms notify publish to recipient recipients channel")
 _PEOPLE = word_set("contact people person directory user colleague")
 _USES = word_set("play watch buy rent purchase borrow delete remove open")
-_EMPTY_NOUNS = word_set("name number no num code value list string new old")
+_EMPTY_NOUNS = word_set("name number no num code value list string new old from to")
 READS = word_set(
     """get list search find read fetch query look lookup retrieve view show display describe check count calculate
     compute convert estimate compare analyze analyse summarize summarise extract browse inspect validate verify think
@@ -147,7 +147,7 @@ def description_of(argument: Argument) -> str:
 def listed_in_words(argument: Argument) -> tuple[str, ...]:
     """Return the values that only a description lists, as in "one of 'buy', 'sell'" or "(buy/sell)"."""
     description = description_of(argument)[:2_000]
-    if not (match := _LISTING.search(description)) or _GIVES_EXAMPLES.search(description[: match.end()]):
+    if not (match := _LISTING.search(description)) or GIVES_EXAMPLES.search(description[: match.end()]):
         return ()
     return tuple(
         each.strip() for each in re.findall(r"\w[\w -]*", re.sub(r"\b(?:or|and) ", ",", match[match.lastindex or 0]))
@@ -216,6 +216,8 @@ def _named_shape(name: str, declared_format: str) -> str:
         return "id"
     if nouns[-1:] in (("limit",), ("range",)) and len(nouns) > 1 and nouns[-2] not in _LIMITED | _LIMITS:
         return ""  # a budget's limit is the user's
+    if nouns in (("where", "to"), ("where", "from")):
+        return "place"
     if nouns == ("code",):
         return "code"
     telling = [noun for noun in nouns if noun not in _EMPTY_NOUNS]

@@ -32,6 +32,8 @@ from worthasking.gate.plan import JUDGE, Plan
 UNUSABLE = Reading("unclear", "The answer is not one that the tool takes.")
 
 _LEAST_SAVING = 0.01
+_MAX_GUESSED_OPTIONS = 2
+"""Past this, the model had better take them out than the user go through them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +202,8 @@ def _questions(standing: Standing) -> list[str]:
             needed |= set(bound.needs)
             waiting |= set(bound.wanted) - needed
     doubted = [name for name in standing.doubted if name not in waiting] or standing.doubted
-    if not plan.call.may_ask or not all(map(can_ask, doubted)):
+    guessed_options = [it for it in doubted if plan.findings[it].status in LACKING and not plan.arguments[it].is_needed]
+    if not plan.call.may_ask or not all(map(can_ask, doubted)) or len(guessed_options) > _MAX_GUESSED_OPTIONS:
         return []
     is_first_turn = not any(event.turn and event.turn.actions[0] in plan.arguments for event in standing.events)
     joining = {

@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 from worthasking.conversation.index import RECORD_KEY
@@ -49,13 +50,15 @@ _SPELT_OUT = {
 }
 _JARGON = word_set(
     """value data input param params parameter arg args argument field body payload object obj string str int json uuid
-    guid flag config options option opts request req query text content item items element entity resource index"""
+    guid flag config options option opts request req query text content item items element entity resource index
+    command model token answer header agent start default"""
 )
 _LINKS = word_set("to from at on in by for with of when where until since before after")
 _SAYS_NO_PREFERENCE = word_set("dontcare any")
 _VERB_SPELT_OUT = {"get": "look up", "fetch": "look up", "retrieve": "look up", "lookup": "look up", "query": "look up"}
-_NAMES_ITSELF = {"refund": "refund", "pay": "payment", "transfer": "transfer", "book": "booking", "order": "order"}
-_UNIT_IN_DESCRIPTION = re.compile(r"\bin ([a-z]{4,12})\b")
+_ALONE = {"refund": "make the refund", "transfer": "make the transfer", "look up": "look it up"}
+_JOURNEYS = word_set("travel flight trip fly journey ship where")
+_UNIT_IN_DESCRIPTION = re.compile(r"\bin ([a-z]{4,12})\b(?! per|/)")
 
 
 def can_ask(config: Config, call: SavedCall, finding: Finding, argument: Argument) -> bool:
@@ -89,15 +92,17 @@ def _intent(tool: Tool) -> str:
     """Say what is about to be done. A verb is one that tools often have, or the one that opens the description."""
     words = [word for word in name_words(tool.name.rpartition("__")[2]) if word.isalpha() and word != "api"]
     verbs = {*READS, *WRITES, *map(singular, name_words(tool.description[:40])[:1])}
-    first = next((place for place, word in enumerate(words) if word in verbs), None)
-    if words[:1] == words and words and words[0] in _NAMES_ITSELF:
-        return f"Before I make the {_NAMES_ITSELF[words[0]]}"
-    thing = words[first + 1 :] if first is not None else []
-    if first is None or len(thing) > _MAX_LABEL_WORDS or not all(map(_is_word, thing)) or (first and not thing):
+    if len(words) > 1 and words[-1] in READS and words[0] not in READS:  # order_status_check
+        words = [words[-1], *words[:-1]]
+    first = next((place for place, word in enumerate(words) if word in verbs), -1)
+    thing = list(takewhile(lambda word: word not in _LINKS, words[first + 1 :])) or words[:first]
+    if not words or len(thing) > _MAX_LABEL_WORDS or not all(map(_is_word, thing)):
         return "Before I go ahead"
+    named = " ".join(_SPELT_OUT.get(word, word) for word in thing)
+    if first < 0:
+        return f"For the {named}" if len(thing) == 2 else "Before I go ahead"  # a longer name may open with a verb
     verb = _VERB_SPELT_OUT.get(words[first], words[first])
-    thing = thing[: next((place for place, word in enumerate(thing) if word in _LINKS), len(thing))]
-    return f"Before I {verb} the {' '.join(_SPELT_OUT.get(it, it) for it in thing)}" if thing else "Before I go ahead"
+    return f"Before I {verb} the {named}" if thing else f"Before I {_ALONE.get(verb, verb)}"
 
 
 @lru_cache(maxsize=4_096)
@@ -110,6 +115,9 @@ def _question(argument: Argument) -> str:
         or holds.schema.get("type") in ("object", "array")
         or shape in ("path", "query", "code", "text", "message")
     ):
+        return ""
+    is_numbered_code = shape == "id" and len(re.findall(r"\b\d{1,2}\b", argument.description)) > 1
+    if (holds is not argument and shape == "number") or is_numbered_code or "header" in argument.name:
         return ""
     if holds.choices and shape != "boolean" and not _are_readable(holds.choices, label):
         return ""
@@ -125,11 +133,13 @@ def _question(argument: Argument) -> str:
 
 def _label(argument: Argument) -> str:
     """Return what a customer would call an argument, or ""."""
-    words = [word for word in name_words(argument.path[-1]) if word not in ("is", "has")]
+    words = [word for word in name_words(argument.path[-1]) if word not in ("is", "has", "the")]
     links, nouns = [it for it in words if it in _LINKS], [it for it in words if it not in _LINKS]
     shape = shape_of(argument.item if argument.schema.get("type") == "array" else argument, None)
-    if len(words) > _MAX_LABEL_WORDS or not all(map(_is_word, nouns)) or (nouns and nouns[-1] in _JARGON):
+    if len(words) > _MAX_LABEL_WORDS or not all(map(_is_word, nouns)) or (nouns and singular(nouns[-1]) in _JARGON):
         return ""
+    if len(links) == 1 and links[0] in ("from", "to") and nouns and _JOURNEYS.issuperset(nouns):
+        return "starting point" if links == ["from"] else "destination"
     if not nouns:
         return _label_of_link(argument, links, shape)
     spelt = [_SPELT_OUT.get(word, word) for word in words]

@@ -18,7 +18,7 @@ from worthasking.gate.evidence import moments, numbers, omissions, references, w
 from worthasking.gate.evidence.context import Context, Speech, find_whole
 from worthasking.gate.evidence.facts import DEFAULTS, LACKING, SOURCED, Evidence, Leaf
 from worthasking.gate.evidence.speech import Matcher, MentionIndex
-from worthasking.gate.kinds import KIND_OF, Kind, description_of, listed_in_words, shape_of
+from worthasking.gate.kinds import GIVES_EXAMPLES, KIND_OF, Kind, description_of, listed_in_words, shape_of
 from worthasking.language import Field, Mention
 
 __all__ = ["Context", "Evidence", "gather"]
@@ -148,6 +148,7 @@ def _trace(index: MentionIndex, leaf: Leaf) -> Evidence:
         if left_out.status == "left out" and evidence.status == "contradicted":
             return evidence
         is_chosen = left_out.status == "default" and KIND_OF[leaf.shape] == "decision" and not argument.must_appear
+        is_chosen = is_chosen and leaf.field.words[:1] != ("include",)  # it only shapes the result
         return replace(left_out, status="default written") if is_chosen else left_out
     return evidence
 
@@ -184,7 +185,9 @@ def _in_context(context: Context, leaf: Leaf, evidence: Evidence, lacking_count:
         "foreign": not context.is_english,
         "exploring" if context.only_reads and not must_exist else "mid-task": context.is_mid_task,
         "incomplete": lacking_count > is_lacking_itself,
-        "example": bool(described) and leaf.value is not None and find_whole(described, cell_key(leaf.value)[:80]) >= 0,
+        "example" if GIVES_EXAMPLES.search(described) else "described": bool(described)
+        and leaf.value is not None
+        and find_whole(described, cell_key(leaf.value)[:80]) >= 0,
     }
     return replace(
         evidence, shape=leaf.shape, traits=evidence.traits + tuple(name for name, it in traits.items() if it)

@@ -39,6 +39,12 @@ def matches(context: Context, leaf: Leaf, speech: Speech, mention: Mention) -> b
 def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     context = index.context
     spoken = index.said(leaf) or _typed(context, leaf)
+    if other := results.other_owner(context, leaf):
+        return Evidence(
+            status="other row", why=f"the results list this call's `{other.name}` under another `{leaf.name}`"
+        )
+    if spoken and spoken.status == "agreed":
+        return _neighbour(index, leaf, spoken, since=spoken.message or 0) or spoken
     if spoken and spoken.status != "misplaced":
         return _only_a_word(leaf, spoken) or spoken
     needle = _needle(leaf)
@@ -162,13 +168,13 @@ def _is_incidental(context: Context, passage: Passage, start: int, address: str)
     return len(passage.raw) > _SHORT_RESULT_CHARACTERS and not {"from", "email", "sender"} & {*label}
 
 
-def _neighbour(index: MentionIndex, leaf: Leaf, in_result: Evidence | None) -> Evidence | None:
+def _neighbour(index: MentionIndex, leaf: Leaf, in_result: Evidence | None, since: int = -1) -> Evidence | None:
     """Find that the user named, or agreed to, another id of the same form, which nothing has dealt with yet."""
     context, form = index.context, id_form(str(leaf.value))
     if not form or leaf.shape not in ("id", "email") or is_postcode(leaf.name):
         return None
     in_call = {_letters(str(each.value)) for each in context.leaves[:1_000]}
-    for speech in context.speeches:
+    for speech in (each for each in context.speeches if each.passage.message > since):
         for token, start in _tokens(speech).get(form, ()):
             word = speech.text.span_of(start, start + 2)[0]
             mentions = [each for each, _, _ in index.mentions(speech, leaf) if each.first <= word < each.stop]

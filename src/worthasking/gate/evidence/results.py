@@ -70,5 +70,23 @@ def other_row(context: Context, leaf: Leaf, cells: Iterable[Cell]) -> Leaf | Non
     return None
 
 
+def other_owner(context: Context, leaf: Leaf) -> Leaf | None:
+    """Return an item of the call that was listed for another order, say, and not for the one that this id names."""
+    items = [
+        it
+        for it in context.leaves[:20]
+        if it.shape == "id" and it.argument is not it.owner and "new" not in it.field.words
+    ]
+    if leaf.shape != "id" or leaf.argument is not leaf.owner or not items or context.only_reads:
+        return None
+    about = [it for it in context.conversation.results[-40:] if it.exchange and leaf.name in it.exchange.arguments]
+    own = [it for it in about if it.exchange and _has(it.exchange.arguments, leaf.name, leaf.value)]
+    for item in items if own else ():
+        key = cell_key(item.value)
+        if any(key in each.cells for each in about) and not any(key in each.cells for each in own):
+            return item
+    return None
+
+
 def _has(row: Any, key: str | None, value: Any) -> bool:
     return isinstance(row, dict) and cell_key(row.get(key)) == cell_key(value)
