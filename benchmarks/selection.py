@@ -2,7 +2,7 @@
 
     python benchmarks/selection.py --data FOLDER [--seeds N] [--jobs N]
 
-FOLDER holds prompt_trials/*.csv. It takes about 7 minutes on 2 cores. Each ratio has an interval over seeds.
+FOLDER holds prompt_trials/*.csv. It takes about 9 minutes on 2 cores. Each ratio has an interval over seeds.
 """
 
 import argparse
@@ -140,7 +140,8 @@ def print_claims(tables, seeds):
     )
     print(f"| --- |{' ---: |' * 8}")
     for label, populations, questions, budget, equal in cases:
-        runs = 6 * seeds // len(populations)
+        # Two equal prompts are the hardest case, and telling 3% from 5% takes thousands of runs.
+        runs = (40 if label.startswith("2 equal") else 6) * seeds // len(populations)
         jobs = (delayed(claims)(each, questions, budget, runs, equal=equal) for each in populations)
         measured = np.vstack(Parallel()(jobs))
         shares = " | ".join(f"{share:.1%}" for share in measured.mean(axis=0))

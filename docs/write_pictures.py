@@ -125,6 +125,16 @@ def inquiry(path):
     screenshot("why.html", path, height_pixels=500)
 
 
+@picture
+def select_report(path):
+    """The result is a recorded one, since the search needs a model."""
+    from PIL import Image
+
+    worthasking("report", ROOT / "tests" / "fixtures" / "select_tickets_v1.json", "-o", "select.html")
+    screenshot("select.html", path, width_pixels=1200, height_pixels=1330)
+    Image.open(path).quantize(128).save(path)
+
+
 if __name__ == "__main__":
     (ROOT / "docs" / "images").mkdir(exist_ok=True)
     for name in sys.argv[1:] or PICTURES:

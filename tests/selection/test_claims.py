@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import ndtr
 
 import worthasking as wa
+from worthasking.selection import POLICIES
 
 
 def sample(kind, skills, questions, seed):
@@ -97,3 +100,21 @@ def test_that_many_more_questions_usually_settle_it():
             settled.append(select(table[: 150 + more]).confident)
     assert len(settled) > 10
     assert np.mean(settled) >= 0.6
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    values=st.lists(st.sampled_from([0, 1, 0.5, 1e-12, 1 - 1e-12, None]) | st.floats(0, 1), min_size=1, max_size=7),
+    shape=st.tuples(st.integers(1, 25), st.integers(2, 4)),
+    budget=st.integers(1, 80),
+    policy=st.sampled_from(POLICIES),
+)
+def test_any_scores_give_figures_that_are_finite_and_agree(values, shape, budget, policy):
+    table = np.resize(np.array(values, dtype=object), shape)
+    table[:, 0] = values[0] or 0
+    best = select(table, max_trials=budget, policy=policy)
+    assert sum(each.probability_best for each in best.standings) == approx(1)
+    for each in best.standings:
+        assert 0 <= each.accuracy <= 1
+        assert each.behind_interval[0] - 1e-6 <= each.behind <= each.behind_interval[1] + 1e-6
+    assert {best.cheapest, *best.close} <= {best.prompt, *best.tied}

@@ -118,8 +118,8 @@ def test_the_baseline_meets_the_leader_on_the_held_out_questions(select, stub):
     gains = [leader[each] - baseline[each] for each in leader]
     found = result["baseline"]
     assert (found["gain"], found["wins"], found["losses"]) == (approx(sum(gains) / 30), gains.count(1), gains.count(-1))
-    assert "It is better than the baseline '=guess'" in select("--baseline", "=guess").out
-    assert "That is the baseline" in select("--baseline", "<b>think").out
+    assert "The leader is better than the baseline '=guess'" in select("--baseline", "=guess").out
+    assert "The leader is the baseline" in select("--baseline", "<b>think").out
     assert "Did you mean 'brief'" in select("--baseline", "breif").err
 
 

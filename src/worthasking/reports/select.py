@@ -76,16 +76,20 @@ def findings(document: Json) -> list[str]:
         + f" Unreadable replies: {held_out['unreadable']}." * bool(held_out["unreadable"])
         + f" Not scored: {unscored}." * bool(unscored)
     )
+    if document.get("scoring", {}).get("labels"):
+        ((label, count),) = Counter(each["answers"][0] for each in document["questions"].values()).most_common(1)
+        if (share := count / len(document["questions"])) >= low:
+            sentences.append(f"Always answering {label!r}, which scores {share:.0%}, may be just as good.")
     if baseline and "gain" in baseline:
         low, high = baseline["gain_interval"]
         verdict = "is better than" if low > 0 else "is worse than" if high < 0 else "shows no real difference from"
         sentences.append(
-            f"It {verdict} the baseline {baseline['prompt']!r}, which scores {baseline['accuracy']:.1%}: "
+            f"The leader {verdict} the baseline {baseline['prompt']!r}, which scores {baseline['accuracy']:.1%}: "
             f"{100 * baseline['gain']:+.1f} points (95% interval {100 * low:+.1f} to {100 * high:+.1f}), better on "
             f"{baseline['wins']} questions and worse on {baseline['losses']}."
         )
     elif baseline and baseline["prompt"] == held_out["prompt"]:
-        sentences.append("That is the baseline, so the search found nothing better.")
+        sentences.append("The leader is the baseline, so the search found nothing better.")
     elif document["settings"].get("baseline"):
         sentences.append("The baseline has no score on those questions, so the two were not compared.")
     return sentences
