@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 from traffic_data import read_calls
@@ -91,21 +92,20 @@ def write_long_log(path, rows, calls):
     return written
 
 
+# A process starts with its parent's peak memory, so a small one stands between.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-c", "from worthasking_cli.main import main; main()", *sys.argv[1:]], check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
+
+
 def run_command(log, workers):
     """Return wall seconds, CPU seconds of all processes, and the largest one's peak in MB."""
-    command = [
-        sys.executable,
-        "-c",
-        "from worthasking_cli.main import main; main()",
-        "audit",
-        log,
-        "--workers",
-        workers,
-    ]
-    start, process = time.perf_counter(), subprocess.Popen(map(str, command), cwd=log.parent, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    start, command = time.perf_counter(), [sys.executable, "-c", MEASURE, "audit", log, "--workers", str(workers)]
+    printed = subprocess.check_output(command, cwd=log.parent, encoding="utf-8")
+    return time.perf_counter() - start, *map(float, printed.split()[-2:])
 
 
 def speed(data):
@@ -114,7 +114,7 @@ def speed(data):
     print("| --- " * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log.jsonl.gz")
-        for size, workers in ((10_000, 1), (10_000, os.cpu_count()), (100_000, os.cpu_count())):
+        for size, workers in product((10_000, 100_000), (1, os.cpu_count())):
             calls = write_long_log(log, rows, size)
             seconds, cpu_seconds, megabytes = run_command(log, workers)
             page = log.with_name("audit.html").stat().st_size / 1e6

@@ -5,13 +5,14 @@ calls to a gate, a batch to a process, and what comes back is totalled here. It 
 stay in memory. A reader's marks on those findings, and live outcomes, go to `monitoring.tuning` for a profile.
 """
 
+import gc
+import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, count, islice
-from os import PathLike
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -32,8 +33,8 @@ SAMPLE_LOG = Path(__file__).with_name("made_up_log.jsonl")
 MAX_EXCERPTS, MAX_EXCERPTS_AN_ARGUMENT = 500, 50
 
 _FIRST_FEW = 10
-_BATCH_CALLS, _BATCH_PARTS = 250, 5_000
-_BATCHES_IN_PROCESS = 6  # as long as other processes would take to start
+_BATCH_CALLS, _BATCH_PARTS = 1_000, 20_000  # a worker collects garbage after each batch, so small ones are slow
+_BATCHES_IN_PROCESS = 2  # as long as other processes would take to start
 _NOTES = {
     "without content": "Records of model calls whose content is not in the log: {:,}. Their calls are not judged. Have "
     "the tracer capture inputs and outputs, with the whole history.",
@@ -106,7 +107,7 @@ def audit(
     progress: is told how many calls have been judged, and about how many there are if that can be told.
     """
     total, own, given = Verdicts(), Verdicts(), _given_tools(tools)
-    paths = [each for each in (log if isinstance(log, list | tuple) else [log]) if isinstance(each, str | PathLike)]
+    paths = [each for each in (log if isinstance(log, list | tuple) else [log]) if isinstance(each, str | os.PathLike)]
     size_bytes = sum(file.stat().st_size for each in paths for file in files_in(each))
     read_bytes: dict[Path, int] = {}
 
@@ -134,7 +135,7 @@ def audit(
 
 def _given_tools(tools: Any) -> dict[str, Any]:
     skipped = Skipped()
-    if isinstance(tools, str | PathLike):
+    if isinstance(tools, str | os.PathLike):
         found = definitions([record for _, record in records(tools, skipped)])
     else:
         listed = list_definitions(tools or [])
@@ -164,7 +165,12 @@ def _batches(numbered: Iterable[tuple[int, Transcript]], sizes: list[int]) -> It
 
 
 def _judged(batches: Iterator[Any], profile: Profile | None, workers: int) -> Iterator[Verdicts]:
-    yield from (judge(batch, profile) for batch in islice(batches, _BATCHES_IN_PROCESS))
+    for number, batch in enumerate(
+        batches if workers == 1 or os.cpu_count() == 1 else islice(batches, _BATCHES_IN_PROCESS), 1
+    ):
+        yield judge(batch, profile)
+        if number % 3 == 0:
+            gc.collect()  # what the gate's cache lets go of has cycles, and is too old to be collected soon
     if following := next(batches, None):
         from joblib import Parallel, delayed
 
