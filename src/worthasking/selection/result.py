@@ -211,7 +211,7 @@ def _reason(selection: Selection) -> str:
         sentences.append(f"There were too few trials to rule out {_listed(open_cases)}.")
     if not selection.tied and selection.ended != "confident":
         sentences.append(f"{prompt!r} is ahead of every other prompt, with 95% confidence.")
-    if selection.questions_to_settle:
+    if selection.questions_to_settle and leader.trials >= MIN_TRIALS_FOR_ACCURACY:  # or the figure is mostly prior
         sentences.append(f"Trials on about {selection.questions_to_settle:,} more questions would settle it.")
     if leader.failed_calls > _MAX_UNREMARKED_FAILURES * leader.trials:
         sentences.append(f"{leader.failed_calls} calls of {prompt!r} have no score, and this holds only for the rest.")
