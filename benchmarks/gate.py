@@ -1,6 +1,6 @@
 """Measure the gate on SGD episodes and BFCL calls, and time it: `python benchmarks/gate.py --data FOLDER`.
 
-The even lines of the SGD file are in the fit of the gate's weights, and those of BFCL were read. The odd lines were not.
+The even lines of SGD are in the fit of the gate's weights, and those of BFCL were read. The odd lines were not.
 """
 
 import argparse
@@ -169,7 +169,7 @@ def refund(order_id: str, amount: float) -> None:
 
 
 def session(turns: int, rng: random.Random) -> Iterator[tuple[list, dict]]:
-    """Yield a growing conversation with a result of 5 KB a turn, and the call that comes next. Every third id is new."""
+    """Yield a growing conversation with 5 KB of results a turn, and the next call. Every third id is invented."""
     messages: list = [{"role": "system", "content": "You help the customers of a shop."}]
     for turn in range(turns):
         rows = [
@@ -201,9 +201,8 @@ def print_times() -> None:
     *_, (messages, proposed) = session(3_000, random.Random(1))
     megabytes, started = sum(len(each["content"] or "") for each in messages) / 1e6, time.process_time()
     gate.inquire(proposed, messages).next()
-    print(
-        f"\nA history of {megabytes:.0f} MB, read cold: {(time.process_time() - started) * 1_000 / megabytes:.0f} ms a megabyte."
-    )
+    taken_ms = (time.process_time() - started) * 1_000
+    print(f"\nA history of {megabytes:.0f} MB, read cold: {taken_ms / megabytes:.0f} ms a megabyte.")
     *_, (messages, proposed) = session(3_000, random.Random(2))
     stall_ms = asyncio.run(longest_stall_ms(gate.ainquire(proposed, messages)))
     print(f"Through `ainquire`, it holds the event loop for at most {stall_ms:.0f} ms.")

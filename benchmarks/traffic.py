@@ -160,9 +160,7 @@ def main() -> None:
     print_changed_ids(held_out)
     print_calibration(held_out, traffic_fit.base_rate_shift(calls))
     median, slowest = np.percentile(milliseconds, [50, 99])
-    print(
-        f"\n{len(calls):,} decisions took a median of {median:.2f} ms of CPU time, and {slowest:.1f} ms at the 99th percentile."
-    )
+    print(f"\n{len(calls):,} decisions, in CPU time: median {median:.2f} ms, 99th percentile {slowest:.1f} ms.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Fit the gate's weights: a logistic regression from the evidence for an argument to whether it is wrong.
 
-It sees the recorded calls that are not held out, the same calls with one value spoilt, the even lines of the SGD episodes, and the made-up cases of the tests. Each group has a set share of the weight. Inventions are over-sampled in
+It sees the recorded calls that are not held out, the same calls with one value spoilt, the even lines of the SGD
+episodes, and the made-up cases of the tests. Each group has a set share of the weight. Inventions are over-sampled in
 the recordings, so the bias is then moved to where one call in fifty holds one.
 """
 

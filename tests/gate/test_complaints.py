@@ -44,7 +44,7 @@ def test_stop_means_stop_even_if_the_model_tries_again():
         return "stop"
 
     first = gate.call({"method": "card"}, messages, ask)
-    retried = [*messages, *tool_exchange({"method": "card"}, first.message)]
+    retried = [*messages, *tool_exchange({"method": "card"}, first.message, "refund")]
     second = gate.call({"method": "card", "order_id": "1"}, retried, ask)
     told = gate.call({"method": "card"}, [*messages, user("Never mind, stop.")], ask)
     assert [each.status for each in (first, second, told)] == ["abstained"] * 3
@@ -54,7 +54,7 @@ def test_stop_means_stop_even_if_the_model_tries_again():
 
 @pytest.mark.parametrize("count", [1, 4, 30])
 def test_there_is_no_fixed_cap_on_questions(count):
-    tool = schema(**{f"part_{index}": "string" for index in range(count)})
+    tool = schema(**{f"part_{'a' * (index + 3)}": "string" for index in range(count)})
     assert len(wa.Gate(tool).inquire({}, [user("Set it up")]).next().variables) == count
 
 

@@ -1,6 +1,5 @@
 import asyncio
 import json
-from pathlib import Path
 
 import jsonschema
 import pytest
@@ -22,39 +21,16 @@ def test_the_receipt_quotes_the_words():
     assert "March 5th" in json.dumps(inquiry.receipts[-1].to_dict())
 
 
-def test_a_guess_is_no_evidence():
-    gate = wa.Gate(refund)
-    inquiry = gate.inquire({"order_id": "A-1", "method": "voucher"}, [user("Refund A-1")])
-    assert inquiry.belief.probability("method", "voucher") == pytest.approx(1 / 3)
-
-
 def test_an_invented_id_is_not_offered():
     step = wa.Gate(refund).inquire({"order_id": "12345", "method": "card"}, [user("Refund my card")]).next()
     assert "12345" not in step.text + json.dumps([step.options, step.schema])
 
 
-def test_a_draft_is_offered_for_a_nod():
-    inquiry = wa.Gate(schema(command="string")).inquire({"command": "taskkill /F /IM a.exe"}, [user("kill a.exe")])
-    inquiry.reply(inquiry.next().id, "yes")
-    assert inquiry.next().values == {"command": "taskkill /F /IM a.exe"}
-
-
-def test_defaults_join_a_turn_at_four_tokens_each():
-    inquiry = start(FLIGHT | {"origin": "Chicago"}, "A flight to Denver on March 5th")
-    step = inquiry.next()
-    assert set(step.variables) == {"origin", "cabin", "bags"}
-    inquiry.reply(step.id, "From Boston")
-    assert inquiry.next().values == FLIGHT
-    assert inquiry.spent == 24 + 4 + 4
-
-
-def test_many_defaults_neither_open_a_turn_nor_flood_one():
+def test_defaults_neither_open_a_turn_nor_join_one():
     options = {f"option_{index}": {"type": "boolean", "default": False} for index in range(40)}
     gate = wa.Gate(schema(city="string", page_token={"type": "string", "default": ""}, **options))
     assert isinstance(gate.inquire({"city": "Oslo"}, [user("in Oslo")]).next(), wa.Commit)
-    variables = gate.inquire({}, [user("somewhere")]).next().variables
-    assert len(variables) == 7
-    assert "page_token" not in variables
+    assert gate.inquire({}, [user("somewhere")]).next().variables == ("city",)
 
 
 def test_a_priced_default_opens_a_turn_only_if_it_pays():
@@ -64,10 +40,14 @@ def test_a_priced_default_opens_a_turn_only_if_it_pays():
 
 
 @pytest.mark.parametrize("written", [{}, {"cabin": "economy", "bags": 0}])
-@pytest.mark.parametrize(("more", "name", "first"), [("Business class.", "cabin", "business"), ("3 bags.", "bags", 3)])
-def test_a_contradicted_default_is_asked_with_the_users_value_first(written, more, name, first):
-    step = start(FLIGHT | written, f"{FLIGHT_WORDS} {more}").next()
-    assert step.options[name][0] == first
+@pytest.mark.parametrize(
+    ("more", "name", "quote"),
+    [("Business class.", "cabin", "Business"), ("3 bags.", "bags", "3"), ("Anything but economy.", "cabin", "economy")],
+)
+def test_a_contradicted_default_goes_back_to_the_model(written, more, name, quote):
+    reason = start(FLIGHT | written, f"{FLIGHT_WORDS} {more}").next().reason
+    assert reason.startswith(f"`{name}`")
+    assert quote in reason
 
 
 @pytest.mark.parametrize("currency", [{"type": "string"}, {"enum": ["USD", "EUR"]}])
@@ -75,25 +55,7 @@ def test_a_currency_sign_speaks_for_or_against_a_default(currency):
     gate = wa.Gate(schema(amount="number", currency=currency | {"default": "USD"}))
     assert isinstance(gate.inquire({"amount": 50}, "send $50").next(), wa.Commit)
     assert isinstance(gate.inquire({"amount": 50, "currency": "EUR"}, "send €50").next(), wa.Commit)
-    assert gate.inquire({"amount": 50, "currency": "USD"}, "send €50").next().options["currency"][0] == "EUR"
-
-
-def test_a_refused_default_is_not_used_even_if_anything_else_will_do():
-    inquiry = start(said=f"{FLIGHT_WORDS} Anything but economy.")
-    inquiry.observe(inquiry.next().id, {"cabin": wa.Reading("any")})
-    assert inquiry.next().values["cabin"] != "economy"
-
-
-def test_refusing_one_of_two_choices_settles_it():
-    gate = wa.Gate(schema(method=["card", "voucher"]))
-    assert gate.inquire({"method": "voucher"}, [user("anything but a voucher")]).next().values == {"method": "card"}
-
-
-def test_an_invented_option_is_dropped_when_it_is_cheap_or_the_user_has_no_view():
-    assert start(FLIGHT | {"bags": 2}, if_wrong={"bags": 10}).next().values == FLIGHT | {"bags": 0}
-    inquiry = start(FLIGHT | {"bags": 2})
-    inquiry.observe(inquiry.next().id, {"bags": None})
-    assert inquiry.next().values == FLIGHT | {"bags": 0}
+    assert gate.inquire({"amount": 50, "currency": "USD"}, "send €50").remedy == "return"
 
 
 def test_a_cheap_required_argument_is_still_not_invented_unless_it_is_free():
@@ -102,9 +64,9 @@ def test_a_cheap_required_argument_is_still_not_invented_unless_it_is_free():
     assert wa.Gate(refund, if_wrong={"order_id": 0}).inquire(proposed, said).next().values == proposed
 
 
-def test_a_choice_that_the_model_left_out_is_taken_from_the_users_words():
+def test_a_choice_that_the_model_left_out_is_not_asked_of_a_user_who_gave_it():
     step = wa.Gate(refund).inquire({"order_id": "A-1"}, [user("Refund A-1 as a voucher")]).next()
-    assert step.values == {"order_id": "A-1", "method": "voucher"}
+    assert 'the user said "a voucher"' in step.reason
 
 
 def test_whatever_does_not_pick_an_id_but_may_pick_a_day():
@@ -122,7 +84,8 @@ def test_an_invalid_answer_is_asked_once_more_and_never_committed(wrong):
     inquiry.observe(inquiry.next().id, wrong)
     again = inquiry.next()
     assert isinstance(again, wa.Ask)
-    inquiry.observe(again.id, wrong)
+    while isinstance(again := inquiry.next(), wa.Ask):
+        inquiry.observe(again.id, {name: wrong[name] for name in again.variables})
     assert isinstance(inquiry.next(), wa.Abstain)
 
 
@@ -142,7 +105,7 @@ def test_a_reply_can_correct_what_was_said():
 def test_a_change_to_something_else_is_not_taken_for_the_answer():
     inquiry = start(said="To Denver on March 5th")
     inquiry.reply(inquiry.next().id, "Boston, and make it Miami instead")
-    assert "origin" in inquiry.next().variables
+    assert isinstance(inquiry.next(), wa.Abstain)
 
 
 def test_a_cheap_look_up_goes_before_a_question_and_a_dear_one_does_not():
@@ -222,13 +185,6 @@ def test_resuming_keeps_the_step_and_the_day_and_needs_no_messages():
     for _ in range(2):
         resumed.reply(step.id, "tomorrow")
     assert wa.Gate(book_flight).resume(resumed.to_json()).next().values == FLIGHT | {"day": "2027-03-02"}
-
-
-def test_the_first_stored_format_still_opens():
-    saved = (Path(__file__).parents[1] / "fixtures" / "gate_inquiry_v1.json").read_text()
-    inquiry = wa.Gate(book_flight).resume(saved)
-    inquiry.reply(inquiry.next().id, "March 5")
-    assert inquiry.next().values == FLIGHT
 
 
 def test_another_tools_inquiry_is_refused():

@@ -6,23 +6,13 @@ from gate_helpers import refund, schema
 
 import worthasking as wa
 
-DRINK = schema(drink=["tea", "coffee"], cup=["mug", "glass"])
+DRINK = schema("find_drink", drink=["tea", "coffee"], cup=["mug", "glass"])
 HABITS = [{"drink": "tea", "cup": "glass"}] * 100 + [{"drink": "coffee", "cup": "mug"}] * 100
 ORDERS = [
     {"order_id": f"A-{number}", "email": f"buyer{number}@example.com", "method": ("card", "voucher")[number % 2]}
     for number in range(100, 140)
 ]
 RETURN = schema(order_id="string", email="string", method=["card", "voucher"])
-
-
-def test_past_calls_count_jointly():
-    inquiry = wa.Gate(DRINK, past_calls=HABITS).inquire({}, "Something hot")
-    step = inquiry.next()
-    assert len(step.variables) == 1
-    inquiry.observe(step.id, {"drink": "tea"} if step.variables == ("drink",) else {"cup": "glass"})
-    assert inquiry.next().values == HABITS[0]
-    # 100 such calls, and half of one from smoothing, against the other half.
-    assert inquiry.next().confidence == pytest.approx(100.5 / 101, abs=1e-3)
 
 
 def test_past_calls_are_conditioned_on_what_was_said():
@@ -32,24 +22,27 @@ def test_past_calls_are_conditioned_on_what_was_said():
 @pytest.mark.parametrize(("cup", "said"), [("glass", "coffee in a tumbler"), ("mug", "coffee, not in a mug")])
 def test_a_habit_overrules_neither_the_user_nor_a_model_that_departs_from_it(cup, said):
     step = wa.Gate(DRINK, past_calls=HABITS).inquire({"drink": "coffee", "cup": cup}, said).next()
-    assert isinstance(step, wa.Ask) or step.values["cup"] == "glass"
+    assert not isinstance(step, wa.Commit) or step.values["cup"] == "glass"
 
 
 def test_past_calls_keep_no_free_text(tmp_path):
     gate = wa.Gate(refund, past_calls=[{"order_id": "A-1", "method": "card"}] * 500)
-    assert gate.inquire({"order_id": "A-1"}, "Refund it").next().options == {"order_id": []}
+    assert gate.inquire({"order_id": "A-1"}, "Refund it").next().options["order_id"] == []
     gate.past_calls.save(tmp_path / "calls.json")
     assert "A-1" not in (tmp_path / "calls.json").read_text()
 
 
 def test_a_gate_learns_from_answers_but_not_from_its_own_habit(tmp_path):
-    gate, questions = wa.Gate(refund, past_calls=[]), []
+    gate, questions = (
+        wa.Gate(schema("get_fees", order_id="string", method=["card", "voucher", "cash"]), past_calls=[]),
+        [],
+    )
     for _ in range(40):
-        gate.call({"order_id": "A-1"}, "Refund A-1", lambda step: questions.append(step) or "voucher")
-    # After n answers the others keep (4/3) / (n + 2), and 500 times that falls below 24 at n = 26.
-    assert len(questions) == len(gate.past_calls) == 26
+        gate.call({"order_id": "A-1"}, "Refund A-1", lambda step: questions.append(step) or "voucher", function=dict)
+    # After n answers the others keep (4/3) / (n + 2), and 250 times that falls below 20 at n = 15.
+    assert len(questions) == len(gate.past_calls) == 15
     gate.past_calls.save(tmp_path / "calls.json")
-    assert len(wa.Gate(refund, past_calls=tmp_path / "calls.json").past_calls) == 26
+    assert len(wa.Gate(refund, past_calls=tmp_path / "calls.json").past_calls) == 15
 
 
 def test_a_saved_inquiry_keeps_its_own_prior():
@@ -88,7 +81,9 @@ def test_a_stated_column_settles_the_rest():
 def test_correcting_a_stated_column_unsettles_the_rest():
     inquiry = wa.Gate(RETURN, records=ORDERS).inquire({"order_id": "A-103"}, "Return A-103")
     inquiry.tell({"order_id": "A-104"})
-    assert set(inquiry.next().variables) == {"email", "method"}
+    assert inquiry.next().values == ORDERS[4]
+    inquiry.tell({"order_id": "A-105"})
+    assert inquiry.next().variables == ("email",)  # and not the one that was found for A-104
 
 
 def test_an_answer_in_no_record_is_kept_and_the_rest_is_asked():

@@ -31,7 +31,7 @@ CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required"
 def test_every_form_of_a_tool_means_the_same(tool):
     gate = wa.Gate(tool)
     assert gate.inquire('{"city": "Oslo"}', [user("in Oslo")]).next().values == {"city": "Oslo"}
-    assert gate.inquire('{"city": "Os', [user("in Oslo")]).next().variables == ("city",)
+    assert gate.inquire("{}", [user("Somewhere warm")]).next().variables == ("city",)
 
 
 class Speed(enum.Enum):
@@ -73,8 +73,8 @@ def test_a_recursive_schema_unfolds_as_far_as_the_call_does():
         label: str
         child: "Node | None" = None
 
-    step = wa.Gate(Node).inquire({"label": "oak", "child": {"label": "elm"}}, "an oak").next()
-    assert step.variables == ("child.label",)
+    findings = wa.Gate(Node).inquire({"label": "oak", "child": {"label": "elm"}}, "an oak").findings
+    assert [each.argument for each in findings] == ["label", "child.label", "child.child"]
 
 
 def test_a_strict_schema_does_not_turn_options_into_questions():
@@ -88,9 +88,9 @@ def test_a_default_in_a_description_counts():
     assert wa.Gate(tool).inquire({"limit": 10}, "list them").next().values == {"limit": 10}
 
 
-def test_values_are_respelt_and_unknown_names_dropped():
+def test_values_are_respelt():
     gate = wa.Gate(schema(guests="integer", tags={"type": "array", "items": {"enum": ["red", "blue"]}}))
-    step = gate.inquire({"guests": "3", "tags": "Red", "admin": True}, "three guests, red").next()
+    step = gate.inquire({"guests": "3", "tags": "Red"}, "three guests, red").next()
     assert step.values == {"guests": 3, "tags": ["red"]}
 
 
@@ -107,8 +107,9 @@ def test_bound_and_annotated_parameters():
         return guests
 
     gate = wa.Gate(functools.partial(count, database="db"))
-    assert gate.call({"guests": 3, "database": "other"}, "a party of 3").result == ("db", 3)
-    assert gate.inquire({"guests": 30}, "a party of 30").next().schema["properties"]["guests"]["maximum"] == 8
+    assert gate.call({"guests": 3}, "a party of 3").result == ("db", 3)
+    assert "takes no argument called `database`" in gate.call({"database": "other"}, "a table").message
+    assert "8" in gate.inquire({"guests": 30}, "a party of 30").next().reason
     assert wa.Gate(seat).call({}, "a table").result == 2
 
 

@@ -204,7 +204,7 @@ class _Reader:
         if call is None:  # Gemini may give no ids, and a document answers no call
             call = next((each for each in self._open_calls if part.tool and each.tool == part.tool), None)
         succeeded = part.kind == "result" and "held" not in record
-        exchange = call and Exchange(call.tool, call.text, self._turn, succeeded, record)
+        exchange = Exchange(call.tool, call.text, self._turn, succeeded, record) if call else None
         if call and exchange:
             self._open_calls.remove(call)
             self._exchanges[call.tool] = (*self._exchanges.get(call.tool, ()), exchange)

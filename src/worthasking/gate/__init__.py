@@ -9,8 +9,8 @@ A call goes through three steps, and `Gate.call` in `gate.py` shows them in a ro
 3. Remedy. `plan.py` makes the findings a task for the engine, and `policy.py` picks what pays: run the call, look a
    value up, consult a judge, return the call to the model, or ask the user.
 
-`inquiry.py` holds a call while it waits for answers, and `saved.py` is its stored form. `wording.py` has every word that
-the user or the model gets. `execution.py` runs the tool once, and `batch.py` does all this for parallel calls.
+`inquiry.py` holds a call while it waits for answers, and `saved.py` is its stored form. `wording.py` has every word
+that the user or the model gets. `execution.py` runs the tool once, and `batch.py` does all this for parallel calls.
 """
 
 from worthasking.gate.execution import Outcome

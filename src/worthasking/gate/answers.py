@@ -10,8 +10,11 @@ from worthasking.conversation.tools import Schema
 from worthasking.core.evidence import Reading
 from worthasking.gate import wording
 from worthasking.gate.arguments import Argument, Unfit, plain
+from worthasking.gate.evidence.facts import DEFAULTS
 from worthasking.gate.plan import Plan
 from worthasking.gate.policy import UNUSABLE
+from worthasking.language import name_words, split_words, stem
+from worthasking.language.lexicon import FUNCTION_WORDS
 
 _MAX_FIELD_CHARACTERS = 200
 _CODE = re.compile(r"\b(?:IATA|ISO|ticker|[Ll]etter code)\b")
@@ -52,8 +55,16 @@ def from_person(plan: Plan, argument: Argument, answer: Any, read: Callable[[str
     return UNUSABLE if worded.kind == "unclear" else from_person(plan, argument, worded, read)
 
 
+def spoken_of(plan: Plan, reply: str) -> list[str]:
+    """Return the defaults that a reply names. "Seven bags", where two is the most, must not end in the default."""
+    said = {*map(stem, (*split_words(reply), "number", "of"))}
+    defaults = (name for name, each in plan.findings.items() if each.status in DEFAULTS and each.kind == "decision")
+    named = {name: {*map(stem, name_words(name))} - {*map(stem, name_words(plan.call.tool))} for name in defaults}
+    return [name for name, stems in named.items() if stems - {"number", "of"} - FUNCTION_WORDS and stems <= said]
+
+
 def needs_a_code(plan: Plan, name: str, reading: Reading) -> bool:
-    """Return whether the user gave a name where the model wrote a code, such as "Boston" for "BOS". The model has it."""
+    """Return whether the user gave a name where a code is wanted, as "Boston" is not "BOS". The model knows it."""
     guess, argument = plan.findings[name].value, plan.arguments[name]
     is_code = isinstance(guess, str) and guess.isalpha() and guess.isupper() and len(guess) < 5 and not argument.choices
     is_described_so = bool(_CODE.search(argument.description))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from worthasking.conversation.tools import Tool
 from worthasking.core.actions import checked_amount
@@ -73,12 +73,12 @@ class Config:
         if not (isinstance(self.wording, Mapping | None) or callable(self.wording)):
             raise InputError("`wording` maps an argument's name to its question, or is a function of an `Ask`.")
 
-    def price_of(self, argument: Argument) -> float | None:
-        """Return what `if_wrong` gives for this argument by name, or for an object around it."""
-        return setting_for(argument, self.if_wrong) if isinstance(self.if_wrong, Mapping) else None
+    def is_priced(self, argument: Argument) -> bool:
+        """Return whether `if_wrong` names this very argument."""
+        return isinstance(self.if_wrong, Mapping) and argument.name in self.if_wrong
 
     def stake_of(self, argument: Argument) -> float:
-        given: Any = self.price_of(argument) if isinstance(self.if_wrong, Mapping) else self.if_wrong
+        given = setting_for(argument, self.if_wrong) if isinstance(self.if_wrong, Mapping) else self.if_wrong
         return float(given if given is not None else READ_STAKE if self.only_reads else WRITE_STAKE)
 
 

@@ -14,13 +14,13 @@ from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
 from worthasking.core.variables import value_key
 from worthasking.gate import saved as stored
 from worthasking.gate import wording
-from worthasking.gate.answers import form, from_lookup, from_person, needs_a_code
+from worthasking.gate.answers import form, from_lookup, from_person, needs_a_code, spoken_of
 from worthasking.gate.arguments import dotted, dotted_value, nest, plain
 from worthasking.gate.evidence.facts import DEFAULTS, SOURCED
 from worthasking.gate.judge import Doubt, ModelJudge
 from worthasking.gate.masking import HIDDEN, mask_text, secrets_in
 from worthasking.gate.plan import JUDGE, Plan
-from worthasking.gate.policy import Standing, decide
+from worthasking.gate.policy import UNUSABLE, Standing, decide
 from worthasking.gate.risk import Finding
 from worthasking.gate.sharing import is_shared
 from worthasking.inquiry import Inquiry
@@ -166,6 +166,8 @@ class CallInquiry(Inquiry):
         agrees = read_agreement(text) if is_confirmation and len(text.split()) < 5 else None
         if agrees is not None and readings[name].kind != "cancel":
             return {name: Reading("value", shown[0]) if agrees else Reading("excludes", shown)}
+        if any(each.kind == "value" for each in readings.values()):
+            readings = dict.fromkeys(spoken_of(self.plan, text), UNUSABLE) | readings
         return {it: Reading("unknown") if needs_a_code(self.plan, it, each) else each for it, each in readings.items()}
 
     def reply(self, step_id: str, text: str, readings: Mapping[str, Reading] | None = None) -> dict[str, Reading]:
@@ -188,7 +190,7 @@ class CallInquiry(Inquiry):
     def adopt(self, *siblings: "CallInquiry") -> None:
         """Take over what the user told parallel calls, so that nothing is asked twice."""
         for sibling in (each for each in siblings if each is not self):
-            own, shared = self._standing().from_user, {}
+            own, shared = self._standing().from_user, dict[str, Reading]()
             is_twin = self.tool.name == sibling.tool.name and self.proposed == sibling.proposed
             for name, reading in sibling._standing().from_user.items():
                 if reading.kind == "cancel" and isinstance(self.next(), Ask):
@@ -201,7 +203,7 @@ class CallInquiry(Inquiry):
                 self.tell(shared)
 
     def amend(self, arguments: Mapping[str, Any]) -> None:
-        """Take a reviewer's last word on the whole call. It then runs with exactly these arguments, if they are valid."""
+        """Take a reviewer's last word on the whole call, which then runs with exactly these arguments if valid."""
         self.plan.call.amendment, self.plan.call.fault, self.plan.call.version = plain(arguments), "", stored.VERSION
         while any(it.kind == "cancel" for event in self._machine.events for it in event.readings.values()):
             self._machine.undo()

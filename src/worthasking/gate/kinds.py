@@ -54,7 +54,8 @@ _SHAPE_BY_NOUN = {
         "text": """thought reasoning reason summary description content text prompt question answer explanation title
             heading headline label tag instruction plan context topic feedback detail rationale statement input""",
         "setting": """limit offset page cursor timeout radius depth retry sort format verbose debug encoding
-            latitude longitude lat lon lng precision field column attribute header range line seed indent style color colour risk""",
+            latitude longitude lat lon lng
+            precision field column attribute header range line seed indent style color colour risk""",
     }.items()
     for noun in nouns.split()
 }

@@ -222,7 +222,9 @@ def _lookup(standing: Standing, hold_cost: float) -> Choice | None:
     """Return the look-up with the best gain per cost, among those that are ready and cheaper than what they save."""
     plan = standing.plan
     ready = [name for name, bound in plan.lookups.items() if standing.can_take(name) and standing.is_ready(bound)]
-    gains = standing.situation.gains() if ready else []
+    if not ready:
+        return None
+    gains = standing.situation.gains()
     coverable = {each for name, bound in plan.lookups.items() if standing.can_take(name) for each in bound.wanted}
     rates = {}
     for name in ready:

@@ -81,7 +81,7 @@ def weigh(config: Config, argument: Argument, value: Any, items: list[Evidence])
 
 
 def priced_chance(config: Config, argument: Argument, finding: Finding) -> float:
-    is_priced_default = finding.status in DEFAULTS and config.price_of(argument) is not None
+    is_priced_default = finding.status in DEFAULTS and config.is_priced(argument)
     return max(finding.chance, _PRICED_DEFAULT_CHANCE) if is_priced_default else finding.chance
 
 
@@ -92,6 +92,6 @@ def holds(config: Config, argument: Argument, status: str, chance: float) -> boo
     at any price but 0, and one that the tool would refuse holds it even then.
     """
     stake = config.stake_of(argument)
-    if status in DEFAULTS and config.price_of(argument) is None:
+    if status in DEFAULTS and not config.is_priced(argument):
         return False
     return chance == 1 or chance * stake > MODEL_TURN_COST or (argument.is_needed and stake > 0 and chance > 0.5)

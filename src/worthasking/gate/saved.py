@@ -97,7 +97,7 @@ def saved_call(saved: SavedInquiry, call: Argument | None = None) -> SavedCall:
 
 
 def _from_version_1(data: Mapping[str, Any], call: Argument | None) -> dict[str, Any]:
-    """Its verdicts become findings, and whatever ordered a question's options becomes hints, so that "2" means the same."""
+    """Its verdicts become findings, and what ordered a question's options becomes hints, so "2" means the same."""
     arguments = {each.name: each for each in flatten(call, data["proposed"])} if call else {}
     findings, hints = [], dict(data.get("hints", {}))
     for joint in data.get("joints", ()):

@@ -66,7 +66,7 @@ def can_ask(config: Config, call: SavedCall, finding: Finding, argument: Argumen
     if finding.status == "lost" or (argument.schema.get("format") == "date-time" and not call.utc_offset):
         return False
     is_worded = isinstance(config.wording, Mapping) and argument.name in config.wording
-    is_priced = config.price_of(argument) is not None and bool(argument.choices)
+    is_priced = config.is_priced(argument) and bool(argument.choices)
     return is_worded or (bool(_question(argument)) and (finding.kind != "own" or is_priced or finding.value is None))
 
 
@@ -136,6 +136,8 @@ def _label(argument: Argument) -> str:
     words = [word for word in name_words(argument.path[-1]) if word not in ("is", "has", "the")]
     links, nouns = [it for it in words if it in _LINKS], [it for it in words if it not in _LINKS]
     shape = shape_of(argument.item if argument.schema.get("type") == "array" else argument, None)
+    if shape == "date" and words in (["start"], ["end"]):
+        return f"{words[0]} {_label_of_link(argument, ['at'], shape)}"
     if len(words) > _MAX_LABEL_WORDS or not all(map(_is_word, nouns)) or (nouns and singular(nouns[-1]) in _JARGON):
         return ""
     if len(links) == 1 and links[0] in ("from", "to") and nouns and _JOURNEYS.issuperset(nouns):

@@ -16,10 +16,10 @@ from worthasking.core.variables import value_key
 from worthasking.gate.arguments import Argument, Unfit
 from worthasking.gate.evidence import moments, numbers, omissions, references, words
 from worthasking.gate.evidence.context import Context, Speech, find_whole
-from worthasking.gate.evidence.facts import DEFAULTS, LACKING, SOURCED, Evidence, Leaf
+from worthasking.gate.evidence.facts import DEFAULTS, LACKING, PROSE, SOURCED, Evidence, Leaf
 from worthasking.gate.evidence.speech import Matcher, MentionIndex
 from worthasking.gate.kinds import GIVES_EXAMPLES, KIND_OF, Kind, description_of, listed_in_words, shape_of
-from worthasking.language import Field, Mention
+from worthasking.language import CURRENCIES, Field, Mention
 
 __all__ = ["Context", "Evidence", "gather"]
 
@@ -69,31 +69,24 @@ def _leaves(argument: Argument, owner: Argument, value: Any, kind: Kind | None) 
         for key, item in value.items():
             yield from _leaves(argument.field(key), owner, item, kind)
     else:
-        value = None if isinstance(value, list | dict) else value
-        holder = argument.item if argument.schema.get("type") == "array" else argument
-        shape = shape_of(holder, value, kind)
-        if shape == "date" and value is not None and not moments.format_of(value):
-            shape = "name"  # "next week", as the user put it
-        is_numeric = shape == "setting" and not holder.choices and numbers.as_number(value) is not None
-        field = _field(
-            holder,
-            "number" if is_numeric else shape,
-            moments.format_of(value) if shape == "date" else "",
-            holder is not owner,
+        yield _leaf(argument, owner, None if isinstance(value, list | dict) else value, kind)
+
+
+def _leaf(argument: Argument, owner: Argument, value: Any, kind: Kind | None) -> Leaf:
+    holder = argument.item if argument.schema.get("type") == "array" else argument
+    shape = shape_of(holder, value, kind)
+    moment_format = moments.format_of(value) if shape == "date" else ""
+    if shape == "date" and value is not None and not moment_format:
+        shape = "name"  # "next week", as the user put it
+    is_numeric = shape == "setting" and not holder.choices and numbers.as_number(value) is not None
+    read_as = "number" if is_numeric else shape
+    field = _field(holder, read_as, moment_format, holder is not owner)
+    if value is not None and not field.options.values and read_as not in ("number", "date", "boolean", *PROSE):
+        spellings = words.spellings(value) if KIND_OF[shape] == "decision" else [str(value)]
+        field = field.knowing(
+            [*spellings, *(it for it in field.known.values if field.topic == "currency" and it != value)]
         )
-        if (
-            value is not None
-            and not field.options.values
-            and shape not in ("number", "date", "boolean")
-            and not is_numeric
-        ):
-            is_read = KIND_OF[shape] != "own" or shape == "setting"
-            field = (
-                field.knowing(words.spellings(value) if KIND_OF[shape] == "decision" else [str(value)])
-                if is_read
-                else field
-            )
-        yield Leaf(argument, owner, value, shape, field)
+    return Leaf(argument, owner, value, shape, field)
 
 
 @lru_cache(maxsize=16_384)
@@ -118,7 +111,8 @@ def _field(argument: Argument, shape: str, moment_format: str, is_item: bool) ->
         each.strip(" '\"`") for found in _EXAMPLES.findall(argument.description) for each in re.split(r",| or ", found)
     ]
     known = [each for each in examples if len(each) > 3] if shape == "name" else []
-    return Field(argument.name, listed, known, context=argument.tool.name)
+    field = Field(argument.name, listed, known, context=argument.tool.name)
+    return field.knowing(sorted(map(str.upper, CURRENCIES))) if field.topic == "currency" and not field.role else field
 
 
 def _matches(context: Context, leaf: Leaf, speech: Speech, mention: Mention) -> bool:

@@ -66,7 +66,7 @@ def _factors(context: Context) -> list[tuple[str, float]]:
     factors = []
     for speech in context.speeches[:2]:
         text = speech.text
-        in_measures = {at for each in (*text.times, *text.dates) for at in range(each.first, each.stop)}
+        in_measures = text.in_dates | {at for each in text.times for at in range(each.first, each.stop)}
         in_measures |= {
             at for each in text.numbers if each.stop - each.first > 1 for at in range(each.first, each.stop)
         }

@@ -77,9 +77,9 @@ def _restriction(index: MentionIndex, speech: Speech, leaf: Leaf) -> Mention | N
             text.joined(mention.first + 1) and text.stems[mention.stop - 1] in about_the_tool
         )  # "kitchen lights"
         is_new = not about_the_tool.issuperset(text.stems[mention.first : mention.stop])
-        if mention.stance == "wanted" and is_new and not index.is_claimed(speech, mention):
-            if text.before(lead) in _RESTRICTS or (qualifies and lead < mention.first):
-                return mention
+        restricts = text.before(lead) in _RESTRICTS or (qualifies and lead < mention.first)
+        if mention.stance == "wanted" and is_new and restricts and not index.is_claimed(speech, mention):
+            return mention
     return None
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 
 from worthasking.conversation.index import Passage, cell_key, unescape
 from worthasking.gate.evidence import results
@@ -59,7 +59,7 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
 def has_source(context: Context, token: str) -> bool:
     """Return whether a reference inside a longer text stands anywhere in the conversation."""
     needle = _SCHEME.sub("", token.lower()).strip("#/")
-    spoken = (each.folded for each in (*context.speeches, *context.conversation.users))
+    spoken = chain((each.folded for each in context.speeches), (each.folded for each in context.conversation.users))
     is_url = "/" in needle or "://" in token
     if any(needle in each if is_url else find_whole(each, needle) >= 0 for each in spoken):
         return True
@@ -198,9 +198,9 @@ def _neighbour(index: MentionIndex, leaf: Leaf, in_result: Evidence | None, sinc
 
 def _is_open_rival(context: Context, leaf: Leaf, token: str) -> bool:
     for tool, exchanges in context.conversation.exchanges.items():
-        if tool == context.tool.name or not name_only_reads(tool):
-            if any(each.succeeded and token.lstrip("#") in each.folded for each in exchanges):
-                return False
+        has_acted = tool == context.tool.name or not name_only_reads(tool)
+        if has_acted and any(each.succeeded and token.lstrip("#") in each.folded for each in exchanges):
+            return False
     holding = islice(context.conversation.results_with(token.lstrip("#")), results.MAX_RESULTS_READ)
     cells = [cell for passage in holding for key in (token, f"#{token}") for cell in passage.cells.get(key, ())]
     own = islice(context.conversation.results_with(_needle(leaf)), results.MAX_RESULTS_READ)
@@ -253,9 +253,9 @@ def _path(context: Context, leaf: Leaf) -> Evidence | None:
     if _is_above_known(context, f"{path}/"):
         return Evidence(status="above", why="it is only the folder of a path in the conversation")
     is_in_known_folder = (cuts[-1] in (whole, above)) if cuts else not is_absolute
-    if creates(context.tool, context.arguments) and not {"source", "src", "from"} & {*nouns_of(leaf.name)}:
-        if is_in_known_folder or whole is not None:
-            return Evidence(status="own", why="it is a new name in a known folder")
+    is_made = creates(context.tool, context.arguments) and not {"source", "src", "from"} & {*nouns_of(leaf.name)}
+    if is_made and (is_in_known_folder or whole is not None):
+        return Evidence(status="own", why="it is a new name in a known folder")
     return replace(ABSENT, traits=("in a known folder",)) if is_in_known_folder and cuts else None
 
 
@@ -270,7 +270,8 @@ def _as_written(context: Context, leaf: Leaf, rest: str) -> str:
 def _texts_with(context: Context, needle: str) -> Iterator[str]:
     conversation = context.conversation
     calls = (each.exchange.folded for each in conversation.results[-50:] if each.exchange)
-    yield from (each.folded for each in (*context.speeches, *conversation.systems))
+    yield from (each.folded for each in context.speeches)
+    yield from (each.folded for each in conversation.systems)
     yield from (each.folded for each in islice(conversation.results_with(needle), results.MAX_RESULTS_READ))
     yield from calls
 

@@ -13,7 +13,8 @@ MAX_RESULTS_READ = 8
 """How many of the results that hold a value are looked into."""
 
 _VAGUE = word_set(
-    "id number no code key name value ref reference result data item list new old first second receiver recipient sender owner assignee target source parent to from"
+    """id number no code key name value ref reference result data item list new old first second receiver recipient
+    sender owner assignee target source parent to from"""
 )
 _MONEY = word_set("amount price cost total balance fee due sum charge refund paid payment budget")
 

@@ -65,9 +65,12 @@ class MentionIndex:
             it
             for leaf, its in found.items()
             for it in its
-            if (leaf, it) in matching or (leaf not in settled and it.cue > 0)
+            if (leaf, it) in matching or (leaf not in settled and (it.cue > 0 or leaf.field in asked))
         ]
         lost -= {each for _, each in matching} & set(assign(rest, asked)) if lost else set()
+        if any(its and leaf.field in asked and leaf not in settled for leaf, its in found.items()):
+            bare = (each for each in everything if each.stop - each.first == len(speech.text.words))
+            lost |= {each for each in bare if each.field not in asked}  # "Denver" answers the question before it
         return {leaf: [(it, (leaf, it) in matching, it not in lost) for it in its] for leaf, its in found.items()}
 
     def rivals(self, speech: Speech, leaf: Leaf) -> list[Mention]:
@@ -82,6 +85,8 @@ class MentionIndex:
         ]
 
     def is_claimed(self, speech: Speech, mention: Mention) -> bool:
+        if mention.field.topic == "currency":  # "€50" gives a currency as well as an amount
+            return any(cell_key(each.value) in map(cell_key, mention.values) for each in self.context.leaves[:200])
         if not self._claimed[speech].isdisjoint(range(mention.first, mention.stop)):
             return True
         return find_whole(self._texts, speech.text.quote(mention.first, mention.stop).lower()) >= 0

@@ -17,7 +17,8 @@ from worthasking.language.lexicon import FUNCTION_WORDS
 OWN_WORK = Evidence(status="own", why="it is the model's own work")
 
 _PLACEHOLDER = re.compile(
-    r"\[(?:[Yy]our|[Ii]nsert|[Ee]nter) [\w' -]{2,30}\]|\[(?:[A-Z][a-z']+ ){0,3}(?:Name|Date|Time|Address|Email|Number)\](?!\()"
+    r"\[(?:[Yy]our|[Ii]nsert|[Ee]nter) [\w' -]{2,30}\]"
+    r"|\[(?:[A-Z][a-z']+ ){0,3}(?:Name|Date|Time|Address|Email|Number)\](?!\()"
     r"|<(?:[Yy]our|[Ii]nsert)[\w -]{2,30}>|\$?\{\{? ?[A-Za-z][\w ]{2,30}\}?\}|\[[A-Z_ ]*(?:NAME|DATE|ID)\]"
 )
 _ID_IN_TEXT = re.compile(
@@ -48,9 +49,10 @@ def trace_choice(index: MentionIndex, leaf: Leaf) -> Evidence:
     context = index.context
     if spoken := index.said(leaf):
         return spoken
-    if rival := index.rival(leaf):
-        if leaf.shape != "setting" or rival[1].cue or not context.is_english or not isinstance(leaf.value, int | float):
-            return index.contradicted(leaf, *rival)
+    rival = index.rival(leaf)
+    needs_a_cue = leaf.shape == "setting" and isinstance(leaf.value, int | float) and context.is_english
+    if rival and (rival[1].cue or not needs_a_cue):
+        return index.contradicted(leaf, *rival)
     if leaf.shape == "setting":
         return OWN_WORK
     needle, choices = cell_key(leaf.value), leaf.field.options.values
@@ -59,9 +61,9 @@ def trace_choice(index: MentionIndex, leaf: Leaf) -> Evidence:
         is_in_field = any(results.fits(leaf, cell) for cell in passage.cells.get(needle, ()))
         if is_in_field or (leaf.shape == "choice" and len(needle) > 3):
             return results.found(passage, start, needle, "found" if listed == 1 else "one of many")
-    if leaf.shape == "choice" and len(needle) > 2 and (in_system := context.system_with(needle)):
-        if sum(bool(context.system_with(cell_key(each))) for each in choices[:20]) == 1:
-            return results.found(*in_system, needle, "given")
+    in_system = context.system_with(needle) if leaf.shape == "choice" and len(needle) > 2 else None
+    if in_system and sum(bool(context.system_with(cell_key(each))) for each in choices[:20]) == 1:
+        return results.found(*in_system, needle, "given")
     if len(choices) == 1:
         return Evidence(status="given", why="the tool takes no other value")
     is_every = len(choices) > 2 and sum(each.argument is leaf.argument for each in context.leaves) == len(choices)

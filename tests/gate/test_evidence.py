@@ -1,0 +1,126 @@
+"""Which calls run and which are held, on the made-up cases, and where the gate says that a value came from."""
+
+import json
+import random
+
+import pytest
+from gate_cases import ALL, LISTING, case
+from gate_helpers import TODAY, assistant, schema, system, tool_exchange, user
+
+import worthasking as wa
+from worthasking.gate import risk
+from worthasking.gate.evidence.facts import SOURCED, Evidence
+from worthasking.gate.kinds import KIND_OF
+
+# The reader of English does not manage these. Each is a limit in the manual.
+UNREAD = (
+    "hotels in DC",
+    "first name Ada",
+    "a forecast for Lisbon, starting on Friday",
+    "weather in Lyon, France",
+    "play Hello by Adele",
+    "buy AAPL and sell TSLA",
+)
+
+
+def inquire(made_up, **settings):
+    return wa.Gate(made_up.tool, **settings).inquire(made_up.proposed, made_up.messages, today=made_up.today)
+
+
+def name_of(made_up):
+    said = next(each["content"] for each in reversed(made_up.messages) if each["role"] == "user")
+    return f"{said[:40]} -> {json.dumps(made_up.proposed)[:60]}"
+
+
+@pytest.mark.parametrize("made_up", [it for it in ALL if not it.messages[0]["content"].startswith(UNREAD)], ids=name_of)
+def test_a_right_call_runs_as_proposed_and_a_wrong_one_is_held(made_up):
+    step = inquire(made_up).next()
+    assert isinstance(step, wa.Commit) != bool(made_up.wrong)
+    assert made_up.wrong or step.values == made_up.proposed
+
+
+def test_no_amount_in_a_large_catalogue_runs():
+    rng = random.Random(0)
+    prices = [rng.randrange(100, 50_000) / 100 for _ in range(2_000)]
+    listing = tool_exchange({}, {"items": [{"sku": f"S{n}", "price": price} for n, price in enumerate(prices)]})
+    steps = [inquire(case("refund", {"amount": it}, ["Refund me", *listing])).next() for it in rng.sample(prices, 25)]
+    assert not any(isinstance(step, wa.Commit) for step in steps)
+
+
+@pytest.mark.parametrize("status", sorted(SOURCED))
+@pytest.mark.parametrize("shape", [shape for shape, kind in KIND_OF.items() if kind != "own"])
+def test_a_value_with_a_source_never_holds_a_call_at_the_usual_stake(status, shape):
+    chance = risk.chance_wrong(Evidence(shape=shape, status=status, why=""))
+    assert chance * 500 < 20
+
+
+def test_a_contradiction_is_returned_and_names_what_the_user_said():
+    inquiry = inquire(case("cancel_order", {"order_id": "A-1002"}, ["Cancel order A-1001", *LISTING]))
+    (finding,) = inquiry.findings
+    assert (inquiry.remedy, finding.kind, finding.quote, finding.message) == ("return", "reference", "A-1001", 0)
+    assert "`order_id`" in inquiry.next().reason
+    assert "the user named A-1001" in inquiry.receipts[-1].notes["order_id"]
+
+
+def test_an_id_that_was_dealt_with_is_no_rival_however_long_ago():
+    messages = [user("Close order A-617, and then each next one.")]
+    for number in range(617, 680):
+        messages += tool_exchange({"order_id": f"A-{number}"}, {"next_order_id": f"A-{number + 1}"}, "close_order")
+    assert inquire(case("close_order", {"order_id": "A-680"}, messages)).remedy == "run"
+
+
+def test_an_item_of_another_order_is_held():
+    orders = {"#W1": "1111", "#W2": "2222"}
+    messages = [user("Return the lamp in #W1 and the mug in #W2")]
+    for order, item in orders.items():
+        messages += tool_exchange({"order_id": order}, {"order_id": order, "items": [{"item_id": item}]}, "get_order")
+    remedies = [inquire(case("return_items", {"order_id": it, "item_ids": ["1111"]}, messages)).remedy for it in orders]
+    assert remedies == ["run", "return"]
+
+
+def test_kinds_overrule_the_gate():
+    made_up = case("label", {"code_name": "Bluebird", "summary": "A-9981"}, "Name the project")
+    findings = inquire(made_up, kinds={"code_name": "own", "summary": "reference"}).findings
+    assert [(each.kind, each.holds) for each in findings] == [("own", False), ("reference", True)]
+
+
+@pytest.mark.parametrize(
+    ("tool", "stake"),
+    [
+        ({"name": "get_order"}, 250),
+        ({"name": "Orders_3_FindOrder"}, 250),
+        ({"name": "get_or_create_order"}, 500),
+        ({"name": "order_thing"}, 500),
+        ({"name": "frobnicate"}, 500),
+        ({"name": "frobnicate", "description": "Retrieves an order."}, 250),
+        ({"name": "frobnicate", "annotations": {"readOnlyHint": True}}, 250),
+        ({"name": "get_order", "annotations": {"readOnlyHint": False}}, 500),
+    ],
+)
+def test_the_stake_comes_from_what_the_tool_does(tool, stake):
+    gate = wa.Gate(tool | {"inputSchema": schema(order_id="string")["parameters"]})
+    assert gate.inquire({"order_id": "A-1"}, "A-1").findings[0].stake == stake
+
+
+@pytest.mark.parametrize("said", ["Bitte erstatte meine Bestellung", "请给我的订单退款", "주문을 환불해 주세요"])
+def test_nobody_is_asked_in_english_who_wrote_in_another_language(said):
+    assert inquire(case("refund", {"order_id": "A-77812"}, said)).remedy == "return"
+
+
+def test_a_bare_answer_belongs_to_the_question_before_it():
+    messages = [user("I need a flight"), assistant("What is your destination?"), user("Denver")]
+    findings = inquire(case("book", {"origin": "Denver", "destination": "Boston"}, messages)).findings
+    assert [each.holds for each in findings] == [True, True]
+
+
+@pytest.mark.parametrize("prompt", ["Today is 2024-02-21. Be brief.", "Current date: Wednesday, 21 February 2024"])
+def test_the_date_in_a_system_prompt_sets_tomorrow_and_supports_nothing(prompt):
+    gate = wa.Gate(schema(day="string"))
+    assert gate.inquire({"day": "2024-02-22"}, [system(prompt), user("tomorrow")]).remedy == "run"
+    assert gate.inquire({"day": "2024-02-21"}, [system(prompt), user("book it")]).remedy == "ask"
+
+
+def test_a_time_with_no_zone_is_in_the_zone_that_the_system_prompt_names():
+    gate, messages = wa.Gate(schema(start="string")), [system("The user is in Asia/Tokyo."), user("tomorrow at 3pm")]
+    starts = ("2027-03-02T06:00:00Z", "2027-03-02T15:00:00+09:00", "2027-03-02T15:00:00Z")
+    assert [gate.inquire({"start": it}, messages, today=TODAY).remedy for it in starts] == ["run", "run", "return"]
