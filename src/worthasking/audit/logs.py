@@ -148,8 +148,11 @@ def _in_file(path: Path, name: str, skipped: Skipped, read_bytes: dict[Path, int
         stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
         text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), errors="replace")
         if _suffix(path) == ".csv":
-            csv.field_size_limit(MAX_RECORD_CHARACTERS)
-            yield from ((f"{name}, row {number}", row) for number, row in enumerate(csv.DictReader(text), 2))
+            earlier_limit = csv.field_size_limit(MAX_RECORD_CHARACTERS)  # it holds for the whole process
+            try:
+                yield from ((f"{name}, row {number}", row) for number, row in enumerate(csv.DictReader(text), 2))
+            finally:
+                csv.field_size_limit(earlier_limit)
         else:
             for record in _json_objects(text, name, skipped):
                 read_bytes[path] = file.tell() if file.seekable() else 0
