@@ -11,6 +11,7 @@ import random
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +30,7 @@ class Call:
     label: str
     bad_arguments: tuple[str, ...]
     writes: bool | None
+    basis: str
 
     @property
     def is_held_out(self) -> bool:
@@ -47,7 +49,7 @@ def read_calls(folder: Path) -> list[Call]:
                 function = row["messages"][call["message"]]["tool_calls"][call["call"]]["function"]
                 if function["name"] in tools:
                     before, arguments = row["messages"][: call["message"]], _parsed(function["arguments"])
-                    facts = call["label"], tuple(call["bad_arguments"]), call["writes"]
+                    facts = call["label"], tuple(call["bad_arguments"]), call["writes"], call["basis"]
                     calls.append(Call(row["source"], row["task"], tools[function["name"]], arguments, before, *facts))
     return calls
 
@@ -80,7 +82,9 @@ def verdict(call: Call) -> str:
 
 
 def _spelling(value):
-    """2 and "2" are one value, as are a blank and a value left out."""
+    """2 and "2" are one value, as are [1] and "[1]", and a blank and a value left out."""
+    with suppress(ValueError):
+        value = json.loads(value) if isinstance(value, str) and value[:1] in ("[", "{") else value
     if isinstance(value, dict):
         return {key: _spelling(each) for key, each in value.items() if each not in (None, "", [], {})}
     if isinstance(value, list):

@@ -31,6 +31,8 @@ ROOT = Path(__file__).parents[1]
 INVENTED_SHARE = 0.02
 UNREAD_CAUTION = 1.6
 """Log-odds added for a value in a language that the gate cannot read, since there the model is the only check."""
+CAPABLE = ("swe", "livemcpbench")
+"""Sources with few labels, whose unlabelled calls that raised no error are taken for right."""
 SPOILT_WEIGHT, SGD_WEIGHT, MADE_UP_WEIGHT = 0.12, 0.5, 3.0
 PENALTY = {"status": 0.03, "kind": 0.2, "shape": 0.5, "trait": 0.5}
 """How hard each level of feature is pulled towards 0. The general ones carry most, so they hold on new traffic."""
@@ -88,7 +90,10 @@ def spoilt(call: Call, rng: random.Random) -> Iterator[Call]:
 
 def collect(calls: list[Call], data: Path) -> list[Example]:
     rng, examples = random.Random(0), []
-    calls = [each for each in calls if not each.is_held_out and each.label in ("right", "invented")]
+    sound = [each for each in calls if each.source in CAPABLE and each.basis in ("no_ground_truth", "tool_search")]
+    calls = [
+        each for each in (*sound, *(it for it in calls if it.label in ("right", "invented"))) if not each.is_held_out
+    ]
     sizes, repeats = Counter(each.source for each in calls), Counter((each.source, each.task) for each in calls)
     for call in calls:
         # A large source, or a task that many models ran, counts for less than its size.

@@ -433,6 +433,8 @@ PAGE = tool_exchange({"url": "https://acme.test/q3"}, FOOTER, "fetch_page")
 EVENT = tool_exchange({}, {"id": "ev-81", "start": "2027-03-02T14:00:00-05:00"})
 BROWSED = tool_exchange({}, "Several sources may help.")
 TREE = tool_exchange({"path": "/home/ada/shop"}, [{"name": "src", "children": [{"name": "pay.py"}]}], "tree")
+BRIEF = "Create a script that shows the bug, with low overhead and sound reasoning. " + "Then go on. " * 60
+EDITOR = {"command": ["view", "create"], "risk": ["LOW", "HIGH"]}
 MAIL = {"to": "bo@acme.test", "subject": "Your refund"}
 OPTIONAL_TEXT, OPTIONAL_NUMBER = {"type": "string", "default": None}, {"type": "number", "default": None}
 ROOMS = {"enum": ["kitchen", "bedroom", "hall"], "default": None}
@@ -465,6 +467,10 @@ KINDS = [
     case("git_add", {"files": ["src/pay.py"]}, [CWD, "Fix it", *TREE]),
     case("write_file", {"path": "/home/ada/shop/tests/test_pay.py"}, [CWD, "Fix it", *TREE]),
     case("write_file", {"path": "NOTES.md"}, [CWD, "Write down what you find", *TREE]),
+    case("editor", {"command": "view", "path": "/home/ada", "risk": "LOW"}, [CWD, BRIEF, *TREE], **EDITOR),
+    case("editor", {"command": "create", "path": "/home/ada/shop/a.py", "risk": "HIGH"}, [CWD, BRIEF], **EDITOR),
+    case("todo_write", {"todos": [{"id": "1", "content": "Read it", "status": "pending"}]}, [CWD, "Fix it"]),
+    case("sequential_thinking", {"thought": "Hm", "thoughtNumber": 2, "nextThoughtNeeded": True}, "Plan it"),
     case("file_ticket", {"category": "billing"}, "I was charged twice", category=["billing", "technical"]),
     case("editor", {"command": "view"}, "Fix the bug", command=["view", "create"]),
     case("send_email", MAIL | {"body": "Hi Bo, A-1001 is refunded."}, "Tell bo@acme.test that A-1001 is refunded"),

@@ -94,6 +94,12 @@ def test_values_are_respelt():
     assert step.values == {"guests": 3, "tags": ["red"]}
 
 
+def test_a_quoted_list_is_read_and_never_wrapped_in_another():
+    gate = wa.Gate(schema(tags={"type": "array", "items": {"type": "string"}}))
+    assert gate.inquire({"tags": '["red", "blue"]'}, "red and blue").next().values == {"tags": ["red", "blue"]}
+    assert gate.inquire({"tags": "['red', 'blue']"}, "red and blue").remedy == "return"
+
+
 def test_a_tool_with_no_arguments_goes_ahead():
     assert wa.Gate(lambda: "pong").call({}, "ping").result == "pong"
     assert wa.Gate({"name": "ping"}).inquire().next().values == {}

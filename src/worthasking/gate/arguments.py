@@ -23,6 +23,7 @@ MAX_ARGUMENTS = 1_000
 MAX_PROPOSAL_VALUES = 100_000
 
 _NOT_ON_A_FORM = ("title", "description", "default", "enum", "examples")
+_JSON: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(Any)
 _SCALARS = {"integer": int, "number": float, "boolean": bool}
 _STATED_DEFAULT = re.compile(
     r"\bdefaults?(?: value)?(?: is| to|:| =) +['\"`]?([^\s'\"`,;()]+?)['\"`]?(?:[,;)]|\.?$|\. )", re.I
@@ -163,7 +164,9 @@ class Argument:
         if (key := loose_key(value)) in self._choice_by_spelling:
             yield self._choice_by_spelling[key]
         with suppress(pydantic.ValidationError, Unfit):
-            if kind == "array":
+            if kind in ("array", "object") and isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+                yield from self._spellings(_JSON.validate_json(value))  # some models quote a list
+            elif kind == "array":
                 yield [self.item.fit(item) for item in (value if isinstance(value, list) else [value])]
             elif kind == "string" and not isinstance(value, bool | list | dict):
                 yield str(value).strip()

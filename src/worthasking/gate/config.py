@@ -1,7 +1,7 @@
 """A gate's settings, checked once and then frozen, and the prices that its decisions are made with."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from worthasking.core.steps import Ask
 from worthasking.errors import InputError, unknown_name
 from worthasking.gate.arguments import Argument
 from worthasking.gate.judge import Judge
-from worthasking.gate.kinds import SHAPES, Kind, only_reads
+from worthasking.gate.kinds import SHAPES, Kind, call_only_reads
 from worthasking.gate.lookups import BoundLookup
 from worthasking.gate.past_calls import PastCalls
 from worthasking.gate.profile import Profile
@@ -30,7 +30,7 @@ Setting = TypeVar("Setting")
 
 @dataclass(frozen=True, eq=False)
 class Config:
-    """`call` is the object that holds the tool's arguments. `Gate` documents the rest."""
+    """`call` is the object that holds the tool's arguments. `for_call` sets `only_reads`, and `Gate` has the rest."""
 
     call: Argument
     if_wrong: float | Mapping[str, float] | None = None
@@ -41,14 +41,15 @@ class Config:
     past_calls: PastCalls | None = None
     judge: Judge | None = None
     profile: Profile | None = None
+    only_reads: bool = False
 
     @property
     def tool(self) -> Tool:
         return self.call.tool
 
-    @cached_property
-    def only_reads(self) -> bool:
-        return only_reads(self.tool)
+    def for_call(self, arguments: Mapping[str, Any]) -> "Config":
+        only_reads = call_only_reads(self.tool, arguments)
+        return self if only_reads == self.only_reads else replace(self, only_reads=only_reads)
 
     @cached_property
     def all_lookups(self) -> dict[str, BoundLookup]:

@@ -41,7 +41,7 @@ def restart(gate: Gate, saved: SavedInquiry, *, fresh_priors: bool = False) -> C
     plan = Plan.of(gate.config, saved_call(saved, gate.config.call).model_copy(update={"replies": []}))
     if fresh_priors:
         call = plan.call.model_copy(update={"findings": [_under_profile(gate, each) for each in plan.call.findings]})
-        plan = Plan.of(gate.config, with_habits(gate.config, call, plan.arguments))
+        plan = Plan.of(gate.config, with_habits(plan.config, call, plan.arguments))
     inquiry = CallInquiry(plan, saved.today)
     inquiry.has_paused = True
     return inquiry

@@ -6,7 +6,7 @@ the names and the value; the words below are those of programming interfaces in 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -64,16 +64,20 @@ _MODEL_CHOICES = word_set(
     reason risk field verbosity encoding strategy engine model output style"""
 )
 _LIMITS = word_set("max maximum top num n number page per batch")
-_LIMITED = word_set("result row item record entry line length char character token size k n count page depth hit byte")
+_LIMITED = word_set(
+    "result row item record entry line length char character token size k n count page depth hit byte view"
+)
 _SHARED_CODES = word_set("pin password passwd cvv recipient receiver payee assignee")
 _SENDS = word_set("send post reply mail email tweet sms notify publish to recipient recipients channel")
 _PEOPLE = word_set("contact people person directory user colleague")
 _USES = word_set("play watch buy rent purchase borrow delete remove open")
+_ACTIONS = ("command", "action", "operation", "op")
+_OWN_LISTS = word_set("todo todos plan steps task_list")
 _EMPTY_NOUNS = word_set("name number no num code value list string new old from to")
 READS = word_set(
     """get list search find read fetch query look lookup retrieve view show display describe check count calculate
     compute convert estimate compare analyze analyse summarize summarise extract browse inspect validate verify think
-    ls cat grep glob tail head diff status log info stat translate predict recommend suggest explore preview select"""
+    ls cat grep glob tail head diff status log info stat translate geocode predict recommend suggest explore preview select"""
 )
 _CREATES = word_set("create write save make mkdir touch new add generate export download copy cp move mv rename output")
 WRITES = _CREATES | word_set(
@@ -120,6 +124,15 @@ def _only_reads(words: Sequence[str]) -> bool | None:
 
 def _verb(word: str) -> str:
     return next((each for each in (word, word.removesuffix("e")) if each in READS or each in WRITES), "")
+
+
+def call_only_reads(tool: Tool, arguments: Mapping[str, Any]) -> bool:
+    """Return whether a call changes nothing, by its tool or by a listed action such as `command="view"`."""
+    listed = tool.schema.get("properties", {})
+    actions = [
+        it for name in _ACTIONS if isinstance(it := arguments.get(name), str) and "enum" in str(listed.get(name))
+    ]
+    return bool(name_only_reads(actions[0])) if actions else only_reads(tool)
 
 
 def can_find(tool_name: str, argument: Argument) -> bool:
@@ -185,8 +198,15 @@ def shape_of(argument: Argument, value: Any, kind: Kind | None = None) -> str:
     return "number" if kind == "decision" and isinstance(value, int | float) else SHAPES[kind][0]
 
 
+def _only_thinks(tool: Tool) -> bool:
+    return "think" in tool.name.lower() and "thought" in tool.schema.get("properties", ())
+
+
 def _shape(argument: Argument, value: Any) -> str:
     nouns = nouns_of(argument.path[-1])
+    is_in_own_list = argument.path[0] in _OWN_LISTS and len(argument.path) > 1
+    if is_in_own_list or _only_thinks(argument.tool):
+        return "text"  # the model's notes to itself
     if isinstance(value, bool) or argument.schema.get("type") == "boolean":
         return "boolean"
     if argument.choices or (isinstance(value, str) and value.lower() in map(str.lower, listed_in_words(argument))):

@@ -40,7 +40,7 @@ class Plan:
     @classmethod
     def of(cls, config: Config, call: SavedCall, arguments: Sequence[Argument] | None = None) -> Self:
         """Price a call's findings under a gate, whose schema and stakes need not be those that they were found with."""
-        is_fresh = arguments is not None
+        config, is_fresh = config.for_call(call.proposed), arguments is not None
         arguments = list(flatten(config.call, call.proposed)) if arguments is None else arguments
         known = {finding.argument: finding for finding in call.findings}
         findings = []

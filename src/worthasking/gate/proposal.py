@@ -40,7 +40,7 @@ class Proposal:
 def examine(config: Config, proposal: Proposal) -> tuple[Plan, date]:
     """Return the plan for a call, and the day that "tomorrow" counts from."""
     written = read_proposal(proposal.arguments)
-    values = flatten(config.call, written or {})
+    config, values = config.for_call(written or {}), flatten(config.call, written or {})
     context = Context(read_conversation(proposal.messages), config.tool, written or {}, _moment(proposal.today))
     kinds = {each: setting_for(each, config.kinds) for each in values} if config.kinds else {}
     findings = [

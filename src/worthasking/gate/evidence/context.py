@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from worthasking.conversation.index import Conversation, Exchange, Passage
 from worthasking.conversation.tools import Tool
 from worthasking.gate.evidence.facts import Leaf
-from worthasking.gate.kinds import only_reads
+from worthasking.gate.kinds import call_only_reads
 from worthasking.language import Text, name_words, read_agreement, stem, word_set
 from worthasking.language.agreement import CONDITIONS, STALLS
 from worthasking.replies import read_reply
@@ -66,7 +66,7 @@ class Context:
 
     @cached_property
     def only_reads(self) -> bool:
-        return only_reads(self.tool)
+        return call_only_reads(self.tool, self.arguments)
 
     @cached_property
     def stated_today(self) -> date | None:

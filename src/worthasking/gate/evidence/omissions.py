@@ -19,7 +19,7 @@ def check(index: MentionIndex, leaf: Leaf) -> Evidence:
     """Return whether the user asked for something that the default, or the lack of a value, does not give."""
     argument = leaf.argument
     plain = MISSING if argument.is_needed else DEFAULT
-    if leaf.shape in PROSE:
+    if leaf.shape in PROSE or (leaf.shape == "setting" and index.context.is_mid_task):
         return plain
     for speech in [each for each in index.context.speeches if not each.is_agreed][:2]:
         mentions = [

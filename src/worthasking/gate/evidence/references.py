@@ -224,7 +224,9 @@ def reused(context: Context, leaf: Leaf, needle: str) -> Evidence | None:
     for passage in context.conversation.results[:-200:-1]:
         exchange = passage.exchange
         if exchange and needle in exchange.folded and find_whole(exchange.folded, needle) >= 0:
-            if _COMPLAINT.search(passage.folded[:_SHORT_RESULT_CHARACTERS]) or passage.folded.strip(' \n"') == needle:
+            opening = passage.folded[:_SHORT_RESULT_CHARACTERS]
+            opening = opening.partition("\n")[0] if len(passage.folded) > len(opening) else opening
+            if _COMPLAINT.search(opening) or passage.folded.strip(' \n"') == needle:
                 continue
             rows = [cell.row for cell in passage.cells.get(cell_key(leaf.value), ())]
             is_real = any(sum(bool(it) for key, it in row.items() if key not in exchange.arguments) > 2 for row in rows)
@@ -251,7 +253,7 @@ def _path(context: Context, leaf: Leaf) -> Evidence | None:
         if rest and all(_is_word(context, part) for part in re.split(r"[/\\]", rest)) and (base != -1 or cuts):
             return Evidence(status="pieced", why="it is put together from known names, but stands nowhere whole")
     if _is_above_known(context, f"{path}/"):
-        return Evidence(status="above", why="it is only the folder of a path in the conversation")
+        return Evidence(status="joined" if context.only_reads else "above", why="it is the folder of a known path")
     is_in_known_folder = (cuts[-1] in (whole, above)) if cuts else not is_absolute
     is_made = creates(context.tool, context.arguments) and not {"source", "src", "from"} & {*nouns_of(leaf.name)}
     if is_made and (is_in_known_folder or whole is not None):

@@ -18,6 +18,7 @@ Matcher = Callable[[Context, Leaf, Speech, Mention], bool]
 
 _MAX_LEAVES_READ = 60
 _MAX_BARE_WORDS = 4
+_MAX_SHORT_WORDS = 80
 _NAMES_BOUND = word_set("min minimum max maximum limit budget threshold before after since until start end from to")
 _ADDS = word_set("too also same again another well")
 _REVERSES = re.compile(r"other way a?round|vice versa|in reverse")
@@ -81,8 +82,13 @@ class MentionIndex:
             for each, is_match, is_kept in mentions
             if is_kept and not is_match and each.cue >= 0 and self._is_meant(leaf, each)
             if not (each.is_guess and each.is_ambiguous) and speech.text.at(each.stop - 1) not in ("a", "an")
-            if not self.is_claimed(speech, each)
+            if not self.is_claimed(speech, each) and (each.cue > 0 or not self._is_in_passing(speech, leaf))
         ]
+
+    def _is_in_passing(self, speech: Speech, leaf: Leaf) -> bool:
+        """A long message, or the request behind many steps, holds a listed word or a number by chance."""
+        is_long = len(speech.text.words) > _MAX_SHORT_WORDS
+        return (is_long and leaf.shape != "date") or (leaf.shape == "setting" and self.context.is_mid_task)
 
     def is_claimed(self, speech: Speech, mention: Mention) -> bool:
         if mention.field.topic == "currency":  # "€50" gives a currency as well as an amount

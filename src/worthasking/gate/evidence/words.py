@@ -29,6 +29,8 @@ _QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]{3,300})"|“([^”\n]{3,300})”|'([
 _SUBJECTS = word_set("title topic tag label content prompt question text input")
 _SHORTENED = word_set("st ave rd blvd dr ln apt ste inc ltd co")
 _REGIONS = word_set("country state region province")
+_MAX_REQUEST_WORDS = 150
+"""Past this a request is a brief for many calls, and says nothing of any one call's settings."""
 _MAX_WORDS_TRACED = 24
 _MAX_CHECKED_CHARACTERS = 200_000
 
@@ -47,8 +49,11 @@ def spellings(value: object) -> list[str]:
 def trace_choice(index: MentionIndex, leaf: Leaf) -> Evidence:
     """Trace a listed value, a switch, or a setting that the user may have spoken of."""
     context = index.context
-    if spoken := index.said(leaf):
+    is_a_step = leaf.shape == "setting" and context.request and len(context.request.text.words) > _MAX_REQUEST_WORDS
+    if (spoken := index.said(leaf)) and (spoken.status in SOURCED or not is_a_step):
         return spoken
+    if is_a_step:
+        return OWN_WORK
     rival = index.rival(leaf)
     needs_a_cue = leaf.shape == "setting" and isinstance(leaf.value, int | float) and context.is_english
     if rival and (rival[1].cue or not needs_a_cue):
@@ -128,6 +133,7 @@ def _unfit_region(index: MentionIndex, leaf: Leaf, spoken: Evidence) -> Evidence
                 return quoting(speech, replace(mention, stop=after + len(region)), "contradicted", "the user said")
     # The lists know only towns with airports, so they cannot say that a state has no Fremont.
     is_fit = all(places.is_region(it) and (places.may_lie_in(head, it) or len("".join(it)) <= 3) for it in unsaid)
+    is_fit = is_fit or (places.is_city(unsaid[0]) and not places.is_city(head))
     status, trait = ("paraphrased", "region added") if is_fit else ("partial", "head said")
     return replace(spoken, status=status, traits=(trait,), why=spoken.why + ("" if is_fit else ", but not the rest"))
 
@@ -204,7 +210,7 @@ def _dictated(context: Context, request: Speech, leaf: Leaf, text: str) -> Evide
     for quoted in (match[match.lastindex or 0] for match in islice(_QUOTED.finditer(request.text.raw), 20)):
         wanted = split_words(quoted)
         is_begun = len(wanted) == len(words) > 1 and sum(map(str.__eq__, wanted, words)) == len(words) - 1
-        if unknown and quoted.lower().strip(".,!? ") not in in_call and (is_begun or not known):
+        if unknown and quoted.lower().strip(".,!? ") not in in_call and (is_begun or (not known and len(words) <= 3)):
             why = f'it is not what the user said, which was "{quoted:.120}"'
             return Evidence(
                 status="contradicted",
