@@ -91,9 +91,8 @@ def spoilt(call: Call, rng: random.Random) -> Iterator[Call]:
 def collect(calls: list[Call], data: Path) -> list[Example]:
     rng, examples = random.Random(0), []
     sound = [each for each in calls if each.source in CAPABLE and each.basis in ("no_ground_truth", "tool_search")]
-    calls = [
-        each for each in (*sound, *(it for it in calls if it.label in ("right", "invented"))) if not each.is_held_out
-    ]
+    labelled = [each for each in calls if each.label in ("right", "invented")]
+    calls = [each for each in sound + labelled if not each.is_held_out]
     sizes, repeats = Counter(each.source for each in calls), Counter((each.source, each.task) for each in calls)
     for call in calls:
         # A large source, or a task that many models ran, counts for less than its size.

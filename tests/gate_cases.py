@@ -471,6 +471,7 @@ KINDS = [
     case("editor", {"command": "create", "path": "/home/ada/shop/a.py", "risk": "HIGH"}, [CWD, BRIEF], **EDITOR),
     case("todo_write", {"todos": [{"id": "1", "content": "Read it", "status": "pending"}]}, [CWD, "Fix it"]),
     case("sequential_thinking", {"thought": "Hm", "thoughtNumber": 2, "nextThoughtNeeded": True}, "Plan it"),
+    case("cancel_order", {"order_id": "A-1002"}, ["Cancel A-1001", *LISTING, "It has shipped. Cancel A-1002?", "yes"]),
     case("file_ticket", {"category": "billing"}, "I was charged twice", category=["billing", "technical"]),
     case("editor", {"command": "view"}, "Fix the bug", command=["view", "create"]),
     case("send_email", MAIL | {"body": "Hi Bo, A-1001 is refunded."}, "Tell bo@acme.test that A-1001 is refunded"),

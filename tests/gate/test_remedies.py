@@ -47,6 +47,12 @@ def test_a_write_waits_until_the_user_has_seen_the_value_and_agreed():
     assert gate.call(GUESS, [*messages, assistant("Is it order 12345?"), user("yes")]).status == "ran"
 
 
+def test_a_yes_to_the_models_own_question_ends_a_doubt_about_a_neighbouring_id():
+    gate, call = wa.Gate(refund), {"order_id": "A-1002", "method": "card"}
+    messages = again(gate, call, [user("Refund A-1001 to my card"), *tool_exchange({}, {"id": "A-1002"})])
+    assert gate.call(call, [*messages, assistant("You have only A-1002. Refund it?"), user("yes")]).status == "ran"
+
+
 def test_a_yes_in_another_language_ends_a_doubt_about_a_translated_value():
     gate, call = wa.Gate(lambda city: city, kinds={"city": "decision"}), {"city": "Beijing"}
     messages = again(gate, call, [user("订酒店")])

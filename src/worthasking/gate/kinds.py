@@ -64,9 +64,7 @@ _MODEL_CHOICES = word_set(
     reason risk field verbosity encoding strategy engine model output style"""
 )
 _LIMITS = word_set("max maximum top num n number page per batch")
-_LIMITED = word_set(
-    "result row item record entry line length char character token size k n count page depth hit byte view"
-)
+_LIMITED = word_set("result row item record entry line length char token size k n count page depth hit byte view")
 _SHARED_CODES = word_set("pin password passwd cvv recipient receiver payee assignee")
 _SENDS = word_set("send post reply mail email tweet sms notify publish to recipient recipients channel")
 _PEOPLE = word_set("contact people person directory user colleague")
@@ -77,7 +75,8 @@ _EMPTY_NOUNS = word_set("name number no num code value list string new old from 
 READS = word_set(
     """get list search find read fetch query look lookup retrieve view show display describe check count calculate
     compute convert estimate compare analyze analyse summarize summarise extract browse inspect validate verify think
-    ls cat grep glob tail head diff status log info stat translate geocode predict recommend suggest explore preview select"""
+    ls cat grep glob tail head diff status log info stat translate geocode predict recommend suggest explore
+    preview select"""
 )
 _CREATES = word_set("create write save make mkdir touch new add generate export download copy cp move mv rename output")
 WRITES = _CREATES | word_set(
@@ -129,9 +128,7 @@ def _verb(word: str) -> str:
 def call_only_reads(tool: Tool, arguments: Mapping[str, Any]) -> bool:
     """Return whether a call changes nothing, by its tool or by a listed action such as `command="view"`."""
     listed = tool.schema.get("properties", {})
-    actions = [
-        it for name in _ACTIONS if isinstance(it := arguments.get(name), str) and "enum" in str(listed.get(name))
-    ]
+    actions = [str(arguments[name]) for name in _ACTIONS if name in arguments and "enum" in str(listed.get(name))]
     return bool(name_only_reads(actions[0])) if actions else only_reads(tool)
 
 

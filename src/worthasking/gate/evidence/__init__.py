@@ -211,7 +211,7 @@ def _overruled(context: Context, leaf: Leaf, evidence: Evidence) -> Evidence | N
             return Evidence(status="repeated", why="the model stands by it, and the tool only reads")
         shown = next((it for it in context.speeches[:4] if it.is_agreed and it.passage.turn > returned.turn), None)
         is_exact = KIND_OF[leaf.shape] == "reference" and evidence.status not in SOURCED and leaf.value is not None
-        if shown and not is_exact:
+        if shown and (not is_exact or find_whole(shown.folded, cell_key(leaf.value).lstrip("#")) >= 0):
             return Evidence(status="confirmed", why="the user was asked, and agreed", message=shown.passage.message)
     if context.only_reads or leaf.value is None:
         return None

@@ -174,7 +174,7 @@ def _neighbour(index: MentionIndex, leaf: Leaf, in_result: Evidence | None, sinc
     if not form or leaf.shape not in ("id", "email") or is_postcode(leaf.name):
         return None
     in_call = {_letters(str(each.value)) for each in context.leaves[:1_000]}
-    for speech in (each for each in context.speeches if each.passage.message > since):
+    for speech in (each for each in context.speeches if each.passage.message > since or not each.is_agreed):
         for token, start in _tokens(speech).get(form, ()):
             word = speech.text.span_of(start, start + 2)[0]
             mentions = [each for each, _, _ in index.mentions(speech, leaf) if each.first <= word < each.stop]
@@ -189,7 +189,9 @@ def _neighbour(index: MentionIndex, leaf: Leaf, in_result: Evidence | None, sinc
                 return Evidence(
                     status="neighbour" if in_result else "contradicted",
                     why=f"{source}, and the user {verb} {token:.80}",
-                    traits=("agreed",) * speech.is_agreed + ("earlier",) * (speech not in context.speeches[:4]),
+                    traits=("agreed",) * speech.is_agreed
+                    + ("earlier",) * (speech not in context.speeches[:4])
+                    + ("before a yes",) * (speech.passage.message <= since),
                     message=speech.passage.message,
                     quote=token[:120],
                 )
