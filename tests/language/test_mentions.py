@@ -48,6 +48,11 @@ def mentions(text, name, schema, known=(), tool="", today=NOW):
         ("count", NUMBER, "이 영화 세 장 예매해줘", 3),
         ("amount", NUMBER, "5만원 보내줘", 50_000),
         ("amount", NUMBER, "โอน500บาท", 500),
+        ("amount", {**NUMBER, "description": "The sum in dollars and cents."}, "send $42", 42),
+        ("quantity", NUMBER, "Order 350.", 350),
+        ("year", {"enum": ["2021", "2028"]}, "a song from two years ago", "2028"),
+        ("year", {"enum": ["2021", "2028"]}, "a song from nine years back", "2021"),
+        ("start", INSTANT, "block an hour and a half tomorrow from 2pm", "2030-03-02T14:00:00"),
         ("guests", NUMBER, "a table for me and my wife", 2),
         ("year", NUMBER, "films from last year", 2029),
         ("day", DAY, "2023年4月5日の予定", "2023-04-05"),
@@ -170,6 +175,21 @@ def test_stance(name, schema, tool, text, stances):
 )
 def test_cue(name, schema, text, cues):
     assert [each.cue for each in mentions(text, name, schema)] == cues
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "right", "wrong"),
+    [
+        ("artist", "play Hello by Adele", "Adele", "Hello"),
+        ("country", "the weather in Lyon, France", "France", "Lyon"),
+        ("directed_by", "a film directed by Ang Lee and acted by Tom Hanks", "Ang Lee", "Tom Hanks"),
+        ("nodeId", "show node 5 and pod 1", "5", "1"),
+    ],
+)
+def test_a_value_in_the_place_of_its_partner_names_something_else(name, text, right, wrong):
+    for value in (right, wrong):
+        (mention,) = (each for each in mentions(text, name, STRING, [value]) if not each.is_guess)
+        assert (mention.cue < 0) == (value == wrong)
 
 
 def test_assign_gives_each_value_to_the_field_that_its_words_point_to():

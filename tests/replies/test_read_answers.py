@@ -27,6 +27,7 @@ VARIABLES = {
         open_variable("email", format="email"),
         open_variable("path"),
         open_variable("message"),
+        open_variable("commit_message"),
         open_variable("title"),
         open_variable("day", format="date"),
         open_variable("check_in_date", format="date"),
@@ -252,6 +253,7 @@ def test_positions_follow_the_order_shown(name, shown, numbered, text, expected)
     [
         ("message", "Make it shorter | lgtm | shorter please | too formal | Can you make it friendlier | Rewrite that"),
         ("message", "Tell him I'm late | use your version | in Spanish | Hazlo más corto, por favor | 👍 | Looks good"),
+        ("message", "Add a greeting at the start | please remove the last sentence | Put the date in"),
         ("origin", "cancelar | Cancelar | キャンセル | 取消 | abbrechen | Annuler | отмена | peruuta"),
         ("amount", "I have 300 in my account | I only have $300 | I paid 300 last week | we spent 300"),
         ("name", "cancelar | Stopp | キャンセル"),
@@ -272,7 +274,8 @@ def test_a_remark_to_the_asker_is_never_the_value(name, texts):
         ("title", "Dinner", "Dinner"),
         ("adults", "we have 3 adults", 3),
         ("amount", "I have to send 300", 300),
-        ("message", "Add tests for the parser", "Add tests for the parser"),
+        ("commit_message", "Add tests for the parser", "Add tests for the parser"),
+        ("message", "Make sure you lock up", "Make sure you lock up"),
         ("message", 'Make it "Back at 5"', "Back at 5"),
     ],
 )

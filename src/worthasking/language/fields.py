@@ -83,7 +83,8 @@ class Field:
         self.options = Options(*_choices(self.schema), description, {*self.words, *self.tool_words})
         self.known = known_options(known)
         self.shape = self._shape()
-        self.unit = _unit(self.words[1:] or self.words) or _unit([w for w in split_words(description) if len(w) > 3])
+        measured = split_words(description.lower().replace(" and cents", ""))  # "in dollars and cents" is in dollars
+        self.unit = _unit(self.words[1:] or self.words) or _unit([word for word in measured if len(word) > 3])
         self.topic = _topic(self.words, described)
         """The kind of standard code that it may hold: "place", "language", "currency" or ""."""
         self.role, self.prepositions = _role({*self.words, *map("".join, pairwise(self.words))})

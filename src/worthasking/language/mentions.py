@@ -7,13 +7,13 @@ from itertools import permutations
 from worthasking.language import places
 from worthasking.language.agreement import find_flags
 from worthasking.language.choices import find_listed, without_overlaps
-from worthasking.language.fields import ID_WORDS, Field, Mention
+from worthasking.language.fields import ID_WORDS, Field, Mention, topic_stems
 from worthasking.language.lexicon import COMMON, FRAME, FUNCTION_WORDS, word_set
 from worthasking.language.quantities import find_quantities
 from worthasking.language.stance import mark_rivals, stance_of
 from worthasking.language.strings import find_strings
 from worthasking.language.text import Text
-from worthasking.language.words import covered
+from worthasking.language.words import covered, stem
 
 _OCCASIONS = word_set("trip trips travel meeting meetings conference purposes reasons partner hours days load traffic")
 _LINKS = word_set("for the is of my as")
@@ -44,6 +44,7 @@ def find_mentions(text: Text, field: Field, taken: Set[int] = frozenset()) -> li
         mention.stance = stance_of(text, mention)
         _weigh_cues(text, mention, in_values)
     if len(found) > 1 and not field.is_list:
+        _mark_mislabelled(text, field, found)
         mark_rivals(text, found)
     return found
 
@@ -142,6 +143,7 @@ def _weigh_cues(text: Text, mention: Mention, in_values: set[int]) -> None:
     fits = 4 if preposition in field.prepositions else 2 * opens_a_range
     named = _count_names(text, mention, in_values)
     points_away = (field.role, preposition) in (("start", "to"), ("end", "from"))
+    points_away |= not fits and _leads_up_to_the_value(text, mention)
     if points_away or _names_something_else(text, mention) or (not named and _is_out_of_order(text, mention)):
         mention.cue = -1
     mention.affinity = (-1, 0, 1, 6)[mention.cue + 1] + fits + named - 8 * points_away
@@ -166,6 +168,30 @@ def _count_names(text: Text, mention: Mention, in_values: set[int]) -> int:
         root, is_next = text.stems[index], index == mention.stop
         score += 3 * (1 + is_next) if root in field.name_stems else 2 * (is_next and root in field.cues)
     return score
+
+
+def _leads_up_to_the_value(text: Text, mention: Mention) -> bool:
+    """Tell that Hello is not the artist of "Hello by Adele", nor Lyon the country of "Lyon, France"."""
+    field, stop = mention.field, mention.stop
+    if field.words[-1:] == ("country",) and text.gaps[stop] == ", ":
+        is_followed = any(places.is_country(tuple(text.words[stop : stop + count])) for count in (1, 2))
+        return (
+            is_followed and stop in text.capitalised and not places.is_country(tuple(text.words[mention.first : stop]))
+        )
+    return field.shape == "name" and text.joined(stop) in field.prepositions & {"by"} and stop + 1 in text.capitalised
+
+
+def _mark_mislabelled(text: Text, field: Field, mentions: list[Mention]) -> None:
+    """Where the field's name labels one value, another label means another field: "node 5 and pod 1"."""
+    labels = {
+        each: text.before(each.first - is_agent)
+        for each in mentions
+        if (is_agent := text.before(each.first) == "by") or (field.shape == "code" and len(text.words[each.first]) < 4)
+    }
+    if not field.name_stems.isdisjoint(map(stem, labels.values())):
+        for mention, label in labels.items():
+            if topic_stems([label]) and not field.is_about(label) and label not in field.tool_words:
+                mention.cue = mention.affinity = -1
 
 
 def _is_out_of_order(text: Text, mention: Mention) -> bool:

@@ -92,6 +92,10 @@ def is_region(name: Phrase) -> bool:
     return name in _regions()
 
 
+def is_country(name: Phrase) -> bool:
+    return any(len(code) == 2 for code in _regions().get(name, ()))
+
+
 def is_known(name: Phrase) -> bool:
     """Return whether a name is that of a country, a region or a city with an airport, in any major script."""
     if not "".join(name).isascii():

@@ -90,7 +90,7 @@ def _numbers(text: Text, field: Field) -> Iterator[Mention]:
 def _in_unit(text: Text, field: Field, number: Number, amount: float) -> list[float]:
     """Return the readings of an amount in the field's unit, or none if it measures something else."""
     said, wanted = number.unit, field.unit
-    if said == "year" and text.today and text.at(number.stop) == "ago" and "year" in field.words:
+    if said == "year" and text.today and text.at(number.stop) in ("ago", "back") and "year" in field.words:
         return [text.today.year - amount]
     if wanted == "cents" != said:
         return [simplest(amount * 100)] if said in CURRENCIES else [] if said else [amount, simplest(amount * 100)]
@@ -130,7 +130,8 @@ def _unit_cue(field: Field, number: Number) -> int:
 def _noun_cue(text: Text, field: Field, number: Number) -> int:
     """Return 2 if a number counts what the field does, -1 if it counts or names something else, and else 0."""
     before = text.before(number.first)
-    is_labelled = before in _NUMBERED_THINGS and (before != "order" or number.values[0] > 99)
+    is_a_command = "quantiti" in field.counted and not text.before(number.first - 1) and not text.joined(number.stop)
+    is_labelled = before in _NUMBERED_THINGS and not (before == "order" and (number.values[0] < 100 or is_a_command))
     is_an_hour = before == "at" and number.values[0] in range(24) and counts_people(field)
     is_a_card = text.at(number.first - 2) in ("ending", "ends") and "last" not in field.words
     if (is_labelled and not field.is_about(before) and text.words[number.first].isdigit()) or is_an_hour or is_a_card:

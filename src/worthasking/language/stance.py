@@ -85,7 +85,8 @@ def _is_a_limit(text: Text, mention: Mention, lead: int) -> bool:
     is_likened = before == "like" and earlier in ("something", "anything")
     has_open_end = text.joined(stop) == "or" and (text.at(stop + 1) in _STEPS or text.at(stop + 1) == "so")
     is_signed = text.gaps[mention.first].strip()[-1:] in ("<", ">", "≤", "≥") or text.gaps[stop][:1] == "+"
-    is_a_share = (earlier if before == "of" else before) in _SHARES or (earlier, before) == ("at", "most")
+    is_a_share = (earlier if before == "of" else before) in _SHARES and mention.field.shape in ("number", "choice")
+    has_open_end |= (earlier, before) == ("at", "most")
     return is_likened or has_open_end or is_a_share or (is_signed and mention.match == "typed")
 
 

@@ -38,6 +38,10 @@ _POLAR_OPENERS = word_set("do does did is are was were would will can could shou
 _DICTATION = re.compile(r"(?:just |please )?(?:say|call it|name it|title it|it should say|search for):? +", re.I)
 _POLITE = "(?:(?:no|ok|okay|please|just|and|but|now|can you|could you|maybe) )*"
 _DOES = "(?:make|keep|leave|change|use|send|put|write|try|add|remove|drop|fix|cut|tell|ask|let|thank|remind|show|read)"
+_EDITS = phrases(
+    f"^{_POLITE}(?:add|insert|include|put|remove|delete|drop|cut|change|replace|fix|start|end|make(?! sure))"
+)
+_MESSAGES = word_set("message msg body text subject comment")
 _ABOUT_THE_DRAFT = phrases(f"""
     <{_POLITE}{_DOES} (?:me|again|it|that|this|them|him|her|something|anything|the (?:same|tone|text|message))
     <{_POLITE}(?:shorten|rewrite|rephrase|reword|redo|translate|summari[sz]e|mention|apologi[sz]e|sign)
@@ -223,6 +227,8 @@ def _prose(reply: Reply, slot: Slot) -> str | None:
         return None if Reply(text[dictated.end() :]).at(0) in ("something", "that", "it") else text[dictated.end() :]
     if text.endswith("?") or reply.matches(STALLS) or reply.matches(_ABOUT_THE_DRAFT) or COMMON.issuperset(reply.words):
         return None
+    if reply.matches(_EDITS) and _MESSAGES.intersection(slot.field.words) and not slot.is_about("commit"):
+        return None  # only a commit's message is itself an order to edit
     # With a draft on the table, or in a language that cannot be read, any words may be about the draft.
     is_unreadable = not reply.is_english and slot.field.question.is_english
     is_a_verdict = read_agreement(reply) is not None and len(reply.content_words) < 3
