@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from worthasking import InputError, Reading, Variable
 from worthasking.language import Field, Text, assign, extend_vocabulary, find_mentions, read_agreement, stem
-from worthasking.language.vocabulary import vocabulary
+from worthasking.language.words import vocabulary
 from worthasking.replies import read_answers
 
 NOW = datetime(2030, 3, 1, 10, 0)  # a Friday

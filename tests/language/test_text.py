@@ -37,6 +37,7 @@ def test_find_agrees_with_a_plain_search(words, phrase):
         ("one hundred and five, two point five", [(105, ""), (2.5, "")]),
         ("a couple of days", [(2, "day")]),
         ("an hour and a half", [(1.5, "hour")]),
+        ("twenty and five", [(20, ""), (5, "")]),
         ("half a dozen", [(6, "")]),
         ("-5 or 90-100", [(-5, ""), (90, ""), (100, "")]),
         ("2k, 15%, 3kg", [(2000, ""), (15, "percent"), (3, "kg")]),

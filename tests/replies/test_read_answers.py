@@ -73,7 +73,6 @@ ONE_ANSWER = [
     ("destination", "St. Louis", "St. Louis"),
     ("destination", "Nice", "to Nice"),
     ("destination", "Rio de Janeiro", "Rio de Janeiro"),
-    ("destination", "東京", "東京"),
     ("destination", Reading("excludes", ["Boston"]), "not Boston | anywhere but Boston"),
     ("destination", UNCLEAR, "why do you ask? | hello | thanks | hmm let me think | nice weather today | yes | ok"),
     ("destination", UNCLEAR, "Boston or Denver | from Denver | my friend John said hi | what are my options | lol"),

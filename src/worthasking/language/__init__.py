@@ -6,6 +6,10 @@ stretch of a text that could give a field a value, with the speaker's stance to 
 field. It aims at recall, and leaves the verdict to its caller. Where several fields claim the same words, `assign`
 keeps the best claim. `read_agreement` tells a yes from a no.
 
+The files build on one another. `lexicon` and `words` split a text; `numbers`, `dates`, `times` and `negation` read it;
+`options`, `places` and `fields` describe an argument; `choices`, `quantities`, `strings` and `agreement` each find one
+kind of value; and `stance` and `mentions` weigh what they found.
+
 In other languages it finds digits, dates, codes and exact text, and `Text.is_english` says that the rest went unread.
 """
 
@@ -15,14 +19,12 @@ from worthasking.language.lexicon import word_set
 from worthasking.language.mentions import assign, find_mentions
 from worthasking.language.numbers import CURRENCIES, convert_unit, unit_named
 from worthasking.language.text import Text
-from worthasking.language.vocabulary import extend_vocabulary
-from worthasking.language.words import Quantity, name_words, split_words, stem
+from worthasking.language.words import extend_vocabulary, name_words, split_words, stem
 
 __all__ = [
     "CURRENCIES",
     "Field",
     "Mention",
-    "Quantity",
     "Text",
     "assign",
     "convert_unit",

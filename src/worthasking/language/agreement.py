@@ -5,8 +5,7 @@ import re
 from worthasking.language.fields import Field, Mention
 from worthasking.language.lexicon import FUNCTION_WORDS, word_set
 from worthasking.language.text import Text, phrases
-from worthasking.language.vocabulary import vocabulary
-from worthasking.language.words import Span, split_words, stem
+from worthasking.language.words import Span, split_words, stem, vocabulary
 
 
 def _any_of(words: str) -> str:

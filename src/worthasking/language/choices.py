@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator
 
-from worthasking.language import places
 from worthasking.language.fields import Field, Match, Mention
 from worthasking.language.lexicon import CLOSERS, COMMON, FRAME, FUNCTION_WORDS, INTRODUCERS, word_set
 from worthasking.language.numbers import CURRENCIES, unit_named
@@ -16,13 +15,6 @@ _IDIOMS = {"feel free", "be back", "all right", "good morning", "good afternoon"
 _SWITCHES = word_set("turn turned switch switched set power")
 _GLUE = re.compile(r"[-_./\\@+]+")
 _MAX_TYPO_WORDS = 200
-_KEY_AT = {
-    key: (row, column)
-    for row, keys in enumerate(("qwertyuiop", "asdfghjkl", "zxcvbnm"))
-    for column, key in enumerate(keys)
-}
-_VOWELS = re.compile("[aeiouy]")
-_DOUBLED = re.compile(r"(.)\1+")
 
 
 def find_listed(text: Text, field: Field) -> list[Mention]:
@@ -36,8 +28,6 @@ def find_listed(text: Text, field: Field) -> list[Mention]:
         return found
     # "Premium econmy" is a slip for the longer name, and not the listed "premium".
     loose = [*_aliased(text, field, options), *_misspelt(text, field, options, covered(found))]
-    if is_named:  # beside "savings", the "checked" of "have it checked" is no account
-        loose = [each for each in loose if each.stop - each.first > 1 or not _is_a_verb(text, each.first)]
     found = without_overlaps(sorted([*found, *loose], key=lambda each: each.first - each.stop))
     return found if is_named or loose else [*found, *_shortened(text, field, options), *_signed(text, field, options)]
 
@@ -119,10 +109,6 @@ def _aliased(text: Text, field: Field, options: Options) -> Iterator[Mention]:
             yield _mention(field, options, first, stop, codes, "near" if is_a_name else "synonym")
 
 
-def _is_a_verb(text: Text, index: int) -> bool:
-    return text.words[index].endswith(("ed", "ing")) or text.before(index) in ("to", "i", "please")
-
-
 def _signed(text: Text, field: Field, options: Options) -> Iterator[Mention]:
     """Yield the currencies that "$5" and "in euros" give."""
     if field.topic == "currency":
@@ -141,22 +127,28 @@ def _misspelt(text: Text, field: Field, options: Options, taken: set[int]) -> It
         for stop in range(first + 1, first + 5) if known else ():
             typed += text.words[stop - 1]
             is_new = not taken.issuperset(range(first, stop)) and text.words[stop - 1] not in COMMON
-            if is_new and (meant := _slips(typed, known, is_alone=len(free) == 1)):
-                # Colombia is not Columbia.
-                is_another_place = field.topic == "place" and typed not in known and places.is_known((typed,))
-                if not is_another_place and _stands_alone(text, first, stop, options is field.options):
-                    codes = known.get(typed) or {code for each in meant for code in known[each]}
-                    yield _mention(field, options, first, stop, codes, "near")
+            meant = _slips(typed, known, is_alone=len(free) == 1) if is_new else ()
+            if meant and _stands_alone(text, first, stop, options is field.options):
+                codes = known.get(typed) or {code for each in meant for code in known[each]}
+                yield _mention(field, options, first, stop, codes, "near")
             if not text.joined(stop):
                 break
 
 
 def _slips(typed: str, spellings: Collection[str], is_alone: bool) -> list[str]:
+    """Return the spellings that are one letter more, less or out of turn: "Irelnad" is Ireland, and "Iceland" is not.
+
+    is_alone: nothing else was said, so that even a short word can only be meant as the answer.
+    """
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
-    near = process.extract(typed, list(spellings), scorer=OSA.distance, score_cutoff=2, limit=8)
-    return [each for each, edits, _ in near if is_slip(typed, each, edits, is_alone)]
+    slips = []
+    for meant, _, _ in process.extract(typed, list(spellings), scorer=OSA.distance, score_cutoff=1, limit=8):
+        is_long_enough = is_alone or min(len(typed), len(meant)) > 4
+        if len(meant) > 3 and (sorted(typed) == sorted(meant) or (len(typed) != len(meant) and is_long_enough)):
+            slips.append(meant)
+    return slips
 
 
 def _shortened(text: Text, field: Field, options: Options) -> Iterator[Mention]:
@@ -185,32 +177,3 @@ def _shortened(text: Text, field: Field, options: Options) -> Iterator[Mention]:
             )
             mention.is_ambiguous = not (is_framed and (is_head or name.words.index(word) in name.capitalised))
             yield mention
-
-
-def is_slip(typed: str, meant: str, edits: float, is_alone: bool = False) -> bool:
-    """Whether `typed`, which is `edits` away, is a slip for `meant`: "Irelnad" is Ireland, and "Iceland" is not.
-
-    is_alone: nothing else was said, so that even a short word can only be meant as the answer.
-    """
-    if typed in (meant, meant + "s", meant + "es", meant + "ly") or (typed + "s" == meant and len(typed) > 3):
-        return True
-    if edits == 2:
-        return len(meant) >= 9 and _skeleton(typed) == _skeleton(meant)
-    if len(meant) < 4:
-        return False
-    if sorted(typed) == sorted(meant):
-        return True
-    if min(len(typed), len(meant)) < 5 and not is_alone:
-        return False
-    if len(typed) != len(meant):
-        return True
-    a, b = next(pair for pair in zip(typed, meant, strict=True) if pair[0] != pair[1])
-    if a not in _KEY_AT or b not in _KEY_AT:
-        return False
-    are_neighbours = all(abs(x - y) <= 1 for x, y in zip(_KEY_AT[a], _KEY_AT[b], strict=True))
-    sound_alike = {a, b} <= {*"aeiouy"} or {a, b} in ({*"sz"}, {*"ck"}, {*"cq"}, {*"cs"})
-    return len(meant) > 5 and (are_neighbours or sound_alike)
-
-
-def _skeleton(word: str) -> str:
-    return _VOWELS.sub("", _DOUBLED.sub(r"\1", word))

@@ -20,7 +20,6 @@ _DAYS_AHEAD = {"today": 0, "tonight": 0, "tomorrow": 1, "tomorrows": 1, "todays"
 _DAYS_AHEAD |= dict.fromkeys(("tomorow", "tommorow", "tommorrow"), 1)
 _STEP_OF = {"this": 0, "the": 0, "current": 0, "next": 1, "following": 1, "last": -1, "previous": -1}
 _DAYS_IN = {"day": 1, "week": 7}
-_DAYS_IN_PERIOD = _DAYS_IN | {"month": 30, "year": 365}
 _PERIOD_WORDS = {*MONTH_NAMES, "week", "weekend", "month", "quarter", "year"}
 _AFTER_A_DAY = word_set(
     """at in on for from to and or please if is would works then instead with by so but as until till through i we of
@@ -38,8 +37,6 @@ def find_dates(text: Words, numbers: Iterable[Number], today: date | None) -> li
         if found and index < found[-1].stop:
             continue
         if (word in _STARTERS or index in finder.numbers or word[:1].isdigit()) and (mention := finder.at(index)):
-            if found and mention.first < found[-1].stop:  # "a week from tomorrow" takes in "a week"
-                found.pop()
             found.append(mention)
             if mention.values and not mention.weak and (end := finder.end_of_range(mention)):
                 found.append(end)
@@ -49,7 +46,7 @@ def find_dates(text: Words, numbers: Iterable[Number], today: date | None) -> li
 
 
 def find_periods(text: Words, numbers: Iterable[Number], today: date | None) -> list[Date]:
-    """Find "July 2022", "in 2021", "last month" and "the past 7 days", each with its first and last day as values."""
+    """Find "July 2022", "in 2021" and "last month", each with its first and last day as values."""
     found: list[Date] = []
     for number in numbers:
         before = text.before(number.first)
@@ -57,9 +54,6 @@ def find_periods(text: Words, numbers: Iterable[Number], today: date | None) -> 
             month = MONTHS.get(before, 0)
             ends = _months(int(number.values[0]), month or 1, 1 if month else 12)
             found.append(Quantity(number.first - bool(month), number.stop, ends))
-        elif today and before in ("last", "past", "next") and number.unit in _DAYS_IN_PERIOD:
-            days = round(number.values[0] * _DAYS_IN_PERIOD[number.unit]) * (1 if before == "next" else -1)
-            found.append(Quantity(number.first - 1, number.stop, tuple(sorted(_shifted(today, 0, days)))))
     for index, word in enumerate(text.words if today else ()):
         before = text.before(index) if word in _PERIOD_WORDS else ""
         if today and before and (ends := _named_period(before, word, today)):

@@ -10,8 +10,7 @@ from worthasking.language.lexicon import COMMON, FUNCTION_WORDS, word_set
 from worthasking.language.numbers import unit_named
 from worthasking.language.options import Options, known_options
 from worthasking.language.text import Text
-from worthasking.language.vocabulary import vocabulary
-from worthasking.language.words import name_words, split_words, stem
+from worthasking.language.words import name_words, split_words, stem, vocabulary
 
 Shape = Literal["choice", "boolean", "number", "date", "time", "date-time", "email", "uri", "code", "name", "prose"]
 Match = Literal["exact", "typed", "synonym", "near"]

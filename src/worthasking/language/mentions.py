@@ -143,7 +143,7 @@ def _weigh_cues(text: Text, mention: Mention, in_values: set[int]) -> None:
     fits = 4 if preposition in field.prepositions else 2 * opens_a_range
     named = _count_names(text, mention, in_values)
     points_away = (field.role, preposition) in (("start", "to"), ("end", "from"))
-    points_away |= not fits and _leads_up_to_the_value(text, mention)
+    points_away |= _leads_up_to_the_value(text, mention)
     if points_away or _names_something_else(text, mention) or (not named and _is_out_of_order(text, mention)):
         mention.cue = -1
     mention.affinity = (-1, 0, 1, 6)[mention.cue + 1] + fits + named - 8 * points_away
@@ -178,7 +178,8 @@ def _leads_up_to_the_value(text: Text, mention: Mention) -> bool:
         return (
             is_followed and stop in text.capitalised and not places.is_country(tuple(text.words[mention.first : stop]))
         )
-    return field.shape == "name" and text.joined(stop) in field.prepositions & {"by"} and stop + 1 in text.capitalised
+    is_the_work = "by" in field.prepositions and text.joined(stop) == "by" != text.before(mention.first)
+    return is_the_work and stop + 1 in text.capitalised
 
 
 def _mark_mislabelled(text: Text, field: Field, mentions: list[Mention]) -> None:

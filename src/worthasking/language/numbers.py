@@ -1,10 +1,10 @@
 """Find numbers, in digits or words, with their units."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 
-from text_to_num import find_numbers as find_spelled_numbers
+from text_to_num import alpha2digit
 
 from worthasking.language.lexicon import word_set
 from worthasking.language.words import UNSPACED, Quantity, Words, fold
@@ -71,6 +71,7 @@ _MEASURES: tuple[dict[str, float], ...] = (
     {"ml": 1, "l": 10**3, "gallon": 3_785.411784},
 )
 _ORDINAL = re.compile(r"([0-9]{1,9})(?:st|nd|rd|th)")
+_IN_DIGITS = re.compile(r"([0-9]+(?:\.[0-9]+)?)(st|nd|rd|th)?")
 _PLAIN = re.compile(r"[0-9]*\.?[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?")
 _DECIMAL_COMMA = re.compile(r"[0-9]+(?:,[0-9]+)?|[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?")
 _DECIMAL_POINT_SCRIPT = re.compile(rf"[{UNSPACED}\u0590-\u05ff\u0900-\u0dff]")
@@ -186,46 +187,27 @@ def _unspaced(text: Words, first: int) -> Number | None:
     )
 
 
-@dataclass(slots=True)
-class _Token:
-    """A word, as text2num wants it."""
-
-    word: str
-
-    def text(self) -> str:
-        return self.word
-
-    def nt_separated(self, previous: object) -> bool:
-        return False
-
-    def not_a_number_part(self) -> bool:
-        return False
-
-
 def _spelled(text: Words, first: int) -> Number | None:
-    """Return the first number in the run of number words that starts at `first`."""
-    if text.words[first] in _SCALES and text.joined(first + 1) not in (*_SPELLED, "and"):
-        return Quantity(first, first + 1, (_SCALES[text.words[first]],))
-    stop = first + 1
-    while stop < first + 24 and (
-        (word := text.joined(stop)) in _SPELLED
-        or word == "point"
-        or (word == "and" and text.words[stop - 1] in _SCALES)
-    ):
-        stop += 1
-    matches = find_spelled_numbers([_Token(word) for word in text.words[first:stop]], "en", 0)
-    if not matches:
+    """Return the longest number that the words from `first` on spell."""
+    end, digits = first, None
+    for stop in range(first + 1, first + _MAX_DIGITS):
+        if match := _IN_DIGITS.fullmatch(alpha2digit(" ".join(text.words[first:stop]), "en", 0)):
+            end, digits = stop, match
+        links = ("point", "and") if text.words[stop - 1] in _SCALES else ("point",)  # "twenty and five" is two
+        if stop > end + 1 or not (text.joined(stop) in _SPELLED or text.joined(stop) in links):
+            break
+    if digits is None:
         return None
-    start, end, value = first + matches[0].start, first + matches[0].end, simplest(matches[0].value)
-    before, after = text.before(start), text.joined(end)
+    value = simplest(float(digits[1]))
+    before, after = text.before(first), text.joined(end)
     is_pronoun = after not in _UNIT_OF and (
         before in _POINTS_AT_A_THING
-        or (before and text.before(start - 1) in ("the", "a", "that", "this") and before != "for")
+        or (before and text.before(first - 1) in ("the", "a", "that", "this") and before != "for")
         or after in ("that", "which", "with", "where")
     )
-    weak = text.words[start:end] == ["one"] and bool(is_pronoun or after in ("way", "moment", "sec", "second"))
+    weak = text.words[first:end] == ["one"] and bool(is_pronoun or after in ("way", "moment", "sec", "second"))
     value = -value if before in ("minus", "negative") else value
-    return Quantity(start, end, (value,), weak=weak, unit="ordinal" if matches[0].is_ordinal else "")
+    return Quantity(first, end, (value,), weak=weak, unit="ordinal" if digits[2] else "")
 
 
 def _and_a_half(text: Words, index: int) -> bool:

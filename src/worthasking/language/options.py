@@ -1,7 +1,6 @@
 """The listed values of a field, indexed by the ways in which people write them."""
 
 import json
-import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -13,21 +12,17 @@ from worthasking.language import places
 from worthasking.language.dates import MONTHS, WEEKDAYS
 from worthasking.language.lexicon import COMMON, FUNCTION_WORDS
 from worthasking.language.text import Text
-from worthasking.language.vocabulary import vocabulary
-from worthasking.language.words import Phrase, name_words, split_words, stem
+from worthasking.language.words import Phrase, name_words, split_words, stem, vocabulary
 
 _TRUTH_OF = {"true": True, "yes": True, "y": True, "present": True, "false": False, "no": False, "n": False}
 _TRUTH_OF["absent"] = False
-_RANGE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:(?:-|–|to) ?(\d{1,15}(?:\.\d+)?)|\+|or more)")
 _LOCALE = re.compile(r"[a-z]{2}[-_][A-Z]{2}")
-_COUNT = re.compile(r"([0-9]{1,9})[ -]([A-Za-z]+)")
 _WRAPPING = " .,;:!\"'`“”‘’*"
 _LABEL_AFTER = re.compile(
     r"""['"`]?\s*(?:[=:(]|-\s|(?:is\s+)?for\b|(?:represents?|means?|indicates?|denotes?|stands\s+for)\b)\s*
     ['"`]?([^,;.()\n'"`=:]{2,80})""",
     re.VERBOSE,
 )
-_LABEL_BEFORE = re.compile(r"(?:^|[,;:.]|\bor|\band) *([\w ]{2,40}) \(['\"]?$")
 _MAX_PHRASE_WORDS = 200
 _MAX_ALIASED_OPTIONS = 500
 
@@ -105,8 +100,6 @@ class Options:
         value, text = self.values[code], self.labels[code]
         if value is None:
             yield ("none",)
-        elif isinstance(value, Mapping):
-            yield from (split_words(part) for part in value.values() if isinstance(part, str))
         elif isinstance(value, str) and not text.islower():
             yield name_words(text.replace("&", " and "))
         if not isinstance(value, int | float):
@@ -140,14 +133,13 @@ class Options:
                 yield from ((phrase, code) for phrase in (stems, *vocabulary().others("synonyms", stems)))
 
     def _described(self, code: int) -> list[Phrase]:
-        """Return what the schema calls a value, as in "1 for Bangkok", "Bangkok (1)" or a list of `enumNames`."""
+        """Return what the schema calls a value, as in "1 for Bangkok" or a list of `enumNames`."""
         if len(self._titles) == len(self.values) and self._titles[code]:
             return [name_words(str(self._titles[code]))]
         if self.labels[code] not in self._description:
             return []
         for match in re.finditer(rf"(?<![\w.-]){re.escape(self.labels[code])}(?!\w)", self._description):
-            after = _LABEL_AFTER.match(self._description, match.end())
-            if found := after or _LABEL_BEFORE.search(self._description[: match.start()][-60:]):
+            if found := _LABEL_AFTER.match(self._description, match.end()):
                 return [split_words(re.split(r" (?:and|or) ", found[1] + " ")[0])]
         return []
 
@@ -177,32 +169,15 @@ class Options:
         for code, text in enumerate(self.labels):
             if (quantity := _quantity(text)) is not None:
                 codes[quantity].append(code)
-        if not codes:
-            counts = [_COUNT.fullmatch(text) for text in self.labels]
-            if all(counts) and len({stem(match[2].lower()) for match in counts if match}) == 1:  # "1 bed", "2 beds"
-                codes.update({int(match[1]): [code] for code, match in enumerate(counts) if match})
-        if codes and 0 not in codes and "none" in self._by_spelling:
-            codes[0] = self._by_spelling["none"]
         return codes
 
     @cached_property
     def quantity_codes(self) -> set[int]:
-        return {code for codes in self.by_quantity.values() for code in codes if self.labels[code].lower() != "none"}
+        return {code for codes in self.by_quantity.values() for code in codes}
 
     @cached_property
     def quantity_types(self) -> set[type]:
-        types = {float if isinstance(key, int) else type(key) for key in self.by_quantity}
-        return types | {float} if self.ranges else types
-
-    @cached_property
-    def ranges(self) -> list[tuple[float, float, int]]:
-        """The values such as "80-89" and "5+", as lowest, highest and position."""
-        matches = ((_RANGE.fullmatch(text), code) for code, text in enumerate(self.labels))
-        return [(float(match[1]), float(match[2] or math.inf), code) for match, code in matches if match]
-
-    def ranges_with(self, quantity: Any) -> list[int]:
-        is_number = isinstance(quantity, int | float)
-        return [code for low, high, code in self.ranges if is_number and low <= quantity <= high]
+        return {float if isinstance(key, int) else type(key) for key in self.by_quantity}
 
     @cached_property
     def by_truth(self) -> Mapping[bool, int]:

@@ -1,6 +1,5 @@
 """Standard codes and the names they stand for: countries, regions, languages, currencies and airports."""
 
-import gettext
 import re
 from collections import defaultdict
 from functools import cache, lru_cache
@@ -8,8 +7,6 @@ from functools import cache, lru_cache
 from worthasking.language.words import Phrase, split_words
 
 _CODE = re.compile(r"([A-Za-z]{2,3})(?:[-_][A-Za-z]{2,4})?")
-_OTHER_SCRIPTS = ("zh_CN", "zh_TW", "ja", "ko", "ru")
-_DIVISION = re.compile(r"(?<=..)(?:[市省州県縣]|특별시|광역시| Sh(?:i|eng)|-teukbyeolsi|-gwangyeoksi| [\[(].*)$")
 _EVERYDAY_NAMES = {
     "GB": ("UK", "Britain", "Great Britain", "England", "Scotland", "Wales"),
     "US": ("America",),
@@ -72,22 +69,6 @@ def _airports() -> tuple[dict[Phrase, set[str]], dict[Phrase, set[str]], dict[st
     return dict(regions), dict(codes), names
 
 
-@cache
-def _translations() -> tuple[set[Phrase], dict[Phrase, set[Phrase]]]:
-    """The names of countries, regions and languages in other scripts: all of them, and those of each English name."""
-    import pycountry
-
-    translated: dict[Phrase, set[Phrase]] = defaultdict(set)
-    for table, entries in (("iso3166-1", pycountry.countries), ("iso3166-2", pycountry.subdivisions)):
-        for language in _OTHER_SCRIPTS:
-            catalog = gettext.translation(table, pycountry.LOCALES_DIR, [language], fallback=True)
-            for entry in entries:
-                if not (name := catalog.gettext(entry.name)).isascii():
-                    english = split_words(_DIVISION.sub("", getattr(entry, "common_name", entry.name)))
-                    translated[english].add(split_words(_DIVISION.sub("", name)))
-    return set().union(*translated.values()), dict(translated)
-
-
 def is_region(name: Phrase) -> bool:
     return name in _regions()
 
@@ -97,9 +78,7 @@ def is_country(name: Phrase) -> bool:
 
 
 def is_known(name: Phrase) -> bool:
-    """Return whether a name is that of a country, a region or a city with an airport, in any major script."""
-    if not "".join(name).isascii():
-        return name in _translations()[0]
+    """Return whether a name is that of a country, a region or a city with an airport."""
     return is_city(name) or is_region(name) or ("".join(name).upper() in _airports()[2] and len(name) == 1)
 
 

@@ -12,8 +12,7 @@ from worthasking.language.lexicon import COMMON, FUNCTION_WORDS, word_set
 from worthasking.language.numbers import CURRENCIES, Number, convert_unit, simplest
 from worthasking.language.text import Text, phrases
 from worthasking.language.times import Time, zone_after
-from worthasking.language.vocabulary import vocabulary
-from worthasking.language.words import Quantity, stem
+from worthasking.language.words import Quantity, stem, vocabulary
 
 _DURATIONS = word_set("millisecond second minute hour day night week month year")
 _NAMES_A_DURATION = word_set("duration timeout length interval delay period time ttl")
@@ -54,7 +53,7 @@ def _mention(
     """Return a mention whose readings are spelt as the field spells them."""
     options = field.options
     if options.values:
-        codes = [code for each in readings for code in options.by_quantity.get(each) or options.ranges_with(each)]
+        codes = [code for each in readings for code in options.by_quantity.get(each, ())]
         values = [options.values[code] for code in dict.fromkeys(codes)]
         is_ambiguous = len(values) > 1 or (is_ambiguous and float in options.quantity_types)
     else:
@@ -150,9 +149,6 @@ def _noun_cue(text: Text, field: Field, number: Number) -> int:
     if any(noun.endswith(cue) or cue.endswith(noun) for noun in nouns for cue in field.counted or field.cues):
         return 2
     is_a_measure = number.values[0] > 12 and not field.name.endswith("s") and not field.question.words
-    is_in_a_name = number.stop in text.capitalised and bool(nouns) and text.typed[number.stop].istitle()
-    if is_in_a_name and field.cues.isdisjoint(nouns) and "quantiti" not in field.counted:  # "12 Oak Street"
-        return -1
     if not nouns or not field.counted or not text.is_english or is_a_measure or field.counted <= _PLAIN_QUANTITIES:
         return 0  # `quantity` counts anything, and the "mph" of "65 mph" is only a unit that is not known here
     is_related = not field.cues.isdisjoint(nouns) or (

@@ -149,8 +149,6 @@ def _period(text: Words, first: int, stop: int) -> tuple[int, int, str]:
                 break
             keeps_the_day = "tomorrow" in lead or text.words[end] == "tonight"
             return first, stop if keeps_the_day else end + 1, text.words[end]
-    if text.joined(stop) in _NAMED_HOURS and text.words[stop - 1] in ("12", "twelve", "12:00"):
-        return first, stop + 1, "am" if text.words[stop] == "midnight" else "pm"
     start = first - 1 - (text.before(first) in ("at", "around"))
     ends_phrase = not text.joined(stop) or text.words[stop] in _AFTER_AN_HOUR or ":" in text.words[stop - 1]
     if text.at(start) in _PERIODS - {"am", "pm"} and text.joined(start + 1) and ends_phrase:

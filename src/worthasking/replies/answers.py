@@ -242,14 +242,8 @@ def _by_order(reply: Reply, asked: list[Slot], waiting: list[Slot], taken: set[i
     parts = [part for part in _free_parts(reply, taken, whole_pieces=True) if not _COURTESY.issuperset(part.words)]
     parts = [part for part in parts if not _named_in(part, asked)]
     is_untouched = len(waiting) == len(asked)
-    if is_untouched and len(parts) == 1 and all(map(str.isdigit, reply.raw.split())):  # "2 1 3"
-        parts = [Reply(number) for number in reply.raw.split()]
     if len(parts) > 1 and any(slot.field.is_list for slot in waiting):
-        whole = _read_alone(reply, waiting[0]) if is_untouched else UNCLEAR
-        if whole.kind == "value" and isinstance(whole.value, list) and all("@" in str(each) for each in whole.value):
-            return {waiting[0]: whole}  # addresses in a row are one list, not a `to` and a `cc`
-        if "and" in reply.positions:
-            return {}
+        return {}  # a comma may part two answers, or two items of one
     is_terse = len(parts) == 1 or all(len(part.words) <= _MAX_LISTED_WORDS for part in parts)
     if len(parts) == len(waiting) and is_terse:
         readings = {slot: _read_alone(part, slot) for slot, part in zip(waiting, parts, strict=True)}

@@ -71,12 +71,10 @@ def is_framed_as_a_request(reply: Reply) -> bool:
 
 def _counts(reply: Reply, slot: Slot, mention: Mention, is_asked: bool) -> bool:
     first, stop = mention.first, mention.stop
-    is_everyday = first in reply.in_set_phrase or (mention.is_ambiguous and len(mention.values) == 1)
-    if is_everyday and mention.match == "exact" and COMMON.issuperset(reply.words[first:stop]):  # "may I?", "no idea"
+    if first in reply.in_set_phrase and COMMON.issuperset(reply.words[first:stop]):  # the "no" of "no idea"
         return False
     if mention.match == "typed":
-        is_an_article = mention.is_ambiguous and reply.words[first] in ("a", "an")
-        return not is_an_article and not (mention.cue < 0 and stop > first + 1 and first in reply.in_numbers)
+        return not (mention.cue < 0 and stop > first + 1 and first in reply.in_numbers)
     if not slot.variable.is_open or slot.field.shape not in ("name", "code", "prose"):
         return is_asked or mention.match != "near"
     return mention.match != "near" and slot.field.shape != "prose"
@@ -191,7 +189,7 @@ def _plain_guesses(reply: Reply, slot: Slot, guesses: list[Mention], taken: set[
     quoted = [each for each in guesses if reply.gaps[each.first][-1:] in ('"', "“", "'", "`", "「")]
     if quoted or slot.field.shape != "name" or (slot.is_title and not is_framed_as_a_request(reply)):
         return quoted
-    names = [each for each in _joined(reply, slot, guesses) if not _is_a_label(reply, slot, each)]
+    names = _joined(reply, slot, guesses)
     taken = taken | reply.in_set_phrase | (reply.in_moments if slot.field.prepositions else set())
     nouns = {each.stop for each in reply.numbers if each.first in taken}  # "two tickets"
     fair = {each for each in names if _is_framed(reply, slot, each, taken) and _looks_like_a_name(reply, slot, each)}
@@ -201,22 +199,15 @@ def _plain_guesses(reply: Reply, slot: Slot, guesses: list[Mention], taken: set[
         for index, word in enumerate(reply.words)
         if not (index in explained or word in FRAME or slot.is_about(word) or slot.names_a_rival(word))
     }
-    capitalises = not reply.capitalised.isdisjoint(covered(names))
     kept = []
     for name in (each for each in names if each in fair):
         first, start = name.first, reply.clause_span(name.first)[0]
         is_plain = first in reply.capitalised and reply.before(first) in slot.field.prepositions
-        is_lower = capitalises and reply.before(first) and reply.typed[first].islower()
         suggests = reply.at(start + 1) == "about" or not {"can", "could"}.isdisjoint(reply.words[start : start + 2])
-        if (is_plain or reply.clauses[first] not in spoiled) and not is_lower and (suggests or not reply.asks(first)):
+        if (is_plain or reply.clauses[first] not in spoiled) and (suggests or not reply.asks(first)):
             name.is_ambiguous = False
             kept.append(name)
     return kept
-
-
-def _is_a_label(reply: Reply, slot: Slot, name: Mention) -> bool:
-    is_topic = (slot.is_about(word) or slot.names_a_rival(word) for word in reply.words[name.first : name.stop])
-    return reply.typed[name.first].islower() and all(is_topic)
 
 
 def _joined(reply: Reply, slot: Slot, names: list[Mention]) -> list[Mention]:

@@ -33,7 +33,6 @@ _HARMLESS = FRAME | word_set(
 )
 _OTHER = word_set("other else instead")
 _UNSETTLED = word_set("maybe perhaps might depends sometimes possibly")
-_SWITCHES_OFF = word_set("off disable disabled mute muted no skip hide")
 _POLAR_OPENERS = word_set("do does did is are was were would will can could should shall have has may want any so")
 _DICTATION = re.compile(r"(?:just |please )?(?:say|call it|name it|title it|it should say|search for):? +", re.I)
 _POLITE = "(?:(?:no|ok|okay|please|just|and|but|now|can you|could you|maybe) )*"
@@ -115,10 +114,6 @@ def _value(slot: Slot, mention: Mention) -> Any:
     if not mention.values or mention.is_ambiguous or mention.cue < 0 or mention.stance in ("limit", "change"):
         return _UNREADABLE
     value, field = mention.values[0], slot.field
-    if mention.is_guess or (slot.variable.is_open and field.shape in ("date", "time", "number")):
-        code = field.known.typed_exactly(str(value), keep_case=any(map(str.isdigit, str(value))))
-        if code is not None:
-            return field.known.values[code]
     if field.shape != "number":
         return value
     if field.type == "integer" and not isinstance(value, int):
@@ -270,8 +265,6 @@ def _truth(reply: Reply, slot: Slot) -> bool | None:
     question = slot.field.question
     if reply.doubts or reply.matches(STALLS) or not _UNSETTLED.isdisjoint(reply.positions):
         return None
-    if reply.words in (["on"], ["off"]):
-        return reply.words == ["on"] if _SWITCHES_OFF.isdisjoint((*question.words, *slot.field.words)) else None
     said, meant = read_agreement(reply), _stances(reply, slot)
     is_plain = bool(reply.matches(YES) or reply.matches(NO))
     if not {"mind", "object", "opposed"}.isdisjoint(question.positions):
