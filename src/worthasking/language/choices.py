@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
+from worthasking.language import places
 from worthasking.language.fields import Field, Match, Mention
 from worthasking.language.lexicon import CLOSERS, COMMON, FRAME, FUNCTION_WORDS, INTRODUCERS, word_set
 from worthasking.language.numbers import CURRENCIES, unit_named
@@ -136,7 +137,7 @@ def _misspelt(text: Text, field: Field, options: Options, taken: set[int]) -> It
 
 
 def _slips(typed: str, spellings: Collection[str], is_alone: bool) -> list[str]:
-    """Return the spellings that are one letter more, less or out of turn: "Irelnad" is Ireland, and "Iceland" is not.
+    """Return the spellings that `typed` is a slip for: "Irelnad" is Ireland, and "Iceland" is not.
 
     is_alone: nothing else was said, so that even a short word can only be meant as the answer.
     """
@@ -145,8 +146,14 @@ def _slips(typed: str, spellings: Collection[str], is_alone: bool) -> list[str]:
 
     slips = []
     for meant, _, _ in process.extract(typed, list(spellings), scorer=OSA.distance, score_cutoff=1, limit=8):
-        is_long_enough = is_alone or min(len(typed), len(meant)) > 4
-        if len(meant) > 3 and (sorted(typed) == sorted(meant) or (len(typed) != len(meant) and is_long_enough)):
+        if len(typed) != len(meant):
+            is_a_slip = is_alone or min(len(typed), len(meant)) > 4
+        elif sorted(typed) == sorted(meant):
+            is_a_slip = True
+        else:  # one letter for another: "crimsen" is crimson, but Colombia is not Columbia
+            are_vowels = all(a == b or {a, b} <= {*"aeiouy"} for a, b in zip(typed, meant, strict=True))
+            is_a_slip = are_vowels and len(meant) > 5 and not places.is_known((typed,))
+        if is_a_slip and len(meant) > 3:
             slips.append(meant)
     return slips
 

@@ -77,8 +77,9 @@ def _is_a_limit(text: Text, mention: Mention, lead: int) -> bool:
     """Whether a value is a bound or a base: "under 5", "3 or more", "after the 3rd", "half of 100", "less blue"."""
     stop, before, earlier = mention.stop, text.before(lead), text.before(lead - 1)
     if before in _BOUNDS:
+        is_enough = before == "least" and mention.field.options.quantity_types  # "at least 2" among 1 to 4 bedrooms
         is_a_span = before == "over" and text.at(stop - 1) in ("days", "weeks", "months", "years")
-        return not (is_a_span or f"{earlier} {before}" in _NO_BOUNDS)
+        return not (is_enough or is_a_span or f"{earlier} {before}" in _NO_BOUNDS)
     if (earlier, before) == ("up", "to"):
         return mention.field.role != "end" and _CHANGES.isdisjoint(text.words_before(lead, 6))
     is_likened = before == "like" and earlier in ("something", "anything")
