@@ -11,7 +11,7 @@ from worthasking.core.hypotheses import Hypotheses
 from worthasking.core.information import TINY, Codes, Floats, entropy_terms
 from worthasking.core.likelihoods import Likelihood, NoisyValue, Tabulated
 from worthasking.core.losses import Goal, Loss, guessable
-from worthasking.core.tally import Tally
+from worthasking.core.tally import CellTally
 
 _ROUNDING_ERROR = 1e-11
 
@@ -92,7 +92,7 @@ class _ValuePanel:
         variables = [likelihood.answer(hypotheses) for likelihood in likelihoods]
         sizes = [variable.size for variable in variables]
         groups = hypotheses.grouped_by(classes) if classes else None
-        tally = Tally([hypotheses.codes[variable.name] for variable in variables], sizes, groups)
+        tally = CellTally([hypotheses.codes[variable.name] for variable in variables], sizes, groups)
         own, by_class, even = np.array([*map(NoisyValue.mixture, likelihoods, variables)]).T
         column = tally.column_of_cell
         self._tally, self._classes, self._in_bits = tally, classes, in_bits

@@ -38,7 +38,7 @@ class Appraisal:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PossibleAnswer:
     """One answer that might come, and what would be concluded if the inquiry stopped after it."""
 
     variable: str
@@ -142,11 +142,11 @@ class Receipt:
         return sorted(appraisals, key=lambda each: (not each.chosen, -each.gain / max(each.cost, TINY)))
 
     @cached_property
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[PossibleAnswer]:
         """The likeliest answers to the chosen actions, each variable taken alone."""
         return [outcome for action in self.actions for outcome in self.outcomes_of(action)]
 
-    def outcomes_of(self, action: str, most: int | None = _OUTCOMES_SHOWN) -> list[Outcome]:
+    def outcomes_of(self, action: str, most: int | None = _OUTCOMES_SHOWN) -> list[PossibleAnswer]:
         """Return the likeliest answers to any action, chosen or not."""
         situation, outcomes = self._situation, []
         now = self._verdict(situation)
@@ -157,7 +157,7 @@ class Receipt:
                 after = situation.believing(probe.factor, probe.likelihood.posterior(factor, code))
                 verdict = self._verdict(after)
                 shown = (leading_candidates(after), best_guess(after).values, verdict[0], verdict != now)
-                outcomes.append(Outcome(answer.name, answer.value(code), float(predicted[code]), *shown))
+                outcomes.append(PossibleAnswer(answer.name, answer.value(code), float(predicted[code]), *shown))
         return outcomes
 
     @cached_property

@@ -12,7 +12,7 @@ _MOST_PACKED_GROUPS = 8192  # a histogram this long still fits the processor's n
 _ENTRIES_PER_PASS = 65_536
 
 
-class Tally:
+class CellTally:
     """The mass of every cell: each (class, value) pair that occurs in some column.
 
     Neighbouring columns are packed into one code, so that a single pass over the rows counts them all. The much

@@ -18,7 +18,7 @@ from worthasking.language.options import label
 from worthasking.language.words import covered
 from worthasking.replies.candidates import find_candidates
 from worthasking.replies.readings import UNCLEAR, from_items, from_mentions, typed_exactly, without_mentions
-from worthasking.replies.slots import Reply, Slot, field_of
+from worthasking.replies.slots import ReplyText, Slot, field_of
 
 MAX_REPLY_CHARACTERS = 20_000
 
@@ -54,7 +54,7 @@ def read_answers(
         raise InputError(f"The reply has {len(text):,} characters, over the limit of {limit}. Shorten it.")
     if today is not None and not isinstance(today, date):
         raise InputError(f"`today` must be a datetime.date, not {type(today).__name__}. Use date.fromisoformat.")
-    reply = Reply(text, today)
+    reply = ReplyText(text, today)
     names = {variable.name for variable in asked}
     unasked = [variable for variable in others if variable.name not in names]
     all_names = frozenset(root for variable in (*asked, *unasked) for root in field_of(variable)[0].name_stems)
@@ -74,7 +74,7 @@ def read_answers(
     return {slot.variable.name: reading for slot, reading in readings.items()}
 
 
-def _read_labelled(reply: Reply, asked: list[Slot], others: list[Slot]) -> _Readings:
+def _read_labelled(reply: ReplyText, asked: list[Slot], others: list[Slot]) -> _Readings:
     """Read "name: Jo, size: 3", or return nothing if the reply has no such label."""
     if (":" not in reply.raw and "=" not in reply.raw) or any(typed_exactly(reply, slot) for slot in asked):
         return {}
@@ -91,12 +91,14 @@ def _read_labelled(reply: Reply, asked: list[Slot], others: list[Slot]) -> _Read
     readings = {}
     for (_, start, slot), end in zip(labels, [*(each[0] for each in labels[1:]), len(reply.raw)], strict=True):
         reading = _read_alone(
-            Reply(reply.raw[start:end].strip(" ,;\n").removesuffix(" and"), reply.now or reply.today), slot
+            ReplyText(reply.raw[start:end].strip(" ,;\n").removesuffix(" and"), reply.now or reply.today), slot
         )
         if slot in asked or reading != UNCLEAR:
             readings[slot] = reading
     unlabelled = [slot for slot in asked if slot not in readings]
-    return _read(Reply(reply.raw[: labels[0][0]].strip(" ,;\n"), reply.now or reply.today), unlabelled, []) | readings
+    return (
+        _read(ReplyText(reply.raw[: labels[0][0]].strip(" ,;\n"), reply.now or reply.today), unlabelled, []) | readings
+    )
 
 
 def _owners(words: tuple[str, ...], slots: list[Slot]) -> list[Slot]:
@@ -106,12 +108,12 @@ def _owners(words: tuple[str, ...], slots: list[Slot]) -> list[Slot]:
     return whole or [slot for slot, name in zip(slots, names, strict=True) if {*words} <= {*name}]
 
 
-def _read_alone(reply: Reply, slot: Slot) -> Reading:
+def _read_alone(reply: ReplyText, slot: Slot) -> Reading:
     alone = replace(slot, is_alone=True)
     return _read(reply, [alone], [])[alone]
 
 
-def _read(reply: Reply, asked: list[Slot], others: list[Slot]) -> _Readings:
+def _read(reply: ReplyText, asked: list[Slot], others: list[Slot]) -> _Readings:
     unclear = dict.fromkeys(asked, UNCLEAR)
     exact = {slot: reading for slot in asked if (reading := typed_exactly(reply, slot))}
     if exact and (len(asked) == 1 or not reply.doubts):
@@ -142,12 +144,12 @@ def _read(reply: Reply, asked: list[Slot], others: list[Slot]) -> _Readings:
     return unclear | {slot: reading for slot, reading in readings.items() if slot in asked or reading != UNCLEAR}
 
 
-def _on_topic(reply: Reply, slots: list[Slot]) -> set[int]:
+def _on_topic(reply: ReplyText, slots: list[Slot]) -> set[int]:
     words = [word for word in reply.positions if any(s.is_about(word) or s.names_a_rival(word) for s in slots[:1])]
     return {index for word in words for index in reply.positions[word]}
 
 
-def _find(reply: Reply, asked: list[Slot], others: list[Slot]) -> dict[Slot, list[Mention]]:
+def _find(reply: ReplyText, asked: list[Slot], others: list[Slot]) -> dict[Slot, list[Mention]]:
     """Find the values of closed and typed variables first, since their words are no part of a new name."""
     slots = [*asked, *others]
     takes_text = [slot for slot in slots if slot.variable.is_open and slot.field.shape in ("name", "code")]
@@ -163,7 +165,7 @@ def _find(reply: Reply, asked: list[Slot], others: list[Slot]) -> dict[Slot, lis
 
 
 def _bind(
-    reply: Reply, found: Mapping[Slot, list[Mention]], asked: list[Slot], values: set[int]
+    reply: ReplyText, found: Mapping[Slot, list[Mention]], asked: list[Slot], values: set[int]
 ) -> dict[Slot, list[Mention]]:
     """Give each stretch to the variable with the best claim. On a tie, it goes to one that lacks a value."""
     # After "actually", a value that fits an earlier answer as well as this question may be meant for either.
@@ -193,7 +195,7 @@ def _undisputed(mentions: set[Mention]) -> set[Mention]:
     return {each for each in mentions if not competes(each) or all(len(owners[at]) == 1 for at in covered([each]))}
 
 
-def _is_volunteered(reply: Reply, slot: Slot, mention: Mention, values: set[int], is_answered: bool) -> bool:
+def _is_volunteered(reply: ReplyText, slot: Slot, mention: Mention, values: set[int], is_answered: bool) -> bool:
     """Whether the words plainly give a variable that was not asked: "actually make it Tuesday"."""
     first, stop = reply.piece_span(mention.first)
     around = range(max(first, mention.first - 9), min(stop, mention.stop + 9))
@@ -207,7 +209,7 @@ def _is_volunteered(reply: Reply, slot: Slot, mention: Mention, values: set[int]
     return mention.cue > 0 or reply.revises or (is_answered and is_bare)
 
 
-def _free_parts(reply: Reply, taken: set[int], whole_pieces: bool) -> Iterator[Reply]:
+def _free_parts(reply: ReplyText, taken: set[int], whole_pieces: bool) -> Iterator[ReplyText]:
     """Yield the parts of the reply, between commas and "and"s, that gave no value."""
     for piece in reply.pieces[:_MAX_PIECES]:
         for is_taken, group in groupby(range(*piece), taken.__contains__):
@@ -215,10 +217,10 @@ def _free_parts(reply: Reply, taken: set[int], whole_pieces: bool) -> Iterator[R
             first, stop = indexes[0], indexes[-1] + 1
             if not is_taken and not reply.negated[first] and ((first, stop) == piece or not whole_pieces):
                 lead, tail = reply.gaps[first][-1:].strip(",;"), reply.gaps[stop][:1].strip(",;")
-                yield Reply(lead + reply.quote(first, stop) + tail, reply.now or reply.today)
+                yield ReplyText(lead + reply.quote(first, stop) + tail, reply.now or reply.today)
 
 
-def _named_in(part: Reply, slots: Sequence[Slot]) -> list[Slot]:
+def _named_in(part: ReplyText, slots: Sequence[Slot]) -> list[Slot]:
     """Return the variables whose names `part` uses most."""
     stems = set(map(stem, part.words))
     scores = [len(stems & slot.field.name_stems) for slot in slots]
@@ -226,7 +228,7 @@ def _named_in(part: Reply, slots: Sequence[Slot]) -> list[Slot]:
     return [slot for slot, score in zip(slots, scores, strict=True) if score == best > 0]
 
 
-def _by_name(reply: Reply, slots: list[Slot], done: _Readings, taken: set[int]) -> _Readings:
+def _by_name(reply: ReplyText, slots: list[Slot], done: _Readings, taken: set[int]) -> _Readings:
     """Read the parts that name their variable but no value: "no insurance", "any cabin will do"."""
     readings = {}
     for part in _free_parts(reply, taken, whole_pieces=False) if len(slots) > len(done) else ():
@@ -237,7 +239,7 @@ def _by_name(reply: Reply, slots: list[Slot], done: _Readings, taken: set[int]) 
     return readings
 
 
-def _by_order(reply: Reply, asked: list[Slot], waiting: list[Slot], taken: set[int]) -> _Readings:
+def _by_order(reply: ReplyText, asked: list[Slot], waiting: list[Slot], taken: set[int]) -> _Readings:
     """Answer the variables still open in the order asked, or all alike if the reply is one shrug."""
     parts = [part for part in _free_parts(reply, taken, whole_pieces=True) if not _COURTESY.issuperset(part.words)]
     parts = [part for part in parts if not _named_in(part, asked)]

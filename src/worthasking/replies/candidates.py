@@ -10,7 +10,7 @@ from worthasking.language.quantities import counts_people
 from worthasking.language.strings import quote_name
 from worthasking.language.text import phrases
 from worthasking.language.words import covered
-from worthasking.replies.slots import Reply, Slot
+from worthasking.replies.slots import ReplyText, Slot
 
 _LIST_NOUNS = word_set("one option choice item answer")
 _PLACES_IN_A_LIST = {"last": -1, "latter": -1, "final": -1, "former": 1, "middle": 0.5}
@@ -33,7 +33,7 @@ _OPENS_A_FRAME = word_set("i i'd i'll i'm im we we'd lets its it please can coul
 _MAX_NAME_WORDS = 12
 
 
-def find_candidates(reply: Reply, slot: Slot, is_asked: bool, taken: set[int]) -> list[Mention]:
+def find_candidates(reply: ReplyText, slot: Slot, is_asked: bool, taken: set[int]) -> list[Mention]:
     """Return the mentions that may answer `slot`. Typos and positions count only in answer to a question."""
     if slot.field.shape == "boolean" or slot.field.type == "object":
         return list(_pointed_at(reply, slot)) if is_asked else []
@@ -64,12 +64,12 @@ def find_candidates(reply: Reply, slot: Slot, is_asked: bool, taken: set[int]) -
     return sorted(found + pointers, key=lambda each: each.first)
 
 
-def is_framed_as_a_request(reply: Reply) -> bool:
+def is_framed_as_a_request(reply: ReplyText) -> bool:
     """Whether a reply starts as "I'd like…" and "it's called…" do, so that only a part of it is the value."""
     return reply.at(0) in _OPENS_A_FRAME
 
 
-def _counts(reply: Reply, slot: Slot, mention: Mention, is_asked: bool) -> bool:
+def _counts(reply: ReplyText, slot: Slot, mention: Mention, is_asked: bool) -> bool:
     first, stop = mention.first, mention.stop
     if first in reply.in_set_phrase and COMMON.issuperset(reply.words[first:stop]):  # the "no" of "no idea"
         return False
@@ -80,7 +80,7 @@ def _counts(reply: Reply, slot: Slot, mention: Mention, is_asked: bool) -> bool:
     return mention.match != "near" and slot.field.shape != "prose"
 
 
-def _as_typed(reply: Reply, slot: Slot, mention: Mention) -> Mention:
+def _as_typed(reply: ReplyText, slot: Slot, mention: Mention) -> Mention:
     """Take "b-1" for a new value, since it may be another id than the listed "B-1"."""
     if not slot.variable.is_open or mention.match != "exact" or mention.is_guess:
         return mention
@@ -89,7 +89,7 @@ def _as_typed(reply: Reply, slot: Slot, mention: Mention) -> Mention:
     return replace(mention, values=(typed,), is_guess=True) if is_respelt else mention
 
 
-def _is_a_remark(reply: Reply, slot: Slot, mention: Mention) -> bool:
+def _is_a_remark(reply: ReplyText, slot: Slot, mention: Mention) -> bool:
     """Whether a clause tells how things stand and not what is wanted: "I have 300 in my account", "I'm in Boston"."""
     field = slot.field
     start, end = reply.piece_span(mention.first)
@@ -106,7 +106,7 @@ def _is_a_remark(reply: Reply, slot: Slot, mention: Mention) -> bool:
     return not is_named and (is_money or end > mention.stop)
 
 
-def _is_doubtful(reply: Reply, slot: Slot, mention: Mention) -> bool:
+def _is_doubtful(reply: ReplyText, slot: Slot, mention: Mention) -> bool:
     """Whether a value is judged in unknown words ("blue is a scam"), or is only a part ("me and 2 friends")."""
     first, stop = mention.first, mention.stop
     if mention.stance == "rejected":
@@ -136,16 +136,16 @@ def _is_doubtful(reply: Reply, slot: Slot, mention: Mention) -> bool:
     return link is not None and not companions.isdisjoint(reply.words[link + 1 : link + 3])
 
 
-def _lone_counts(reply: Reply, slot: Slot) -> Iterator[Mention]:
+def _lone_counts(reply: ReplyText, slot: Slot) -> Iterator[Mention]:
     """Yield the count in "none" and "just the one", which only a question makes numbers."""
     word = reply.at(len(reply.words) - 1)
     if word in _LONE_COUNTS and len(reply.words) < 4 and (word == "none" or reply.at(0) in (word, "just", "only")):
-        for mention in find_mentions(Reply(_LONE_COUNTS[word]), slot.field):
+        for mention in find_mentions(ReplyText(_LONE_COUNTS[word]), slot.field):
             if mention.match == "typed" and (slot.field.shape == "number" or float in slot.options.quantity_types):
                 yield replace(mention, first=len(reply.words) - 1, stop=len(reply.words))
 
 
-def _places_in_a_list(reply: Reply, slot: Slot) -> Iterator[tuple[int, int, float]]:
+def _places_in_a_list(reply: ReplyText, slot: Slot) -> Iterator[tuple[int, int, float]]:
     takes_numbers = float in slot.options.quantity_types
     is_terse = len(reply.words) < 6 and all(word in FRAME or word.isdigit() for word in reply.words)
     takes_a_bare_number = slot.numbered and slot.is_alone and not (slot.variable.cuts or slot.variable.is_open)
@@ -163,7 +163,7 @@ def _places_in_a_list(reply: Reply, slot: Slot) -> Iterator[tuple[int, int, floa
         yield from ((first, first + 1, _PLACES_IN_A_LIST[word]) for first in reply.positions[word])
 
 
-def _pointed_at(reply: Reply, slot: Slot) -> Iterator[Mention]:
+def _pointed_at(reply: ReplyText, slot: Slot) -> Iterator[Mention]:
     """Yield the values given by position: "the second", "the last one", "option 3"."""
     for first, stop, place in _places_in_a_list(reply, slot):
         shown, before, after = slot.order_shown, reply.before(first), reply.joined(stop)
@@ -182,7 +182,7 @@ def _pointed_at(reply: Reply, slot: Slot) -> Iterator[Mention]:
         yield Mention(slot.field, first, stop, values, "near", "rejected" if reply.negated[first] else "wanted")
 
 
-def _plain_guesses(reply: Reply, slot: Slot, guesses: list[Mention], taken: set[int]) -> list[Mention]:
+def _plain_guesses(reply: ReplyText, slot: Slot, guesses: list[Mention], taken: set[int]) -> list[Mention]:
     """Return the codes and quotations, or else the names in clauses that hold no small talk."""
     if slot.field.shape == "code":
         return [replace(each, is_ambiguous=False) for each in guesses if each.cue >= 0]
@@ -210,7 +210,7 @@ def _plain_guesses(reply: Reply, slot: Slot, guesses: list[Mention], taken: set[
     return kept
 
 
-def _joined(reply: Reply, slot: Slot, names: list[Mention]) -> list[Mention]:
+def _joined(reply: ReplyText, slot: Slot, names: list[Mention]) -> list[Mention]:
     """Make one name of "Paris, France" and "Pride and Prejudice", where only one value was asked for."""
     field, joined = slot.field, list[Mention]()
     is_one_value = (slot.is_alone and not field.is_list) or "address" in field.name_stems
@@ -227,7 +227,7 @@ def _joined(reply: Reply, slot: Slot, names: list[Mention]) -> list[Mention]:
     return joined
 
 
-def _is_framed(reply: Reply, slot: Slot, name: Mention, taken: set[int]) -> bool:
+def _is_framed(reply: ReplyText, slot: Slot, name: Mention, taken: set[int]) -> bool:
     """Whether the words on either side leave no doubt where the name starts and stops."""
     first, stop, is_a_place = name.first, name.stop, bool(slot.field.prepositions)
     before, after = reply.before(first), reply.joined(stop)
@@ -249,7 +249,7 @@ def _is_framed(reply: Reply, slot: Slot, name: Mention, taken: set[int]) -> bool
     return not is_a_thing and before not in ("im", "i'm", "am", "are", "so", "thats", "no")  # "I'm starving"
 
 
-def _looks_like_a_name(reply: Reply, slot: Slot, name: Mention) -> bool:
+def _looks_like_a_name(reply: ReplyText, slot: Slot, name: Mention) -> bool:
     first, stop = name.first, name.stop
     words, typed = reply.words[first:stop], reply.typed[first:stop]
     is_a_place = bool(slot.field.prepositions) and (slot.field.topic == "place" or not slot.field.words)
@@ -269,7 +269,7 @@ def _looks_like_a_name(reply: Reply, slot: Slot, name: Mention) -> bool:
     return len(words) <= _MAX_NAME_WORDS and "." not in reply.gaps[first + 1 : stop]
 
 
-def _may_be_any_word(reply: Reply, slot: Slot, name: Mention, is_a_place: bool) -> bool:
+def _may_be_any_word(reply: ReplyText, slot: Slot, name: Mention, is_a_place: bool) -> bool:
     """Whether words that nothing marks as a name could as well be a command in some other language."""
     typed = reply.quote(name.first, name.stop)
     if CALLS_OFF.match(typed):

@@ -13,7 +13,7 @@ from worthasking.language.strings import fits_pattern
 from worthasking.language.text import phrases
 from worthasking.language.words import Span, covered
 from worthasking.replies.candidates import is_framed_as_a_request
-from worthasking.replies.slots import Reply, Slot
+from worthasking.replies.slots import ReplyText, Slot
 
 UNCLEAR = Reading("unclear")
 
@@ -51,7 +51,7 @@ _ABOUT_THE_DRAFT = phrases(f"""
 """)
 
 
-def typed_exactly(reply: Reply, slot: Slot) -> Reading | None:
+def typed_exactly(reply: ReplyText, slot: Slot) -> Reading | None:
     """Read a reply that is nothing but an option, or the number shown beside one."""
     is_code = slot.variable.is_open and any(map(str.isdigit, reply.raw))
     if (code := slot.options.typed_exactly(reply.raw, keep_case=is_code)) is not None:
@@ -64,7 +64,7 @@ def typed_exactly(reply: Reply, slot: Slot) -> Reading | None:
     return None
 
 
-def from_mentions(reply: Reply, slot: Slot, mentions: Sequence[Mention]) -> Reading | None:
+def from_mentions(reply: ReplyText, slot: Slot, mentions: Sequence[Mention]) -> Reading | None:
     """Return the value chosen or the values turned down, or `None` if the reply names none."""
     chosen = [each for each in mentions if each.stance not in ("rejected", "replaced", "asked")]
     refused = _distinct(slot, [each for each in mentions if each.stance == "rejected"])
@@ -86,7 +86,7 @@ def from_mentions(reply: Reply, slot: Slot, mentions: Sequence[Mention]) -> Read
     return Reading("excludes", refused) if refused else None
 
 
-def from_items(reply: Reply, slot: Slot, mentions: Sequence[Mention], values: set[int]) -> Reading | None:
+def from_items(reply: ReplyText, slot: Slot, mentions: Sequence[Mention], values: set[int]) -> Reading | None:
     """Return the list that `mentions` make up. `values` holds the words that give any variable's value."""
     chosen = [each for each in mentions if each.stance not in ("rejected", "asked")]
     if not chosen:
@@ -126,7 +126,7 @@ def _distinct(slot: Slot, mentions: Sequence[Mention]) -> list[Any]:
     return list({value if value is _UNREADABLE else value_key(value): value for value in values}.values())
 
 
-def _narrowed(reply: Reply, mentions: list[Mention]) -> list[Mention]:
+def _narrowed(reply: ReplyText, mentions: list[Mention]) -> list[Mention]:
     """Choose among rival values the one that the question's words point to."""
     links = {reply.before(each.first) for each in mentions[1:]}
     are_numbers = all(each.first in reply.in_numbers for each in mentions)
@@ -173,7 +173,7 @@ def _is_within(schema: Any, keywords: frozenset[str], value: Any) -> bool:
     return True
 
 
-def without_mentions(reply: Reply, slot: Slot) -> Reading:
+def without_mentions(reply: ReplyText, slot: Slot) -> Reading:
     """Read a reply that names no value: yes, no, "either", "no idea", or a piece of prose."""
     is_prose = slot.is_free_text and not slot.field.is_list and not (slot.is_title and is_framed_as_a_request(reply))
     may_shrug = not is_prose or all(word in COMMON or word == "n" or slot.is_about(word) for word in reply.words)
@@ -189,7 +189,7 @@ def without_mentions(reply: Reply, slot: Slot) -> Reading:
     return _by_the_question(reply, slot)
 
 
-def _shrug(reply: Reply, slot: Slot) -> Reading | None:
+def _shrug(reply: ReplyText, slot: Slot) -> Reading | None:
     """Read "n/a", "whichever" and "no idea"."""
     if reply.not_applicable:
         code = slot.options.not_applicable
@@ -204,7 +204,7 @@ def _shrug(reply: Reply, slot: Slot) -> Reading | None:
     return None
 
 
-def _is_on_topic(reply: Reply, slot: Slot, span: Span) -> bool:
+def _is_on_topic(reply: ReplyText, slot: Slot, span: Span) -> bool:
     """Turn down "I don't care about the price" as an answer about something else."""
     first, stop = reply.clause_span(span[0])
     if any(map(slot.names_a_rival, reply.words[max(first, span[0] - 8) : min(stop, span[1] + 8)])):
@@ -215,11 +215,13 @@ def _is_on_topic(reply: Reply, slot: Slot, span: Span) -> bool:
     return not topic or any(map(slot.is_about, topic))
 
 
-def _prose(reply: Reply, slot: Slot) -> str | None:
+def _prose(reply: ReplyText, slot: Slot) -> str | None:
     """Return the reply as free text, unless it is said to the asker: a question, a verdict or a word on the draft."""
     text = reply.raw.strip()
     if dictated := _DICTATION.match(text):
-        return None if Reply(text[dictated.end() :]).at(0) in ("something", "that", "it") else text[dictated.end() :]
+        return (
+            None if ReplyText(text[dictated.end() :]).at(0) in ("something", "that", "it") else text[dictated.end() :]
+        )
     if text.endswith("?") or reply.matches(STALLS) or reply.matches(_ABOUT_THE_DRAFT) or COMMON.issuperset(reply.words):
         return None
     if reply.matches(_EDITS) and _MESSAGES.intersection(slot.field.words) and not slot.is_about("commit"):
@@ -230,7 +232,7 @@ def _prose(reply: Reply, slot: Slot) -> str | None:
     return None if is_unreadable or is_a_verdict or (slot.shown and not slot.is_title) else text
 
 
-def _by_the_question(reply: Reply, slot: Slot) -> Reading:
+def _by_the_question(reply: ReplyText, slot: Slot) -> Reading:
     """Read "no" to "any preference?", and yes or no to "is it blue?"."""
     question = slot.field.question
     if reply.matches(_BARE_NO) and question.matches(_ASKS_FOR_A_PREFERENCE):
@@ -256,11 +258,11 @@ def _is_polar(question: Text) -> bool:
     return is_asked and "or" not in question.positions and (is_suggestion or not has_wh)
 
 
-def _strange(reply: Reply, slot: Slot, first: int, stop: int) -> list[str]:
+def _strange(reply: ReplyText, slot: Slot, first: int, stop: int) -> list[str]:
     return [word for word in reply.words[first:stop] if word not in _HARMLESS and not slot.is_about(word)]
 
 
-def _truth(reply: Reply, slot: Slot) -> bool | None:
+def _truth(reply: ReplyText, slot: Slot) -> bool | None:
     """Return what a reply says of the question's subject, or `None` if it says nothing or both."""
     question = slot.field.question
     if reply.doubts or reply.matches(STALLS) or not _UNSETTLED.isdisjoint(reply.positions):
@@ -278,19 +280,19 @@ def _truth(reply: Reply, slot: Slot) -> bool | None:
     return answers.pop() if len(answers) == 1 and not is_conditional and not is_at_odds else None
 
 
-def _does_not_mind(reply: Reply, said: bool | None, meant: set[bool]) -> bool | None:
+def _does_not_mind(reply: ReplyText, said: bool | None, meant: set[bool]) -> bool | None:
     """To "do you mind?", "no" agrees, and a bare "yes" is as often agreement as refusal."""
     if "mind" in reply.positions and reply.before(reply.positions["mind"][0]) in ("i", "do", "would"):
         return False
     if meant:
         return meant.pop() if len(meant) == 1 else None
-    rest = Reply(reply.quote(reply.clause_span(0)[1], len(reply.words)))
+    rest = ReplyText(reply.quote(reply.clause_span(0)[1], len(reply.words)))
     if "sure" in reply.positions or (read_agreement(rest) and not rest.matches(YES)):
         return True
     return True if (said is False and "thanks" not in reply.positions) or (said and not reply.matches(YES)) else None
 
 
-def _stances(reply: Reply, slot: Slot) -> set[bool]:
+def _stances(reply: ReplyText, slot: Slot) -> set[bool]:
     """Return the answer of each clause that speaks of nothing but the subject: "no insurance", "sharing is fine"."""
     mentions = find_mentions(reply, slot.field) if slot.field.shape == "boolean" else []
     own = {reply.words[index] for index in covered(mentions)}

@@ -59,7 +59,7 @@ _WITHDRAWS = phrases("""
 """)
 
 
-class Reply(Text):
+class ReplyText(Text):
     """A text that answers a question, and so may also shrug, pass or call the whole thing off."""
 
     @cached_property

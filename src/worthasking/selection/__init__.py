@@ -9,7 +9,7 @@ The other modules serve `worthasking select`. They read `questions`, `candidates
 find the `answers` in a model's replies, and do the `scoring`.
 """
 
-from worthasking.selection.result import Selection, Standing
+from worthasking.selection.result import PromptStanding, Selection
 from worthasking.selection.selector import POLICIES, Selector, Trial
 
-__all__ = ["POLICIES", "Selection", "Selector", "Standing", "Trial"]
+__all__ = ["POLICIES", "PromptStanding", "Selection", "Selector", "Trial"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from worthasking.core.information import Floats
 from worthasking.selection.quadrature import beta_information_bits
-from worthasking.selection.trials import PENDING, SCORED, UNTRIED, Cell, TrialLog
+from worthasking.selection.trials import PENDING, SCORED, UNTRIED, TrialCell, TrialLog
 
 NAMES = ("round_robin", "thompson", "kg", "mi", "efe")
 
@@ -26,10 +26,10 @@ class IndependentArms:
         shuffler = np.random.RandomState(seed)
         self._orders = [shuffler.permutation(log.questions).astype(np.int32) for _ in range(log.prompts)]
 
-    def plan(self) -> list[Cell]:
+    def plan(self) -> list[TrialCell]:
         untried = self._log.questions_left()
         prompt = int(np.where(untried > 0, self._priorities(), -np.inf).argmax())
-        return [Cell(prompt, int(self._orders[prompt][-untried[prompt]]))]
+        return [TrialCell(prompt, int(self._orders[prompt][-untried[prompt]]))]
 
     def _priorities(self) -> Floats:
         log = self._log
@@ -56,7 +56,7 @@ class IndependentArms:
     def _posterior(self) -> tuple[Floats, Floats]:
         return self._log.score_sums + 1, self._log.counts[SCORED] - self._log.score_sums + 1
 
-    def could_have_made(self, cells: list[Cell]) -> bool:
+    def could_have_made(self, cells: list[TrialCell]) -> bool:
         made = np.bincount([cell.prompt for cell in cells], minlength=self._log.prompts)
         firsts = (order[:count].tolist() for order, count in zip(self._orders, made, strict=True))
         return set(cells) == {(prompt, question) for prompt, first in enumerate(firsts) for question in first}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from worthasking.core.information import Floats
 from worthasking.selection.difficulty import Accuracies, DifficultyFit, Mask, fit_difficulty
 from worthasking.selection.stopping import unbeaten_rivals
-from worthasking.selection.trials import SCORED, UNTRIED, Cell, TrialLog
+from worthasking.selection.trials import SCORED, UNTRIED, TrialCell, TrialLog
 
 _ROUND_SHARE = 0.07  # of the trials so far, planned from one fit; so the number of fits grows as their logarithm
 _FINALISTS = 6  # the prompts that are expected to share what is left of the budget
@@ -32,11 +32,13 @@ class Paired:
         # RandomState's streams never change between versions of numpy, so a saved selector keeps its order.
         self._order = np.random.RandomState(seed).permutation(log.questions)
 
-    def plan(self) -> list[Cell] | int:
+    def plan(self) -> list[TrialCell] | int:
         log = self._log
         if not log.opened:
             # Only a few prompts to begin with: the first question may turn out to tell none apart.
-            return [Cell(prompt, int(self._order[0])) for prompt in range(min(log.prompts, _MIN_ANSWERS_TO_PUT_OFF))]
+            return [
+                TrialCell(prompt, int(self._order[0])) for prompt in range(min(log.prompts, _MIN_ANSWERS_TO_PUT_OFF))
+            ]
         states, fit = self._states(), self._fit()
         size = max(2, int(log.trials * _ROUND_SHARE))
         leader = int(np.where(log.abandoned, -np.inf, fit.on_the_set.mean).argmax())
@@ -51,7 +53,7 @@ class Paired:
             if clear.min() >= _CLEAR_TO_PROVE and not log.abandoned[rivals].any():
                 places = self._first_untried([leader, *rivals], size)
         places = places or self._most_telling(states, fit, leader, size)
-        return [Cell(prompt, int(self._order[place])) for place, prompt in places]
+        return [TrialCell(prompt, int(self._order[place])) for place, prompt in places]
 
     def unbeaten_rivals(self, leader: int) -> list[int]:
         """Return the prompts that the stopping test has yet to rule out."""
@@ -137,7 +139,7 @@ class Paired:
         new = range(len(untried), self._log.questions)
         return chain(places[~put_off[places]].tolist(), new, places[put_off[places]].tolist())
 
-    def could_have_made(self, cells: list[Cell]) -> bool:
+    def could_have_made(self, cells: list[TrialCell]) -> bool:
         questions = list(dict.fromkeys(cell.question for cell in cells))
         opened = len(self._log.opened)
         order = self._order[: len(questions)].tolist()

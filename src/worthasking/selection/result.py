@@ -33,7 +33,7 @@ _NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Standing:
+class PromptStanding:
     """One prompt's record. Compare by `behind_interval`: `right / trials` depends on the questions it met."""
 
     prompt: str
@@ -65,7 +65,7 @@ class Selection:
     reason: str
     trials: int
     tokens: int
-    standings: tuple[Standing, ...]  # best first
+    standings: tuple[PromptStanding, ...]  # best first
 
 
 class Gaps(NamedTuple):
@@ -127,7 +127,7 @@ def choose(
     gaps = estimate_gaps(log, leader)
     right = (log.scores[sorted(log.opened)] == 1).sum(axis=0)
     standings = tuple(
-        Standing(
+        PromptStanding(
             prompt=prompts[index],
             accuracy=float(gaps.accuracy[index]),
             behind=float(gaps.accuracy[leader] - gaps.accuracy[index]),
@@ -166,8 +166,8 @@ def choose(
     return replace(selection, reason=_reason(selection))
 
 
-def _cheapest(leader: Standing, close: Sequence[Standing], costs: Mapping[str, float] | None) -> str:
-    def cost(standing: Standing) -> float:
+def _cheapest(leader: PromptStanding, close: Sequence[PromptStanding], costs: Mapping[str, float] | None) -> str:
+    def cost(standing: PromptStanding) -> float:
         if costs is None:
             return standing.tokens / (standing.trials + standing.failed_calls)
         if standing.prompt not in costs:

@@ -12,7 +12,7 @@ from worthasking.extras import require_extra
 from worthasking.selection import independent
 from worthasking.selection.paired import Paired
 from worthasking.selection.result import EndCause, Selection, choose
-from worthasking.selection.trials import PENDING, Cell, TrialLog, TrialPolicy
+from worthasking.selection.trials import PENDING, TrialCell, TrialLog, TrialPolicy
 
 POLICIES = ("paired", *independent.NAMES)
 DEFAULT_TOLERANCE = 0.01
@@ -115,7 +115,7 @@ class Selector:
             if policy == "paired"
             else independent.IndependentArms(policy, log, settings.seed)
         )
-        self._planned: deque[Cell] = deque()
+        self._planned: deque[TrialCell] = deque()
         self._proven: int | None = None
 
     def next(self) -> Trial | None:
@@ -158,9 +158,9 @@ class Selector:
         log = self._log
         match trial:  # one that has been through JSON is a list
             case (str(name), Integral() as question):
-                cell = Cell(self._index_of.get(name, -1), int(question))
+                cell = TrialCell(self._index_of.get(name, -1), int(question))
             case _:
-                cell = Cell(-1, -1)
+                cell = TrialCell(-1, -1)
         if cell not in log.tokens_of:
             raise InputError(f"{trial!r:.200} did not come from this selector. Pass a trial that next() returned.")
         if not (correct in (True, False, None) or (isinstance(correct, Real) and 0 <= correct <= 1)):
@@ -207,7 +207,7 @@ class Selector:
         saved = _checked(SavedSelector, text, _DAMAGED)
         selector = cls(**saved.settings.model_dump())
         log = selector._log
-        cells = [Cell(*entry[:2]) for entry in saved.trials] + [Cell(*entry) for entry in saved.planned]
+        cells = [TrialCell(*entry[:2]) for entry in saved.trials] + [TrialCell(*entry) for entry in saved.planned]
         in_range = all(prompt < log.prompts and question < log.questions for prompt, question in cells)
         if not in_range or len(set(cells)) < len(cells) or (saved.proven or 0) >= log.prompts:
             raise InputError(_DAMAGED.format("its trials do not fit its settings"))

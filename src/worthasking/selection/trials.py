@@ -18,7 +18,7 @@ _FAILURES_ALLOWED = 10
 _MORE_FAILURES_PER_ANSWER = 3
 
 
-class Cell(NamedTuple):
+class TrialCell(NamedTuple):
     """A prompt and a question, each by its index."""
 
     prompt: int
@@ -36,7 +36,7 @@ class TrialLog:
         self.score_sums = np.zeros(prompts)
         self.counts = np.zeros((SCORED + 1, prompts), dtype=np.int64)  # by state, then by prompt
         self.counts[UNTRIED] = questions
-        self.tokens_of: dict[Cell, int | None] = {}  # every cell handed out, in the order of its last change
+        self.tokens_of: dict[TrialCell, int | None] = {}  # every cell handed out, in the order of its last change
         self.opened: set[int] = set()  # the questions that some prompt has been given
         self.trials = 0  # answered or pending; a failed call is no trial
         self.tokens = [0] * prompts
@@ -44,13 +44,13 @@ class TrialLog:
         self._moving_cost = np.zeros(prompts)
         self._highest_cost = np.zeros(prompts)
 
-    def issue(self, cell: Cell) -> None:
+    def issue(self, cell: TrialCell) -> None:
         self._move(cell, UNTRIED, PENDING)
         self.tokens_of[cell] = None
         self.opened.add(cell.question)
         self.trials += 1
 
-    def settle(self, cell: Cell, score: float | None, tokens: int | None) -> None:
+    def settle(self, cell: TrialCell, score: float | None, tokens: int | None) -> None:
         """Record a pending cell's score, which is None for a call that failed."""
         prompt = cell.prompt
         self._move(cell, PENDING, FAILED if score is None else SCORED)
@@ -68,12 +68,12 @@ class TrialLog:
             self._moving_cost[prompt] = average + _NEWEST_COST_WEIGHT * (tokens - average)
             self._highest_cost[prompt] = max(self._highest_cost[prompt], tokens)
 
-    def _move(self, cell: Cell, before: int, after: int) -> None:
+    def _move(self, cell: TrialCell, before: int, after: int) -> None:
         self.states[cell.question, cell.prompt] = after
         self.counts[before, cell.prompt] -= 1
         self.counts[after, cell.prompt] += 1
 
-    def outcome(self, cell: Cell) -> float | Literal["pending", "failed"]:
+    def outcome(self, cell: TrialCell) -> float | Literal["pending", "failed"]:
         """Return what came of a cell that was handed out."""
         state = self.states[cell.question, cell.prompt]
         if state == SCORED:
@@ -114,10 +114,10 @@ class TrialLog:
 class TrialPolicy(Protocol):
     """A rule for which trials to make, and which prompt to choose."""
 
-    def plan(self) -> list[Cell] | int:
+    def plan(self) -> list[TrialCell] | int:
         """Return the cells to try next, in order, or the prompt that is proven good enough to stop at."""
 
-    def could_have_made(self, cells: list[Cell]) -> bool:
+    def could_have_made(self, cells: list[TrialCell]) -> bool:
         """Return whether these cells follow the policy's order of questions, on which `plan` relies."""
 
     def merits(self) -> Floats:

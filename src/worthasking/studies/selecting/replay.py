@@ -13,7 +13,7 @@ from worthasking.selection import POLICIES, Selection, Selector
 from worthasking.selection.outcomes import Outcomes
 from worthasking.selection.result import choose
 from worthasking.selection.selector import DEFAULT_TOLERANCE
-from worthasking.selection.trials import Cell, TrialLog
+from worthasking.selection.trials import TrialCell, TrialLog
 
 REPLAYED_POLICIES = (*POLICIES, "successive_rejects")
 MEASURES = ("regret", "picked_best", "entropy_bits", "trials", "stopped_early", "wrong_claims")
@@ -126,7 +126,7 @@ def successive_rejects(scores: Floats, budget: int, seed: int) -> tuple[TrialLog
     while len(alive) > 1:
         goal = questions if budget >= scores.size else max(1, math.ceil((budget - prompts) / (scale * len(alive))))
         for question, prompt in islice(product(order[seen:goal], alive), budget - log.trials):
-            log.issue(cell := Cell(prompt, question))
+            log.issue(cell := TrialCell(prompt, question))
             log.settle(cell, scores.item(question, prompt), None)
         seen = goal
         alive.remove(min(reversed(alive), key=log.score_sums.item))
