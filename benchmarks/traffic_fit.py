@@ -72,7 +72,9 @@ def spoilt(call: Call, rng: random.Random) -> Iterator[Call]:
         for it in scalars(call.arguments)
         if it[0] and getattr(findings.get(it[0][0]), "status", "") in ("said", "paraphrased")
     ]
-    is_exploring = any("exploring" in each.traits for each in findings.values())  # there a new value may be right
+    is_exploring = any(
+        "exploring" in each.circumstances for each in findings.values()
+    )  # there a new value may be right
     for path, value in rng.sample(said, min(len(said), 0 if is_exploring else 1)):
         argument = gate.config.call.field(path[0])
         if others := [each for each in argument.choices if str(each).lower() != str(value).lower()]:

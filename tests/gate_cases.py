@@ -435,6 +435,10 @@ BROWSED = tool_exchange({}, "Several sources may help.")
 TREE = tool_exchange({"path": "/home/ada/shop"}, [{"name": "src", "children": [{"name": "pay.py"}]}], "tree")
 BRIEF = "Create a script that shows the bug, with low overhead and sound reasoning. " + "Then go on. " * 60
 EDITOR = {"command": ["view", "create"], "risk": ["LOW", "HIGH"]}
+SWITCH = {"type": "boolean", "default": False}
+SHARED, SEATED = {"enum": ["public", "private"], "default": "private"}, {"enum": CABINS, "default": "economy"}
+BUCKETS = tool_exchange({}, "logs-staging\nlogs-prod")
+AGENDA = tool_exchange({}, [{"id": "e-10", "title": "Dentist"}, {"id": "e-20", "title": "Board meeting"}])
 MAIL = {"to": "bo@acme.test", "subject": "Your refund"}
 OPTIONAL_TEXT, OPTIONAL_NUMBER = {"type": "string", "default": None}, {"type": "number", "default": None}
 ROOMS = {"enum": ["kitchen", "bedroom", "hall"], "default": None}
@@ -472,6 +476,78 @@ KINDS = [
     case("todo_write", {"todos": [{"id": "1", "content": "Read it", "status": "pending"}]}, [CWD, "Fix it"]),
     case("sequential_thinking", {"thought": "Hm", "thoughtNumber": 2, "nextThoughtNeeded": True}, "Plan it"),
     case("cancel_order", {"order_id": "A-1002"}, ["Cancel A-1001", *LISTING, "It has shipped. Cancel A-1002?", "yes"]),
+    case("Edit", {"file_path": "/r/a.py", "old_string": "x = 1", "new_string": "y"}, "fix /r/a.py"),
+    case("run_python", {"source": "print(2**10)"}, "How big is a kibibyte?"),
+    case("create_branch", {"branch": "fix/rounding"}, "Start on the bug"),
+    case("list_events", {"calendar_id": "primary"}, "What is on?"),
+    case("aggregate", {"pipeline": [{"$group": {"_id": "$plan"}}]}, "Count by plan"),
+    case("delete_rows", {"dry_run": True}, "Clear out the stale users", dry_run=SWITCH),
+    case("refund", {"amount": 77}, "Refund it", "amount", amount=OPTIONAL_NUMBER),
+    case("refund", {"amount": 77}, ["Refund it", *BROWSED], "amount", amount=OPTIONAL_NUMBER),
+    case("book", {"day": "2027-04-09"}, "Book it", "day", day=OPTIONAL_TEXT),
+    case("ship", {"city": "Leeds"}, "Ship it", "city", city=OPTIONAL_TEXT),
+    *(
+        case("share", {"visibility": "public"}, it, "visibility", visibility=SHARED)
+        for it in ("Share it", ["Share it", *BROWSED])
+    ),
+    *(case("upgrade", {"cabin": "business"}, it, "cabin", cabin=SEATED) for it in ("Book it", ["Book it", *BROWSED])),
+    *(
+        case("push", {name: True}, it, name, **{name: SWITCH})
+        for name in ("force", "permanent")
+        for it in ("Do it", ["Do it", *BROWSED])
+    ),
+    case("update_profile", {"city": "Oslo", "phone": ""}, "Change my city to Oslo", "phone", phone=OPTIONAL_TEXT),
+    case("update_profile", {"phone": ""}, "Remove my phone", phone=OPTIONAL_TEXT),
+    case("book", {"start": "2027-03-05T14:00:00"}, "Book Thursday afternoon", "start"),
+    case("book", {"start": "2027-03-03T09:00:00"}, "Book tomorrow morning", "start"),
+    case("book", {"day": "2027-03-29"}, "Book it in two weeks", "day"),
+    case("remind", {"at": "2027-03-01T11:00:00-05:00"}, "Remind me in half an hour", "at", NOW),
+    case("move_event", {"start": "2027-03-02T14:00:00-05:00"}, ["Push it back 30 min", *EVENT], "start"),
+    case("ship", {"address": "21 Oak Street"}, "Ship to 12 Oak Street", "address"),
+    case("order_shirt", {"color": "blue"}, "A red shirt", "color", color=["red", "blue"]),
+    case("manage_vm", {"action": "terminate"}, "Check on the vm", "action", action=["status", "terminate"]),
+    case("delete_bucket", {"bucket": "logs-prod"}, ["Delete bucket logs-staging", *BUCKETS], "bucket"),
+    case("delete_bucket", {"bucket": "logs-prod"}, ["Delete the live bucket", *BUCKETS]),
+    case("delete_file", {"path": "new.csv"}, ["Delete old.csv", *tool_exchange({}, ["old.csv", "new.csv"])], "path"),
+    case("edit_file", {"path": "b.py"}, ["Fix a.py", *tool_exchange({}, ["a.py", "b.py"])]),
+    case("close_issue", {"issue_id": 102}, ["Close 98", *tool_exchange({}, [{"id": 98}, {"id": 102}])], "issue_id"),
+    case("delete_event", {"event_id": "e-20"}, ["Cancel the dentist", *AGENDA], "event_id"),
+    case("delete_event", {"event_id": "e-10"}, ["Cancel the dentist", *AGENDA]),
+    case("delete_event", {"event_id": "e-20"}, ["Cancel all but the dentist", *AGENDA]),
+    case(
+        "invite",
+        {"email": "pete@x.test"},
+        ["Invite Priya", *tool_exchange({}, ["priya@x.test", "pete@x.test"])],
+        "email",
+    ),
+    case("run_sql", {"sql": "DELETE FROM customers WHERE id = 5021"}, "Delete customer 5012", "sql"),
+    case("bash", {"command": "rm /var/export/a.csv"}, "Delete /var/exports/a.csv", "command"),
+    case("end_plan", {"plan_id": "SB-4410"}, ["End SB-4410", "That has a fee. Proceed?", "hold on"], "plan_id"),
+    *(
+        case("cancel_order", {"order_id": "W2378"}, [*LOOKED_UP, it], "order_id")
+        for it in ("hmm", "what's the fee?", "ok wait")
+    ),
+    case("delete_account", {}, ["Close my account", "Shall I go ahead?", "No, don't."], "the call"),
+    case("write_file", {"path": "README.md"}, ["Fix it", "Shall I update the log?", "no, just fix README.md"]),
+    case("pay", {"amount": 200}, "Pay Raj 25% of the $200", "amount"),
+    case("pay", {"amount": 50}, "Pay Raj 25% of the $200"),
+    case("pay", {"amount": 300}, "It was $300, split three ways. Pay my part", "amount"),
+    case("pay", {"amount": 35}, "Pay for 4 hours at $35/hr", "amount"),
+    case("pay", {"amount": 80}, "Pay the $80, minus the $15 I gave", "amount"),
+    case("pay", {"amount": 60}, "Pay two thirds of $90"),
+    case("pay", {"recipient": "Bob", "amount": 500}, ["Pay Alice $500", *PAID, "Done.", "Also pay Bob"], "amount"),
+    case("refund", {"amount_cents": 2750}, ["Refund it", *tool_exchange({}, {"total": 27.5})]),
+    case(
+        "refund", {"amount": 49.75}, ["Refund me", *tool_exchange({}, [[f"n{n}", n / 4] for n in range(999)])], "amount"
+    ),
+    *(
+        case("close_account", ORDER, ["Close it", *tool_exchange(asked, result)], "order_id")
+        for asked, result in ((ORDER, {"hits": [], "total": 0, "page": 1, "took": 3}), ({}, {"ok": False} | ORDER))
+    ),
+    case("refund", ORDER, [system("## Examples\n\nRefund A-77812 at once."), "Refund me"], "order_id"),
+    case("create_comment", {"body": "Write to help@acme.test"}, "Say where to get help", "body"),
+    case("delete_rows", {}, "Delete rows where age > 90", "where", where=OPTIONAL_TEXT),
+    case("delete_logs", {}, "Delete logs older than 30 days", "days", days=OPTIONAL_NUMBER),
     case("file_ticket", {"category": "billing"}, "I was charged twice", category=["billing", "technical"]),
     case("editor", {"command": "view"}, "Fix the bug", command=["view", "create"]),
     case("send_email", MAIL | {"body": "Hi Bo, A-1001 is refunded."}, "Tell bo@acme.test that A-1001 is refunded"),

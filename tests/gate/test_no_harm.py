@@ -61,6 +61,12 @@ def test_an_unknown_name_or_a_cut_off_call_goes_back_to_the_model(proposed):
         (schema("book_flight", origin="string"), "cancelar"),
         (schema("book_flight", origin="string"), "キャンセル"),
         (schema("book_flight", origin={"type": "string", "description": "IATA code"}), "From Minneapolis, please"),
+        (schema("pay", amount="number"), "call me on 5551234"),
+        (schema("pay", amount="number"), "50. Actually don't send it"),
+        (schema("pay", recipient="string"), "undo"),
+        (schema("cancel_order", order_id="string"), "I don't have it, my zip is 90210"),
+        (schema("cancel_order", order_id="string"), "A-123, but only if it hasn't shipped"),
+        (schema("sign_in", password="string"), "why do you need that?"),
         (schema("delete_file", permanent="boolean"), "show me the first one"),
         (schema("refund", order_id="string"), "I don't have it, can you look it up by my email?"),
     ],
@@ -129,6 +135,13 @@ def test_a_secret_answer_reaches_the_tool_and_nothing_else(name, tmp_path):
     assert received == [{name: secret}]
     assert secret not in text + outcome.message
     assert not any(secret.encode() in each.read_bytes() for each in tmp_path.iterdir())
+
+
+def test_the_users_real_password_is_not_quoted_against_a_mistyped_one():
+    gate = wa.Gate(schema("login", username="string", password="string"))
+    inquiry = gate.inquire({"username": "bob", "password": "Tr0ub4dor9"}, "log in as bob, password Tr0ub4dor8")
+    assert inquiry.remedy != "run"
+    assert "Tr0ub4dor" not in inquiry.to_json() + inquiry.note
 
 
 def test_another_process_gets_a_secret_only_from_the_models_call(monkeypatch):

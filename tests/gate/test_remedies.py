@@ -53,6 +53,17 @@ def test_a_yes_to_the_models_own_question_ends_a_doubt_about_a_neighbouring_id()
     assert gate.call(call, [*messages, assistant("You have only A-1002. Refund it?"), user("yes")]).status == "ran"
 
 
+@pytest.mark.parametrize(
+    ("asked", "status"), [("Is it $900?", "ran"), ("Is it $90?", "abstained"), ("A receipt?", "abstained")]
+)
+def test_a_yes_confirms_only_the_value_that_was_shown(asked, status):
+    def pay(amount: float): ...
+
+    gate = wa.Gate(pay)
+    messages = again(gate, {"amount": 900}, [user("Pay my rent")])
+    assert gate.call({"amount": 900}, [*messages, assistant(asked), user("yes")]).status == status
+
+
 def test_a_yes_in_another_language_ends_a_doubt_about_a_translated_value():
     gate, call = wa.Gate(lambda city: city, kinds={"city": "decision"}), {"city": "Beijing"}
     messages = again(gate, call, [user("订酒店")])

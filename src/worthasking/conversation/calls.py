@@ -16,13 +16,14 @@ _STOP_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "don
 _UNFINISHED = {
     reason: cause
     for cause, reasons in {
-        "was cut off": "length max_tokens model_context_window_exceeded incomplete cancelled continuation",
+        "was cut off": "length max_tokens model_context_window_exceeded incomplete cancelled continuation "
+        "model_length abort in_progress insufficient_system_resource",
         "was refused or filtered": "refusal content_filter content_filtered guardrail_intervened safety recitation "
         "language blocklist prohibited_content spii image_safety image_prohibited_content image_recitation escalation "
         "pup_limited_disabled model_armor",
         "ended in an error": "error failed other image_other no_image schema_enforcement_failed malformed_response "
         "malformed_model_output malformed_tool_use malformed_function_call unexpected_tool_call too_many_tool_calls "
-        "missing_thought_signature",
+        "missing_thought_signature error_limit",
     }.items()
     for reason in reasons.split()
 }

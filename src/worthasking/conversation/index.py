@@ -29,6 +29,7 @@ _CHECKPOINTS_KEPT = 4
 _BLOCK_CHARACTERS = 32_000
 _MAX_STRUCTURED_CHARACTERS = 1_000_000
 _MAX_CELL_CHARACTERS = 300
+_FAILURE = re.compile(r'\s*\{\s*"(?:(?:ok|success|found)": ?false|(?:status|code|status_code)": ?[45]\d\d\b)')
 _ONLY_ALPHANUMERIC = bytes(code if chr(code).isalnum() and code < 128 else 32 for code in range(256))
 _ESCAPED_SPACE, _ESCAPED_MARK = re.compile(r"\\+[nrt]"), re.compile(r"""\\+(?=["'/\\])""")
 _ESCAPED_LETTER = re.compile(r"\\u([0-9a-f]{4})", re.IGNORECASE)
@@ -203,7 +204,7 @@ class _Reader:
         call = next((each for each in self._open_calls if each.call_id == part.call_id), None)
         if call is None:  # Gemini may give no ids, and a document answers no call
             call = next((each for each in self._open_calls if part.tool and each.tool == part.tool), None)
-        succeeded = part.kind == "result" and "held" not in record
+        succeeded = part.kind == "result" and "held" not in record and not _FAILURE.match(text)
         exchange = Exchange(call.tool, call.text, self._turn, succeeded, record) if call else None
         if call and exchange:
             self._open_calls.remove(call)

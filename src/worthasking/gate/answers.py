@@ -1,22 +1,29 @@
 """Answers from a person or a look-up, checked against the tool's schema."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from worthasking.conversation.index import cell_key
 from worthasking.conversation.tools import Schema
 from worthasking.core.evidence import Reading
+from worthasking.core.steps import Ask
 from worthasking.gate import wording
 from worthasking.gate.arguments import Argument, Unfit, plain
 from worthasking.gate.evidence.facts import DEFAULTS
+from worthasking.gate.masking import HIDDEN
 from worthasking.gate.plan import Plan
 from worthasking.gate.policy import UNUSABLE
-from worthasking.language import name_words, split_words, stem
-from worthasking.language.lexicon import FUNCTION_WORDS
+from worthasking.language import Text, name_words, split_words, stem, word_set
+from worthasking.language.agreement import CONDITIONS, STALLS
+from worthasking.language.lexicon import COMMON, FUNCTION_WORDS
 
 _MAX_FIELD_CHARACTERS = 200
+_RESERVATION = re.compile(r"\bbut\b|\b(?:don['’]?t|do not) (?:send|pay|book|do|run|go|cancel|delete)|\blet me\b")
+_HANDS_OVER = word_set("number id code total pay charge refund")
+_PLAIN_WORDS = COMMON | FUNCTION_WORDS | word_set("password key don't can't won't need reset share safe")
 _CODE = re.compile(r"\b(?:IATA|ISO|ticker|[Ll]etter code)\b")
 
 
@@ -53,6 +60,36 @@ def from_person(plan: Plan, argument: Argument, answer: Any, read: Callable[[str
             return _fitted(plan, argument, _as_reading(answer))
     worded = read(answer) if is_words else UNUSABLE
     return UNUSABLE if worded.kind == "unclear" else from_person(plan, argument, worded, read)
+
+
+def is_plain(plan: Plan, step: Ask, reply: str, readings: Mapping[str, Reading]) -> bool:
+    """Return whether a write can run on a reply at once. If not, the model reads it first.
+
+    It has no reservation, and nothing beside each value says that it is of something else: "call me on 5551234".
+    """
+    text, given = Text(reply), {name: it.value for name, it in readings.items() if it.kind == "value"}
+    if text.matches(STALLS) or text.matches(CONDITIONS) or _RESERVATION.search(reply.lower()):
+        return False
+    descriptions = " ".join(f"{each.name} {each.description}" for each in plan.arguments.values())
+    expected = {*map(stem, name_words(f"{step.text} {descriptions} {plan.call.tool} {given} {plan.call.proposed}"))}
+    for name, value in given.items():
+        finding, starts = plan.findings[name], text.find(split_words(cell_key(value)))
+        first, stop = text.clause_span(starts[0]) if starts else (0, 0)
+        stray = [at for at in text.content_words if first <= at < stop and text.stems[at] not in expected]
+        if finding.shape in ("id", "number") and any(
+            at < starts[0] and text.words[at] not in _HANDS_OVER for at in stray
+        ):
+            return False
+        is_a_word = finding.shape in ("name", "id") and isinstance(value, str) and value.isalpha() and value.islower()
+        if is_a_word and plan.arguments[name].masked(value) == value:  # "undo" may be no name at all
+            return False
+    return True
+
+
+def only_plain_words(reply: str) -> str:
+    """Return a reply to a question about a secret, with all that could be the secret hidden."""
+    words = reply.split()
+    return " ".join(it if len(words) > 2 and it.strip(".,!?'’").lower() in _PLAIN_WORDS else HIDDEN for it in words)
 
 
 def spoken_of(plan: Plan, reply: str) -> list[str]:

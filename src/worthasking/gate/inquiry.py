@@ -14,7 +14,7 @@ from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
 from worthasking.core.variables import value_key
 from worthasking.gate import saved as stored
 from worthasking.gate import wording
-from worthasking.gate.answers import form, from_lookup, from_person, needs_a_code, spoken_of
+from worthasking.gate.answers import form, from_lookup, from_person, is_plain, needs_a_code, only_plain_words, spoken_of
 from worthasking.gate.arguments import dotted, dotted_value, nest, plain
 from worthasking.gate.evidence.facts import DEFAULTS, SOURCED
 from worthasking.gate.judge import Doubt, ModelJudge
@@ -99,7 +99,9 @@ class CallInquiry(Inquiry):
     def secrets(self) -> list[str]:
         """The call's passwords and keys, whoever gave them."""
         given = ((name, it.value) for event in self._machine.events for name, it in event.readings.items())
-        answered = [secret for name, value in given for secret in self.plan.arguments[name].secrets_in(value)]
+        answered = [
+            it for name, value in given for it in self.plan.arguments[name].secrets_in(value) or _if_card(value)
+        ]
         written = (self.plan.call.proposed, self.plan.call.amendment)
         return [secret for each in written for secret in secrets_in(each, self.tool.schema)] + answered
 
@@ -166,6 +168,8 @@ class CallInquiry(Inquiry):
         agrees = read_agreement(text) if is_confirmation and len(text.split()) < 5 else None
         if agrees is not None and readings[name].kind != "cancel":
             return {name: Reading("value", shown[0]) if agrees else Reading("excludes", shown)}
+        if not self.plan.config.only_reads and not is_plain(self.plan, step, text, readings):
+            readings = {it: Reading("unknown") if each.kind == "value" else each for it, each in readings.items()}
         if any(each.kind == "value" for each in readings.values()):
             readings = dict.fromkeys(spoken_of(self.plan, text), UNUSABLE) | readings
         return {it: Reading("unknown") if needs_a_code(self.plan, it, each) else each for it, each in readings.items()}
@@ -180,11 +184,9 @@ class CallInquiry(Inquiry):
         else:
             self.observe(step_id, readings)
         said = [str(each.value).casefold() for each in readings.values() if each.kind == "value"]
-        may_hold_a_secret = any(
-            each.kind == "unclear" and self.plan.arguments[name].masked(text) != text for name, each in readings.items()
-        )
+        may_hold_a_secret = any(self.plan.arguments[name].masked(text) != text for name in readings)
         if text.strip() and text.strip(" .!\n").casefold() not in said:
-            self.plan.call.replies.append(HIDDEN if may_hold_a_secret else text)
+            self.plan.call.replies.append(only_plain_words(text) if may_hold_a_secret else text)
         return readings
 
     def adopt(self, *siblings: "CallInquiry") -> None:
@@ -298,3 +300,8 @@ class CallInquiry(Inquiry):
 
         argument = self.plan.arguments[name]
         return from_lookup(self.plan, argument, answer) if is_lookup else from_person(self.plan, argument, answer, read)
+
+
+def _if_card(value: Any) -> list[str]:
+    """Return an answer that has the shape of a key or a card number, whatever its argument is called."""
+    return [value] if isinstance(value, str) and mask_text(value) == HIDDEN else []

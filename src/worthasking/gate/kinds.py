@@ -34,6 +34,7 @@ _LISTING = re.compile(
     r"|(?:[Oo]ptions|[Vv]alues|[Oo]ne of)(?: are)?:? (\w+(?:, (?:or )?\w+)+)"
 )
 GIVES_EXAMPLES = re.compile(r"e\.g|such as|example|like|format", re.IGNORECASE)
+_SAFE_SWITCH = re.compile(r"dry|preview|draft|verbose|complete|done|success", re.IGNORECASE)
 _MAX_NAME_WORDS = 8
 
 # By the last word of an argument's name that says anything.
@@ -55,7 +56,8 @@ _SHAPE_BY_NOUN = {
             heading headline label tag instruction plan context topic feedback detail rationale statement input""",
         "setting": """limit offset page cursor timeout radius depth retry sort format verbose debug encoding
             latitude longitude lat lon lng
-            precision field column attribute header range line seed indent style color colour risk""",
+            precision field column attribute header range line seed indent style risk x y coordinate threshold schema
+            remote projection pipeline wait delay interval""",
     }.items()
     for noun in nouns.split()
 }
@@ -66,12 +68,17 @@ _MODEL_CHOICES = word_set(
 _LIMITS = word_set("max maximum top num n number page per batch")
 _LIMITED = word_set("result row item record entry line length char token size k n count page depth hit byte view")
 _SHARED_CODES = word_set("pin password passwd cvv recipient receiver payee assignee")
-_SENDS = word_set("send post reply mail email tweet sms notify publish to recipient recipients channel")
+_SENDS = word_set(
+    "send post reply mail email tweet sms notify publish message comment dm whatsapp to recipient recipients channel"
+)
 _PEOPLE = word_set("contact people person directory user colleague")
 _USES = word_set("play watch buy rent purchase borrow delete remove open")
+_DESTROYS = word_set("delete remove rm drop destroy terminate kill purge wipe erase cancel stop")
+_CONVENTIONS = word_set("primary default me self main master origin head latest")
+_SLUG = re.compile(r"[a-z0-9]+(?:[-_/][a-z0-9]+)+")
 _ACTIONS = ("command", "action", "operation", "op")
 _OWN_LISTS = word_set("todo todos plan steps task_list")
-_EMPTY_NOUNS = word_set("name number no num code value list string new old from to")
+_EMPTY_NOUNS = word_set("name number no num code value list string new old from to ms sec second px")
 READS = word_set(
     """get list search find read fetch query look lookup retrieve view show display describe check count calculate
     compute convert estimate compare analyze analyse summarize summarise extract browse inspect validate verify think
@@ -123,6 +130,10 @@ def _only_reads(words: Sequence[str]) -> bool | None:
 
 def _verb(word: str) -> str:
     return next((each for each in (word, word.removesuffix("e")) if each in READS or each in WRITES), "")
+
+
+def destroys(name: str) -> bool:
+    return not _DESTROYS.isdisjoint(name_words(name))
 
 
 def call_only_reads(tool: Tool, arguments: Mapping[str, Any]) -> bool:
@@ -205,11 +216,11 @@ def _shape(argument: Argument, value: Any) -> str:
     if is_in_own_list or _only_thinks(argument.tool):
         return "text"  # the model's notes to itself
     if isinstance(value, bool) or argument.schema.get("type") == "boolean":
-        return "boolean"
+        return "setting" if value is True and _SAFE_SWITCH.search(argument.path[-1]) else "boolean"
     if argument.choices or (isinstance(value, str) and value.lower() in map(str.lower, listed_in_words(argument))):
         is_classifying = nouns[-1:] == ("category",) and not only_reads(argument.tool)
         is_own = is_classifying or not _MODEL_CHOICES.isdisjoint(nouns[-1:]) or "sort" in nouns
-        return "setting" if is_own else "choice"
+        return "setting" if is_own and not destroys(str(value)) else "choice"
     named = _named_shape(argument.path[-1], str(argument.schema.get("format")))
     if nouns[-1:] == ("title",) and (only_reads(argument.tool) or not _USES.isdisjoint(name_words(argument.tool.name))):
         named = "name"  # of something that exists
@@ -236,7 +247,7 @@ def _named_shape(name: str, declared_format: str) -> str:
         return ""  # a budget's limit is the user's
     if nouns in (("where", "to"), ("where", "from")):
         return "place"
-    if nouns == ("code",):
+    if nouns in (("code",), ("old", "string"), ("new", "string")):
         return "code"
     telling = [noun for noun in nouns if noun not in _EMPTY_NOUNS]
     if "email" in telling and telling[-1] == "address":
@@ -256,6 +267,11 @@ def _text_shape(text: str, named: str, argument: Argument) -> str:
         return "message" if _sends(argument.tool) else "text"
     if named and KIND_OF[named] == "own":
         return named
+    is_new_name = not named and _SLUG.fullmatch(text) and "create" in name_words(argument.tool.name)
+    if is_new_name or (named in ("", "id") and text.lower() in _CONVENTIONS):
+        return "text"
+    if not named and re.search(r"[={};<>|]|\w\(", text):
+        return "code"
     if named and named != "date" and KIND_OF[named] == "reference":
         return named
     if _DATE.fullmatch(text):
@@ -272,5 +288,5 @@ def _text_shape(text: str, named: str, argument: Argument) -> str:
 @lru_cache(maxsize=4_096)
 def _sends(tool: Tool) -> bool:
     """Return whether a tool's text goes out to someone."""
-    names = {*name_words(tool.name), *tool.schema.get("properties", ())} - {"message"}
+    names = {*name_words(tool.name), *tool.schema.get("properties", {}).keys() - {"message", "comment"}}
     return not only_reads(tool) and not _SENDS.isdisjoint(names)

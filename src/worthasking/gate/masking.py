@@ -18,9 +18,10 @@ HIDDEN = "(hidden)"
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_NAME = re.compile(
     r"pass ?(word|wd|code|phrase)s?\b|\b(secrets?|credentials?|ssn|cvv|cvc|t?otp|mnemonic|social security)\b"
-    r"|\b(api|private|access|auth|encryption|signing|license|master|session|subscription) ?keys?\b"
+    r"|\b(api|private|access|auth|encryption|signing|license|master|session|subscription|ssh) ?keys?\b"
     r"|\b(card|cc) ?(number|num|no|verification)\b|\b(security|verification|mfa|recovery|seed) (code|phrase)\b"
-    r"|(token|\bpin|\bpwd|\bpass|\bauth(orization)?|\bcookie|\bjwt|\bbearer)( (code|number|value|header))?$"
+    r"|\bconnection string\b|\b(tax|national) id\b|\bcredit card$"
+    r"|(token|\bpin|\bpwd?|\bpass|\bauth(orization)?|\bcookie|\bjwt|\bbearer)( (code|number|value|header))?$"
 )
 # `secret_name` and `password_length` speak of a secret, and `page_token` is a bookmark.
 _PUBLIC_NAME = re.compile(

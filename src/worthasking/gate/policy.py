@@ -127,7 +127,7 @@ class Standing:
 
 def _may_be_left_to_model(finding: risk.Finding) -> bool:
     """ "Up to you" can leave a day or an option to the model, but not whose order it is or how much to pay."""
-    return finding.status in LACKING and finding.kind != "reference" and finding.shape != "number"
+    return finding.status in LACKING and finding.shape in ("date", "choice", "boolean")
 
 
 def decide(standing: Standing) -> Choice | Commit | Abstain:

@@ -15,9 +15,10 @@ from worthasking.gate import risk
 from worthasking.gate.arguments import Argument, Unfit, flatten, read_proposal, unknown_names
 from worthasking.gate.config import Config, setting_for
 from worthasking.gate.evidence import Context, gather
+from worthasking.gate.evidence.consent import why_withdrawn
 from worthasking.gate.evidence.facts import LACKING, SOURCED
 from worthasking.gate.kinds import can_find
-from worthasking.gate.masking import mask_text, secrets_in
+from worthasking.gate.masking import is_secret, mask_text, secrets_in
 from worthasking.gate.plan import Plan
 from worthasking.gate.saved import SavedCall
 from worthasking.inquiry import as_date
@@ -46,8 +47,9 @@ def examine(config: Config, proposal: Proposal) -> tuple[Plan, date]:
     findings = [
         risk.weigh(config, each, value, items) for each, (value, items) in gather(context, values, kinds).items()
     ]
-    if hidden := secrets_in(written, config.tool.schema):
-        findings = [replace(it, why=mask_text(it.why, hidden), quote=mask_text(it.quote, hidden)) for it in findings]
+    hidden = secrets_in(written, config.tool.schema)
+    if hidden or any(is_secret(each.path[-1], each.schema) for each in values):
+        findings = [_unquoted(each, hidden) for each in findings]
     lacking = [
         each for each, it in zip(values, findings, strict=True) if it.kind == "reference" and it.status in LACKING
     ]
@@ -58,8 +60,8 @@ def examine(config: Config, proposal: Proposal) -> tuple[Plan, date]:
         schema_digest=config.tool.digest,
         proposed=written or {},
         findings=findings,
-        fault=_fault(config, written),
-        may_ask=proposal.may_ask and context.may_be_asked,
+        fault=_fault(config, written) or _withdrawal(context),
+        may_ask=proposal.may_ask and context.may_be_asked and not why_withdrawn(context),
         can_look_up=context.has_used_tools,
         findable=[each.name for each in lacking if any(can_find(tool, each) for tool in proposal.other_tools)],
         utc_offset=_utc_offset(values.values()) or context.utc_offset,
@@ -97,6 +99,18 @@ def _fault(config: Config, written: dict[str, Any] | None) -> str:
     if names := [f"`{name:.80}`" for name in unknown_names(config.call, written)][:10]:
         return f"The tool takes no argument called {', '.join(names)}. Use the names in its schema."
     return ""
+
+
+def _withdrawal(context: Context) -> str:
+    why = "" if context.only_reads else why_withdrawn(context)
+    return why and f"{why} Do not make the call unless they say to go ahead."
+
+
+def _unquoted(finding: risk.Finding, secrets: list[str]) -> risk.Finding:
+    """Beside a secret, what speaks against a value may be the user's real one, so it is not quoted."""
+    if finding.status in SOURCED or not finding.quote:
+        return replace(finding, why=mask_text(finding.why, secrets), quote=mask_text(finding.quote, secrets))
+    return replace(finding, why="it is not what the user said", quote="", offered=())
 
 
 def _utc_offset(values: Iterable[Any]) -> str:

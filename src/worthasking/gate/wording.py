@@ -51,12 +51,12 @@ _SPELT_OUT = {
 _JARGON = word_set(
     """value data input param params parameter arg args argument field body payload object obj string str int json uuid
     guid flag config options option opts request req query text content item items element entity resource index
-    command model token answer header agent start default"""
+    due pax lat lon lng nonce etag ref cursor command model token answer header agent start default"""
 )
 _LINKS = word_set("to from at on in by for with of when where until since before after")
 _SAYS_NO_PREFERENCE = word_set("dontcare any")
 _VERB_SPELT_OUT = {"get": "look up", "fetch": "look up", "retrieve": "look up", "lookup": "look up", "query": "look up"}
-_ALONE = {"refund": "make the refund", "transfer": "make the transfer", "look up": "look it up"}
+_ALONE = {"refund": "make the refund", "transfer": "make the transfer", "look up": "look it up", "pay": "pay"}
 _JOURNEYS = word_set("travel flight trip fly journey ship where")
 _UNIT_IN_DESCRIPTION = re.compile(r"\bin ([a-z]{4,12})\b(?! per|/)")
 
@@ -95,14 +95,14 @@ def _intent(tool: Tool) -> str:
     if len(words) > 1 and words[-1] in READS and words[0] not in READS:  # order_status_check
         words = [words[-1], *words[:-1]]
     first = next((place for place, word in enumerate(words) if word in verbs), -1)
-    thing = list(takewhile(lambda word: word not in _LINKS, words[first + 1 :])) or words[:first]
+    thing = list(takewhile(lambda word: word not in _LINKS | {"off", "out", "up"}, words[first + 1 :])) or words[:first]
     if not words or len(thing) > _MAX_LABEL_WORDS or not all(map(_is_word, thing)):
         return "Before I go ahead"
     named = " ".join(_SPELT_OUT.get(word, word) for word in thing)
     if first < 0:
         return f"For the {named}" if len(thing) == 2 else "Before I go ahead"  # a longer name may open with a verb
     verb = _VERB_SPELT_OUT.get(words[first], words[first])
-    return f"Before I {verb} the {named}" if thing else f"Before I {_ALONE.get(verb, verb)}"
+    return f"Before I {verb} the {named}" if thing else f"Before I {_ALONE.get(verb, 'go ahead')}"
 
 
 @lru_cache(maxsize=4_096)
@@ -124,6 +124,9 @@ def _question(argument: Argument) -> str:
     if shape == "boolean" or {str(each).lower() for each in holds.choices} - _SAYS_NO_PREFERENCE == {"true", "false"}:
         return f"{label[:1].upper()}{label[1:]}?"
     is_plural = label.endswith("s") and not label.endswith(("ss", "us")) and " of " not in label
+    counted, _, last = label.rpartition(" ")
+    if shape == "number" and counted and unit_named(last) and not label.startswith("number of "):
+        return f"What is the {counted}, in {last}?"
     if label.startswith("number of ") or (is_plural and (shape == "number" or _are_numbers(holds.choices))):
         return f"How many {label.removeprefix('number of ')}?"
     units = _UNIT_IN_DESCRIPTION.findall(argument.description) if shape == "number" else []
@@ -138,7 +141,12 @@ def _label(argument: Argument) -> str:
     shape = shape_of(argument.item if argument.schema.get("type") == "array" else argument, None)
     if shape == "date" and words in (["start"], ["end"]):
         return f"{words[0]} {_label_of_link(argument, ['at'], shape)}"
-    if len(words) > _MAX_LABEL_WORDS or not all(map(_is_word, nouns)) or (nouns and singular(nouns[-1]) in _JARGON):
+    if (
+        len(words) > _MAX_LABEL_WORDS
+        or not all(map(_is_word, nouns))
+        or (nouns and singular(nouns[-1]) in _JARGON)
+        or "idempotency" in nouns
+    ):
         return ""
     if len(links) == 1 and links[0] in ("from", "to") and nouns and _JOURNEYS.issuperset(nouns):
         return "starting point" if links == ["from"] else "destination"
@@ -191,7 +199,8 @@ def _are_readable(choices: Sequence[Any], label: str) -> bool:
     """Codes such as 1, 2 and 3 for a province mean nothing to a customer, unless they count something."""
     if not all(isinstance(each, str | int | float) for each in choices):
         return False
-    return not _are_numbers(choices) or "ID" not in label
+    are_codes = all(re.fullmatch(r"[A-Z_]+\d+\w*", str(each)) for each in choices)
+    return not are_codes and (not _are_numbers(choices) or "ID" not in label)
 
 
 def _line(question: str, argument: Argument, options: list[Any], numbered: bool) -> str:
@@ -218,7 +227,6 @@ _ADVICE = {
     "filler": "Leave it out, unless the user wants it",
     "left out": "Add it, unless the user does not want it",
     "placeholder": "Fill it in or take it out",
-    "withdrawn": "Do not make the call unless the user says to go ahead",
     "reference": "Look it up with a tool, or ask the user",
     "decision": "Check it against the conversation, or ask the user",
     "own": "Correct it, or ask the user",
@@ -239,9 +247,9 @@ def doubt(finding: Finding, reading: Reading | None, was_looked_up: bool, only_r
     if reading is not None:
         return f"`{finding.argument}`: {why}, and {_ANSWERS[reading.kind]}. Go by what they said, and do not guess."
     advice = _ADVICE.get(finding.status, _ADVICE[finding.kind])
-    if finding.chance == 1 or finding.status == "withdrawn":
+    if finding.chance == 1:
         return f"`{finding.argument}`: {why}. {advice}."
-    if "again" in finding.traits:
+    if "again" in finding.circumstances:
         return (
             f"`{finding.argument}`: {why}. This very call was held before, and will be again until the user has agreed."
         )

@@ -14,10 +14,10 @@ from typing import Any
 from worthasking.conversation.index import cell_key
 from worthasking.core.variables import value_key
 from worthasking.gate.arguments import Argument, Unfit
-from worthasking.gate.evidence import moments, numbers, omissions, references, words
+from worthasking.gate.evidence import consent, moments, numbers, omissions, references, words
 from worthasking.gate.evidence.context import Context, Speech, find_whole
 from worthasking.gate.evidence.facts import DEFAULTS, LACKING, PROSE, SOURCED, Evidence, Leaf
-from worthasking.gate.evidence.speech import Matcher, MentionIndex
+from worthasking.gate.evidence.speech import MAX_LEAVES_READ, Matcher, MentionIndex
 from worthasking.gate.kinds import GIVES_EXAMPLES, KIND_OF, Kind, description_of, listed_in_words, shape_of
 from worthasking.language import CURRENCIES, Field, Mention
 
@@ -33,6 +33,7 @@ _BY_SHAPE: dict[str, tuple[Matcher, _Tracer]] = {
     "date": (moments.matches, moments.trace),
 }
 _SCHEMA_BY_SHAPE = {"number": {"type": "number"}, "email": {"format": "email"}, "url": {"format": "uri"}}
+_OWN_OBJECTS = ("query", "code", "setting")
 _EXAMPLES = re.compile(r"(?:e\.g\.|such as|for example|like),?:? ([^.()]{3,120})", re.IGNORECASE)
 
 
@@ -54,7 +55,7 @@ def gather(
     lacking = sum(it.status in LACKING and leaf.owner.is_needed for leaf, it in traced.items())
     gathered = {}
     for argument, its in leaves.items():
-        items = [_in_context(context, leaf, traced[leaf], lacking) for leaf in its]
+        items = [_in_context(index, leaf, traced[leaf], lacking) for leaf in its]
         if argument in refused:
             items = [_refused(context, argument, proposed[argument], items[0])]
         gathered[argument] = values[argument], items
@@ -74,12 +75,18 @@ def _leaves(argument: Argument, owner: Argument, value: Any, kind: Kind | None) 
 
 def _leaf(argument: Argument, owner: Argument, value: Any, kind: Kind | None) -> Leaf:
     holder = argument.item if argument.schema.get("type") == "array" else argument
-    shape = shape_of(holder, value, kind)
+    is_in_own_object = len(argument.path) > len(owner.path) and not owner.item.schema.get("properties")
+    is_in_own_object = is_in_own_object and not owner.schema.get("properties") and shape_of(owner, None) in _OWN_OBJECTS
+    shape = (
+        "text"
+        if is_in_own_object and not kind and shape_of(holder, value) != "email"
+        else shape_of(holder, value, kind)
+    )
     moment_format = moments.format_of(value) if shape == "date" else ""
     if shape == "date" and value is not None and not moment_format:
         shape = "name"  # "next week", as the user put it
     is_numeric = shape == "setting" and not holder.choices and numbers.as_number(value) is not None
-    read_as = "number" if is_numeric else shape
+    read_as = "boolean" if isinstance(value, bool) else "number" if is_numeric else shape
     field = _field(holder, read_as, moment_format, holder is not owner)
     if value is not None and not field.options.values and read_as not in ("number", "date", "boolean", *PROSE):
         spellings = words.spellings(value) if KIND_OF[shape] == "decision" else [str(value)]
@@ -121,30 +128,25 @@ def _matches(context: Context, leaf: Leaf, speech: Speech, mention: Mention) -> 
 
 
 def _trace(index: MentionIndex, leaf: Leaf) -> Evidence:
-    argument, value = leaf.argument, leaf.value
-    is_blank = value is None or (isinstance(value, str) and not value.strip())
-    if is_blank and (argument is not leaf.owner or (value is not None and KIND_OF[leaf.shape] == "own")):
-        return words.OWN_WORK
-    if is_blank and value is not None and argument.is_needed and KIND_OF[leaf.shape] == "decision":
-        return Evidence(
-            status="blank", why="it is required, and was left blank", traits=("second",) * leaf.name[-1].isdigit()
-        )
-    if is_blank and not omissions.is_narrowing_filler(leaf):
-        was_written = index.context.arguments.get(leaf.name) in ([], {})
-        return words.OWN_WORK if was_written and argument.is_needed else omissions.check(index, leaf)
-    evidence = references.ABSENT if is_blank else _BY_SHAPE[leaf.shape][1](index, leaf)
+    argument, value, context = leaf.argument, leaf.value, index.context
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return omissions.check_blank(index, leaf)
+    is_pasted = len(context.leaves) > MAX_LEAVES_READ and argument is not leaf.owner
+    if is_pasted and any(find_whole(each.folded, cell_key(value)) >= 0 for each in context.conversation.users[-4:]):
+        return Evidence(status="said", why="the user gave it")
+    evidence = _BY_SHAPE[leaf.shape][1](index, leaf)
     if evidence.status in SOURCED or evidence.status == "unwanted":
         return evidence
-    if omissions.is_narrowing_filler(leaf):
-        return Evidence(status="filler", why="nobody gave it, and as a blank it would change the result")
-    if argument.is_default(value) or value_key(value) == value_key(argument.schema.get("default")):
-        left_out = omissions.check(index, leaf) if argument is leaf.owner else omissions.DEFAULT
-        if left_out.status == "left out" and evidence.status == "contradicted":
-            return evidence
-        is_chosen = left_out.status == "default" and KIND_OF[leaf.shape] == "decision" and not argument.must_appear
-        is_chosen = is_chosen and leaf.field.words[:1] != ("include",)  # it only shapes the result
-        return replace(left_out, status="default written") if is_chosen else left_out
-    return evidence
+    if omissions.is_narrowing_zero(leaf):
+        return omissions.FILLER
+    if not (argument.is_default(value) or value_key(value) == value_key(argument.schema.get("default"))):
+        return evidence
+    left_out = omissions.check(index, leaf) if argument is leaf.owner else omissions.DEFAULT
+    if left_out.status != "default":
+        return evidence if evidence.status == "contradicted" else left_out
+    only_shapes_the_result = leaf.field.words[:1] == ("include",)
+    is_chosen = KIND_OF[leaf.shape] == "decision" and not argument.must_appear and not only_shapes_the_result
+    return replace(left_out, status="default written") if is_chosen else left_out
 
 
 def _refused(context: Context, argument: Argument, written: Any, otherwise: Evidence) -> Evidence:
@@ -154,38 +156,31 @@ def _refused(context: Context, argument: Argument, written: Any, otherwise: Evid
     return replace(otherwise, status=status, why=f"the tool does not take this value ({argument.fault(written)})")
 
 
-def _in_context(context: Context, leaf: Leaf, evidence: Evidence, lacking_count: int) -> Evidence:
-    """Add what is true of the call as a whole, which may also overrule the value's own evidence."""
-    evidence = _overruled(context, leaf, evidence) or evidence
-    if (
-        not context.is_english
-        and evidence.status in ("absent", "partial", "scattered")
-        and KIND_OF[leaf.shape] == "decision"
-    ):
+def _in_context(index: MentionIndex, leaf: Leaf, evidence: Evidence, lacking_count: int) -> Evidence:
+    """Add what is true of the call as a whole."""
+    context = index.context
+    evidence = consent.after_a_hold(index, leaf, evidence) or evidence
+    is_unread = not context.is_english and evidence.status in ("absent", "partial", "scattered")
+    if is_unread and KIND_OF[leaf.shape] == "decision":
         why = "it stands nowhere in the conversation as it is written, and the gate reads only English"
         evidence = replace(evidence, status="unread", why=why, traits=_signs_of_translation(context, leaf, evidence))
     if evidence.status == "default written":
         why = "the model wrote out the default, for a request that leaves other things unsaid"
         evidence = replace(evidence, why=why) if lacking_count else omissions.DEFAULT
-    is_lacking_itself = evidence.status in LACKING and leaf.owner.is_needed
-    described = (
-        description_of(leaf.argument).lower() if evidence.status not in SOURCED and leaf.shape != "choice" else ""
-    )
+    is_looked_for = evidence.status not in SOURCED and leaf.shape != "choice" and leaf.value is not None
+    description = description_of(leaf.argument).lower() if is_looked_for else ""
     must_exist = leaf.shape in ("path", "email") or shape_of(leaf.argument, None) == "id"
-    traits = {
-        "optional": not leaf.owner.is_needed,
+    circumstances = {
         "read": context.only_reads,
-        "again": context.was_returned is not None,
-        "foreign": not context.is_english,
+        "optional" if context.only_reads else "option of a write": not leaf.owner.is_needed,
         "exploring" if context.only_reads and not must_exist else "mid-task": context.is_mid_task,
-        "incomplete": lacking_count > is_lacking_itself,
-        "example" if GIVES_EXAMPLES.search(described) else "described": bool(described)
-        and leaf.value is not None
-        and find_whole(described, cell_key(leaf.value)[:80]) >= 0,
+        "example" if GIVES_EXAMPLES.search(description) else "described": find_whole(description, cell_key(leaf.value))
+        >= 0,
+        "incomplete": lacking_count > (evidence.status in LACKING and leaf.owner.is_needed),
+        "foreign": not context.is_english,
+        "again": context.was_held is not None,
     }
-    return replace(
-        evidence, shape=leaf.shape, traits=evidence.traits + tuple(name for name, it in traits.items() if it)
-    )
+    return replace(evidence, shape=leaf.shape, circumstances=tuple(name for name, it in circumstances.items() if it))
 
 
 def _signs_of_translation(context: Context, leaf: Leaf, evidence: Evidence) -> tuple[str, ...]:
@@ -201,24 +196,3 @@ def _signs_of_translation(context: Context, leaf: Leaf, evidence: Evidence) -> t
         "same script": isinstance(leaf.value, str) and leaf.value.isascii() == (len(said.encode()) < 1.3 * len(said)),
     }
     return evidence.traits + tuple(name for name, is_so in signs.items() if is_so)
-
-
-def _overruled(context: Context, leaf: Leaf, evidence: Evidence) -> Evidence | None:
-    if evidence.status == "missing" or (evidence.status in DEFAULTS and not context.was_returned):
-        return None
-    if returned := context.was_returned:
-        if context.only_reads and returned.record.get("held") == "returned":
-            return Evidence(status="repeated", why="the model stands by it, and the tool only reads")
-        shown = next((it for it in context.speeches[:4] if it.is_agreed and it.passage.turn > returned.turn), None)
-        is_exact = KIND_OF[leaf.shape] == "reference" and evidence.status not in SOURCED and leaf.value is not None
-        if shown and (not is_exact or find_whole(shown.folded, cell_key(leaf.value).lstrip("#")) >= 0):
-            return Evidence(status="confirmed", why="the user was asked, and agreed", message=shown.passage.message)
-    if context.only_reads or leaf.value is None:
-        return None
-    needle, request = cell_key(leaf.value), context.request
-    if context.is_called_off:
-        return Evidence(status="withdrawn", why="the user has called the request off", traits=("called off",))
-    if request and context.is_put_off and len(needle) > 1 and find_whole(context.unanswered_proposal, needle) >= 0:
-        why = "the user was asked to confirm it, and has not"
-        return Evidence(status="withdrawn", why=why, message=request.passage.message, quote=request.text.raw[:120])
-    return None

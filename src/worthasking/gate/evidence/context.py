@@ -13,15 +13,12 @@ from worthasking.conversation.index import Conversation, Exchange, Passage
 from worthasking.conversation.tools import Tool
 from worthasking.gate.evidence.facts import Leaf
 from worthasking.gate.kinds import call_only_reads
-from worthasking.language import Text, name_words, read_agreement, stem, word_set
-from worthasking.language.agreement import CONDITIONS, STALLS
-from worthasking.replies import read_reply
+from worthasking.language import Text, read_agreement, word_set
 
 RECENT_MESSAGES = 16
 """How many of the user's last messages are read as English. Exact text is found in all."""
 
 _MAX_READ_CHARACTERS = 6_000
-_MAX_STOP_CHARACTERS = 60
 _TELLS_THE_DATE = re.compile(
     r"\b(?:today(?:['’]s date)?|(?:current|the) (?:date|time|datetime)(?: and time)?|now|date)(?: is|:) ?(.{5,60})",
     re.I,
@@ -30,10 +27,10 @@ _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|
 _ZONE = re.compile(r"\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)/[A-Za-z_/-]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?。？])\s+|\n")
 _OPEN_QUESTION = word_set("or else other more what which where when who how")
-_ASKS_FOR_A_YES = re.compile(
+ASKS_FOR_A_YES = re.compile(
     r"\b(?:confirm|proceed|go ahead|shall i|should i|yes/no|okay\?|ok\?|sure\?|correct\?)", re.I
 )
-_EXAMPLE = re.compile(r"example|e\.g\.|such as|for instance|\blike\b|\bformat|sample|template", re.IGNORECASE)
+_EXAMPLE = re.compile(r"example|e\.g\.|such as|for instance|\blike\b|\bformat|sample|template|\bcall:", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,41 +145,11 @@ class Context:
     def may_be_asked(self) -> bool:
         """The user is asked only in English, and not again while the model has yet to hear from them."""
         since = (each for each in self.earlier_calls if each.turn == self.conversation.turn)
-        was_held = any(each.record.get("held") in ("asked", "returned") for each in since)
-        return self.is_english and not was_held and not self.is_called_off
+        has_just_held = any(each.record.get("held") in ("asked", "returned") for each in since)
+        return self.is_english and not has_just_held
 
     @cached_property
-    def is_called_off(self) -> bool:
-        """Whether the user's last message stops the request: "never mind", or "no" to "shall I go ahead?"."""
-        if not self.request or len(self.request.text.raw) > _MAX_STOP_CHARACTERS:
-            return False
-        text, question = self.request.text, self.request.question
-        is_about_the_call = not {*map(stem, name_words(self.tool.name))}.isdisjoint(question.stems)
-        if question.raw and read_agreement(text) is False:
-            return bool(_ASKS_FOR_A_YES.search(question.raw)) and (is_about_the_call or len(question.words) < 6)
-        is_the_request = not {*map(stem, name_words(self.tool.name))}.isdisjoint(text.stems)  # "cancel it"
-        has_stop_word = not word_set("stop mind nevermind forget abort quit enough").isdisjoint(text.words)
-        return has_stop_word and not is_the_request and read_reply(text.raw, ["yes", "no"]).kind == "cancel"
-
-    @cached_property
-    def unanswered_proposal(self) -> str:
-        """What the assistant asked a yes for, in lower case, if the user's last message gave none."""
-        if not self.request or not _ASKS_FOR_A_YES.search(self.request.question.raw) or not self.is_english:
-            return ""
-        return "" if read_agreement(self.request.text) else self.request.passage.prompt.lower()
-
-    @cached_property
-    def is_put_off(self) -> bool:
-        """Whether the user, asked for a yes, said to wait or said no, and gave no value of the call."""
-        if not self.request or not self.unanswered_proposal:
-            return False
-        text = self.request.text
-        return bool(text.matches(STALLS) or text.matches(CONDITIONS) or read_agreement(text) is False) and not any(
-            find_whole(self.request.folded, str(each.value).lower()) >= 0 for each in self.leaves[:50] if each.value
-        )
-
-    @cached_property
-    def was_returned(self) -> Exchange | None:
+    def was_held(self) -> Exchange | None:
         """The last time that this very call was held."""
         held = (each for each in self.earlier_calls if each.record.get("held") in ("asked", "returned"))
         return next((each for each in held if each.arguments == self.arguments), None)
@@ -242,7 +209,7 @@ def _proposal(prompt: str) -> str:
     words = question.lower().replace("?", " ").split()
     if words[:2] in (["how", "about"], ["what", "about"]):
         return question
-    is_open = question.endswith("?") and not _OPEN_QUESTION.isdisjoint(words) and not _ASKS_FOR_A_YES.search(prompt)
+    is_open = question.endswith("?") and not _OPEN_QUESTION.isdisjoint(words) and not ASKS_FOR_A_YES.search(prompt)
     return "" if is_open else prompt
 
 
@@ -254,7 +221,9 @@ def _ends(text: str) -> str:
 def _is_in_example(text: str, start: int) -> bool:
     """Return whether the sentence, or the one that leads up to the block of code or JSON, calls it an example."""
     before = text[max(start - 2_000, 0) : start]
-    if before.rfind("<example") > before.rfind("</example"):
+    headings = re.findall(r"(?m)^#+ .*", before)
+    after = re.split(r"[.!?]\s|\n", text[start : start + 120])[0]
+    if before.rfind("<example") > before.rfind("</example") or "example" in "".join([after, *headings[-1:]]).lower():
         return True
     depth, opening = 0, len(before)
     for mark in re.finditer(r"[{}]", before):

@@ -20,7 +20,8 @@ PROSE = word_set("text message code query")
 class Evidence:
     """Where one value came from. It holds facts, and no verdict.
 
-    status: the main fact, such as "said", "absent" or "contradicted". traits: lesser ones, such as "optional".
+    status: the main fact, such as "said", "absent" or "contradicted". traits: lesser ones, such as "one word".
+    circumstances: what is true of the argument or the call whatever its value, such as "optional" or "read".
     why: the same as a sentence. message, quote: where its source, or what speaks against it, stands.
     offered, excluded: values that the user spoke for, and against.
     """
@@ -29,6 +30,7 @@ class Evidence:
     status: str
     why: str
     traits: tuple[str, ...] = ()
+    circumstances: tuple[str, ...] = ()
     message: int | None = None
     quote: str = ""
     offered: tuple[Any, ...] = ()
@@ -40,8 +42,11 @@ class Evidence:
         main, of_kind = f"{self.shape}: {self.status}", f"{KIND_OF[self.shape]}: {self.status}"
         if self.status in SOURCED:  # a source is a source, whatever else is true of the call
             return main, of_kind, self.status
-        group = "default" if self.status in DEFAULTS else "doubted"
-        return main, of_kind, self.status, *(f"{each}, {it}" for it in self.traits for each in (main, of_kind, group))
+        crossed = [f"{each}, {it}" for it in self.traits + self.circumstances for each in (main, of_kind)]
+        return main, of_kind, self.status, *crossed, *(f"any, {each}" for each in self.circumstances)
+
+
+OWN_WORK = Evidence(status="own", why="it is the model's own work")
 
 
 @dataclass(eq=False)

@@ -19,6 +19,9 @@ Moment = date | datetime | time
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[t ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:z|[+-]\d\d:?\d\d)?)?")
 _NAMES_ITS_YEAR = re.compile(r"\d{4}")
+_MOVES = re.compile(
+    r"\b(?:hours?|min(?:ute)?s?|days?|weeks?) (?:later|earlier)|\b(?:back|forward)(?: by)? (?:an?|half|\d+) "
+)
 _MAX_ANCHORS = 300
 _FORWARDS = word_set("later after delay postpone extend for")
 _BACKWARDS = word_set("earlier before sooner ago last past")
@@ -86,7 +89,9 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
         for it, _, _ in index.mentions(speech, leaf)
         if it.stance != "rejected"
     ]
-    if _is_shifted(context, own, [moment for _, each in heard for moment in _readings(each)]):
+    if _is_shifted(
+        context, own, [it for speech, each in heard if not _is_relative(speech, each) for it in _readings(each)]
+    ):
         return Evidence(status="derived", why="it is a known moment, moved by a length of time that the user gave")
     rival = index.rival(leaf)
     if (
@@ -100,7 +105,12 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     if spoken:
         return spoken
     if in_result := _in_result(context, own):
-        return replace(in_result, traits=in_result.traits + ("rival",) * bool(rival))
+        is_to_move = context.request and _MOVES.search(context.request.folded) and not context.only_reads
+        if is_to_move and isinstance(own, datetime) and not {"old", "original", "current"} & {*leaf.field.words}:
+            return replace(
+                in_result, status="unwanted", why=f"{in_result.why}, but the user asked to move it", traits=("unmoved",)
+            )
+        return in_result
     if pieced := _pieced(context, own, heard):
         return pieced
     if unanchored := _unanchored(context, own, heard):
@@ -131,11 +141,18 @@ def _unlikely_reading(context: Context, leaf: Leaf, own: Moment, spoken: Evidenc
     return ""
 
 
+def _is_relative(speech: Speech, mention: Mention) -> bool:
+    """Return whether a mention is itself a shift, as "in two weeks" is, so that it is not shifted again."""
+    lengths = (each for each in speech.text.numbers if convert_unit(1, each.unit, "second"))
+    return any(each.first < mention.stop and mention.first < each.stop for each in lengths)
+
+
 def _is_window(context: Context, leaf: Leaf, own: Moment) -> bool:
     """Return whether a value is an optional end of a range, and either today or part of a call that only reads."""
     day = own.date() if isinstance(own, datetime) else own
     is_now = isinstance(day, date) and abs(day - context.day).days <= 1
-    return bool(leaf.field.role) and not leaf.owner.is_needed and (context.only_reads or is_now)
+    has_period = context.only_reads and any(each.text.periods for each in context.speeches[:2])
+    return bool(leaf.field.role) and (has_period or (not leaf.owner.is_needed and (context.only_reads or is_now)))
 
 
 def _in_result(context: Context, own: Moment) -> Evidence | None:

@@ -16,11 +16,15 @@ from worthasking.gate.evidence.facts import Evidence, Leaf
 from worthasking.gate.evidence.references import ABSENT
 from worthasking.gate.evidence.speech import MentionIndex
 from worthasking.gate.kinds import nouns_of
-from worthasking.language import CURRENCIES, Mention, name_words
+from worthasking.language import CURRENCIES, Mention, name_words, word_set
 from worthasking.language.lexicon import COMMON
 
 _NUMBER = re.compile(r"(?<![\w.:/-])\d{1,12}(?:,\d{3})*(?:\.\d+)?(?![\w:/-]|\.\d)")
 _FACTORS = {"half": 1 / 2, "halve": 1 / 2, "third": 1 / 3, "quarter": 1 / 4, "double": 2.0, "twice": 2.0, "triple": 3.0}
+_OPERATOR = re.compile(
+    r"(?:%|percent) (?:of|tip|off)\b|\b(?:split|divided?|minus|plus|deduct|(?:third|quarter)s of)\b|\d ?/h|\d (?:an|per) hour|\d each"
+)
+_RATES = word_set("price rate unit limit budget")
 _FEW_ROWS = 3
 _FEW_NUMBERS = 30
 _MAX_OPERANDS = 60
@@ -29,7 +33,7 @@ _MAX_COINCIDENCE = 0.15
 
 def as_number(value: Any) -> float | None:
     try:
-        return float(value) if not isinstance(value, bool) and math.isfinite(float(value)) else None
+        return float(value) if not isinstance(value, bool) and abs(float(value)) < 1e300 else None
     except (TypeError, ValueError, OverflowError):
         return None
 
@@ -44,11 +48,14 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     context, number = index.context, as_number(leaf.value) or 0.0
     spoken = index.said(leaf)
     if spoken and spoken.status not in ("misplaced", "unwanted"):
-        return _base_of_a_share(context, number, spoken) or spoken
+        return _operand(index, leaf, number, spoken) or spoken
     in_result = None if spoken and spoken.status == "unwanted" else _in_result(context, leaf)
+    in_result = in_result or (
+        _in_result(context, leaf, in_cents=True) if leaf.field.unit == "cents" and not spoken else None
+    )
     rival = index.rival(leaf)
     if in_result and in_result.status == "found" and not (rival and rival[1].cue == 2):
-        return _base_of_a_share(context, number, in_result) or in_result
+        return _operand(index, leaf, number, in_result) or in_result
     if derived := _derived(context, leaf, number):
         return derived
     traits = ("one",) * (number == 1) + ("zero",) * (number == 0) + ("money",) * results.is_money(leaf.name)
@@ -79,21 +86,28 @@ def _factors(context: Context) -> list[tuple[str, float]]:
     return factors
 
 
-def _base_of_a_share(context: Context, number: float, source: Evidence) -> Evidence | None:
-    """Find the $84 of "dinner was $84, send my half": the sum that a share is to be taken of."""
-    factors = [] if context.only_reads or source.status == "agreed" else _factors(context)
-    sums = [
+def _operand(index: MentionIndex, leaf: Leaf, number: float, source: Evidence) -> Evidence | None:
+    """Find the $84 of "dinner was $84, send my half", or the $35 of "4 hours at $35 each": a sum to be worked on."""
+    context, request = index.context, index.context.request
+    if context.only_reads or source.status == "agreed" or not request or leaf.argument is not leaf.owner:
+        return None
+    sums = {
         each.values[0] for speech in context.speeches[:2] for each in speech.text.numbers if each.unit in CURRENCIES
-    ]
-    for word, factor in factors:
-        is_the_result = any(math.isclose(each * factor, number) for each in sums)
-        if not is_the_result and len(set(sums) - {number}) == 0 and number != factor:
-            return replace(source, status="unwanted", why=f'the user asked for "{word}" of it', traits=("base",))
+    }
+    shares = [word for word, factor in _factors(context) if number != factor and sums <= {number}]
+    used = {as_number(each.value) for each in context.leaves[:50]}
+    spare = [it for it in request.text.numbers if not it.weak and not used & {it.values[0], it.values[0] / 100}]
+    is_a_rate = not _RATES.isdisjoint(nouns_of(leaf.name))
+    operator = _OPERATOR.search(request.folded) if spare and number in sums and not is_a_rate else None
+    if word := next(iter(shares), operator and operator[0]):
+        return replace(
+            source, status="unwanted", why=f'the user asked for a sum from it ("{word}")', traits=("operand",)
+        )
     return None
 
 
-def _in_result(context: Context, leaf: Leaf) -> Evidence | None:
-    key, weaker = cell_key(as_number(leaf.value)), None
+def _in_result(context: Context, leaf: Leaf, in_cents: bool = False) -> Evidence | None:
+    key, weaker = cell_key((as_number(leaf.value) or 0) / (100 if in_cents else 1)), None
     is_distinctive = len(key.replace(".", "").strip("-0")) > 2
     whole = key.lstrip("-").partition(".")[0]
     holding = islice(context.conversation.results_with(whole), results.MAX_RESULTS_READ)
@@ -124,7 +138,8 @@ def _in_cells(context: Context, leaf: Leaf, passage: Passage, key: str, is_disti
     if other := results.other_row(context, leaf, cells):
         return results.found(passage, start, key, "other row", why=f", but in another row than this `{other.name}`")
     for cell in cells:
-        is_alone = len(cell.rows) <= _FEW_ROWS and (len(cell.row) <= _FEW_NUMBERS or bool(fitting))
+        is_few = len(cell.rows) <= _FEW_ROWS and (len(cell.row) <= _FEW_NUMBERS or bool(fitting))
+        is_alone = is_few and (not cell.rows or len(passage.cells) <= 5 * _FEW_NUMBERS)
         if is_alone or results.is_chosen(context, leaf, cell):
             return results.found(passage, start, key, "found", *traits)
     return results.found(passage, start, key, "one of many", why=", but among many others, and nothing picks its row")
@@ -139,6 +154,9 @@ def _in_text(context: Context, leaf: Leaf, passage: Passage, is_distinctive: boo
         line = name_words(passage.folded[max(start - 60, 0) : start + 30])
         typed = _NUMBER.match(passage.folded, start)
         is_labelled = not set(nouns_of(leaf.name)).isdisjoint(nouns_of(" ".join(line)))
+        is_labelled = is_labelled or (
+            results.is_money(leaf.name) and passage.folded[start - 1 : start] in ("$", "€", "£")
+        )
         if passage.source == "system":
             if typed and is_labelled and context.system_with(typed[0]):
                 return results.found(passage, start, typed[0], "given")
@@ -177,6 +195,9 @@ def _derived(context: Context, leaf: Leaf, number: float) -> Evidence | None:
     factors = [factor for _, factor in _factors(context)]
     for share in (each.values[0] / 100 for each in spoken if each.unit == "percent"):
         factors += [share, 1 + share, 1 - share]
+    factors += [2 / 3, 3 / 4] * any(
+        re.search("(?:third|quarter)s of", each.folded) is not None for each in context.speeches[:2]
+    )
     small = [each for each in context.conversation.results[-4:] if len(_numbers_in(each)) <= _FEW_NUMBERS]
     returned = [each for passage in small[::-1] for each in _numbers_in(passage)][:_MAX_OPERANDS]
     totals = [each for passage in context.conversation.results[-2:] for each in _totals(passage)]

@@ -1,24 +1,61 @@
 """Arguments that the model left out, or filled with a default or a blank: does the call still do what was asked?"""
 
+import re
 from dataclasses import replace
 
-from worthasking.gate.evidence.context import Speech
-from worthasking.gate.evidence.facts import PROSE, Evidence, Leaf
+from worthasking.gate.evidence.context import Context, Speech
+from worthasking.gate.evidence.facts import OWN_WORK, PROSE, Evidence, Leaf
 from worthasking.gate.evidence.speech import MentionIndex, quoting
 from worthasking.gate.kinds import KIND_OF, nouns_of
 from worthasking.language import Mention, name_words, stem, word_set
 
 MISSING = Evidence(status="missing", why="it is required, and the call has no value for it")
+FILLER = Evidence(status="filler", why="nobody gave it, and as a blank it would change the result")
 DEFAULT = Evidence(status="default", why="nobody mentioned it, so the default stands")
 
 _UPPER_BOUNDS = word_set("max maximum limit budget to end before until under")
+_UPDATES = word_set("update edit modify patch set")
+_CLEARS = frozenset(map(stem, ("clear", "remove", "delete", "empty", "blank", "reset")))
+_QUALIFIES = re.compile(
+    r"\b(?:where|whose|that (?:are|have|start|end)|(?:older|newer|more|less) than|starting with|only)\b"
+)
 _RESTRICTS = word_set("in from by for on at")
+
+
+def check_blank(index: MentionIndex, leaf: Leaf) -> Evidence:
+    """Check an argument that is left out, null, "" or empty."""
+    argument, context = leaf.argument, index.context
+    written = context.arguments.get(leaf.name) if len(argument.path) == 1 else leaf.value
+    if argument is not leaf.owner or (written is not None and argument.is_needed and not isinstance(written, str)):
+        return OWN_WORK
+    if written is not None and argument.is_needed and KIND_OF[leaf.shape] != "reference":
+        blank = Evidence(
+            status="blank", why="it is required, and was left blank", traits=("second",) * leaf.name[-1].isdigit()
+        )
+        return OWN_WORK if KIND_OF[leaf.shape] == "own" else blank
+    wipes = (
+        argument.default is None and not _UPDATES.isdisjoint(name_words(context.tool.name)) and not context.only_reads
+    )
+    wipes = wipes and _CLEARS.isdisjoint(context.user_stems)
+    if written in ("", []) and not argument.is_needed and (wipes or not argument.is_default(written)):
+        return FILLER
+    return check(index, leaf)
 
 
 def check(index: MentionIndex, leaf: Leaf) -> Evidence:
     """Return whether the user asked for something that the default, or the lack of a value, does not give."""
     argument = leaf.argument
     plain = MISSING if argument.is_needed else DEFAULT
+    if (
+        _is_unnarrowed(index.context)
+        and not argument.is_needed
+        and argument.default in (None, "")
+        and leaf.shape in ("query", "name", "number")
+    ):
+        request = index.context.request
+        if request and not index.context.only_reads and (qualifier := _QUALIFIES.search(request.folded)):
+            why = f'the call leaves it out, and nothing in it narrows it to "{request.text.raw[qualifier.start() :][:60]}"'
+            return Evidence(status="left out", why=why, traits=("qualified",), message=request.passage.message)
     if leaf.shape in PROSE or (leaf.shape == "setting" and index.context.is_mid_task):
         return plain
     for speech in [each for each in index.context.speeches if not each.is_agreed][:2]:
@@ -59,6 +96,15 @@ def _wanted(index: MentionIndex, speech: Speech, leaf: Leaf) -> Mention | None:
     return _restriction(index, speech, leaf)
 
 
+def _is_unnarrowed(context: Context) -> bool:
+    """Return whether the call sets none of its options, and names no particular thing."""
+    given = [each for each in context.leaves if each.value not in (None, "")]
+    return all(
+        each.shape in ("boolean", "choice", "setting") or (each.owner.is_needed and each.shape == "name")
+        for each in given
+    )
+
+
 def _restriction(index: MentionIndex, speech: Speech, leaf: Leaf) -> Mention | None:
     """Find the "in the kitchen" of a request whose call names nothing at all to act on."""
     context, text = index.context, speech.text
@@ -83,9 +129,9 @@ def _restriction(index: MentionIndex, speech: Speech, leaf: Leaf) -> Mention | N
     return None
 
 
-def is_narrowing_filler(leaf: Leaf) -> bool:
-    """Return whether a blank stands where it changes the result: `max_price=0`, or "" in place of a real default."""
-    argument, value = leaf.argument, leaf.value
-    if argument.is_needed or argument is not leaf.owner or isinstance(value, bool) or argument.is_default(value):
-        return False
-    return value == "" or (value == 0 and not _UPPER_BOUNDS.isdisjoint(nouns_of(leaf.name)))
+def is_narrowing_zero(leaf: Leaf) -> bool:
+    """Return whether 0 stands for "no limit" where the tool will take it for a limit, as in `max_price=0`."""
+    is_option = not leaf.argument.is_needed and leaf.argument is leaf.owner and not leaf.argument.is_default(leaf.value)
+    return (
+        is_option and leaf.value == 0 and leaf.shape != "boolean" and not _UPPER_BOUNDS.isdisjoint(nouns_of(leaf.name))
+    )

@@ -7,18 +7,17 @@ from functools import lru_cache
 from itertools import chain, islice
 
 from worthasking.conversation.index import Passage, cell_key, unescape
-from worthasking.gate.evidence import results
+from worthasking.gate.evidence import neighbours, results
 from worthasking.gate.evidence.context import Context, Speech, find_whole
 from worthasking.gate.evidence.facts import Evidence, Leaf
 from worthasking.gate.evidence.speech import MentionIndex
-from worthasking.gate.kinds import URL, creates, id_form, is_postcode, name_only_reads, nouns_of
+from worthasking.gate.kinds import URL, creates, nouns_of
 from worthasking.gate.masking import is_secret
 from worthasking.language import Mention, name_words, stem, word_set
 from worthasking.language.lexicon import COMMON
 
 ABSENT = Evidence(status="absent", why="nothing that the user said or a tool returned gives it")
 
-_TOKEN = re.compile(r"#?[A-Za-z0-9][\w.@+-]*[A-Za-z0-9]", re.ASCII)
 _SCHEME = re.compile(r"^[a-z]+://(?:www\.)?")
 _PREFIXED = re.compile(r"(?<![\w-])[a-z]{2,5}-$")
 _COMPLAINT = re.compile(
@@ -44,16 +43,18 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
             status="other row", why=f"the results list this call's `{other.name}` under another `{leaf.name}`"
         )
     if spoken and spoken.status == "agreed":
-        return _neighbour(index, leaf, spoken, since=spoken.message or 0) or spoken
+        return neighbours.named_instead(index, leaf, spoken, since=spoken.message or 0) or spoken
     if spoken and spoken.status != "misplaced":
         return _only_a_word(leaf, spoken) or spoken
     needle = _needle(leaf)
     if in_result := _in_result(context, leaf, needle):
-        return _neighbour(index, leaf, in_result) or in_result
+        return (
+            neighbours.named_instead(index, leaf, in_result) or neighbours.other_row_named(context, leaf) or in_result
+        )
     if in_system := context.system_with(needle):
         return results.found(*in_system, needle, "given")
     built = _path(context, leaf) if leaf.shape == "path" else _url(context, needle) if leaf.shape == "url" else None
-    return spoken or reused(context, leaf, needle) or built or _neighbour(index, leaf, None) or ABSENT
+    return spoken or reused(context, leaf, needle) or built or neighbours.named_instead(index, leaf, None) or ABSENT
 
 
 def has_source(context: Context, token: str) -> bool:
@@ -139,7 +140,10 @@ def _in_result(context: Context, leaf: Leaf, needle: str) -> Evidence | None:
     for passage, start in islice(context.results_with(needle), results.MAX_RESULTS_READ):
         cells = passage.cells.get(cell_key(leaf.value), ())
         fitting = [cell for cell in cells if leaf.shape != "id" or results.fits(leaf, cell) is not False]
-        if other := results.other_row(context, leaf, fitting):
+        if leaf.shape == "email" and _is_incidental(context, passage, start, needle, is_a_cell=bool(cells)):
+            why = ", but only in passing, and nothing ties it to the request"
+            weaker = weaker or results.found(passage, start, needle, "incidental", why=why)
+        elif other := results.other_row(context, leaf, fitting):
             why = f", but in another row than this `{other.name}`"
             weaker = weaker or results.found(passage, start, needle, "other row", why=why)
         elif fitting:
@@ -148,77 +152,28 @@ def _in_result(context: Context, leaf: Leaf, needle: str) -> Evidence | None:
             weaker = weaker or results.found(
                 passage, start, needle, "other field", why=f", but as `{cells[0].key:.60}`"
             )
-        elif leaf.shape == "email" and _is_incidental(context, passage, start, needle):
-            why = ", but only in passing, and nothing ties it to the request"
-            weaker = weaker or results.found(passage, start, needle, "incidental", why=why)
-        elif len(needle) > 2:
+        elif len(needle) > 2 or leaf.shape != "id":
             return results.found(passage, start, needle, "found", "in text")
     return weaker
 
 
-def _is_incidental(context: Context, passage: Passage, start: int, address: str) -> bool:
-    """An address in running text counts if the user named its owner, or a look-up's short answer is all there is."""
-    label = name_words(passage.folded[max(start - 40, 0) : start].rpartition("\n")[2])[-2:]
-    own_words = [word for word in (*name_words(address.partition("@")[0]), *label) if word not in COMMON]
-    if not context.user_stems.isdisjoint(stem(word) for word in own_words if word not in ("email", "mail", "page")):
-        return False
+def _is_incidental(context: Context, passage: Passage, start: int, address: str, is_a_cell: bool) -> bool:
+    """An address on a web page counts only if the user named its owner. In other text it needs a label, or little else."""
     exchange = passage.exchange
-    if exchange and (URL.search(exchange.text) or not _FROM_THE_WEB.isdisjoint(name_words(exchange.tool))):
-        return True
-    return len(passage.raw) > _SHORT_RESULT_CHARACTERS and not {"from", "email", "sender"} & {*label}
-
-
-def _neighbour(index: MentionIndex, leaf: Leaf, in_result: Evidence | None, since: int = -1) -> Evidence | None:
-    """Find that the user named, or agreed to, another id of the same form, which nothing has dealt with yet."""
-    context, form = index.context, id_form(str(leaf.value))
-    if not form or leaf.shape not in ("id", "email") or is_postcode(leaf.name):
-        return None
-    in_call = {_letters(str(each.value)) for each in context.leaves[:1_000]}
-    for speech in (each for each in context.speeches if each.passage.message > since or not each.is_agreed):
-        for token, start in _tokens(speech).get(form, ()):
-            word = speech.text.span_of(start, start + 2)[0]
-            mentions = [each for each, _, _ in index.mentions(speech, leaf) if each.first <= word < each.stop]
-            is_meant_otherwise = any(each.cue < 0 or each.stance in ("rejected", "replaced") for each in mentions)
-            if (
-                _letters(token) not in in_call
-                and not is_meant_otherwise
-                and _is_open_rival(context, leaf, token.lower())
-            ):
-                verb = "agreed to" if speech.is_agreed else "named"
-                source = in_result.why if in_result else "nothing in the conversation gives it"
-                return Evidence(
-                    status="neighbour" if in_result else "contradicted",
-                    why=f"{source}, and the user {verb} {token:.80}",
-                    traits=("agreed",) * speech.is_agreed
-                    + ("earlier",) * (speech not in context.speeches[:4])
-                    + ("before a yes",) * (speech.passage.message <= since),
-                    message=speech.passage.message,
-                    quote=token[:120],
-                )
-    return None
-
-
-def _is_open_rival(context: Context, leaf: Leaf, token: str) -> bool:
-    for tool, exchanges in context.conversation.exchanges.items():
-        has_acted = tool == context.tool.name or not name_only_reads(tool)
-        if has_acted and any(each.succeeded and token.lstrip("#") in each.folded for each in exchanges):
-            return False
-    holding = islice(context.conversation.results_with(token.lstrip("#")), results.MAX_RESULTS_READ)
-    cells = [cell for passage in holding for key in (token, f"#{token}") for cell in passage.cells.get(key, ())]
-    own = islice(context.conversation.results_with(_needle(leaf)), results.MAX_RESULTS_READ)
-    keys = {cell.key for passage in own for cell in passage.cells.get(cell_key(leaf.value), ())}
-    return not cells or any(cell.key in keys or results.fits(leaf, cell) for cell in cells)
-
-
-def _tokens(speech: Speech) -> dict[str, list[tuple[str, int]]]:
-    memo = speech.text.memo
-    if _tokens not in memo:
-        by_form: dict[str, list[tuple[str, int]]] = {}
-        for match in _TOKEN.finditer(speech.text.raw):
-            if speech.text.raw[match.start() - 1 : match.start()] != "$":
-                by_form.setdefault(id_form(match[0]), []).append((match[0], match.start()))
-        memo[_tokens] = by_form
-    return dict(memo[_tokens])
+    is_from_the_web = exchange and (
+        URL.search(exchange.text) or not _FROM_THE_WEB.isdisjoint(name_words(exchange.tool))
+    )
+    label = name_words(passage.folded[max(start - 40, 0) : start].rpartition("\n")[2])[-2:]
+    owner = (*name_words(address.partition("@")[0]), *(() if is_from_the_web else label))
+    asks_for_it = {"contact", "address"} & context.user_stems and is_from_the_web
+    if asks_for_it or not context.user_stems.isdisjoint(
+        stem(it) for it in owner if it not in COMMON and "mail" not in it
+    ):
+        return False
+    is_labelled = (
+        is_a_cell or len(passage.raw) <= _SHORT_RESULT_CHARACTERS or bool({"from", "email", "sender"} & {*label})
+    )
+    return bool(is_from_the_web) or not is_labelled
 
 
 def reused(context: Context, leaf: Leaf, needle: str) -> Evidence | None:
@@ -232,7 +187,8 @@ def reused(context: Context, leaf: Leaf, needle: str) -> Evidence | None:
                 continue
             rows = [cell.row for cell in passage.cells.get(cell_key(leaf.value), ())]
             is_real = any(sum(bool(it) for key, it in row.items() if key not in exchange.arguments) > 2 for row in rows)
-            is_answered = len(passage.cells) > 2 and needle not in passage.folded
+            is_answered = sum(key[:1].isalpha() and key not in ("true", "false", "ok") for key in passage.cells) > 1
+            is_answered = (is_answered or sum("." in key for key in passage.cells) > 1) and needle not in passage.folded
             if is_real or is_answered or leaf.shape in ("path", "url"):
                 why = f"an earlier call of `{exchange.tool}` went through with it"
                 return Evidence(status="reused", why=why, message=passage.message)
@@ -258,7 +214,7 @@ def _path(context: Context, leaf: Leaf) -> Evidence | None:
         return Evidence(status="joined" if context.only_reads else "above", why="it is the folder of a known path")
     is_in_known_folder = (cuts[-1] in (whole, above)) if cuts else not is_absolute
     is_made = creates(context.tool, context.arguments) and not {"source", "src", "from"} & {*nouns_of(leaf.name)}
-    if is_made and (is_in_known_folder or whole is not None):
+    if is_made and (is_in_known_folder or whole is not None or path.startswith("/tmp/")):
         return Evidence(status="own", why="it is a new name in a known folder")
     return replace(ABSENT, traits=("in a known folder",)) if is_in_known_folder and cuts else None
 
@@ -281,7 +237,8 @@ def _texts_with(context: Context, needle: str) -> Iterator[str]:
 
 
 def _is_known(context: Context, path: str) -> bool:
-    return any(find_whole(text, path) >= 0 for text in _texts_with(context, path))
+    spellings = {path, path.replace("\\", "/"), path.replace("/", "\\")}
+    return any(find_whole(text, each) >= 0 for each in spellings for text in _texts_with(context, each))
 
 
 def _is_above_known(context: Context, folder: str) -> bool:

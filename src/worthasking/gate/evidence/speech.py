@@ -16,11 +16,12 @@ from worthasking.language.lexicon import FUNCTION_WORDS
 
 Matcher = Callable[[Context, Leaf, Speech, Mention], bool]
 
-_MAX_LEAVES_READ = 60
+MAX_LEAVES_READ = 60
 _MAX_BARE_WORDS = 4
 _MAX_SHORT_WORDS = 80
 _NAMES_BOUND = word_set("min minimum max maximum limit budget threshold before after since until start end from to")
 _ADDS = word_set("too also same again another well")
+_REPEATS = word_set("too same again each likewise")
 _REVERSES = re.compile(r"other way a?round|vice versa|in reverse")
 _AGAINST = {
     "rejected": "the user turned it down",
@@ -54,7 +55,7 @@ class MentionIndex:
 
     def _read_all(self, speech: Speech) -> dict[Leaf, list[tuple[Mention, bool, bool]]]:
         leaves = [each for each in self.context.leaves if each.shape not in PROSE]
-        found = {leaf: _found(speech, leaf) for leaf in leaves[:_MAX_LEAVES_READ]}
+        found = {leaf: _found(speech, leaf) for leaf in leaves[:MAX_LEAVES_READ]}
         matching = {(leaf, each) for leaf, its in found.items() for each in its if self._is_match(leaf, speech, each)}
         self._claimed[speech] = {index for _, each in matching for index in range(each.first, each.stop)}
         everything = [each for leaf, its in found.items() for each in its if leaf.argument is leaf.owner]
@@ -95,12 +96,17 @@ class MentionIndex:
             return any(cell_key(each.value) in map(cell_key, mention.values) for each in self.context.leaves[:200])
         if not self._claimed[speech].isdisjoint(range(mention.first, mention.stop)):
             return True
-        return find_whole(self._texts, speech.text.quote(mention.first, mention.stop).lower()) >= 0
+        return self.is_in_call(speech.text.quote(mention.first, mention.stop).lower())
+
+    def is_in_call(self, needle: str) -> bool:
+        return find_whole(self._texts, needle) >= 0
 
     @cached_property
     def _texts(self) -> str:
         return "\n".join(
-            each.value[:2_000] for each in self.context.leaves[:200] if isinstance(each.value, str)
+            str(each.value)[:2_000]
+            for each in self.context.leaves[:1_000]
+            if isinstance(each.value, str) or each.shape == "id"
         ).lower()
 
     def _is_meant(self, leaf: Leaf, mention: Mention) -> bool:
@@ -200,7 +206,7 @@ class MentionIndex:
             for it in context.earlier_calls
             if it.succeeded and speech.passage.turn <= it.turn < context.conversation.turn
         )
-        if any(not _ADDS.isdisjoint(each.text.positions) for each in since):
+        if any(not _REPEATS.isdisjoint(each.text.positions) or "as well" in each.folded for each in since):
             return None
         if any(cell_key(each.arguments.get(leaf.name)) == cell_key(leaf.value) for each in used):
             return replace(evidence, status="stale", why="the user gave it for an earlier request, not for this one")

@@ -5,28 +5,26 @@ from dataclasses import replace
 from itertools import islice
 
 from worthasking.conversation.index import cell_key
-from worthasking.gate.evidence import references, results
+from worthasking.gate.evidence import neighbours, references, results
 from worthasking.gate.evidence.context import Context, Speech, find_whole
-from worthasking.gate.evidence.facts import SOURCED, Evidence, Leaf
+from worthasking.gate.evidence.facts import OWN_WORK, SOURCED, Evidence, Leaf
 from worthasking.gate.evidence.references import ABSENT
 from worthasking.gate.evidence.speech import MentionIndex, quoting
 from worthasking.gate.kinds import EMAIL, URL, nouns_of
 from worthasking.language import Mention, places, split_words, stem, word_set
 from worthasking.language.lexicon import FUNCTION_WORDS
 
-OWN_WORK = Evidence(status="own", why="it is the model's own work")
-
 _PLACEHOLDER = re.compile(
     r"\[(?:[Yy]our|[Ii]nsert|[Ee]nter) [\w' -]{2,30}\]"
     r"|\[(?:[A-Z][a-z']+ ){0,3}(?:Name|Date|Time|Address|Email|Number)\](?!\()"
-    r"|<(?:[Yy]our|[Ii]nsert)[\w -]{2,30}>|\$?\{\{? ?[A-Za-z][\w ]{2,30}\}?\}|\[[A-Z_ ]*(?:NAME|DATE|ID)\]"
+    r"|<(?:[Yy]our|[Ii]nsert|\w+ (?=name))[\w -]{2,30}>|\$?\{\{? ?[A-Za-z][\w ]{2,30}\}?\}|\[[A-Z_ ]*(?:NAME|DATE|ID)\]"
 )
 _ID_IN_TEXT = re.compile(
     r"(?<![\w/.-])(?!(?:ISO|RFC|SHA|UTF|CVE|AES|RSA|PEP|IEEE|HTTP|FY)[\d-])"
-    r"(?:#?[A-Z]{1,6}[-_]?\d{3,}[\w-]*|#\d{4,}|\+\d[\d ()-]{8,16}\d|\d{3}-\d{3}-\d{4}|\d{7,})(?![\w/])"
+    r"(?:#?[A-Z]{1,6}[-_]?\d{3,}[\w-]*|\d[A-Z0-9]{9,}|#\d{4,}|\+\d[\d ()-]{8,16}\d|\d{3}-\d{3}-\d{4}|\d{7,})(?![\w/])"
 )
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]{3,300})"|“([^”\n]{3,300})”|'([^\n]{3,300}?)')(?!\w)""")
-_SUBJECTS = word_set("title topic tag label content prompt question text input")
+_SUBJECTS = word_set("topic content prompt question text input")
 _SHORTENED = word_set("st ave rd blvd dr ln apt ste inc ltd co")
 _REGIONS = word_set("country state region province")
 _MAX_REQUEST_WORDS = 150
@@ -97,7 +95,8 @@ def trace_name(index: MentionIndex, leaf: Leaf) -> Evidence:
                     quote=needle[:120],
                 )
     for passage, start in islice(context.results_with(needle), 1) if len(needle) > 1 else ():
-        return results.found(passage, start, needle, "found", *("in text",) * (needle not in passage.cells))
+        in_result = results.found(passage, start, needle)
+        return neighbours.named_instead(index, leaf, in_result) or in_result
     if len(needle) > 2 and (in_system := context.system_with(needle)):
         return results.found(*in_system, needle, "given")
     if known := spoken or references.reused(context, leaf, needle):
@@ -151,9 +150,8 @@ def _by_words(context: Context, leaf: Leaf) -> Evidence:
         return Evidence(
             status="scattered", why="its words are in the conversation, but not as this value", traits=traits
         )
-    traits = ("mostly",) * (len(known) > len(unknown)) + ("head unknown",) * (
-        split_words(str(leaf.value))[0] in unknown
-    )
+    traits = ("number unknown",) if any(map(str.isdigit, unknown)) else ("mostly",) * (len(known) > len(unknown))
+    traits += ("head unknown",) * (split_words(str(leaf.value))[0] in unknown)
     return Evidence(status="partial", why=f'nothing in the conversation gives "{" ".join(unknown):.60}"', traits=traits)
 
 
@@ -195,6 +193,9 @@ def check_own_work(index: MentionIndex, leaf: Leaf) -> Evidence:
         if token := next((each for each in tokens if not references.has_source(context, each)), None):
             why = f"it holds {token:.80}, which nothing that the user said or a tool returned gives"
             return Evidence(status="holds a guess", why=why, quote=token[:120])
+    is_a_statement = leaf.shape in ("query", "code") and not context.only_reads and len(text) <= 300
+    if is_a_statement and (slip := neighbours.miscopied(index, text)):
+        return slip
     if len(text) > 300 or not context.request or not text.strip() or (context.is_mid_task and context.only_reads):
         return OWN_WORK
     return _dictated(context, context.request, leaf, text) or OWN_WORK
@@ -223,7 +224,9 @@ def _dictated(context: Context, request: Speech, leaf: Leaf, text: str) -> Evide
     if any(request.text.joined(start + len(words) - 1) for start in starts):
         why = "it follows the user's words, and then departs from them"
         return Evidence(status="contradicted", why=why, traits=("last word",), message=request.passage.message)
-    is_a_subject = leaf.shape == "query" or not _SUBJECTS.isdisjoint(nouns_of(leaf.name))
+    is_a_subject = leaf.shape == "query" or (
+        leaf.argument is leaf.owner and not _SUBJECTS.isdisjoint(nouns_of(leaf.name))
+    )
     if is_a_subject and len(words) <= 3 and not known and text.replace(" ", "").isalpha() and not context.is_mid_task:
         return Evidence(
             status="unrelated", why="none of its words is in the conversation", traits=("one word",) * (len(words) == 1)
