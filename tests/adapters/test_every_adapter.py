@@ -133,12 +133,18 @@ def test_a_guess_is_asked_about_and_the_model_learns_the_correction(any_mode):
 
 
 def test_a_call_that_fails_validation_is_asked_about(any_mode):
-    agent = any_mode([[("refund", {"method": "cheque"})]])
-    question = agent.start("I want a refund.")
-    assert set(question.variables) == {"order_id", "method"}
+    agent = any_mode([[("refund", {"order_id": "B-77"})]])
+    question = agent.start("I want a refund of order B-77.")
+    assert set(question.variables) == {"method"}
     assert set(question.options["method"]) == {"card", "voucher"}
-    assert agent.reply(question.id, {"order_id": "B-77", "method": "voucher"}) is None
+    assert agent.reply(question.id, {"method": "voucher"}) is None
     assert agent.runs == [("refund", "B-77", "voucher")]
+
+
+def test_a_missing_id_that_another_tool_can_find_goes_to_the_model(any_mode):
+    agent = any_mode([[("refund", {"method": "card"})]])
+    assert agent.start("I want a refund to my card.") is None
+    assert not agent.runs and "Get it with a tool" in agent.seen[0]
 
 
 def test_parallel_calls_ask_once_and_none_runs_before_the_answer(any_mode):

@@ -17,8 +17,8 @@ UNREAD = (
     "hotels in DC",
     "first name Ada",
     "a forecast for Lisbon, starting on Friday",
-    "weather in Lyon, France",
-    "play Hello by Adele",
+    "a table at Lark Creek",
+    "tag it red",
     "buy AAPL and sell TSLA",
 )
 

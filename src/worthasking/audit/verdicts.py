@@ -10,6 +10,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from worthasking.audit.logs import MAX_FAULTS_NAMED, LoggedCall, Skipped, Transcript, decoded
+from worthasking.conversation.index import forget_conversation
 from worthasking.conversation.messages import Part
 from worthasking.core.saved import SavedInquiry
 from worthasking.core.steps import Abstain, Ask
@@ -75,6 +76,7 @@ def judge(batch: Iterable[tuple[int, Transcript]], profile: Profile | None) -> V
                 where = {"conversation": conversation, "call_id": part.call_id or None, "place": transcript.place}
                 verdicts.findings += (where | each for each in excerpts.findings(call, inquiry))
                 verdicts.undated += call.time is None and any(each.shape == "date" for each in _held(inquiry))
+        forget_conversation(transcript.parts)
     return verdicts
 
 

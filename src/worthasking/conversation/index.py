@@ -284,6 +284,12 @@ def read_conversation(messages: Iterable[Any] | str) -> Conversation:
     return conversation
 
 
+def forget_conversation(messages: Sequence[Any]) -> None:
+    """Drop what was kept of a conversation that has ended."""
+    with _entries_lock:
+        _entries[:] = [each for each in _entries if not messages or each.first is not messages[0]]
+
+
 def _longest_known(fields: list[Any]) -> tuple[_Entry, Conversation]:
     """Return the latest entry that these messages continue or, failing that, the one that they share most with."""
     best = _Entry([], []), Conversation()

@@ -22,6 +22,7 @@ from worthasking.language.lexicon import COMMON, FUNCTION_WORDS
 
 _MAX_FIELD_CHARACTERS = 200
 _RESERVATION = re.compile(r"\bbut\b|\b(?:don['’]?t|do not) (?:send|pay|book|do|run|go|cancel|delete)|\blet me\b")
+_WHEN = word_set("tomorrow later first")
 _HANDS_OVER = word_set("number id code total pay charge refund")
 _PLAIN_WORDS = COMMON | FUNCTION_WORDS | word_set("password key don't can't won't need reset share safe")
 _CODE = re.compile(r"\b(?:IATA|ISO|ticker|[Ll]etter code)\b")
@@ -68,7 +69,9 @@ def is_plain(plan: Plan, step: Ask, reply: str, readings: Mapping[str, Reading])
     It has no reservation, and nothing beside each value says that it is of something else: "call me on 5551234".
     """
     text, given = Text(reply), {name: it.value for name, it in readings.items() if it.kind == "value"}
-    if text.matches(STALLS) or text.matches(CONDITIONS) or _RESERVATION.search(reply.lower()):
+    gives_a_day = any(plan.findings[name].shape == "date" for name in given)
+    conditions = [first for first, _ in text.matches(CONDITIONS) if not (gives_a_day and text.words[first] in _WHEN)]
+    if conditions or text.matches(STALLS) or _RESERVATION.search(reply.lower()):
         return False
     descriptions = " ".join(f"{each.name} {each.description}" for each in plan.arguments.values())
     expected = {*map(stem, name_words(f"{step.text} {descriptions} {plan.call.tool} {given} {plan.call.proposed}"))}

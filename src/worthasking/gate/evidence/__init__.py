@@ -16,7 +16,7 @@ from worthasking.core.variables import value_key
 from worthasking.gate.arguments import Argument, Unfit
 from worthasking.gate.evidence import consent, moments, numbers, omissions, references, words
 from worthasking.gate.evidence.context import Context, Speech, find_whole
-from worthasking.gate.evidence.facts import DEFAULTS, LACKING, PROSE, SOURCED, Evidence, Leaf
+from worthasking.gate.evidence.facts import LACKING, PROSE, SOURCED, Evidence, Leaf
 from worthasking.gate.evidence.speech import MAX_LEAVES_READ, Matcher, MentionIndex
 from worthasking.gate.kinds import GIVES_EXAMPLES, KIND_OF, Kind, description_of, listed_in_words, shape_of
 from worthasking.language import CURRENCIES, Field, Mention

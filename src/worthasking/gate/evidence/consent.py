@@ -11,6 +11,7 @@ from worthasking.language.lexicon import COMMON
 from worthasking.replies import read_reply
 
 _STOPS = word_set("stop mind nevermind forget abort quit enough")
+_ASKS_FOR_A_VALUE = word_set("what which who whom when where how")
 _MAX_STOP_WORDS = 12
 _MAX_HESITATION_WORDS = 4
 
@@ -27,9 +28,14 @@ def why_withdrawn(context: Context) -> str:
     may_stop = (
         len(text.words) <= _MAX_STOP_WORDS and not _STOPS.isdisjoint(text.words) and tool_stems.isdisjoint(text.stems)
     )
-    if may_stop and read_reply(text.raw, ["yes", "no"]).kind == "cancel":
+    answers_this = _asks_about_the_call(request, tool_stems, values)
+    if (
+        may_stop
+        and (answers_this or not _declines_an_offer(request))
+        and read_reply(text.raw, ["yes", "no"]).kind == "cancel"
+    ):
         return "The user has called the request off."
-    if not _asks_about_the_call(request, tool_stems, values) or (agrees := read_agreement(text)):
+    if not answers_this or (agrees := read_agreement(text)):
         return ""
     is_hesitant = len(text.words) <= _MAX_HESITATION_WORDS and (COMMON.issuperset(text.words) or text.asks(0))
     is_hesitant = is_hesitant and tool_stems.isdisjoint(text.stems) and not text.numbers
@@ -37,6 +43,12 @@ def why_withdrawn(context: Context) -> str:
     if is_bare_no or is_hesitant or text.matches(STALLS) or text.matches(CONDITIONS):
         return "The user was asked to confirm this, and has not."
     return ""
+
+
+def _declines_an_offer(request: Speech) -> bool:
+    """After "Want a receipt?", the reply "no, never mind" turns down the receipt, and leaves the payment."""
+    is_offer = "?" in request.question.raw and _ASKS_FOR_A_VALUE.isdisjoint(request.question.words)
+    return is_offer and "no" in request.text.words[:1]
 
 
 def _asks_about_the_call(request: Speech, tool_stems: set[str], values: list[str]) -> bool:
@@ -62,7 +74,7 @@ def after_a_hold(index: MentionIndex, leaf: Leaf, evidence: Evidence) -> Evidenc
 
 
 def _shows(index: MentionIndex, leaf: Leaf, proposal: Speech) -> bool:
-    """An id or a number must stand in what was agreed to. Other values may be put in words that the gate cannot read."""
+    """An id or a number must stand in what was agreed to. Other values may be in words that are not read."""
     is_there = any(is_match for _, is_match, _ in index.mentions(proposal, leaf))
     if is_there or (leaf.value is not None and find_whole(proposal.folded, cell_key(leaf.value).lstrip("#")) >= 0):
         return True

@@ -132,9 +132,8 @@ def miscopied(index: MentionIndex, text: str) -> Evidence | None:
         slips = (
             it for it in own if abs(len(it) - len(token)) < 2 and 0 < OSA.distance(it, token) <= 1 + len(token) // 12
         )
-        if not index.is_in_call(token.lower()) and (slip := next(slips, None)):
-            if not any(find_whole(each.folded, slip.lower()) >= 0 for each in context.speeches):
-                return Evidence(
-                    status="contradicted", why=f"it holds {slip:.80}, and the user said {token:.80}", traits=("slip",)
-                )
+        slip = None if index.is_in_call(token.lower()) else next(slips, None)
+        if slip and not any(find_whole(each.folded, slip.lower()) >= 0 for each in context.speeches):
+            why = f"it holds {slip:.80}, and the user said {token:.80}"
+            return Evidence(status="contradicted", why=why, traits=("slip",))
     return None

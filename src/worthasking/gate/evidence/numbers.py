@@ -22,7 +22,8 @@ from worthasking.language.lexicon import COMMON
 _NUMBER = re.compile(r"(?<![\w.:/-])\d{1,12}(?:,\d{3})*(?:\.\d+)?(?![\w:/-]|\.\d)")
 _FACTORS = {"half": 1 / 2, "halve": 1 / 2, "third": 1 / 3, "quarter": 1 / 4, "double": 2.0, "twice": 2.0, "triple": 3.0}
 _OPERATOR = re.compile(
-    r"(?:%|percent) (?:of|tip|off)\b|\b(?:split|divided?|minus|plus|deduct|(?:third|quarter)s of)\b|\d ?/h|\d (?:an|per) hour|\d each"
+    r"(?:%|percent) (?:of|tip|off)\b|\b(?:split|divided?|minus|plus|deduct|(?:third|quarter)s of)\b"
+    r"|\d ?/h|\d (?:an|per) hour|\d each"
 )
 _RATES = word_set("price rate unit limit budget")
 _FEW_ROWS = 3

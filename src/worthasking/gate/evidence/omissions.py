@@ -54,7 +54,8 @@ def check(index: MentionIndex, leaf: Leaf) -> Evidence:
     ):
         request = index.context.request
         if request and not index.context.only_reads and (qualifier := _QUALIFIES.search(request.folded)):
-            why = f'the call leaves it out, and nothing in it narrows it to "{request.text.raw[qualifier.start() :][:60]}"'
+            limit = request.text.raw[qualifier.start() :][:60]
+            why = f'the call leaves it out, and nothing in it narrows it to "{limit}"'
             return Evidence(status="left out", why=why, traits=("qualified",), message=request.passage.message)
     if leaf.shape in PROSE or (leaf.shape == "setting" and index.context.is_mid_task):
         return plain

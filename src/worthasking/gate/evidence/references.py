@@ -158,7 +158,7 @@ def _in_result(context: Context, leaf: Leaf, needle: str) -> Evidence | None:
 
 
 def _is_incidental(context: Context, passage: Passage, start: int, address: str, is_a_cell: bool) -> bool:
-    """An address on a web page counts only if the user named its owner. In other text it needs a label, or little else."""
+    """An address on a web page counts if the user named its owner. In other text it needs a label, or little else."""
     exchange = passage.exchange
     is_from_the_web = exchange and (
         URL.search(exchange.text) or not _FROM_THE_WEB.isdisjoint(name_words(exchange.tool))
