@@ -168,3 +168,15 @@ def test_only_a_default_that_the_model_chose_to_write_joins_a_question():
     assert inquiry.next().variables == ("origin", "cabin")
     inquiry.reply(inquiry.next().id, "From Boston")
     assert (inquiry.next().values, inquiry.spent) == (FLIGHT | {"cabin": "economy"}, 24 + 4)
+
+
+def test_a_missing_setting_of_the_models_own_is_not_put_to_the_user():
+    tool = schema(command={"type": "string"}, security_risk=["LOW", "MEDIUM", "HIGH"])
+    assert wa.Gate(tool).inquire({"command": "ls"}, "Fix the bug.").remedy == "return"
+
+
+@pytest.mark.parametrize(("amount", "runs"), [(345, True), (346, False)])
+def test_an_amount_in_the_middle_of_a_long_message_is_found(amount, runs):
+    filler = "The parcel was late again and nobody answered. " * 120
+    gate = wa.Gate(schema(amount={"type": "number"}))
+    assert (gate.inquire({"amount": amount}, f"{filler}Please refund $345. {filler}").remedy == "run") == runs

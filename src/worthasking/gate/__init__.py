@@ -1,6 +1,7 @@
 """The gate between a tool call that a model proposes and the tool.
 
-A call goes through three steps, and `Gate.call` in `gate.py` shows them in a row.
+`Gate.call` in `gate.py` opens an inquiry, runs it to its end, and executes the result. A verdict takes three steps, of
+which `proposal.examine` does the first two, and `policy.decide` the third each time the inquiry is asked for a step.
 
 1. Evidence. `arguments.py` lays the call out flat, `kinds.py` says what kind of value each argument holds, and
    `evidence/` looks for where it came from. These are facts, with no verdict.

@@ -87,6 +87,8 @@ class SavedCall(pydantic.BaseModel):
 def saved_call(saved: SavedInquiry, call: Argument | None = None) -> SavedCall:
     """Return the call of a saved inquiry. `call` is the tool's, without which version 1 gives no findings."""
     data = saved.context.get(CONTEXT_KEY)
+    if isinstance(data, dict) and isinstance(data.get("version"), int) and data["version"] > VERSION:
+        raise InputError("A later release saved this inquiry. Upgrade worthasking.")
     try:
         if isinstance(data, dict) and data.get("version") == 1:
             data = _from_version_1(data, call)

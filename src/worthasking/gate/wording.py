@@ -67,7 +67,8 @@ def can_ask(config: Config, call: SavedCall, finding: Finding, argument: Argumen
         return False
     is_worded = isinstance(config.wording, Mapping) and argument.name in config.wording
     is_priced = config.is_priced(argument) and bool(argument.choices)
-    return is_worded or (bool(_question(argument)) and (finding.kind != "own" or is_priced or finding.value is None))
+    lacks_words = finding.value is None and finding.shape in ("text", "message", "query")
+    return is_worded or (bool(_question(argument)) and (finding.kind != "own" or is_priced or lacks_words))
 
 
 def ask(config: Config, step: Ask, arguments: Sequence[Argument], numbered: bool, is_repeat: bool) -> Ask:

@@ -137,6 +137,8 @@ def _trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     evidence = _BY_SHAPE[leaf.shape][1](index, leaf)
     if evidence.status in SOURCED or evidence.status == "unwanted":
         return evidence
+    if evidence.status == "absent" and leaf.shape in ("number", "date") and context.skimmed(cell_key(value)):
+        return Evidence(status="said", why="the user's long message has it")
     if omissions.is_narrowing_zero(leaf):
         return omissions.FILLER
     if not (argument.is_default(value) or value_key(value) == value_key(argument.schema.get("default"))):

@@ -148,6 +148,12 @@ class Context:
         has_just_held = any(each.record.get("held") in ("asked", "returned") for each in since)
         return self.is_english and not has_just_held
 
+    def skimmed(self, needle: str) -> bool:
+        """Return whether a message too long to be read in full has this text. Two digits could be there by chance."""
+        long = (each for each in self.conversation.users[-4:] if len(each.raw) > _MAX_READ_CHARACTERS)
+        unread = (each.folded[_MAX_READ_CHARACTERS // 2 : -_MAX_READ_CHARACTERS // 2] for each in long)
+        return len(needle) > 2 and any(find_whole(each, needle) >= 0 for each in unread)
+
     @cached_property
     def was_held(self) -> Exchange | None:
         """The last time that this very call was held."""
