@@ -224,3 +224,8 @@ def test_on_recorded_traffic_it_gives_exactly_the_gates_verdicts(outside_data):
                 held = found.setdefault(key, (each["remedy"], {}))[1]
                 held |= {each["argument"]: each["chance"]} if each["argument"] else {}
         assert (audit.calls, found) == (calls, expected)
+
+
+def test_a_result_of_version_1_opens_as_a_page(cli):
+    assert cli("report", FIXTURES / "audit_v1.json", "-o", "page.html").code == 0
+    assert "accounts@example.com" in Path("page.html").read_text("utf-8")

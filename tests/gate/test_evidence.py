@@ -124,3 +124,17 @@ def test_a_time_with_no_zone_is_in_the_zone_that_the_system_prompt_names():
     gate, messages = wa.Gate(schema(start="string")), [system("The user is in Asia/Tokyo."), user("tomorrow at 3pm")]
     starts = ("2027-03-02T06:00:00Z", "2027-03-02T15:00:00+09:00", "2027-03-02T15:00:00Z")
     assert [gate.inquire({"start": it}, messages, today=TODAY).remedy for it in starts] == ["run", "run", "return"]
+
+
+@pytest.mark.parametrize(
+    ("said", "right", "wrong"),
+    [
+        ("Pay 1.5M", 1_500_000, 1.5),
+        ("Pay 1 500 euros", 1_500, 500),
+        ("Pay 12 000", 12_000, 12),
+        ("Pay €2 300.50", 2_300.5, 2),
+    ],
+)
+def test_a_part_of_a_written_sum_does_not_run(said, right, wrong):
+    remedies = [inquire(case("pay", {"amount": each}, said)).remedy == "run" for each in (right, wrong)]
+    assert remedies == [True, False]

@@ -73,6 +73,9 @@ _MEASURES: tuple[dict[str, float], ...] = (
 _ORDINAL = re.compile(r"([0-9]{1,9})(?:st|nd|rd|th)")
 _IN_DIGITS = re.compile(r"([0-9]+(?:\.[0-9]+)?)(st|nd|rd|th)?")
 _PLAIN = re.compile(r"[0-9]*\.?[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?")
+_GROUP = re.compile(r"[0-9]{3}(?:\.[0-9]{1,2})?")
+_GROUP_SPACES = (" ", "\xa0", "\u202f")
+_AFTER_A_SUM = word_set("dollars euros pounds rupees usd eur gbp")
 _DECIMAL_COMMA = re.compile(r"[0-9]+(?:,[0-9]+)?|[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?")
 _DECIMAL_POINT_SCRIPT = re.compile(rf"[{UNSPACED}\u0590-\u05ff\u0900-\u0dff]")
 _MINUS = re.compile(r"(?:^|[\s(\[=:,])[-−][$€£]?$")
@@ -95,7 +98,7 @@ def find_numbers(text: Words) -> list[Number]:
         if not (word in _STARTERS or word[:1].isdigit() or word[:1] == ".") or (found and index < found[-1].stop):
             continue
         if number := _number_at(text, index, has_decimal_point):
-            number = _with_unit(text, _scaled(text, number))
+            number = _with_unit(text, _scaled(text, _grouped(text, number)))
             if found and (total := _summed(text, found[-1], number)):
                 found[-1] = total
             else:
@@ -210,17 +213,34 @@ def _spelled(text: Words, first: int) -> Number | None:
     return Quantity(first, end, (value,), weak=weak, unit="ordinal" if digits[2] else "")
 
 
+def _grouped(text: Words, number: Number) -> Number:
+    """Read on through the spaces of "12 000" and "1 500 euros", but not those of "2 100 W bulbs" or a phone number."""
+    first, stop = number.first, number.stop
+    if not (text.words[first].isascii() and text.words[first].isdigit() and len(text.words[first]) <= 3):
+        return number
+    while stop < first + 5 and text.gaps[stop] in _GROUP_SPACES and _GROUP.fullmatch(text.at(stop)):
+        stop += 1
+    beside = {text.gaps[first].rstrip(" ")[-1:], text.gaps[stop].lstrip()[:1]}
+    is_money = not beside.isdisjoint(_CURRENCY_OF) or text.joined(stop) in _AFTER_A_SUM
+    if stop == number.stop or not (is_money or text.words[stop - 1] == "000"):
+        return number
+    size = simplest(float("".join(text.words[first:stop])))
+    return replace(number, stop=stop, values=(-size if number.values[0] < 0 else size,))
+
+
 def _and_a_half(text: Words, index: int) -> bool:
     return text.words[index : index + 3] == ["and", "a", "half"]
 
 
 def _scaled(text: Words, number: Number) -> Number:
-    """Read on through "and a half thousand", "million and a half" and the "m" of "$2m"."""
+    """Read on through "and a half thousand", "million and a half" and the "m" of "$2m" or "1.5M"."""
     stop, extra, scale = number.stop, 0.0, 1
     if _and_a_half(text, stop):
         stop, extra = stop + 3, 0.5 * _SCALES.get(text.words[stop - 1], 1)
-    is_money = text.gaps[number.first][-1:] in _CURRENCY_OF
-    while scale < 10**12 and (size := _SCALES.get(word := text.joined(stop), 10**6 * (is_money and word == "m"))):
+    is_millions = text.gaps[number.first][-1:] in _CURRENCY_OF or (
+        text.typed[stop : stop + 1] == ["M"] and not text.gaps[stop]
+    )
+    while scale < 10**12 and (size := _SCALES.get(word := text.joined(stop), 10**6 * (is_millions and word == "m"))):
         stop, scale = stop + 1, scale * size
     if number.unit or stop == number.stop:
         return number
