@@ -78,13 +78,14 @@ _CONVENTIONS = word_set("primary default me self main master origin head latest"
 _SLUG = re.compile(r"[a-z0-9]+(?:[-_/][a-z0-9]+)+")
 _ACTIONS = ("command", "action", "operation", "op")
 _OWN_LISTS = word_set("todo todos plan steps task_list")
-_EMPTY_NOUNS = word_set("name number no num code value list string new old from to ms sec second px")
+_EMPTY_NOUNS = word_set("name number no num code value list string new old from to m sec second px")
 READS = word_set(
     """get list search find read fetch query look lookup retrieve view show display describe check count calculate
     compute convert estimate compare analyze analyse summarize summarise extract browse inspect validate verify think
     ls cat grep glob tail head diff status log info stat translate geocode predict recommend suggest explore
     preview select"""
 )
+UPDATES = word_set("update edit modify patch set")
 _CREATES = word_set("create write save make mkdir touch new add generate export download copy cp move mv rename output")
 WRITES = _CREATES | word_set(
     """set update edit modify change delete remove rm drop cancel send post put submit pay transfer refund book reserve

@@ -12,7 +12,7 @@ from worthasking.gate.evidence import results
 from worthasking.gate.evidence.context import Context, Speech, find_whole
 from worthasking.gate.evidence.facts import Evidence, Leaf
 from worthasking.gate.evidence.speech import MentionIndex
-from worthasking.gate.kinds import destroys, id_form, is_postcode, name_only_reads, nouns_of
+from worthasking.gate.kinds import UPDATES, destroys, id_form, is_postcode, name_only_reads, nouns_of
 from worthasking.language import name_words, stem
 from worthasking.language.lexicon import COMMON, FUNCTION_WORDS
 
@@ -27,7 +27,8 @@ def named_instead(index: MentionIndex, leaf: Leaf, source: Evidence | None, sinc
     """
     context, form = index.context, id_form(str(leaf.value)) if leaf.shape in ("id", "email") else ""
     is_strict = not context.only_reads and (leaf.shape != "path" or destroys(context.tool.name))
-    column = _column(context, leaf) if source and is_strict and since < 0 else set()
+    may_drop_one = leaf.argument is not leaf.owner and not UPDATES.isdisjoint(name_words(context.tool.name))
+    column = _column(context, leaf) if source and is_strict and since < 0 and not may_drop_one else set()
     if is_postcode(leaf.name) or not (form or column):
         return None
     for speech in (each for each in context.speeches if each.passage.message > since or not each.is_agreed):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from worthasking.conversation.index import Passage, cell_key
-from worthasking.gate.evidence import results
+from worthasking.gate.evidence import neighbours, results
 from worthasking.gate.evidence.context import Context, Speech
 from worthasking.gate.evidence.facts import Evidence, Leaf
 from worthasking.gate.evidence.references import ABSENT
@@ -56,7 +56,8 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
     )
     rival = index.rival(leaf)
     if in_result and in_result.status == "found" and not (rival and rival[1].cue == 2):
-        return _operand(index, leaf, number, in_result) or in_result
+        other = None if results.is_money(leaf.name) else neighbours.named_instead(index, leaf, in_result)
+        return other or _operand(index, leaf, number, in_result) or in_result
     if derived := _derived(context, leaf, number):
         return derived
     traits = ("one",) * (number == 1) + ("zero",) * (number == 0) + ("money",) * results.is_money(leaf.name)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from worthasking.gate.evidence.context import Context, Speech
 from worthasking.gate.evidence.facts import OWN_WORK, PROSE, Evidence, Leaf
 from worthasking.gate.evidence.speech import MentionIndex, quoting
-from worthasking.gate.kinds import KIND_OF, nouns_of
+from worthasking.gate.kinds import KIND_OF, UPDATES, nouns_of
 from worthasking.language import Mention, name_words, stem, word_set
 
 MISSING = Evidence(status="missing", why="it is required, and the call has no value for it")
@@ -14,7 +14,6 @@ FILLER = Evidence(status="filler", why="nobody gave it, and as a blank it would 
 DEFAULT = Evidence(status="default", why="nobody mentioned it, so the default stands")
 
 _UPPER_BOUNDS = word_set("max maximum limit budget to end before until under")
-_UPDATES = word_set("update edit modify patch set")
 _CLEARS = frozenset(map(stem, ("clear", "remove", "delete", "empty", "blank", "reset")))
 _QUALIFIES = re.compile(
     r"\b(?:where|whose|that (?:are|have|start|end)|(?:older|newer|more|less) than|starting with|only)\b"
@@ -34,7 +33,7 @@ def check_blank(index: MentionIndex, leaf: Leaf) -> Evidence:
         )
         return OWN_WORK if KIND_OF[leaf.shape] == "own" else blank
     wipes = (
-        argument.default is None and not _UPDATES.isdisjoint(name_words(context.tool.name)) and not context.only_reads
+        argument.default is None and not UPDATES.isdisjoint(name_words(context.tool.name)) and not context.only_reads
     )
     wipes = wipes and _CLEARS.isdisjoint(context.user_stems)
     if written in ("", []) and not argument.is_needed and (wipes or not argument.is_default(written)):

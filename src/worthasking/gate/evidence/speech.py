@@ -21,6 +21,7 @@ _MAX_BARE_WORDS = 4
 _MAX_SHORT_WORDS = 80
 _NAMES_BOUND = word_set("min minimum max maximum limit budget threshold before after since until start end from to")
 _ADDS = word_set("too also same again another well")
+_REPORTS_DONE = re.compile(r"(?:\w+[,.!] )?(?:all |that['’]s |it['’]s )?(?:done|sent|paid)(?:[,.!]|$)", re.IGNORECASE)
 _REPEATS = word_set("too same again each likewise")
 _REVERSES = re.compile(r"other way a?round|vice versa|in reverse")
 _AGAINST = {
@@ -208,7 +209,8 @@ class MentionIndex:
         )
         if any(not _REPEATS.isdisjoint(each.text.positions) or "as well" in each.folded for each in since):
             return None
-        if any(cell_key(each.arguments.get(leaf.name)) == cell_key(leaf.value) for each in used):
+        was_used = any(cell_key(each.arguments.get(leaf.name)) == cell_key(leaf.value) for each in used)
+        if was_used or (not context.has_used_tools and any(_REPORTS_DONE.match(it.passage.prompt) for it in since)):
             return replace(evidence, status="stale", why="the user gave it for an earlier request, not for this one")
         return None
 
