@@ -533,6 +533,7 @@ KINDS = [
     case("pay", {"amount": 50}, "Pay Raj 25% of the $200"),
     case("wire", {"to": "Ben", "sum": 75}, ["Wire Ana $75", "Done, sent.", "Now pay Ben"], "sum"),
     case("wire", {"to": "Ben", "sum": 75}, ["Wire $75", "To whom?", "Ben"]),
+    case("follow", {"who": "@TeaShop"}, "Follow the account TeaShop"),
     case("shell", {"command": "rg TODO", "timeout_ms": 120_000}, "find the todos"),
     case(
         "close_issue",

@@ -68,7 +68,7 @@ def has_source(context: Context, token: str) -> bool:
 
 
 def _needle(leaf: Leaf) -> str:
-    folded = unescape(cell_key(leaf.value))
+    folded = unescape(cell_key(leaf.value)).removeprefix("@")  # a handle is typed with or without it
     return (_SCHEME.sub("", folded) if leaf.shape == "url" else folded).removeprefix("./").rstrip("/") or folded
 
 
