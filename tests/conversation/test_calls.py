@@ -24,7 +24,7 @@ def test_openai():
     reasons = typing.get_args(Choice.model_fields["finish_reason"].annotation)
     assert finished(reasons, completion) == {"stop", "tool_calls", "function_call"}
     statuses = typing.get_args(ResponseStatus)
-    assert finished(statuses, lambda status: {"status": status}) == {"completed", "in_progress", "queued"}
+    assert finished(statuses, lambda status: {"status": status}) == {"completed"}
 
 
 def test_anthropic():

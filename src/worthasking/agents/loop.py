@@ -94,7 +94,7 @@ class Toolbox:
         response: the provider's whole response. If it was cut off or refused, none of its calls runs.
 
         A tool's exception is raised, with `tool_results`: messages that answer every call, the finished ones included.
-        Append those, or call again with the same messages, which runs only the calls that had not finished. If the calls
+        Append those, or call again with the same messages, which runs only the calls that had not finished. If they
         have no ids, as Gemini's may not, only the same last message object counts as a retry, and not a copy of it.
         """
         return run_sync(self._call(messages, ask, response, today, reject_awaitable))

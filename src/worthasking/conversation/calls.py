@@ -17,7 +17,7 @@ _UNFINISHED = {
     reason: cause
     for cause, reasons in {
         "was cut off": "length max_tokens model_context_window_exceeded incomplete cancelled continuation "
-        "model_length abort in_progress insufficient_system_resource",
+        "model_length abort in_progress queued insufficient_system_resource",
         "was refused or filtered": "refusal content_filter content_filtered guardrail_intervened safety recitation "
         "language blocklist prohibited_content spii image_safety image_prohibited_content image_recitation escalation "
         "pup_limited_disabled model_armor",
