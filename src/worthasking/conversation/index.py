@@ -43,6 +43,11 @@ def unescape(text: str) -> str:
     return _ESCAPED_LETTER.sub(lambda escape: chr(int(escape[1], 16)), text)
 
 
+def lowered(text: str) -> str:
+    """Return text in lower case, with every character in its place."""
+    return text.replace("İ", "I").lower()  # the one capital whose small form is longer
+
+
 def cell_key(value: Any) -> str:
     """Return a key under which 30, 30.0 and "30" meet, as do two letter cases."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip().lower()
@@ -100,7 +105,7 @@ class Passage:
 
     @cached_property
     def folded(self) -> str:
-        return self.plain.replace("İ", "I").lower()  # the one capital whose small form is longer
+        return lowered(self.plain)
 
     @cached_property
     def cells(self) -> Mapping[str, list[Cell]]:

@@ -133,7 +133,7 @@ class CallInquiry(Inquiry):
 
     def refusal(self, reason: str, held: str = "refused") -> str:
         """Return the note for a call that is not run. It holds what the user gave, and nothing that was looked up."""
-        given = {name: it.value for name, it in self._standing().from_user.items() if it.kind == "value"}
+        given = self._standing().given
         return self._note(" ".join(f"{wording.REFUSAL_HEADING} {reason}".split()), held, given)
 
     def next(self) -> Step:
@@ -148,7 +148,7 @@ class CallInquiry(Inquiry):
             self.observe(step.id, self.fetcher(step))  # they are in memory, so no host need run them
         if not isinstance(step, Abstain):
             return step
-        given = {name: it.value for name, it in self._standing().from_user.items() if it.kind == "value"}
+        given = self._standing().given
         values = {each: given.get(name, self.plan.findings[name].value) for name, each in self.plan.arguments.items()}
         return replace(step, values=nest(values, self.plan.call.proposed), candidates={})
 

@@ -63,8 +63,13 @@ class Standing:
         return {name: value for name, (value, _) in found.items()}
 
     @cached_property
+    def given(self) -> dict[str, Any]:
+        """The values that the user gave."""
+        return {name: it.value for name, it in self.from_user.items() if it.kind == "value"}
+
+    @cached_property
     def answers(self) -> dict[str, Any]:
-        return self.looked_up | {name: it.value for name, it in self.from_user.items() if it.kind == "value"}
+        return self.looked_up | self.given
 
     @cached_property
     def values(self) -> dict[str, Any]:

@@ -53,6 +53,7 @@ def examine(config: Config, proposal: Proposal) -> tuple[Plan, date]:
     lacking = [
         each for each, it in zip(values, findings, strict=True) if it.kind == "reference" and it.status in LACKING
     ]
+    withdrawal = why_withdrawn(context)
     call = SavedCall.model_construct(
         id=secrets.token_hex(16),
         call_id=proposal.call_id,
@@ -60,8 +61,8 @@ def examine(config: Config, proposal: Proposal) -> tuple[Plan, date]:
         schema_digest=config.tool.digest,
         proposed=written or {},
         findings=findings,
-        fault=_fault(config, written) or _withdrawal(context),
-        may_ask=proposal.may_ask and context.may_be_asked and not why_withdrawn(context),
+        fault=_fault(config, written, "" if context.only_reads else withdrawal),
+        may_ask=proposal.may_ask and context.may_be_asked and not withdrawal,
         can_look_up=context.has_used_tools,
         findable=[each.name for each in lacking if any(can_find(tool, each) for tool in proposal.other_tools)],
         utc_offset=_utc_offset(values.values()) or context.utc_offset,
@@ -93,17 +94,12 @@ def _moment(today: date | str | None) -> date | None:
     return today if today is None or isinstance(today, date) else as_date(today)
 
 
-def _fault(config: Config, written: dict[str, Any] | None) -> str:
+def _fault(config: Config, written: dict[str, Any] | None, withdrawal: str) -> str:
     if written is None:
         return "The arguments are not a JSON object. Send the call again, whole."
     if names := [f"`{name:.80}`" for name in unknown_names(config.call, written)][:10]:
         return f"The tool takes no argument called {', '.join(names)}. Use the names in its schema."
-    return ""
-
-
-def _withdrawal(context: Context) -> str:
-    why = "" if context.only_reads else why_withdrawn(context)
-    return why and f"{why} Do not make the call unless they say to go ahead."
+    return withdrawal and f"{withdrawal} Do not make the call unless they say to go ahead."
 
 
 def _unquoted(finding: risk.Finding, secrets: list[str]) -> risk.Finding:

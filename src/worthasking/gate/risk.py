@@ -8,7 +8,6 @@ value that the schema refuses.
 
 import json
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -63,10 +62,10 @@ def weights() -> dict[str, float]:
     return fitted
 
 
-def chance_wrong(evidence: Evidence, shift: float = 0.0, fitted: Mapping[str, float] | None = None) -> float:
+def chance_wrong(evidence: Evidence, shift: float = 0.0) -> float:
     if evidence.status in FIXED_CHANCES:
         return FIXED_CHANCES[evidence.status]
-    fitted = fitted or weights()
+    fitted = weights()
     log_odds = fitted["bias"] + shift + sum(fitted.get(name, 0.0) for name in evidence.features)
     return max(1 / (1 + math.exp(min(-log_odds, 50))), MIN_CHANCE)
 

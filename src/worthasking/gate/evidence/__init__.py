@@ -98,21 +98,15 @@ def _leaf(argument: Argument, owner: Argument, value: Any, kind: Kind | None) ->
 
 @lru_cache(maxsize=16_384)
 def _field(argument: Argument, shape: str, moment_format: str, is_item: bool) -> Field:
-    schema = (
-        dict(argument.schema) | _SCHEMA_BY_SHAPE.get(shape, {}) | ({"format": moment_format} if moment_format else {})
-    )
-    schema |= (
-        {"type": "string"}
-        if KIND_OF[shape] == "reference"
-        else {"type": "boolean"}
-        if shape == "boolean" and not argument.choices
-        else {}
-    )
-    schema |= (
-        {"enum": listed_in_words(argument)}
-        if shape in ("choice", "setting") and not argument.choices and listed_in_words(argument)
-        else {}
-    )
+    schema = dict(argument.schema) | _SCHEMA_BY_SHAPE.get(shape, {})
+    if moment_format:
+        schema["format"] = moment_format
+    if KIND_OF[shape] == "reference":
+        schema["type"] = "string"
+    elif shape == "boolean" and not argument.choices:
+        schema["type"] = "boolean"
+    elif shape in ("choice", "setting") and not argument.choices and (choices := listed_in_words(argument)):
+        schema["enum"] = choices
     listed = {"type": "array", "items": schema, "description": argument.description} if is_item else schema
     examples = [
         each.strip(" '\"`") for found in _EXAMPLES.findall(argument.description) for each in re.split(r",| or ", found)

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from worthasking.conversation.index import Conversation, Exchange, Passage
+from worthasking.conversation.index import Conversation, Exchange, Passage, lowered
 from worthasking.conversation.tools import Tool
 from worthasking.gate.evidence.facts import Leaf
 from worthasking.gate.kinds import call_only_reads
@@ -43,7 +43,7 @@ class Speech:
 
     @cached_property
     def folded(self) -> str:
-        return self.text.raw.replace("İ", "I").lower()
+        return lowered(self.text.raw)
 
     @cached_property
     def question(self) -> Text:
@@ -142,10 +142,13 @@ class Context:
         return self.conversation.exchanges.get(self.tool.name, ())[:-33:-1]
 
     @property
+    def _held_calls(self) -> list[Exchange]:
+        return [each for each in self.earlier_calls if each.record.get("held") in ("asked", "returned")]
+
+    @property
     def may_be_asked(self) -> bool:
         """The user is asked only in English, and not again while the model has yet to hear from them."""
-        since = (each for each in self.earlier_calls if each.turn == self.conversation.turn)
-        has_just_held = any(each.record.get("held") in ("asked", "returned") for each in since)
+        has_just_held = any(each.turn == self.conversation.turn for each in self._held_calls)
         return self.is_english and not has_just_held
 
     def skimmed(self, needle: str) -> bool:
@@ -157,8 +160,7 @@ class Context:
     @cached_property
     def was_held(self) -> Exchange | None:
         """The last time that this very call was held."""
-        held = (each for each in self.earlier_calls if each.record.get("held") in ("asked", "returned"))
-        return next((each for each in held if each.arguments == self.arguments), None)
+        return next((each for each in self._held_calls if each.arguments == self.arguments), None)
 
     def results_with(self, needle: str) -> Iterator[tuple[Passage, int]]:
         """Yield each result that has `needle` whole, and where, unless the model itself gave it to that tool."""

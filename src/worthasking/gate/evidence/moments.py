@@ -51,6 +51,11 @@ def format_of(value: Any) -> str:
     return {datetime: "date-time", date: "date", time: "time"}[type(readings[0])] if readings else ""
 
 
+def _day_of(moment: Moment) -> date | time:
+    """Return the day of an instant. A day, or a time with no day, stays as it is."""
+    return moment.date() if isinstance(moment, datetime) else moment
+
+
 def _readings(mention: Mention) -> list[Moment]:
     return [moment for each in mention.values for moment in read_moment(str(each))]
 
@@ -115,7 +120,7 @@ def trace(index: MentionIndex, leaf: Leaf) -> Evidence:
         return pieced
     if unanchored := _unanchored(context, own, heard):
         return unanchored
-    is_today = (own.date() if isinstance(own, datetime) else own) == context.day
+    is_today = _day_of(own) == context.day
     traits = ("today",) * is_today + ("a time",) * isinstance(own, time)
     evidence = index.contradicted(leaf, *rival) if rival else ABSENT
     return replace(evidence, traits=evidence.traits + traits)
@@ -125,7 +130,7 @@ def _unlikely_reading(context: Context, leaf: Leaf, own: Moment, spoken: Evidenc
     """Return why words that can mean this moment more likely mean another."""
     if isinstance(own, datetime | time) and own.hour < 6 and not re.search(r"[a-z]\W*$|\b0\d", spoken.quote.lower()):
         return "that is seldom meant for the night"
-    day = own.date() if isinstance(own, datetime) else own
+    day = _day_of(own)
     is_past = isinstance(day, date) and (context.day - day).days > 180
     if is_past and "second reading" in spoken.traits and context.stated_today and not context.only_reads:
         return f"today is {context.day}, and this is in the past"
@@ -149,14 +154,14 @@ def _is_relative(speech: Speech, mention: Mention) -> bool:
 
 def _is_window(context: Context, leaf: Leaf, own: Moment) -> bool:
     """Return whether a value is an optional end of a range, and either today or part of a call that only reads."""
-    day = own.date() if isinstance(own, datetime) else own
+    day = _day_of(own)
     is_now = isinstance(day, date) and abs(day - context.day).days <= 1
     has_period = context.only_reads and any(each.text.periods for each in context.speeches[:2])
     return bool(leaf.field.role) and (has_period or (not leaf.owner.is_needed and (context.only_reads or is_now)))
 
 
 def _in_result(context: Context, own: Moment) -> Evidence | None:
-    day = own.date() if isinstance(own, datetime) else own
+    day = _day_of(own)
     needle = day.isoformat() if isinstance(day, date) else day.isoformat("minutes")[:5]
     # The day may run on into "T15:00", so the index is asked only for its year and month.
     holding = context.conversation.results_with(needle[:7] if isinstance(day, date) else needle[2:])
@@ -219,9 +224,7 @@ def _pieced(context: Context, own: Moment, heard: list[tuple[Speech, Mention]]) 
     if not isinstance(own, datetime):
         return None
     said = [(moment, each) for _, each in heard for moment in _readings(each)]
-    days = {
-        it.date() if isinstance(it, datetime) else it for it, each in said if type(it) is date or each.match != "near"
-    }
+    days = {_day_of(it) for it, each in said if type(it) is date or each.match != "near"}
     clocks = [it.timetz() if isinstance(it, datetime) else it for it, _ in said if type(it) is not date]
     has_day = own.date() in days or bool(_in_result(context, own.date())) or (not days and own.date() == context.day)
     has_clock = any(_is_same(context, own.timetz(), each) for each in clocks)

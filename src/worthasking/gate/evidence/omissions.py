@@ -45,17 +45,8 @@ def check(index: MentionIndex, leaf: Leaf) -> Evidence:
     """Return whether the user asked for something that the default, or the lack of a value, does not give."""
     argument = leaf.argument
     plain = MISSING if argument.is_needed else DEFAULT
-    if (
-        _is_unnarrowed(index.context)
-        and not argument.is_needed
-        and argument.default in (None, "")
-        and leaf.shape in ("query", "name", "number")
-    ):
-        request = index.context.request
-        if request and not index.context.only_reads and (qualifier := _QUALIFIES.search(request.folded)):
-            limit = request.text.raw[qualifier.start() :][:60]
-            why = f'the call leaves it out, and nothing in it narrows it to "{limit}"'
-            return Evidence(status="left out", why=why, traits=("qualified",), message=request.passage.message)
+    if unfiltered := _unfiltered(index.context, leaf):
+        return unfiltered
     if leaf.shape in PROSE or (leaf.shape == "setting" and index.context.is_mid_task):
         return plain
     for speech in [each for each in index.context.speeches if not each.is_agreed][:2]:
@@ -94,6 +85,21 @@ def _wanted(index: MentionIndex, speech: Speech, leaf: Leaf) -> Mention | None:
     if sure or leaf.argument.is_needed or KIND_OF[leaf.shape] != "decision" or leaf.shape == "number":
         return max(sure, key=lambda each: each.cue, default=None)
     return _restriction(index, speech, leaf)
+
+
+def _unfiltered(context: Context, leaf: Leaf) -> Evidence | None:
+    """Find a write that leaves its filter out, for a request such as "delete the rows older than a year"."""
+    argument, request = leaf.argument, context.request
+    is_a_filter = (
+        not argument.is_needed and argument.default in (None, "") and leaf.shape in ("query", "name", "number")
+    )
+    if not is_a_filter or not request or context.only_reads or not _is_unnarrowed(context):
+        return None
+    if qualifier := _QUALIFIES.search(request.folded):
+        limit = request.text.raw[qualifier.start() :][:60]
+        why = f'the call leaves it out, and nothing in it narrows it to "{limit}"'
+        return Evidence(status="left out", why=why, traits=("qualified",), message=request.passage.message)
+    return None
 
 
 def _is_unnarrowed(context: Context) -> bool:

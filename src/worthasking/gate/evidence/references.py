@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice
 
-from worthasking.conversation.index import Passage, cell_key, unescape
+from worthasking.conversation.index import Passage, cell_key, lowered, unescape
 from worthasking.gate.evidence import neighbours, results
 from worthasking.gate.evidence.context import Context, Speech, find_whole
 from worthasking.gate.evidence.facts import Evidence, Leaf
@@ -78,7 +78,7 @@ def _letters(text: str) -> str:
 
 def _typed_at(leaf: Leaf, raw: str) -> int:
     """Return where a person typed the value, or -1. They space and hyphenate an id as they like."""
-    needle, folded = _needle(leaf), unescape(raw).replace("İ", "I").lower()
+    needle, folded = _needle(leaf), lowered(unescape(raw))
     is_case_sensitive = leaf.shape == "path" or is_secret(leaf.name)
     start = find_whole(folded, needle)
     if start >= 0 and is_case_sensitive:
