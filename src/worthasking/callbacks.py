@@ -28,6 +28,15 @@ async def reject_awaitable(result: Any) -> Any:
     return result
 
 
+def then(result: Any, function: Callable[[Any], Any]) -> Any:
+    """Apply a function to a callback's result: now, or when it is awaited if the callback was async."""
+
+    async def later() -> Any:
+        return function(await result)
+
+    return later() if inspect.isawaitable(result) else function(result)
+
+
 def run_sync(coroutine: Coroutine[Any, Any, Result]) -> Result:
     """Run a coroutine that was given `reject_awaitable`, and so never suspends."""
     try:

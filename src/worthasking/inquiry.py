@@ -1,6 +1,6 @@
 """The public inquiry: the state machine, with words in and out and a stored form."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Self
@@ -9,13 +9,14 @@ from worthasking.core.actions import checked_amount
 from worthasking.core.belief import Belief
 from worthasking.core.decisions import leading_candidates
 from worthasking.core.evidence import Reading
-from worthasking.core.machine import Machine, Turn
+from worthasking.core.machine import Event, Machine, Turn
 from worthasking.core.policies import POLICIES, Policy
 from worthasking.core.receipts import Receipt, receipts_of
-from worthasking.core.situation import Settings
+from worthasking.core.situation import Settings, Situation
 from worthasking.core.steps import Abstain, Ask, Candidates, Commit, Fetch, Step
 from worthasking.core.variables import Variable
 from worthasking.errors import InputError, unknown_name
+from worthasking.lazy import cached_property
 from worthasking.questions import is_numbered, phrase
 from worthasking.task import Task
 
@@ -41,6 +42,12 @@ class Inquiry:
     fetcher: Callable[[Fetch], Any] | None = None
     """Runs this inquiry's `Fetch` steps when a driver is given no `fetch`. A gate sets it to its look-ups."""
 
+    _policy: Policy
+    _policy_name = CUSTOM_POLICY
+    _settings = Settings()
+    _step: Step | None = None
+    _truth: Mapping[str, Any] = {}
+
     def __init__(
         self,
         task: Task,
@@ -58,7 +65,7 @@ class Inquiry:
             raise InputError(f"An inquiry takes a Task, not {type(task).__name__}. Make one with Task.from_table.")
         if not hasattr(seed, "__index__"):
             raise InputError(f"seed is {seed!r:.60}. Give a whole number.")
-        settings = Settings(
+        self._settings = Settings(
             checked_amount(min_bits_per_token, "min_bits_per_token"),
             checked_amount(min_confidence, "min_confidence", most=1),
             None if budget is None else checked_amount(budget, "budget"),
@@ -67,9 +74,7 @@ class Inquiry:
         )
         self.task, self.today, self.context = task, as_date(today), dict(context or {})
         self._policy_name = policy if isinstance(policy, str) else CUSTOM_POLICY
-        self._machine = Machine(task, settings, _named_policy(policy, task) if isinstance(policy, str) else policy)
-        self._step: Step | None = None
-        self._truth: dict[str, Any] = {}
+        self._policy = _named_policy(policy, task) if isinstance(policy, str) else policy
 
     def next(self) -> Step:
         """Return what to do now: the same step until it is answered."""
@@ -147,28 +152,28 @@ class Inquiry:
         spellings = {part.casefold() for name in names for part in (name, name.partition(".")[0])}
         if values and spellings.isdisjoint(name.strip().casefold() for name in values):
             raise unknown_name("variable to confirm called", next(iter(values)), names)
-        self._truth |= values
+        self._truth = {**self._truth, **values}
 
     def variable(self, name: str) -> Variable:
         """Return the values that an answer reported under `name` can take."""
         pending = self._machine.pending
         asked = self._machine.probes(pending) if isinstance(pending, Turn) else {}
         source = asked.get(name) or self.task.menu.question_about.get(name)
-        return self._machine.situation.answer(source[1]) if source else self.belief.variable(name)
+        return self._situation.answer(source[1]) if source else self.belief.variable(name)
 
     @property
     def belief(self) -> Belief:
-        return self._machine.situation.belief
+        return self._situation.belief
 
     @property
     def candidates(self) -> Candidates:
         """The leading values of each target now, with their calibrated probabilities."""
-        return leading_candidates(self._machine.situation)
+        return leading_candidates(self._situation)
 
     @property
     def spent(self) -> float:
         """The cost of the steps answered so far."""
-        return self._machine.situation.spent
+        return self._situation.spent
 
     @property
     def receipts(self) -> list[Receipt]:
@@ -186,12 +191,12 @@ class Inquiry:
             version=VERSION,
             task=self.task.fingerprint,
             policy=self._policy_name,
-            settings=self._machine.situation.settings,
+            settings=self._settings,
             today=self.today,
             events=self._machine.events,
             pending=pending if isinstance(pending, Turn) else None,
             ending=Ending.of(last) if isinstance(last, Commit | Abstain) else None,
-            truth=self._truth,
+            truth=dict(self._truth),
             versions=versions_of(self.task),
             origin=dict(self.task.origin),
             context=self.context,
@@ -213,13 +218,7 @@ class Inquiry:
                 "task it started on, or try its answers on this one with `wa.replay(text, task)`."
             )
         inquiry = cls._started_as(saved, task, policy)
-        for event in saved.events:
-            inquiry._machine.record(event.turn, event.readings)
-        if saved.pending:
-            inquiry._machine.probes(saved.pending)
-            inquiry._machine.pending = saved.pending
-        elif saved.ending:
-            inquiry._machine.next()
+        inquiry._resume(saved.events, saved.pending, has_ended=saved.ending is not None)
         return inquiry
 
     @classmethod
@@ -231,6 +230,43 @@ class Inquiry:
         Inquiry.__init__(inquiry, task, policy=policy or saved.policy, **settings)
         inquiry._truth = dict(saved.truth)
         return inquiry
+
+    # What follows is all that a subclass uses of the state machine.
+
+    @cached_property
+    def _machine(self) -> Machine:
+        """Built on first use, since a call that a gate simply runs needs no task and no belief."""
+        machine = Machine(self.task, self._settings, self._policy)
+        machine.pending = self._step if isinstance(self._step, Commit | Abstain) else None
+        return machine
+
+    @property
+    def _is_started(self) -> bool:
+        return "_machine" in vars(self)
+
+    @property
+    def _events(self) -> Sequence[Event]:
+        return self._machine.events if self._is_started else ()
+
+    @property
+    def _situation(self) -> Situation:
+        return self._machine.situation
+
+    def _end_with(self, step: Commit | Abstain | None) -> None:
+        """Put an ending in the place of the policy's next move, or with `None` have the policy decide again."""
+        self._step = step
+        if self._is_started:
+            self._machine.pending = step
+
+    def _resume(self, events: Sequence[Event], pending: Turn | None, *, has_ended: bool) -> None:
+        machine = self._machine
+        for event in events:
+            machine.record(event.turn, event.readings)
+        if pending:
+            machine.probes(pending)  # which refuses a turn that the task lacks
+            machine.pending = pending
+        elif has_ended:
+            machine.next()
 
     def _phrase(self, turn: Turn) -> Ask:
         return phrase(self._machine, turn)

@@ -15,7 +15,7 @@ from typing import Any
 
 from worthasking.check import acts, picks
 from worthasking.check.amounts import as_number, trace_amount
-from worthasking.check.arguments import Argument, Unfit, flatten, unknown_names
+from worthasking.check.arguments import Argument, Unfit, unknown_names
 from worthasking.check.context import Call, Context, Leaf, Speech
 from worthasking.check.contradictions import contradiction, left_out
 from worthasking.check.effects import nouns_of
@@ -26,6 +26,7 @@ from worthasking.check.names import check_own_work, trace_choice, trace_name
 from worthasking.check.references import trace_reference
 from worthasking.check.swaps import swapped
 from worthasking.conversation.index import Conversation
+from worthasking.conversation.notes import Held
 from worthasking.conversation.search import cell_key, find_whole
 from worthasking.language import stem
 
@@ -58,8 +59,7 @@ def check(call: Call, conversation: Conversation) -> list[Finding]:
 
 
 def findings_in(context: Context) -> list[Finding]:
-    call = context.call
-    written = flatten(call.whole, call.arguments)
+    call, written = context.call, context.call.flat
     values = {argument: _fitted(argument, value) for argument, value in written.items()}
     leaves = {argument: _leaves(context, argument, value) for argument, value in values.items()}
     traced = {leaf: _trace(context, leaf, written[leaf.owner]) for leaf in context.leaves}
@@ -87,7 +87,8 @@ def _fitted(argument: Argument, value: Any) -> Any:
 
 def _leaves(context: Context, owner: Argument, value: Any) -> list[Leaf]:
     """Add an argument's scalars to the context, and return them."""
-    kind, leaves, shapes = context.call.kinds.get(owner), list[Leaf](), dict[Argument, str]()
+    kind = owner.setting_in(context.call.kinds) if context.call.kinds else None
+    leaves, shapes = list[Leaf](), dict[Argument, str]()
     for argument, scalar in _scalars(owner, value):
         if len(leaves) >= MAX_LEAVES_READ and argument in shapes:
             is_reference = KIND_OF[shapes[argument]] == "reference" and len(leaves) < 2 * MAX_LEAVES_READ
@@ -175,7 +176,7 @@ def _after_a_hold(context: Context, evidence: Evidence, leaf: Leaf | None = None
     if not evidence.fault or not context.holds:
         return evidence
     hold, speech = HOLDS[evidence.fault][not context.call.only_reads], context.speeches[:1]
-    if hold is Hold.ONCE and context.holds[0].note.held == "returned":
+    if hold is Hold.ONCE and context.holds[0].note.held is Held.RETURNED:
         return Evidence(status=Status.INSISTED, why="the model stands by it, and the tool only reads")
     is_the_users_to_lift = hold is not Hold.ALWAYS and evidence.status is not Status.BANNED
     has_agreed = is_the_users_to_lift and speech and speech[0].agrees and speech[0].turn > context.holds[-1].turn

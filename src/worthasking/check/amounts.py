@@ -52,8 +52,7 @@ def trace_amount(context: Context, leaf: Leaf) -> Evidence:
         if own := next((it for it in speech.mentions(leaf) if gives_number(it, number) and it.cue >= 0), None):
             return speech.quoting(own.first, own.stop, Status.SAID, "the user said")
         if speech.prompt and speech.answer is not False and _shows(speech.shown, number):
-            status = Status.AGREED if speech.agrees else Status.SEEN
-            return Evidence(status=status, why="the user has seen it, and let it stand", message=speech.message)
+            return speech.letting_stand()
     if not number:
         return OWN_WORK
     for amount in (abs(number), *[abs(number) / 100] * (leaf.field.unit == "cents")):
@@ -136,13 +135,13 @@ def follows(context: Context, number: float, using: Collection[float] = ()) -> b
     ]
     results = context.conversation.results[:-9:-1]
     spoken += [1] * any(each.matches(_ONESELF) for each in texts)
-    returned = list(islice((each for passage in results for each in _numbers_in(passage)), _MAX_OPERANDS))
+    returned = list(islice((each for passage in results for each in passage.read(_numbers_in)), _MAX_OPERANDS))
     shares = {share for text in texts for word in SHARES.keys() & text.positions.keys() for share in SHARES[word]}
     percents = [each.values[0] for text in texts for each in text.numbers if each.unit == "percent"]
     for passage in (*results[:3], *context.conversation.systems) if not using else ():
         percents += map(float, _PERCENT.findall(passage.folded, 0, 50_000)[:10])
     shares |= {share for each in percents[:20] for share in (each / 100, 1 + each / 100, 1 - each / 100) if share > 0}
-    totals = [each for passage in results[:2] for each in _totals(passage)]
+    totals = [each for passage in results[:2] for each in passage.read(_totals)]
     operands = {round(each, 2) for each in (*spoken[:60], *returned, *totals, sum(spoken))} - {0}
     firsts = using or operands
     if not using and round(abs(number), 2) in {
@@ -181,13 +180,10 @@ def _is_a_pair(target: float, firsts: Collection[float], operands: Collection[fl
 
 
 def _numbers_in(passage: Passage) -> list[float]:
-    if _numbers_in not in passage.memo:
-        found = islice(_NUMBER.finditer(passage.folded, 0, 50_000), _MAX_OPERANDS)
-        given = {as_number(each) for each in passage.exchange.arguments.values()} if passage.exchange else set()
-        numbers = dict.fromkeys(float(each[0].replace(",", "")) for each in found)
-        passage.memo[_numbers_in] = [each for each in numbers if each not in given]
-    kept: list[float] = passage.memo[_numbers_in]
-    return kept
+    found = islice(_NUMBER.finditer(passage.folded, 0, 50_000), _MAX_OPERANDS)
+    given = {as_number(each) for each in passage.exchange.arguments.values()} if passage.exchange else set()
+    numbers = dict.fromkeys(float(each[0].replace(",", "")) for each in found)
+    return [each for each in numbers if each not in given]
 
 
 def _totals(passage: Passage) -> list[float]:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import pydantic
 from pydantic_core import to_jsonable_python
@@ -30,6 +30,8 @@ _SCALARS = {"integer": int, "number": float, "boolean": bool}
 _STATED_DEFAULT = re.compile(
     r"\bdefaults?(?: value)?(?: is| to|:| =) +['\"`]?([^\s'\"`,;()]+?)['\"`]?(?:[,;)]|\.?$|\. )", re.I
 )
+
+Setting = TypeVar("Setting")
 
 
 class Unfit(ValueError):
@@ -130,6 +132,11 @@ class Argument:
     def form(self) -> Schema:
         """What an answer for it must be, without the words that were written for a model."""
         return {key: each for key, each in self.schema.items() if key not in _NOT_ON_A_FORM}
+
+    def setting_in(self, by_name: Mapping[str, Setting]) -> Setting | None:
+        """Return what is set for it, or else for the nearest object that holds it."""
+        names = (".".join(self.path[:length]) for length in range(len(self.path), 0, -1))
+        return next((by_name[name] for name in names if name in by_name), None)
 
     def masked(self, value: Any) -> Any:
         """Return a value of this argument with its secrets hidden."""

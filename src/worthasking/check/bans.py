@@ -46,7 +46,7 @@ def banned_by_operator(context: Context) -> Evidence | None:
     """Find a ban in the system prompt that has no condition, and names this tool or a thing in this call."""
     name = context.call.whole.tool.name.lower()
     for passage in context.conversation.systems:
-        for text, verb, stop in ((it, *ban) for it in _bans_in(passage) for ban in find_bans(it)):
+        for text, verb, stop in ((it, *ban) for it in passage.read(_bans_in) for ban in find_bans(it)):
             things = _things(text, verb + 1, stop)
             names_the_tool = text.words[verb] in ("call", "use") and name in things and len(things) < 3
             is_of_the_act = things and _bans_the_act(context, text, verb, things)
@@ -57,11 +57,8 @@ def banned_by_operator(context: Context) -> Evidence | None:
 
 
 def _bans_in(prompt: Passage) -> list[Text]:
-    if _bans_in not in prompt.memo:
-        found = _OPERATORS_BAN.findall(prompt.plain[:200_000])
-        prompt.memo[_bans_in] = [Text(each) for each in found if not _CONDITIONAL.search(each.lower())][:100]
-    bans: list[Text] = prompt.memo[_bans_in]
-    return bans
+    found = _OPERATORS_BAN.findall(prompt.plain[:200_000])
+    return [Text(each) for each in found if not _CONDITIONAL.search(each.lower())][:100]
 
 
 def _bans_the_act(context: Context, text: Text, verb: int, things: list[str]) -> bool:

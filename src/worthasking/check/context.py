@@ -6,14 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from worthasking.check.arguments import Argument
+from worthasking.check.arguments import Argument, flatten
 from worthasking.check.effects import DESTROYS, name_only_reads, nouns_of, verbs_of_call
 from worthasking.check.findings import KIND_OF, Evidence, Kind, Status
 from worthasking.check.kinds import listed_in_words
 from worthasking.conversation.index import Conversation, Exchange, Passage
+from worthasking.conversation.notes import Held
 from worthasking.conversation.rows import Row
 from worthasking.conversation.search import cell_key, find_whole, lowered
 from worthasking.language import CURRENCIES, Field, Mention, Text, find_mentions, read_agreement, stem, word_set
@@ -58,8 +60,12 @@ class Call:
     only_reads: bool
     clock: datetime
     today: date | None = None
-    kinds: Mapping[Argument, Kind | None] = field(default_factory=dict)
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
     records: Sequence[Row] = ()
+
+    @cached_property
+    def flat(self) -> dict[Argument, Any]:
+        return flatten(self.whole, self.arguments)
 
 
 @dataclass(eq=False)
@@ -187,6 +193,10 @@ class Speech:
         quote = " ".join(self.text.raw[start:end].split())[:120]
         return Evidence(status=status, why=f'{why} "{quote}"', message=self.message, quote=quote, **more)
 
+    def letting_stand(self) -> Evidence:
+        status = Status.AGREED if self.agrees else Status.SEEN
+        return Evidence(status=status, why="the user has seen it, and let it stand", message=self.message)
+
     def forbidding(self, first: int, stop: int, why: str) -> Evidence:
         quote = " ".join(self.text.quote(first, stop).split())[:120]
         return Evidence(status=Status.FORBIDDEN, why=f'{why} ("{quote}")', message=self.message, quote=quote)
@@ -224,9 +234,8 @@ class Context:
     @cached_property
     def stated_today(self) -> date | None:
         """The day, or the moment, that the caller or the system prompt gave."""
-        stated = next(
-            filter(None, map(_stated_today, (*self.conversation.systems[::-1], *self.conversation.users[:1]))), None
-        )
+        prompts = (*self.conversation.systems[::-1], *self.conversation.users[:1])
+        stated = next(filter(None, (each.read(_stated_today) for each in prompts)), None)
         is_same_day = isinstance(stated, datetime) and stated.date() == self.call.today
         return stated if is_same_day else self.call.today or stated
 
@@ -241,7 +250,7 @@ class Context:
     @cached_property
     def zone(self) -> tzinfo | None:
         """The user's time zone, if the caller or the system prompt names it."""
-        named = next(filter(None, map(_named_zone, self.conversation.systems[::-1])), None)
+        named = next(filter(None, (each.read(_named_zone) for each in self.conversation.systems[::-1])), None)
         return named or getattr(self.stated_today, "tzinfo", None)
 
     def speech_of(self, passage: Passage) -> Speech:
@@ -259,15 +268,8 @@ class Context:
     @cached_property
     def turning(self) -> list[Speech]:
         """The user's latest messages, however old, that may correct or rule out something. Newest first."""
-        found = []
-        for passage in reversed(self.conversation.users):
-            if (turns := passage.memo.get(_TURNS)) is None:
-                turns = passage.memo[_TURNS] = bool(_TURNS.search(lowered(_ends(passage.raw))))
-            if turns:
-                found.append(self.speech_of(passage))
-                if len(found) == 2 * RECENT_MESSAGES:
-                    break
-        return found
+        found = (each for each in reversed(self.conversation.users) if each.read(_turns))
+        return [self.speech_of(each) for each in islice(found, 2 * RECENT_MESSAGES)]
 
     @cached_property
     def is_english(self) -> bool:
@@ -295,11 +297,14 @@ class Context:
         name = self.call.whole.tool.name
         return [each for each in self.conversation.exchanges[: -RECENT_CALLS - 1 : -1] if each.tool == name]
 
+    @property
+    def doubted_calls(self) -> list[Exchange]:
+        return [each for each in self.earlier_calls if each.note.held in (Held.ASKED, Held.RETURNED)]
+
     @cached_property
     def holds(self) -> list[Exchange]:
         """The times that this very call was held, newest first."""
-        held = (each for each in self.earlier_calls if each.note.held in ("asked", "returned"))
-        return [each for each in held if each.arguments == self.call.arguments]
+        return [each for each in self.doubted_calls if each.arguments == self.call.arguments]
 
     @cached_property
     def written(self) -> str:
@@ -398,16 +403,13 @@ def _is_in_example(folded: str, start: int) -> bool:
     return bool(is_headed or _EXAMPLE.search(re.split(r"(?<!e\.g)[.!?]\s|\n", paragraph)[-1][-60:]))
 
 
+def _turns(passage: Passage) -> bool:
+    return bool(_TURNS.search(lowered(_ends(passage.raw))))
+
+
 def _stated_today(prompt: Passage) -> date | None:
-    if _stated_today not in prompt.memo:
-        found = _TELLS_THE_DATE.finditer(prompt.folded, 0, 200_000)
-        statements = [each[1] for each in found if prompt.source == "system" or each[0].startswith("today")]
-        prompt.memo[_stated_today] = _date_in(statements[:20])
-    stated: date | None = prompt.memo[_stated_today]
-    return stated
-
-
-def _date_in(statements: Sequence[str]) -> date | None:
+    found = _TELLS_THE_DATE.finditer(prompt.folded, 0, 200_000)
+    statements = [each[1] for each in found if prompt.source == "system" or each[0].startswith("today")][:20]
     for statement in statements:
         with suppress(ValueError):
             if moment := _ISO_MOMENT.match(statement):
@@ -423,11 +425,7 @@ def _date_in(statements: Sequence[str]) -> date | None:
 
 
 def _named_zone(prompt: Passage) -> tzinfo | None:
-    if _named_zone not in prompt.memo:
-        zone = None
-        with suppress(KeyError, ValueError, OSError):
-            if (match := _ZONE.search(prompt.plain)) and not _is_in_example(prompt.folded, match.start()):
-                zone = ZoneInfo(match[0])
-        prompt.memo[_named_zone] = zone
-    named: tzinfo | None = prompt.memo[_named_zone]
-    return named
+    with suppress(KeyError, ValueError, OSError):
+        if (match := _ZONE.search(prompt.plain)) and not _is_in_example(prompt.folded, match.start()):
+            return ZoneInfo(match[0])
+    return None

@@ -7,7 +7,7 @@ out Robert Smith, while "the lamp and the mug" leaves both, and a word that no r
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -36,7 +36,6 @@ from worthasking.language.lexicon import COMMON, DETERMINERS, FUNCTION_WORDS
 from worthasking.language.text import phrases
 from worthasking.language.words import fold
 
-AS_DESCRIBED = "what the assistant had described"
 UNUSABLE = word_set("false no cancelled canceled closed archived deleted inactive expired unavailable refunded")
 
 TITLES = word_set("mr mrs ms miss dr prof sir")
@@ -93,12 +92,16 @@ class Utterance:
 
 @dataclass
 class Fit:
-    """rows: those that the words fit. words: the conditions, quoted. marks: those that each row meets, as bits."""
+    """rows: those that the words fit. words: the conditions, quoted. marks: those that each row meets, as bits.
+
+    has_conditions: there are such words, or the user agreed to rows that the assistant had described.
+    """
 
     rows: list[int]
     words: str
     meant: Meant
-    marks: list[int] = field(repr=False, default_factory=list)
+    marks: list[int]
+    has_conditions: bool = True
 
     def ties_with(self, row: int) -> list[int]:
         """Return the rows that fit and have all that this one has going for it."""
@@ -157,9 +160,10 @@ def fit_rows(columns: Columns, said: Sequence[Utterance], subject: Subject) -> F
         if best := _best(columns, order, _undominated(rows, alongside, len(columns.rows))[0], subject.now):
             clues.append(replace(clue, condition=Condition(order.span, frozenset(best))))
     fitting, marks = _undominated(rows, clues, len(columns.rows))
-    telling = (each for each in clues if each.attacks and each.condition.force not in (Force.HINT, Force.DOUBT))
-    quotes = (each.quote for each in sorted(telling, key=lambda each: (-each.request[0], each.condition.span)))
-    return Fit(fitting, ", ".join(each[:60] for each in list(dict.fromkeys(quotes))[:8]), max(verdicts), marks)
+    telling = [each for each in clues if each.attacks and each.condition.force not in (Force.HINT, Force.DOUBT)]
+    telling.sort(key=lambda each: (-each.request[0], each.condition.span))
+    quotes = list(dict.fromkeys(each.quote[:60] for each in telling if each.quote))
+    return Fit(fitting, ", ".join(quotes[:8]), max(verdicts), marks, bool(telling))
 
 
 def _after_corrections(text: Text, found: list[Condition], later: set[int]) -> tuple[list[Condition], set[int]]:
@@ -183,7 +187,7 @@ def _answer_to(described: _Described, utterance: Utterance, number: int, *, has_
     condition = Condition((0, 0), frozenset(described.rows), Force.SPARE if wants_another else force)
     goes_on = len(text.words) < 15 and max(_requests(text), default=0) > 0  # "yes, and put me in 24F"
     attacks = utterance.is_open and not goes_on and bool(utterance.agrees or points_back or wants_another)
-    return _Clue(condition, AS_DESCRIBED, (number, -1), attacks)
+    return _Clue(condition, "", (number, -1), attacks)
 
 
 def _speaks_of_rows(utterance: Utterance, described: _Described, subject: Subject) -> bool:
@@ -267,12 +271,10 @@ def _owner(text: Text, at: int) -> list[int]:
 
 def _requests(text: Text) -> list[int]:
     """Number the requests in a message, for each word: "the cheapest order and the lamp" has two."""
-
-    def starts_one(at: int) -> bool:
-        is_a_start = text.at(at + 1) in _STARTS_A_REQUEST or at + 1 in text.in_moments
-        return text.words[at] == "also" or (text.words[at] in ("and", "or", "then") and is_a_start)
-
-    return list(accumulate(int(starts_one(at)) for at in range(len(text.words))))
+    links = (at for word in ("and", "or", "then") for at in text.positions.get(word, ()))
+    starts = {at for at in links if text.at(at + 1) in _STARTS_A_REQUEST or at + 1 in text.in_moments}
+    starts.update(text.positions.get("also", ()))
+    return list(accumulate(int(at in starts) for at in range(len(text.words))))
 
 
 def _allowed(rows: Iterable[int], clues: list[_Clue]) -> list[int]:
@@ -413,7 +415,7 @@ def unknown_name_in(text: Text, columns: Columns, fit: Fit, own: int, subject: S
         is_the_object = not at or follows_a_verb or lead in ("to", "with", "tell", "text", "ask", "ping", "message")
         is_a_first_name = at + 1 in text.capitalised and own in columns.with_word(text.joined(at + 1) or "?")[0]
         is_a_surname = _follows_a_first_name(text, at, labels)
-        is_borne_out = fit.words and fit.marks[own] and not is_a_first_name
+        is_borne_out = fit.has_conditions and fit.marks[own] and not is_a_first_name
         if not name.istitle() or not (is_a_surname or (is_the_object and not is_borne_out)):
             continue
         is_near = any(OSA.distance(word, each) <= 1 or each.startswith(word[:3]) for each in known)

@@ -11,6 +11,7 @@ from worthasking.check.context import Context, Leaf, Speech, found_in
 from worthasking.check.findings import ABSENT, OWN_WORK, Evidence, Status
 from worthasking.language import Mention, Text, convert_unit, word_set
 from worthasking.language.dates import MONTH_NAMES
+from worthasking.language.times import zone_after
 
 Moment = date | datetime | time
 
@@ -76,8 +77,7 @@ def trace_moment(context: Context, leaf: Leaf) -> Evidence:
         if own and not _is_long_past(context, leaf):
             return speech.quoting(own.first, own.stop, Status.SAID, "the user said")
         if speech.prompt and speech.answer is not False and _is_in(context, leaf, speech.shown):
-            status = Status.AGREED if speech.agrees else Status.SEEN
-            return Evidence(status=status, why="the user has seen it, and let it stand", message=speech.message)
+            return speech.letting_stand()
     if found := context.typed(leaf.key) or (context.returned(leaf.key) if leaf.key[:10] != str(context.day) else None):
         return found
     if _follows(context, leaf):
@@ -144,8 +144,6 @@ def _has_clock(context: Context, leaf: Leaf, own: Moment, texts: list[Text]) -> 
 
 
 def _names_a_zone(text: Text) -> bool:
-    from worthasking.language.times import zone_after
-
     return any(zone_after(text, each.stop) for each in text.times)
 
 

@@ -12,16 +12,7 @@ from worthasking.check.arguments import Argument
 from worthasking.check.choices import Choice, choice_of, row_key
 from worthasking.check.columns import Columns, amount_in, cells_of
 from worthasking.check.context import Context, Leaf, Speech
-from worthasking.check.descriptions import (
-    AS_DESCRIBED,
-    UNUSABLE,
-    Fit,
-    Subject,
-    Utterance,
-    fit_rows,
-    outcomes,
-    unknown_name_in,
-)
+from worthasking.check.descriptions import UNUSABLE, Fit, Subject, Utterance, fit_rows, outcomes, unknown_name_in
 from worthasking.check.effects import UPDATES, WRITES, name_only_reads, nouns_of
 from worthasking.check.findings import FAULT_OF, Candidate, Evidence, Pick, Status
 from worthasking.check.kinds import is_money
@@ -144,9 +135,10 @@ def _judged(
     fit = fit_rows(columns, _utterances(context, leaves, first), subject)
     for leaf in (each for each in unvouched if choice.is_private or choice.places_of(each.bare)):
         source, own = traced[leaf], [each for each in choice.places_of(leaf.bare) if each in fit.rows]
-        status, rows, words = Status.FITS if fit.words else Status.CHOSEN, choice.distinct(fit.rows), fit.words
+        status = Status.FITS if fit.has_conditions else Status.CHOSEN
+        rows, words = choice.distinct(fit.rows), fit.words
         if choice.is_private and source.fault:
-            if not (fit.words and fit.meant is Meant.ONE and (len(rows) > 1 or own)):
+            if not (fit.has_conditions and fit.meant is Meant.ONE and (len(rows) > 1 or own)):
                 continue
             status = Status.AMBIGUOUS if len(rows) > 1 else status
         elif not own:
@@ -158,16 +150,17 @@ def _judged(
             status = Status.AMBIGUOUS if len(rows) > 1 else status
         if status in FAULT_OF:
             pick = _pick(context, leaf, choice, {each: columns.rows[each] for each in sorted(rows)}, values[leaf.owner])
-            yield leaf, _held(context, status, replace(pick, words=words))
+            yield leaf, _held(context, status, replace(pick, words=words), _said(words, fit))
         elif len(choice.rows) > 1:
-            why = f"it is a row that fits {_said(words)}" if words else f"{source.why}, among other rows"
-            yield leaf, replace(source, status=status, why=why)
+            fits, stands = f"it is a row that fits {_said(words, fit)}", f"{source.why}, among other rows"
+            yield leaf, replace(source, status=status, why=fits if status is Status.FITS else stands)
 
 
 def _rows_still_meant(context: Context, leaf: Leaf, choice: Choice, columns: Columns, fit: Fit) -> list[int]:
     """Return the row that a value picks, and every other that the user may as well have meant."""
     own = max(set(choice.places_of(leaf.bare)) & set(fit.rows), key=lambda each: fit.marks[each].bit_count())
-    if fit.meant is not Meant.ONE and (not fit.words or (fit.meant is Meant.SEVERAL and _is_the_object(context, leaf))):
+    wants_several = fit.meant is Meant.SEVERAL and _is_the_object(context, leaf)
+    if wants_several or (fit.meant is not Meant.ONE and not fit.has_conditions):
         return [own]
     rivals = choice.distinct(_rivals(context, columns, fit, own, choice.keys))
     rivals = rivals if fit.meant is Meant.ONE else _twins(context, columns, rivals)
@@ -268,16 +261,13 @@ def _utterances(context: Context, leaves: list[Leaf], own: Row) -> list[Utteranc
             shown = speech.shown if speech.prompt else None
             taken = _taken(context, speech, others) | _at_the_other_end(speech.text, leaves[0], others)
             utterances.append(Utterance(speech.text, shown, agrees, is_open, taken))
-    circumstances = (it for each in context.conversation.systems for it in _circumstances(each))
+    circumstances = (it for each in context.conversation.systems for it in each.read(_circumstances))
     return [*utterances, *(Utterance(each, is_open=False) for each in circumstances)]
 
 
 def _circumstances(prompt: Passage) -> list[Text]:
     """Return what a system prompt says of where the user is. It can break a tie, and speaks against no row."""
-    if _circumstances not in prompt.memo:
-        prompt.memo[_circumstances] = [Text(each) for each in _CIRCUMSTANCE.findall(prompt.plain, 0, 100_000)[:3]]
-    found: list[Text] = prompt.memo[_circumstances]
-    return found
+    return [Text(each) for each in _CIRCUMSTANCE.findall(prompt.plain, 0, 100_000)[:3]]
 
 
 def _at_the_other_end(text: Text, leaf: Leaf, others: list[Leaf]) -> set[int]:
@@ -317,7 +307,7 @@ def _rivals(context: Context, columns: Columns, fit: Fit, own: int, keys: list[s
     if any(cell is True and {"default", "primary", "current"} & {*nouns_of(name)} for name, cell in row.items()):
         return [own]
     sorts = [each for each in row if not _SORTS.isdisjoint(nouns_of(each))]
-    sorts = [it for it in sorts if not fit.words or said.intersection(map(stem, nouns_of(cell_key(row[it]))))]
+    sorts = [it for it in sorts if not fit.has_conditions or said.intersection(map(stem, nouns_of(str(row[it]))))]
     states = [it for it in row if nouns_of(it)[-1:] in (("status",), ("state",), ("available",), ("active",))]
     is_named_whole = " " in keys[own] and find_whole(context.speeches[0].folded, keys[own]) >= 0
 
@@ -325,7 +315,7 @@ def _rivals(context: Context, columns: Columns, fit: Fit, own: int, keys: list[s
         cells = columns.rows[other]
         is_closed = any(cell_key(cells.get(it)) in UNUSABLE and cells.get(it) != row[it] for it in states)
         is_closed = is_closed or any(cells.get(it) is True and row[it] is False for it in row if it.endswith(_CLOSED))
-        differs = any(cells.get(it) != row[it] for it in (*sorts, *(states if not fit.words else ())))
+        differs = any(cells.get(it) != row[it] for it in (*sorts, *(() if fit.has_conditions else states)))
         return not (is_closed or differs or is_named_whole or context.is_dealt_with(keys[other]))
 
     return [own, *(each for each in fit.ties_with(own) if keys[each] != keys[own] and is_a_rival(each))]
@@ -372,18 +362,17 @@ def _pick(context: Context, leaf: Leaf, choice: Choice, fitting: dict[int, Row],
     return Pick(choice.column, own, tuple(candidates), is_private=choice.is_private)
 
 
-def _said(words: str) -> str:
-    quoted = ", ".join(each for each in words.split(", ") if each != AS_DESCRIBED)
-    return f"what the user said ({quoted})" if quoted else "what the user agreed to" if words else "what the user said"
+def _said(words: str, fit: Fit) -> str:
+    if words:
+        return f"what the user said ({words})"
+    return "what the user agreed to" if fit.has_conditions else "what the user said"
 
 
-def _held(context: Context, status: Status, pick: Pick) -> Evidence:
-    said = _said(pick.words)
+def _held(context: Context, status: Status, pick: Pick, said: str) -> Evidence:
     if status is Status.AMBIGUOUS:
         why = f"{len(pick.fitting)} rows fit {said}, and they meant one"
     else:
         why = f"{said} fits {'another row, and not this one' if pick.fitting else 'no row that was found'}"
-    pick = replace(pick, words=", ".join(each for each in pick.words.split(", ") if each != AS_DESCRIBED))
     quote = pick.words.partition(", ")[0]
     return Evidence(status=status, why=why, message=context.speeches[0].message, quote=quote, pick=pick)
 

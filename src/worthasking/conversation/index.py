@@ -6,9 +6,9 @@ A `Conversation` never changes, and `extended` gives a longer one. Whoever holds
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from worthasking.conversation.calls import parse_arguments
 from worthasking.conversation.masking import conversation_secrets
@@ -26,6 +26,8 @@ _MESSAGES_SEARCHED_FOR_SECRETS = 100
 _FAILURE = re.compile(
     r'\s*\{\s*"(?:(?:ok|success|found)": ?false|(?:status|code|status_code)": ?(?:[45]\d\d\b|"(?:error|failed)"))'
 )
+
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +85,13 @@ class Passage:
     def listings(self) -> list[Listing]:
         return read_listings(self.raw)
 
+    def read(self, reader: "Callable[[Passage], Found]") -> Found:
+        """Return what a function makes of this passage, which is worked out once."""
+        if reader not in self.memo:
+            self.memo[reader] = reader(self)
+        found: Found = self.memo[reader]
+        return found
+
 
 @dataclass(frozen=True, eq=False)
 class Conversation:
@@ -109,10 +118,7 @@ class Conversation:
     def secrets(self) -> list[str]:
         """Return the passwords, keys and card numbers in the user's latest messages."""
         latest = self.users[-_MESSAGES_SEARCHED_FOR_SECRETS:]
-        for each in (it for it in latest if conversation_secrets not in it.memo):
-            parts = [Part("assistant", each.prompt[-500:]), Part("user", each.raw[:_MAX_PROMPT_CHARACTERS])]
-            each.memo[conversation_secrets] = conversation_secrets(parts)
-        return [secret for each in latest for secret in each.memo[conversation_secrets]]
+        return [secret for each in latest for secret in each.read(_secrets_in)]
 
     def extended(self, messages: Iterable[Any]) -> "Conversation":
         reader, number = _Reader(self), self.message_count
@@ -125,6 +131,11 @@ class Conversation:
                 reader.add(part, number)
             number += 1
         return reader.finished(number)
+
+
+def _secrets_in(passage: Passage) -> list[str]:
+    reply = Part("user", passage.raw[:_MAX_PROMPT_CHARACTERS])
+    return conversation_secrets([Part("assistant", passage.prompt[-500:]), reply])
 
 
 def _turn_digest(users: Sequence[Passage]) -> str:

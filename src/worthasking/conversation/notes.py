@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from enum import StrEnum
 from itertools import islice
 from typing import Any
 
@@ -24,11 +25,20 @@ _MAX_NOTE_CHARACTERS = 50_000
 _MAX_NOTES_READ = 100
 
 
+class Held(StrEnum):
+    """Why a tool did not run: it was returned to the model, with or without asking the user first, and so on."""
+
+    RETURNED = "returned"
+    ASKED = "asked"
+    CORRECTED = "corrected"
+    REFUSED = "refused"
+
+
 @dataclass(frozen=True)
 class Note:
-    """held: why the tool did not run, or "". settled: values by argument. user_said: replies to the gate."""
+    """held: `None` if the tool ran. settled: values by argument. user_said: replies to the gate."""
 
-    held: str = ""
+    held: Held | None = None
     settled: Mapping[str, Any] = field(default_factory=dict)
     user_said: Sequence[str] = ()
 
@@ -61,7 +71,7 @@ def has_note(text: str) -> bool:
 def split_note(text: str, tool: str, arguments: Mapping[str, Any], turn: str) -> tuple[str, Note]:
     """Return a result without any note, and the note that is the gate's own on this call. It may be quoted as JSON."""
     digests = {call_digest(tool, arguments), call_digest(tool, arguments, has_secrets=True)}
-    note = Note("returned" if text.lstrip('" \n').startswith(HELD_HEADING) else "")
+    note = Note(Held.RETURNED if text.lstrip('" \n').startswith(HELD_HEADING) else None)
     kept, position = [], 0
     for match in islice(_RECORD.finditer(text), _MAX_NOTES_READ):
         if match.start() < position:
@@ -75,7 +85,7 @@ def split_note(text: str, tool: str, arguments: Mapping[str, Any], turn: str) ->
             relayed = record if record.get("seal") == _seal(record, turn) else {}
             settled, replies = relayed.get("settled"), relayed.get("user_said")
             note = Note(
-                str(record.get("held", "")),
+                next((each for each in Held if each == record.get("held")), None),
                 settled if isinstance(settled, dict) else {},
                 [str(each) for each in replies] if isinstance(replies, list) else (),
             )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any
 
 from worthasking.check.arguments import Argument
 from worthasking.check.effects import call_only_reads
@@ -28,7 +28,6 @@ JUDGE_COST = 6.0
 FURTHER_QUESTION_COST = 4.0
 
 Wording = Mapping[str, str] | Callable[[Ask], str | None]
-Setting = TypeVar("Setting")
 
 
 class _Word(StrEnum):
@@ -105,10 +104,5 @@ class Config:
         return isinstance(self.if_wrong, Mapping) and argument.name in self.if_wrong
 
     def stake_of(self, argument: Argument) -> float:
-        given = setting_for(argument, self.if_wrong) if isinstance(self.if_wrong, Mapping) else self.if_wrong
+        given = argument.setting_in(self.if_wrong) if isinstance(self.if_wrong, Mapping) else self.if_wrong
         return float(given if given is not None else READ_STAKE if self.only_reads else WRITE_STAKE)
-
-
-def setting_for(argument: Argument, by_name: Mapping[str, Setting]) -> Setting | None:
-    names = (".".join(argument.path[:length]) for length in range(len(argument.path), 0, -1))
-    return next((by_name[name] for name in names if name in by_name), None)

@@ -64,10 +64,8 @@ class RuledInquiry(CallInquiry):
         if call.ruling.status is Status.UNCONFIRMED and call.may_ask:
             shown = dict(without_its_secrets(step.values, self.tool.schema))
             return wording.confirmation(self.plan.config, f"{CONFIRM}:{call.ruled}", shown, call.ruling.quote)
-        self._step = Abstain(step.values, 0.0, f"{call.ruling.why} {_ADVICE[call.ruling.status]}", {})
+        self._end_with(Abstain(step.values, 0.0, f"{call.ruling.why} {_ADVICE[call.ruling.status]}", {}))
         self.held_as = Ending.REFUSED if call.ruling.status is Status.REFUSED else Ending.ABSTAINED
-        if self._is_started:
-            self._machine.pending = self._step  # so that the receipts end as the call does
         return super().would_have()
 
     def read(self, step_id: str, text: str) -> dict[str, Reading]:

@@ -30,7 +30,7 @@ from worthasking.gate.lookups import Lookups, bind_lookups
 from worthasking.gate.past_calls import PastCalls
 from worthasking.gate.plan import Plan
 from worthasking.gate.profile import Profile
-from worthasking.gate.proposal import Proposal, examine, unexamined, with_samples
+from worthasking.gate.proposal import examine, unexamined, with_samples
 from worthasking.gate.records import RecordTable
 from worthasking.gate.rules import Rule, Rules
 from worthasking.gate.saved import saved_call, with_proposal, with_secrets
@@ -167,8 +167,7 @@ class Gate:
         other_tools: the names of the agent's tools. The user is not asked for an id that one of them can find.
         """
         messages = list(messages) if isinstance(messages, Iterator) else messages
-        proposal = Proposal(proposed, messages, today, self._may_ask(ask_user), call_id, other_tools)
-        return self._started(*self._examined(proposal), messages)
+        return self._started(*self._examined(proposed, messages, today, ask_user, call_id, other_tools), messages)
 
     async def ainquire(
         self,
@@ -182,8 +181,7 @@ class Gate:
     ) -> CallInquiry:
         """`inquire`, in a thread so that a long history does not hold the event loop, and with `sample` consulted."""
         messages = list(messages) if isinstance(messages, Iterator) else messages
-        proposal = Proposal(proposed, messages, today, self._may_ask(ask_user), call_id, other_tools)
-        plan, seen = await asyncio.to_thread(self._examined, proposal)
+        plan, seen = await asyncio.to_thread(self._examined, proposed, messages, today, ask_user, call_id, other_tools)
         if self._sample and not self._shadow and plan.call.may_ask and any(it.holds for it in plan.call.findings):
             try:
                 plan = with_samples(plan, await awaited(self._sample(messages)))
@@ -271,19 +269,18 @@ class Gate:
         await arun(inquiry, ask, reader=reader)
         return await self.aexecute(inquiry, function)
 
-    def _examined(self, proposal: Proposal) -> tuple[Plan, Context]:
+    def _examined(
+        self, proposed: Any, messages: Messages, today: Any, ask_user: bool | None, call_id: str | None, tools: Any
+    ) -> tuple[Plan, Context]:
+        may_ask = self.ask_user and (ask_user is not False or self.is_shadow)  # a shadow records what it would ask
         try:
-            return examine(self.config, proposal)
+            return examine(self.config, proposed, messages, today, may_ask, call_id, tools)
         except Exception as error:
             if not self._shadow:
                 raise
             cause = error if isinstance(error, InputError) else type(error).__name__
             _log.warning("The gate only watches, so it lets through a call that it could not read: %s", cause)
-            return (plan := unexamined(self.config, proposal)), _without_conversation(plan)
-
-    def _may_ask(self, ask_user: bool | None) -> bool:
-        """A gate that only watches records what it would do if it could ask."""
-        return self.ask_user and (ask_user is not False or self.is_shadow)
+            return (plan := unexamined(self.config, proposed, call_id)), _without_conversation(plan)
 
     def _started(self, plan: Plan, seen: Context, messages: Messages) -> CallInquiry:
         inquiry = (RuledInquiry if self.config.rules else CallInquiry)(plan, seen.day)
@@ -297,10 +294,8 @@ class Gate:
         return inquiry
 
     def _runner(self, inquiry: CallInquiry, function: Callable[..., Any] | None) -> Callable[[dict[str, Any]], Any]:
-        if not isinstance(inquiry, CallInquiry) or (inquiry.tool.name, inquiry.tool.digest) != (
-            self.name,
-            self.tool.digest,
-        ):
+        tool = inquiry.tool if isinstance(inquiry, CallInquiry) else None
+        if tool is None or (tool.name, tool.digest) != (self.name, self.tool.digest):
             raise InputError(f"This inquiry is not about {self.name!r}. Execute it with the gate that started it.")
         if self.config.rules and not isinstance(inquiry, RuledInquiry):
             raise InputError("This inquiry has not been through this gate's rules. Start or resume it with this gate.")

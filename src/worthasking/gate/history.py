@@ -13,7 +13,8 @@ from worthasking.gate.lookups import BoundLookup, Lookup
 from worthasking.gate.plan import Plan
 from worthasking.gate.proposal import with_habits
 from worthasking.gate.risk import chance_wrong
-from worthasking.gate.saved import SavedCall, saved_call
+from worthasking.gate.saved import saved_call
+from worthasking.gate.state import CallState
 
 
 def plan_of(saved: SavedInquiry, gate: Gate | None = None) -> Plan:
@@ -26,7 +27,7 @@ def plan_of(saved: SavedInquiry, gate: Gate | None = None) -> Plan:
     return Plan.of(config, with_habits(plan.config, call, plan.arguments))
 
 
-def _saved_config(call: SavedCall) -> Config:
+def _saved_config(call: CallState) -> Config:
     """A look-up is code, so only its cost and reliability were saved."""
     if call.uses_records or (setup := call.setup) is None:
         raise InputError(f"This inquiry of {call.tool!r:.80} drew on records, which are not saved. Use its own gate.")

@@ -1,23 +1,23 @@
 """One call on its way through the gate: an inquiry whose `Commit` holds the arguments to run the tool with."""
 
 import copy
-import inspect
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import Any, Self
 
+from worthasking.callbacks import then
 from worthasking.check import Context
 from worthasking.check.arguments import dotted, dotted_value, nest, plain
 from worthasking.check.findings import DEFAULTS, SOURCED, Finding, Status
 from worthasking.conversation.masking import HIDDEN, mask_text, secrets_in
-from worthasking.conversation.notes import HELD_HEADING, SETTLED_HEADING, Note, call_digest
+from worthasking.conversation.notes import HELD_HEADING, SETTLED_HEADING, Held, Note, call_digest
 from worthasking.conversation.search import well_formed
 from worthasking.core.evidence import Reading
-from worthasking.core.machine import Machine, Turn
+from worthasking.core.machine import Turn
+from worthasking.core.policies import Policy
 from worthasking.core.saved import SavedInquiry
-from worthasking.core.situation import Settings
 from worthasking.core.steps import Abstain, Ask, Commit, Fetch, Step
 from worthasking.core.variables import value_key
 from worthasking.gate import saved as stored
@@ -36,7 +36,7 @@ from worthasking.gate.judge import Doubt, ModelJudge
 from worthasking.gate.plan import JUDGE, Plan
 from worthasking.gate.policy import UNUSABLE, Standing, committed, decide, for_the_model
 from worthasking.gate.sharing import is_shared
-from worthasking.inquiry import CUSTOM_POLICY, Inquiry
+from worthasking.inquiry import Inquiry
 from worthasking.language import read_agreement
 from worthasking.lazy import cached_property
 from worthasking.questions import is_numbered
@@ -62,47 +62,29 @@ class CallInquiry(Inquiry):
     messages: Sequence[Any] = ()
 
     def __init__(self, plan: Plan, today: date) -> None:
-        self.plan, self.tool, self.today = plan, plan.config.tool, today
-        self.context, self._truth, self._step, self._policy_name = {}, {}, None, CUSTOM_POLICY
+        self.plan, self.tool, self.today, self.context = plan, plan.config.tool, today, {}
 
     @cached_property
     def task(self) -> Task:  # type: ignore[override]
         return self.plan.task
 
     @cached_property
-    def _machine(self) -> Machine:  # type: ignore[override]
-        """Built on first use, since a call that simply runs needs no task and no belief."""
-        machine = Machine(self.task, Settings(), lambda situation: decide(Standing(self.plan, machine)))
-        machine.pending = self._step if isinstance(self._step, Commit | Abstain) else None
-        return machine
+    def _policy(self) -> Policy:  # type: ignore[override]
+        return lambda situation: decide(Standing(self.plan, self._events, situation))
 
     @classmethod
     def restore(cls, plan: Plan, saved: SavedInquiry) -> Self:
         """Return the inquiry after its saved events. One that had ended under the first format keeps that ending."""
         inquiry = cls(plan, saved.today)
         inquiry.has_paused, inquiry.context, inquiry._truth = True, dict(saved.context), dict(saved.truth)
-        actions = {action.name for action in plan.task.actions}
-        for event in saved.events:
-            if event.turn is None or actions.issuperset(event.turn.actions):
-                asked = inquiry._machine.probes(event.turn) if event.turn else {}
-                is_lookup = bool(event.turn and not plan.is_question(event.turn.actions[0]))
-                inquiry._machine.record(
-                    event.turn, {n: it for n, it in event.readings.items() if n in asked or not is_lookup}
-                )
-        if saved.pending and actions.issuperset(saved.pending.actions):
-            inquiry._machine.pending = saved.pending
-        elif saved.ending and plan.call.version == 1:
-            values, confidence, reason = (
-                saved.ending.values,
-                saved.ending.confidence,
-                "It was decided before it was saved.",
-            )
-            is_commit = saved.ending.kind == "commit"
-            inquiry._machine.pending = (
-                Commit(values, confidence, reason) if is_commit else Abstain({}, confidence, reason, {})
-            )
-        elif saved.ending:
-            inquiry._machine.next()
+        pending = saved.pending if saved.pending and plan.offers(saved.pending) else None
+        inquiry._resume(plan.still_of_use(saved.events), pending, has_ended=saved.ending is not None)
+        if (ending := saved.ending) and plan.call.version == 1:
+            reason = "It was decided before it was saved."
+            if ending.kind == "commit":
+                inquiry._end_with(Commit(ending.values, ending.confidence, reason))
+            else:
+                inquiry._end_with(Abstain({}, ending.confidence, reason, {}))
         return inquiry
 
     @property
@@ -127,7 +109,7 @@ class CallInquiry(Inquiry):
     @property
     def secrets(self) -> list[str]:
         """The call's passwords and keys, whoever gave them."""
-        readings = (each for event in self._standing().events for each in event.readings.items())
+        readings = (each for event in self._events for each in event.readings.items())
         given = ((name, it.value) for name, it in readings if name in self.plan.arguments)
         answered = [
             it for name, value in given for it in self.plan.arguments[name].secrets_in(value) or _if_card(value)
@@ -148,16 +130,16 @@ class CallInquiry(Inquiry):
         """What to tell the model once the inquiry has ended: what was settled and said, or why there is no call."""
         step = self.next()
         if isinstance(step, Abstain):
-            held = "asked" if self._was_asked() else "returned"
-            return self.refusal(step.reason, "refused" if self.held_as is Ending.REFUSED else held)
+            held = Held.ASKED if self._standing().has_asked else Held.RETURNED
+            return self.refusal(step.reason, Held.REFUSED if self.held_as is Ending.REFUSED else held)
         if not isinstance(step, Commit) or self.is_shadow:
             return ""
-        return self._note(f"{SETTLED_HEADING} Heed whatever else the user said.", "", self._settled())
+        return self._note(f"{SETTLED_HEADING} Heed whatever else the user said.", None, self._settled())
 
     @property
     def sent_back(self) -> str:
         """The note that has the model make a corrected call itself, where it cannot be edited or needs approving."""
-        return self._note(f"{HELD_HEADING} Call it again with the settled values.", "corrected", self._settled())
+        return self._note(f"{HELD_HEADING} Call it again with the settled values.", Held.CORRECTED, self._settled())
 
     def _settled(self) -> dict[str, Any]:
         settled = self.answers | {it.argument: it.value for it in self.plan.call.findings if self._was_filled_in(it)}
@@ -168,7 +150,7 @@ class CallInquiry(Inquiry):
             settled = {name: value for name, value in changed.items() if name in self.plan.arguments}
         return settled
 
-    def refusal(self, reason: str, held: str = "refused") -> str:
+    def refusal(self, reason: str, held: Held = Held.REFUSED) -> str:
         """Return the note for a call that is not run. It holds what the user gave, and nothing that was looked up."""
         standing = self._standing()
         unsettled = {name: self.plan.arguments[name].masked(standing.given[name]) for name in for_the_model(standing)}
@@ -185,7 +167,7 @@ class CallInquiry(Inquiry):
     def would_have(self) -> Step:
         """Return the step that the gate would take outside shadow mode."""
         if self._step is None and not self._is_started and self.plan.is_clear:
-            self._step = committed(standing := self._standing(), standing.call())
+            self._end_with(committed(standing := self._standing(), standing.call()))
         while isinstance(step := super().next(), Fetch) and step.action.startswith("records:"):
             self.observe(step.id, self.fetcher(step))  # they are in memory, so no host need run them
         if not isinstance(step, Abstain):
@@ -263,9 +245,9 @@ class CallInquiry(Inquiry):
         """Take a reviewer's last word on the whole call, which then runs with exactly these arguments if valid."""
         call = self.plan.call
         call.amendment, call.fault, call.objections, call.version = plain(arguments), "", [], stored.VERSION
-        while any(it.kind == "cancel" for event in self._machine.events for it in event.readings.values()):
-            self._machine.undo()
-        self._machine.pending = self._step = None
+        while any(it.kind == "cancel" for event in self._events for it in event.readings.values()):
+            self.undo()
+        self._end_with(None)
 
     def shares(self, name: str, sibling: "CallInquiry") -> bool:
         """Return whether an answer to a parallel call's argument is an answer to this call's too."""
@@ -286,20 +268,14 @@ class CallInquiry(Inquiry):
         stored.keep_in_memory(call.id, safe_text, text)
         return safe_text
 
-    @property
-    def _is_started(self) -> bool:
-        return "_machine" in vars(self)
-
     def _standing(self) -> Standing:
-        return Standing(self.plan, self._machine if self._is_started or not self.plan.is_clear else None)
-
-    def _was_asked(self) -> bool:
-        return any(event.turn and self.plan.is_question(event.turn.actions[0]) for event in self._standing().events)
+        needs_a_belief = self._is_started or not self.plan.is_clear
+        return Standing(self.plan, self._events, self._situation if needs_a_belief else None)
 
     def _was_filled_in(self, finding: Finding) -> bool:
         return finding.status is Status.HABIT and dotted_value(self.plan.call.proposed, finding.argument) is None
 
-    def _note(self, opening: str, held: str, settled: Mapping[str, Any], said: Sequence[str] = ()) -> str:
+    def _note(self, opening: str, held: Held | None, settled: Mapping[str, Any], said: Sequence[str] = ()) -> str:
         if not (settled or held or self.plan.call.replies):
             return ""
         call, secrets, step = self.plan.call, self.secrets, self.next()
@@ -313,13 +289,12 @@ class CallInquiry(Inquiry):
     def _phrase(self, turn: Turn) -> Ask:
         standing = self._standing()
         if (rows := self.plan.rows) and turn.actions[0] in rows.questions:
-            return wording.ask_which(self.plan.config, turn, rows, self.belief, self._was_asked())
+            return wording.ask_which(self.plan.config, turn, rows, self.belief, standing.has_asked)
         options = {name: self._options(name, standing) for name in turn.actions}
-        is_repeat = any(event.turn and turn.actions[0] in event.turn.actions for event in self._machine.events)
         step = Ask(turn.id, "", turn.actions, options, form(self.plan, options))
         arguments = [self.plan.arguments[name] for name in turn.actions]
         numbered = is_numbered([self.belief.variable(name) for name in turn.actions])
-        return wording.ask(self.plan.config, step, arguments, numbered, is_repeat)
+        return wording.ask(self.plan.config, step, arguments, numbered, standing.has_taken(turn.actions[0]))
 
     def _options(self, name: str, standing: Standing) -> list[Any]:
         """Return what is safe to offer, likeliest first. A guess at an open value must not be one click away."""
@@ -338,23 +313,16 @@ class CallInquiry(Inquiry):
     def _judged(self, finding: Finding) -> Any:
         def reading_of(verdict: Any) -> Reading | None:
             value = self.plan.arguments[finding.argument].outcome(finding.value)
-            return (
-                Reading("value", value)
-                if verdict is True
-                else Reading("excludes", [value])
-                if verdict is False
-                else None
-            )
-
-        async def later(pending: Awaitable[Any]) -> Reading | None:
-            return reading_of(await pending)
+            if not isinstance(verdict, bool):
+                return None
+            return Reading("value", value) if verdict else Reading("excludes", [value])
 
         judge = self.plan.config.judge
         if judge is None or not self.messages:  # it was resumed, and the conversation is not saved
             return None
         doubt = Doubt(self.tool.name, self.proposed, finding.argument, finding.value, finding.why, self.messages)
         verdict = judge.acall(doubt) if self.is_async and isinstance(judge, ModelJudge) else judge(doubt)
-        return later(verdict) if inspect.isawaitable(verdict) else reading_of(verdict)
+        return then(verdict, reading_of)
 
     def _record(self, turn: Turn | None, answers: Mapping[str, Any]) -> None:
         if isinstance(answers, Mapping):  # what is not, or names no argument, is left for the engine to refuse

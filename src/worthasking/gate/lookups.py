@@ -1,10 +1,11 @@
 """Functions that can find an argument's value, so that nobody has to be asked."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
+from worthasking.callbacks import then
 from worthasking.check.arguments import dotted_value, plain
 from worthasking.core.actions import checked_amount
 from worthasking.errors import InputError, unknown_name
@@ -61,13 +62,10 @@ class BoundLookup:
             whole = {self.finds[0]: result} if len(self.finds) == 1 and not self.is_record else result
             return {name: dotted_value(plain(whole or {}), name) for name in self.wanted}
 
-        async def fields_later(pending: Awaitable[Any]) -> Any:
-            return fields_of(await pending)
-
         result = self._call(settled, names)
         if set(self.wanted) <= set(self.finds) and not self.is_record:
             return result
-        return fields_later(result) if inspect.isawaitable(result) else fields_of(result)
+        return then(result, fields_of)
 
     def _call(self, settled: Mapping[str, Any], names: Collection[str]) -> Any:
         in_order = []

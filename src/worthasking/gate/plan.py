@@ -15,11 +15,12 @@ from worthasking.core.actions import Action
 from worthasking.core.belief import Belief, Factor
 from worthasking.core.decisions import percent
 from worthasking.core.hypotheses import Hypotheses
+from worthasking.core.machine import Event, Turn
 from worthasking.core.variables import Variable, value_key
 from worthasking.gate import risk
 from worthasking.gate.config import FURTHER_QUESTION_COST, JUDGE_COST, Config
 from worthasking.gate.lookups import BoundLookup
-from worthasking.gate.saved import SavedCall, SavedLookup, SavedSetup
+from worthasking.gate.state import CallState, SavedLookup, SavedSetup
 from worthasking.gate.which import RowBelief
 from worthasking.lazy import cached_property
 from worthasking.task import Task
@@ -38,45 +39,22 @@ class Plan:
     """`conversation` is there while the call is in the process that examined it."""
 
     config: Config
-    call: SavedCall
+    call: CallState
     arguments: Mapping[str, Argument]
     conversation: Conversation | None = None
 
     @classmethod
-    def of(
-        cls,
-        config: Config,
-        call: SavedCall,
-        arguments: Sequence[Argument] | None = None,
-        conversation: Conversation | None = None,
-    ) -> Self:
-        """Price a call's findings under a gate, whose schema and stakes need not be those that they were found with.
-
-        arguments: given for findings that are fresh from the check, and so have no chance yet.
-        """
-        config, is_fresh = config.for_call(call.proposed), arguments is not None
-        arguments = list(flatten(config.call, call.proposed)) if arguments is None else arguments
-        known = {finding.argument: finding for finding in call.findings}
-        findings = []
-        for argument in arguments:
-            found, is_new = known.get(argument.name), is_fresh
-            if found is None or not (found.value is None or is_fresh or argument.allows(found.value)):
-                status, is_new = Status.MISSING if argument.is_needed else Status.DEFAULT, True
-                why = "the schema has changed"
-                found = Finding(shape=shape_of(argument, None), status=status, why=why, argument=argument.name)
-            chance, shift = risk.chance_wrong(config, found) if is_new else (found.chance, found.shift)
-            holds = risk.holds(
-                config, argument, found.status, risk.priced_chance(config, argument, found.status, chance)
-            )
-            priced: dict[str, Any] = {
-                "chance": chance,
-                "shift": shift,
-                "stake": config.stake_of(argument),
-                "holds": holds,
-            }
-            findings.append(Finding(**vars(found) | priced))
-        by_name = {each.name: each for each in arguments}
-        return cls(config, call.model_copy(update={"findings": findings}), by_name, conversation)
+    def of(cls, config: Config, call: CallState, conversation: Conversation | None = None) -> Self:
+        """Price a call's findings again under a gate, whose schema and stakes need not be those that they had."""
+        config, known = config.for_call(call.proposed), {finding.argument: finding for finding in call.findings}
+        arguments, findings = {each.name: each for each in flatten(config.call, call.proposed)}, []
+        for name, argument in arguments.items():
+            found = known.get(name)
+            if found is None or not (found.value is None or argument.allows(found.value)):
+                status, why = Status.MISSING if argument.is_needed else Status.DEFAULT, "the schema has changed"
+                found = Finding(shape=shape_of(argument, None), status=status, why=why, argument=name)
+            findings.append(risk.priced(config, argument, found, is_fresh=found is not known.get(name)))
+        return cls(config, call.model_copy(update={"findings": findings}), arguments, conversation)
 
     @property
     def is_clear(self) -> bool:
@@ -99,6 +77,18 @@ class Plan:
 
     def is_question(self, action: str) -> bool:
         return action in self.arguments or (self.rows is not None and action in self.rows.questions)
+
+    def offers(self, turn: Turn) -> bool:
+        return {action.name for action in self.task.actions}.issuperset(turn.actions)
+
+    def still_of_use(self, events: Sequence[Event]) -> list[Event]:
+        """Return saved events without what this gate, whose look-ups may have changed, would not have found out."""
+        kept = []
+        for event in (each for each in events if each.turn is None or self.offers(each.turn)):
+            if event.turn and (bound := self.lookups.get(event.turn.actions[0])):
+                event = Event(event.turn, {name: it for name, it in event.readings.items() if name in bound.wanted})
+            kept.append(event)
+        return kept
 
     @cached_property
     def findings(self) -> dict[str, Finding]:
@@ -160,7 +150,7 @@ class Plan:
         ]
         return Factor(Hypotheses({name: variable}, {name: np.arange(variable.size)}), np.array(shares) / sum(shares))
 
-    def with_setup(self) -> SavedCall:
+    def with_setup(self) -> CallState:
         config = self.config
         lookups = {
             name: SavedLookup(

@@ -21,7 +21,7 @@ from worthasking.conversation.search import cell_key, find_whole
 from worthasking.core.actions import QUESTION_TOKENS
 from worthasking.core.decisions import percent
 from worthasking.core.evidence import Reading
-from worthasking.core.machine import Event, Machine
+from worthasking.core.machine import Event
 from worthasking.core.policies import Choice
 from worthasking.core.situation import Situation
 from worthasking.core.steps import Abstain, Commit
@@ -44,17 +44,21 @@ class Standing:
     """Where a call stands after some events: the value that each argument would run with, and how sure that is."""
 
     plan: Plan
-    machine: Machine | None
+    events: Sequence[Event]
+    _situation: Situation | None
     """`None` for a call that is clear, which needs no engine."""
 
     @property
     def situation(self) -> Situation:
-        assert self.machine is not None
-        return self.machine.situation
+        assert self._situation is not None
+        return self._situation
 
     @property
-    def events(self) -> Sequence[Event]:
-        return self.machine.events if self.machine else ()
+    def has_asked(self) -> bool:
+        return any(event.turn and self.plan.is_question(event.turn.actions[0]) for event in self.events)
+
+    def has_taken(self, action: str) -> bool:
+        return any(event.turn and action in event.turn.actions for event in self.events)
 
     @cached_property
     def heard(self) -> set[str]:
@@ -260,8 +264,7 @@ def _returned(standing: Standing, reason: str) -> Abstain:
 
 def _doubt(standing: Standing, name: str) -> str:
     plan = standing.plan
-    was_asked = any(event.turn and name in event.turn.actions for event in standing.events)
-    reading = standing.from_user.get(name, Reading("unclear") if was_asked else None)
+    reading = standing.from_user.get(name, Reading("unclear") if standing.has_taken(name) else None)
     if plan.rows and name == plan.rows.name:
         question = plan.rows.best_question(standing.situation, math.inf)
         best = plan.task.actions[question.actions[0]].name if question else ""
@@ -314,11 +317,10 @@ def _questions(standing: Standing) -> list[str]:
     guessed_options = [it for it in doubted if plan.findings[it].status in LACKING and not plan.arguments[it].is_needed]
     if not plan.call.may_ask or not all(map(can_ask, doubted)) or len(guessed_options) > _MAX_GUESSED_OPTIONS:
         return []
-    is_first_turn = not any(event.turn and plan.is_question(event.turn.actions[0]) for event in standing.events)
     joining = {
         name
         for name, finding in plan.findings.items()
-        if is_first_turn
+        if not standing.has_asked
         and (finding.status in LACKING or finding.status is Status.DEFAULT_WRITTEN)
         and standing.chances[name] * finding.stake > FURTHER_QUESTION_COST
         and name not in waiting

@@ -5,7 +5,7 @@ import secrets
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
@@ -15,101 +15,80 @@ from worthasking.check.findings import LACKING, SOURCED, Finding, Pick, Status
 from worthasking.check.kinds import can_find
 from worthasking.conversation.cache import read_conversation
 from worthasking.conversation.masking import Masker, is_secret, secrets_in
+from worthasking.conversation.notes import Held
 from worthasking.core.variables import value_key
 from worthasking.gate import risk, wording
-from worthasking.gate.config import Config, setting_for
+from worthasking.gate.config import Config
 from worthasking.gate.plan import Plan
-from worthasking.gate.saved import SavedCall
+from worthasking.gate.state import CallState
 from worthasking.inquiry import as_date
 
 _UTC_OFFSET = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-]\d\d:?\d\d)")
 _NOT_JSON = Finding(status=Status.INVALID, why="the arguments are not a JSON object")
 
 
-@dataclass(frozen=True)
-class Proposal:
-    """A call as `Gate.inquire` was given it."""
-
-    arguments: Any
-    messages: Any
-    today: date | str | None
-    may_ask: bool
-    call_id: str | None
-    other_tools: Collection[str]
+def _new_call(config: Config, written: dict[str, Any], call_id: str | None, **fields: Any) -> CallState:
+    fields |= {"tool": config.tool.name, "schema_digest": config.tool.digest, "proposed": written}
+    return CallState.model_construct(id=secrets.token_hex(16), call_id=call_id, **fields)
 
 
-def examine(config: Config, proposal: Proposal) -> tuple[Plan, Context]:
+def examine(
+    config: Config,
+    proposed: Any,
+    messages: Any,
+    today: date | str | None,
+    may_ask: bool,
+    call_id: str | None,
+    other_tools: Collection[str],
+) -> tuple[Plan, Context]:
     """Return the plan for a call, and what the check saw."""
-    written = read_proposal(proposal.arguments)
-    config, values = config.for_call(written or {}), flatten(config.call, written or {})
-    checked = Call(
-        config.call,
+    written = read_proposal(proposed)
+    config = config.for_call(written or {})
+    clock = datetime.now().astimezone().replace(second=0, microsecond=0)
+    records = config.records.rows if config.records else ()
+    checked = Call(config.call, written or {}, config.only_reads, clock, _moment(today), config.kinds, records)
+    context = Context(checked, read_conversation(messages))
+    findings = _without_secret_quotes(findings_in(context), context) + [_NOT_JSON] * (written is None)
+    arguments = {each.name: each for each in checked.flat}
+    objections = [replace(it, chance=risk.usual_chance(it.status), holds=True) for it in findings[len(checked.flat) :]]
+    call = _new_call(
+        config,
         written or {},
-        config.only_reads,
-        clock=datetime.now().astimezone().replace(second=0, microsecond=0),
-        today=_moment(proposal.today),
-        kinds={each: setting_for(each, config.kinds) for each in values} if config.kinds else {},
-        records=config.records.rows if config.records else (),
-    )
-    context = Context(checked, read_conversation(proposal.messages))
-    findings = findings_in(context) + [_NOT_JSON] * (written is None)
-    hidden = secrets_in(written, config.tool.schema)
-    if hidden or any(each.fault for each in findings):
-        hidden += context.conversation.secrets()
-        takes_a_secret = any(is_secret(each.path[-1], each.schema) for each in values)
-        findings = [_unquoted(each, hidden, is_beside_a_secret=takes_a_secret) for each in findings]
-    objections = [
-        replace(each, chance=risk.usual_chance(each.status), holds=True) for each in findings if not each.argument
-    ]
-    call = SavedCall.model_construct(
-        id=secrets.token_hex(16),
-        call_id=proposal.call_id,
-        tool=config.tool.name,
-        schema_digest=config.tool.digest,
-        proposed=written or {},
-        findings=[each for each in findings if each.argument],
+        call_id,
+        findings=[risk.priced(config, *each, is_fresh=True) for each in zip(checked.flat, findings, strict=False)],
         objections=objections,
         fault=wording.objection(objections[-1], len(context.holds)) if objections else "",
-        may_ask=proposal.may_ask,
+        may_ask=may_ask,
         turn=context.conversation.turn_digest,
         uses_records=config.records is not None,
         uses_judge=config.judge is not None,
     )
-    plan = Plan.of(config, call, list(values), context.conversation)
+    plan = Plan(config, call, arguments, context.conversation)
     if config.past_calls:
-        plan = Plan.of(config, with_habits(config, plan.call, plan.arguments), conversation=context.conversation)
+        plan = Plan.of(config, with_habits(config, call, arguments), context.conversation)
     if not plan.is_clear or config.rules:
-        _note_circumstances(plan, context, proposal)
+        _note_circumstances(plan, context, other_tools)
     return plan, context
 
 
-def _note_circumstances(plan: Plan, context: Context, proposal: Proposal) -> None:
+def _note_circumstances(plan: Plan, context: Context, other_tools: Collection[str]) -> None:
     """The user is asked only in English, and not again while the model has yet to hear from them."""
-    call, held = plan.call, (each for each in context.earlier_calls if each.note.held in ("asked", "returned"))
+    call = plan.call
+    sent_back = (it for it in context.earlier_calls if it.note.held is Held.CORRECTED and it.arguments == call.proposed)
+    has_heard = all(each.turn < context.conversation.turn for each in (*context.doubted_calls, *sent_back))
     lacking = [plan.arguments[it.argument] for it in call.findings if it.kind == "reference" and it.status in LACKING]
     offsets = {datetime(context.day.year, month, 1, tzinfo=context.zone).isoformat()[19:] for month in (1, 7)}
-    call.may_ask &= (
-        context.is_english and not call.objections and all(it.turn < context.conversation.turn for it in held)
-    )
-    sent_back = (it for it in context.earlier_calls if it.note.held == "corrected" and it.arguments == call.proposed)
-    call.may_ask &= all(each.turn < context.conversation.turn for each in sent_back)
+    call.may_ask &= context.is_english and not call.objections and has_heard
     call.can_look_up, call.times_held = context.is_mid_task, len(context.holds)
-    call.findable = [each.name for each in lacking if any(can_find(tool, each) for tool in proposal.other_tools)]
+    call.findable = [each.name for each in lacking if any(can_find(tool, each) for tool in other_tools)]
     call.utc_offset = _utc_offset(each.value for each in call.findings) or (offsets.pop() if len(offsets) == 1 else "")
 
 
-def unexamined(config: Config, proposal: Proposal) -> Plan:
+def unexamined(config: Config, proposed: Any, call_id: str | None) -> Plan:
     """Return a plan that finds nothing, for a call that the gate only watches and could not read."""
-    call = SavedCall.model_construct(
-        id=secrets.token_hex(16),
-        call_id=proposal.call_id,
-        tool=config.tool.name,
-        schema_digest=config.tool.digest,
-        proposed=dict(it) if isinstance(it := proposal.arguments, Mapping) else read_proposal(it) or {},
-        findings=[],
-        fault="The gate could not read this call or its conversation.",
-    )
-    return Plan(config, call, {})
+    written = dict(proposed) if isinstance(proposed, Mapping) else read_proposal(proposed) or {}
+    fault = "The gate could not read this call or its conversation."
+    return Plan(config, _new_call(config, written, call_id, findings=[], fault=fault), {})
 
 
 def _moment(today: date | str | None) -> date | None:
@@ -117,6 +96,15 @@ def _moment(today: date | str | None) -> date | None:
         with suppress(ValueError):
             return datetime.fromisoformat(today)
     return today if today is None or isinstance(today, date) else as_date(today)
+
+
+def _without_secret_quotes(findings: list[Finding], context: Context) -> list[Finding]:
+    hidden = secrets_in(context.call.arguments, context.call.whole.tool.schema)
+    if not hidden and not any(each.fault for each in findings):
+        return findings
+    hidden += context.conversation.secrets()
+    takes_a_secret = any(is_secret(each.path[-1], each.schema) for each in context.call.flat)
+    return [_unquoted(each, hidden, is_beside_a_secret=takes_a_secret) for each in findings]
 
 
 def _unquoted(finding: Finding, hidden: list[str], is_beside_a_secret: bool) -> Finding:
@@ -146,7 +134,7 @@ def _utc_offset(values: Iterable[Any]) -> str:
     return next((match[1] for match in matches if match), "")
 
 
-def with_habits(config: Config, call: SavedCall, arguments: Mapping[str, Argument]) -> SavedCall:
+def with_habits(config: Config, call: CallState, arguments: Mapping[str, Argument]) -> CallState:
     """Let past calls order the options of what nobody spoke of. They are everyone's, so they settle only a read."""
     if not config.past_calls:
         return call

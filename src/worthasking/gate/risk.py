@@ -8,6 +8,7 @@ import json
 import math
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from worthasking.check.arguments import Argument
 from worthasking.check.findings import DEFAULTS, FAULT_OF, FROM_USER, Finding, Status
@@ -54,6 +55,14 @@ def chance_wrong(config: Config, finding: Finding) -> tuple[float, float]:
         return chance, 0.0
     shift = config.profile.shift(config.tool.name, finding.argument, finding.features)
     return max(1 / (1 + (1 / chance - 1) * math.exp(min(-shift, 50))), MIN_CHANCE), shift
+
+
+def priced(config: Config, argument: Argument, finding: Finding, *, is_fresh: bool) -> Finding:
+    """Return a finding with its stake and its verdict, and with its chance if it is fresh from the check."""
+    chance, shift = chance_wrong(config, finding) if is_fresh else (finding.chance, finding.shift)
+    verdict = holds(config, argument, finding.status, priced_chance(config, argument, finding.status, chance))
+    prices: dict[str, Any] = {"chance": chance, "shift": shift, "stake": config.stake_of(argument), "holds": verdict}
+    return Finding(**vars(finding) | prices)
 
 
 def priced_chance(config: Config, argument: Argument, status: str, chance: float) -> float:

@@ -1,10 +1,10 @@
-"""What a saved inquiry holds of its call, how its secrets are kept out, and how earlier formats are read."""
+"""A call's state in a saved inquiry: how its secrets are kept out, and how earlier formats are read."""
 
 import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Final, Literal
+from typing import Any, Final
 
 import numpy as np
 import pydantic
@@ -19,6 +19,7 @@ from worthasking.core.machine import Event
 from worthasking.core.saved import SavedInquiry
 from worthasking.errors import InputError, describe_invalid
 from worthasking.gate.profile import current_status
+from worthasking.gate.state import CallState
 
 CONTEXT_KEY = "gate"
 VERSION: Final = 3
@@ -34,67 +35,7 @@ _RELEASED_STANDINGS = {
 }
 
 
-class SavedLookup(pydantic.BaseModel):
-    finds: tuple[str, ...]
-    needs: tuple[str, ...]
-    cost: float
-    reliability: float
-    kind: Literal["retrieve", "tool"]
-
-
-class SavedSetup(pydantic.BaseModel):
-    """The gate's settings, so that a report needs no gate. Resuming takes them from the gate itself."""
-
-    parameters: dict[str, Any]
-    only_reads: bool = False
-    usual_price: float | None
-    prices: dict[str, float]
-    lookups: dict[str, SavedLookup]
-
-
-class SavedCall(pydantic.BaseModel):
-    """All that is particular to one call. With the gate's own settings, it gives the same task in any process.
-
-    call_id: the vendor's. objections: why the call cannot run whatever its values are. fault: the same, for the model.
-    times_held: how often this very call was held before. turn: the digest that ties a note to the user's turn.
-    may_ask: the user can be put a question. can_look_up: the model has been getting results from its tools.
-    findable: the arguments that another of the agent's tools can find.
-    hints: for each argument, listed values that are likelier than the rest, each with a weight.
-    utc_offset: what a time that the user gives is counted in, such as "-05:00".
-    replies: the user's own words, for the model. amendment: a reviewer's last word on the whole call.
-    hidden: the findings of the model's secret values, without those values.
-    ruling: what the rules in `rule_names`, or the user whom they asked, said of the values whose digest is `ruled`.
-    """
-
-    version: Literal[1, 2, 3] = 3
-    id: str
-    call_id: str | None = None
-    tool: str
-    schema_digest: str
-    proposed: dict[str, Any]
-    findings: list[Finding]
-    objections: list[Finding] = []
-    fault: str = ""
-    times_held: int = 0
-    turn: str = ""
-    may_ask: bool = True
-    can_look_up: bool = False
-    findable: list[str] = []
-    hints: dict[str, list[tuple[Any, float]]] = {}
-    utc_offset: str = ""
-    replies: list[str] = []
-    amendment: dict[str, Any] | None = None
-    hidden: list[Finding] = []
-    ruling: Finding | None = None
-    ruled: str = ""
-    rule_names: list[str] = []
-    uses_records: bool = False
-    uses_judge: bool = False
-    has_run: bool = False
-    setup: SavedSetup | None = None
-
-
-def saved_call(saved: SavedInquiry, call: Argument | None = None) -> SavedCall:
+def saved_call(saved: SavedInquiry, call: Argument | None = None) -> CallState:
     """Return the call of a saved inquiry. `call` is the tool's, without which version 1 gives no findings."""
     data = saved.context.get(CONTEXT_KEY)
     if isinstance(data, dict) and isinstance(data.get("version"), int) and data["version"] > VERSION:
@@ -104,7 +45,7 @@ def saved_call(saved: SavedInquiry, call: Argument | None = None) -> SavedCall:
             data = _from_version_1(data, call)
         elif isinstance(data, dict) and data.get("version") == 2:
             data = data | {key: list(map(_from_version_2, data.get(key, ()))) for key in ("findings", "hidden")}
-        return SavedCall.model_validate(data)
+        return CallState.model_validate(data)
     except (pydantic.ValidationError, LookupError, TypeError, ValueError) as error:
         cause = describe_invalid(error) if isinstance(error, pydantic.ValidationError) else "it is damaged"
         raise InputError(f"This inquiry was not saved by a gate of this release ({cause}). Start it again.") from None
@@ -145,7 +86,7 @@ def _from_version_1(data: Mapping[str, Any], call: Argument | None) -> dict[str,
 
 
 def without_secrets(
-    saved: SavedInquiry, call: SavedCall, arguments: Mapping[str, Argument], secrets: list[str]
+    saved: SavedInquiry, call: CallState, arguments: Mapping[str, Argument], secrets: list[str]
 ) -> None:
     """Take every secret out of a saved inquiry. An argument that held one is marked as lost."""
 
@@ -192,7 +133,7 @@ def without_its_secrets(arguments: Any, schema: Mapping[str, Any]) -> Any:
     return scrubbed(masked(arguments, schema), secrets_in(arguments, schema))
 
 
-def with_proposal(call: SavedCall, whole: Argument, proposed: Any) -> SavedCall:
+def with_proposal(call: CallState, whole: Argument, proposed: Any) -> CallState:
     """Put back the secrets that the model proposed, from a copy of its call that the caller kept."""
     written = read_proposal(proposed) or {}
     if not call.hidden or without_its_secrets(written, whole.tool.schema) != call.proposed:
@@ -204,7 +145,7 @@ def with_proposal(call: SavedCall, whole: Argument, proposed: Any) -> SavedCall:
     return call.model_copy(update={"proposed": written, "findings": list(findings.values()), "hidden": []})
 
 
-def dumped(call: SavedCall) -> dict[str, Any]:
+def dumped(call: CallState) -> dict[str, Any]:
     return call.model_dump(mode="json", exclude_defaults=True) | {"version": VERSION}
 
 

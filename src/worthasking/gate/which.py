@@ -243,10 +243,7 @@ class _Which(Inquiry):
 
     def _decide(self, situation: Situation) -> Choice | Commit | Abstain:
         leader, chance = self._rows.leader(situation.belief)
-        row, readings = (
-            self._given[leader.value - 1],
-            (it for each in self._machine.events for it in each.readings.values()),
-        )
+        row, readings = self._given[leader.value - 1], (it for each in self._events for it in each.readings.values())
         if self._nothing_fits:
             return Abstain({}, 0.0, f"No row fits {self._nothing_fits}.", {})
         if (1 - chance) * WRITE_STAKE <= MODEL_TURN_COST:

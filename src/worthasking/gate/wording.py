@@ -22,7 +22,7 @@ from worthasking.core.evidence import Reading
 from worthasking.core.machine import Turn
 from worthasking.core.steps import Ask
 from worthasking.gate.config import Config
-from worthasking.gate.saved import SavedCall
+from worthasking.gate.state import CallState
 from worthasking.gate.which import RowBelief
 from worthasking.language import name_words, unit_named, word_set
 
@@ -61,7 +61,7 @@ _JOURNEYS = word_set("travel flight trip fly journey ship where")
 _UNIT_IN_DESCRIPTION = re.compile(r"\bin ([a-z]{4,12})\b(?! per|/)")
 
 
-def can_ask(config: Config, call: SavedCall, finding: Finding, argument: Argument) -> bool:
+def can_ask(config: Config, call: CallState, finding: Finding, argument: Argument) -> bool:
     """Return whether a customer could understand a question about this argument, and answer it in a few words."""
     if finding.status is Status.LOST or (argument.schema.get("format") == "date-time" and not call.utc_offset):
         return False
