@@ -26,12 +26,13 @@ _MAX_NOTES_READ = 100
 
 
 class Held(StrEnum):
-    """Why a tool did not run: it was returned to the model, with or without asking the user first, and so on."""
+    """Why a tool did not run. A doubted call is `RETURNED` to the model, or `ASKED` if the user was asked first."""
 
     RETURNED = "returned"
     ASKED = "asked"
     CORRECTED = "corrected"
     REFUSED = "refused"
+    UNUSABLE = "unusable"
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from worthasking.callbacks import Wait, awaited, reject_awaitable, run_sync
 from worthasking.check.acts import is_asked_for_once
 from worthasking.check.findings import Status
 from worthasking.conversation.calls import Call, parse_arguments
-from worthasking.conversation.notes import HELD_HEADING, Note
+from worthasking.conversation.notes import HELD_HEADING, Held, Note
 from worthasking.conversation.tools import read_tool
 from worthasking.core.steps import Ask, Commit
 from worthasking.drivers import Asker, arun, run
@@ -222,7 +222,7 @@ class Batch:
                 conversation = inquiry.plan.conversation
                 is_unasked = conversation and is_asked_for_once(inquiry.tool, values, conversation)
                 if is_unasked or earlier.proposed != inquiry.proposed:
-                    self.held[key] = inquiry.refusal(wording.TWIN, "returned")
+                    self.held[key] = inquiry.refusal(wording.TWIN, Held.RETURNED)
 
     def _put(self, ask: Asker, number: int, step: Ask) -> Any:
         return ask(self._question(number, step))
@@ -351,7 +351,7 @@ class Gates:
 def unusable(unfinished: str) -> str:
     """Return what the model is told of a call from an unfinished response or, failing that, with broken arguments."""
     cause = f"The response that called it {unfinished}" if unfinished else "Its arguments are not a JSON object"
-    return Note("unusable").written(f"{HELD_HEADING} {cause}. If it is wanted, call it again.", [], "")
+    return Note(Held.UNUSABLE).written(f"{HELD_HEADING} {cause}. If it is wanted, call it again.", [], "")
 
 
 def with_note(text: str, note: str) -> str:
