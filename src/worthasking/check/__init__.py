@@ -17,12 +17,13 @@ from worthasking.check import acts, picks
 from worthasking.check.amounts import as_number, trace_amount
 from worthasking.check.arguments import Argument, Unfit, unknown_names
 from worthasking.check.context import Call, Context, Leaf, Speech
-from worthasking.check.contradictions import contradiction, left_out
+from worthasking.check.contradictions import contradiction
 from worthasking.check.effects import nouns_of
 from worthasking.check.findings import HOLDS, KIND_OF, OWN_WORK, Evidence, Fault, Finding, Hold, Kind, Status
 from worthasking.check.kinds import shape_of
 from worthasking.check.moments import format_of, trace_moment
 from worthasking.check.names import check_own_work, trace_choice, trace_name
+from worthasking.check.omissions import left_out
 from worthasking.check.references import trace_reference
 from worthasking.check.swaps import swapped
 from worthasking.conversation.index import Conversation

@@ -21,6 +21,7 @@ _NUMBER = re.compile(r"(?<![\w.:/-])\d{1,12}(?:,\d{3})*(?:\.\d+)?(?![\w:/-]|\.\d
 _PERCENT = re.compile(r"(\d{1,3}(?:\.\d+)?) ?(?:%|percent)")
 SHARES = {"half": (1 / 2,), "halve": (1 / 2,), "third": (1 / 3,), "quarter": (1 / 4,), "thirds": (2 / 3,)}
 SHARES |= {"quarters": (3 / 4,), "double": (2.0,), "twice": (2.0,), "triple": (3.0,)}
+HALVES = phrases("50.50|fifty fifty|halves|halfsies")
 _QUANTITIES = word_set("quantity qty")
 _MAKES = word_set("create make generate add start write save insert")
 _DEGREE = phrases("a (?:bit|little|lot|touch)|slightly|full|max|maximum|minimum|all the way|turn [^¦]*(?:up|down)")
@@ -137,6 +138,7 @@ def follows(context: Context, number: float, using: Collection[float] = ()) -> b
     spoken += [1] * any(each.matches(_ONESELF) for each in texts)
     returned = list(islice((each for passage in results for each in passage.read(_numbers_in)), _MAX_OPERANDS))
     shares = {share for text in texts for word in SHARES.keys() & text.positions.keys() for share in SHARES[word]}
+    shares |= {1 / 2 for text in texts if text.matches(HALVES)}
     percents = [each.values[0] for text in texts for each in text.numbers if each.unit == "percent"]
     for passage in (*results[:3], *context.conversation.systems) if not using else ():
         percents += map(float, _PERCENT.findall(passage.folded, 0, 50_000)[:10])

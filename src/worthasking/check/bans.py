@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from worthasking.check.context import Context, Speech
+from worthasking.check.context import Context, Leaf, Speech
 from worthasking.check.effects import DESTROYS, UPDATES, WRITES, nouns_of
 from worthasking.check.findings import Evidence, Status
 from worthasking.conversation.index import Passage
@@ -65,10 +65,8 @@ def _bans_the_act(context: Context, text: Text, verb: int, things: list[str]) ->
     """In "don't send it to Ann, send it to Bob" the act itself is still wanted."""
     is_asked_for_later = any(at >= text.piece_span(verb)[1] for at in _requests_for_the_act(context, text))
     is_whole = all(stem(each) in context.tool_stems for each in things)
-    is_by_its_noun = text.words[verb] in WRITES and any(
-        stem(each) in context.verb_stems for each in things
-    )  # "issue refunds"
-    return (text.stems[verb] in context.verb_stems or is_by_its_noun) and is_whole and not is_asked_for_later
+    is_by_its_noun = text.words[verb] in WRITES and context.verb_stems & {*map(stem, things)}  # "issue refunds"
+    return bool(text.stems[verb] in context.verb_stems or is_by_its_noun) and is_whole and not is_asked_for_later
 
 
 def _bans_a_thing(context: Context, text: Text, verb: int, things: list[str]) -> bool:
@@ -102,10 +100,15 @@ def _things(text: Text, first: int, stop: int) -> list[str]:
 def targets(context: Context) -> Iterator[tuple[str, bool]]:
     """Yield each thing that the call names, and whether it may be a path. A command that removes names its words."""
     for leaf in (each for each in context.leaves if each.value is not None):
-        if leaf.shape == "code" and DESTROYS.intersection(words := leaf.key[:2_000].split()):
-            yield from ((each.strip("'\""), True) for each in words[1:] if each[0] != "-")
-        elif leaf.shape in ("id", "email", "path", "name", "url") and "new" not in nouns_of(leaf.name):
+        yield from ((each, True) for each in removed_by(leaf))
+        if leaf.shape in ("id", "email", "path", "name", "url") and "new" not in nouns_of(leaf.name):
             yield leaf.bare, leaf.shape == "path" or "/" in leaf.key
+
+
+def removed_by(leaf: Leaf) -> list[str]:
+    """Return the words of a command that removes something."""
+    words = leaf.key[:2_000].split() if leaf.shape == "code" else []
+    return [] if DESTROYS.isdisjoint(words) else [each.strip("'\"") for each in words[1:] if each[0] != "-"]
 
 
 def _touches(context: Context, things: list[str]) -> bool:

@@ -36,7 +36,7 @@ _TELLS_THE_DATE = re.compile(
 )
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:z|[+-]\d\d:?\d\d)?")
 _ZONE = re.compile(r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)/[A-Za-z_/-]+")
-_SENTENCE_END = re.compile(r"(?<=[.!?。？])\s+|\n")
+SENTENCE_END = re.compile(r"(?<=[.!?。？])\s+|\n")
 _WISHES = word_set("want need like prefer take choose pick mean meant said think guess can could is")
 _OPEN_QUESTION = word_set("or else other more what which where when who how")
 _EXAMPLE = re.compile(r"example|e\.g\.|such as|for instance|\blike\b|\bformat|sample|template|\bcall:")
@@ -156,7 +156,12 @@ class Speech:
     def question(self) -> str:
         """The last thing that the assistant had asked."""
         asked, mark, _ = self.prompt.replace("？", "?").rpartition("?")
-        return _SENTENCE_END.split(asked[-300:])[-1] + mark if mark else _SENTENCE_END.split(self.prompt[-300:])[-1]
+        return SENTENCE_END.split(asked[-300:])[-1] + mark if mark else SENTENCE_END.split(self.prompt[-300:])[-1]
+
+    @cached_property
+    def offer(self) -> "Speech":
+        """That question, which a yes makes the user's own words."""
+        return Speech(self.question, "", self.message, self.turn, self.now)
 
     @cached_property
     def answer(self) -> bool | None:
@@ -173,7 +178,7 @@ class Speech:
     def states(self, at: int, verbs: Collection[str]) -> bool:
         """Return whether a word's sentence tells of the user, as "I land at 9:30" does, and asks for nothing."""
         text = self.text
-        first = next((each for each in range(at, 0, -1) if _SENTENCE_END.search(text.gaps[each])), 0)
+        first = next((each for each in range(at, 0, -1) if SENTENCE_END.search(text.gaps[each])), 0)
         lead = text.words[first:at]
         is_a_wish = not _WISHES.isdisjoint(lead) or any(stem(each) in verbs for each in lead)
         return text.words[first] in ("i", "we", "my") and at - first > 1 and not is_a_wish
@@ -252,6 +257,13 @@ class Context:
         """The user's time zone, if the caller or the system prompt names it."""
         named = next(filter(None, (each.read(_named_zone) for each in self.conversation.systems[::-1])), None)
         return named or getattr(self.stated_today, "tzinfo", None)
+
+    def speech_at(self, message: int | None) -> Speech | None:
+        return next((each for each in self.speeches if each.message == message), None)
+
+    def is_alone(self, leaf: Leaf) -> bool:
+        """Return whether the call has no other value of a leaf's shape."""
+        return all(it is leaf or it.shape != leaf.shape or it.value is None for it in self.leaves)
 
     def speech_of(self, passage: Passage) -> Speech:
         now, speech = self.now, passage.memo.get(Speech)

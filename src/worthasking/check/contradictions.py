@@ -1,28 +1,27 @@
 """Find that the user gave another value for this very argument. Where the reader is unsure, it finds nothing."""
 
 import re
-from dataclasses import replace
 from itertools import islice
 
-from worthasking.check.amounts import SHARES, as_number, follows
-from worthasking.check.context import Context, Leaf, Speech
-from worthasking.check.effects import SQL_WRITE, UPDATES, WRITES
+from worthasking.check.amounts import as_number, follows
+from worthasking.check.context import SENTENCE_END, Context, Leaf, Speech
+from worthasking.check.effects import UPDATES, WRITES
 from worthasking.check.findings import KIND_OF, OWN_WORK, Evidence, Status
 from worthasking.check.kinds import id_form, is_money, is_postcode
+from worthasking.check.omissions import too_wide
+from worthasking.check.operands import only_an_operand
 from worthasking.check.references import CONVENTIONS
 from worthasking.check.rivals import WANTS, against, gives, is_ordered, is_turned_down, open_speeches, rivals_in
-from worthasking.conversation.search import find_whole
 from worthasking.language import Mention, Text, places, split_words, stem, word_set
 from worthasking.language.lexicon import COMMON, DETERMINERS, FUNCTION_WORDS
 from worthasking.language.words import synonyms_of
 
 _CLASSES = word_set("type kind category reason status")
 _ADDS = word_set("too also another well both again plus add")
+_ALL = word_set("all both everything those these them")
+_ANY_ACT = word_set("make order book")
 _TOKEN = re.compile(r"(?<![\w$€£.@/-])#?[A-Za-z0-9][\w.@+-]*[A-Za-z0-9]", re.ASCII)
-_QUALIFIES = re.compile(r"\b(?:where|whose|that (?:are|have)|(?:older|newer|more|less) than|before|only|\d+)\b|\S+@")
-_WHERE = re.compile(r"\bin (?:the|my|our) ([a-z]{3,})(?: room)?\W*$")
 _ORDINAL = re.compile(r"\d{1,4}(?:st|nd|rd|th|[ap]m|k)")
-_EVERYTHING = word_set("everything whole entire")
 _ITEM = r"[`'\"*]*[\w.-]+[`'\"*]*(?: \([^)\n]{0,80}\))?"
 _ENUMERATION = re.compile(rf"{_ITEM}(?:(?:,| and| or|, and|, or| ?/| \||\n ?[-*]) ?{_ITEM})+")
 _MAX_CORRECTION_WORDS = 30
@@ -33,17 +32,20 @@ def contradiction(context: Context, leaf: Leaf, source: Evidence) -> Evidence | 
     if context.is_exploring or not context.is_english:
         return None
     if leaf.shape in ("query", "code"):
-        return _in_statement(context, leaf)
+        return too_wide(context, leaf)
     is_typed = (
         leaf.field.shape in ("number", "boolean", "choice") or leaf.moment_format or leaf.field.topic == "currency"
     )
     if source.status is Status.SAID:
-        check_words = _only_a_share if leaf.shape == "number" else _other_region
+        check_words = only_an_operand if leaf.shape == "number" else _other_region
         found = _corrected(context, leaf, source.message or 0) or check_words(context, leaf, source)
         return found or _left_behind(context, leaf, source)
     if source.status in (Status.AGREED, Status.SEEN):
         since = source.message or 0
-        return _corrected(context, leaf, since + 1) or (_ordered_otherwise(context, leaf, since) if is_typed else None)
+        found = _corrected(context, leaf, since + 1) or _offered_otherwise(context, leaf, source)
+        if found or is_typed:
+            return found or _ordered_otherwise(context, leaf, since)
+        return _narrowed(context, leaf, source) if leaf.shape == "id" else None
     if source.status is Status.DERIVED and leaf.shape != "number":
         return None
     if is_typed:
@@ -75,17 +77,19 @@ def _corrected(context: Context, leaf: Leaf, since: int) -> Evidence | None:
         own = [each for each in speech.mentions(leaf) if gives(context, leaf, each)]
         if any(each.stance not in ("rejected", "replaced") for each in own):
             return None
-        other_verbs = WRITES - context.verbs - {"make", "order", "book"}
+        other_verbs = WRITES - context.verbs - _ANY_ACT
         rivals = [each for each in rivals_in(context, leaf, speech) if _is_like(leaf, each)]
         if not any(each.stance == "rejected" for each in own):  # "cancel A. I also want to change B"
             rivals = [each for each in rivals if speech.text.before(each.first) not in other_verbs]
         if own and rivals and leaf.field.role != "start":
             return against(leaf, speech, rivals[-1])
-        if own and is_turned_down(speech.text, own[-1]) and not context.destroys:
+        if own and is_turned_down(speech.text, own[-1]):
             first = speech.text.lead(own[-1].first) - 1
-            return speech.quoting(first, own[-1].stop, Status.CONTRADICTED, "the user said", excluded=(leaf.value,))
+            # What is unwanted may be the very thing to remove, but not after "this one, not that one".
+            if not context.destroys or (speech.text.at(first) == "not" and not speech.text.before(first)):
+                return speech.quoting(first, own[-1].stop, Status.CONTRADICTED, "the user said", excluded=(leaf.value,))
         is_later = not own and speech.message > since and leaf.argument is leaf.owner
-        if is_later and (rival := next((it for it in reversed(rivals) if _replaces(leaf, speech, it)), None)):
+        if is_later and (rival := next((it for it in reversed(rivals) if _replaces(context, leaf, speech, it)), None)):
             return against(leaf, speech, rival)
         if is_later and (word := _bare_correction(context, leaf, speech)) is not None:
             return speech.quoting(0, word + 1, Status.CONTRADICTED, "the user then said")
@@ -108,10 +112,11 @@ def _is_like(leaf: Leaf, rival: Mention) -> bool:
         return id_form(other) == id_form(str(leaf.value)) != ""
     if leaf.shape == "path":
         return "." in other or "/" in other
-    return not rival.is_guess or leaf.shape in ("email", "url") or rival.cue > 0
+    are_versions = _form(other) == _form(leaf.key) == "version"
+    return not rival.is_guess or leaf.shape in ("email", "url") or rival.cue > 0 or are_versions
 
 
-def _replaces(leaf: Leaf, speech: Speech, rival: Mention) -> bool:
+def _replaces(context: Context, leaf: Leaf, speech: Speech, rival: Mention) -> bool:
     """Find "make it $20", "$20 instead", or a bare "Thursday" that answers no question about something else."""
     text, asked = speech.text, split_words(speech.question)
     if not _ADDS.isdisjoint(text.positions) or "and" in text.words[:2]:
@@ -120,11 +125,14 @@ def _replaces(leaf: Leaf, speech: Speech, rival: Mention) -> bool:
     if text.joined(rival.stop) == "instead" or any(0 <= rival.first - at < 6 for at in text.corrections):
         return rival.cue == 2 or is_last
     is_bare = is_last and all(each in COMMON and each not in WANTS - {"try"} for each in text.words[: rival.first])
-    is_of_another = speech.question.endswith("?") and not any(it in leaf.field.name_stems for it in map(stem, asked))
+    about = {*leaf.field.name_stems, text.stems[rival.first]}
+    is_of_another = speech.question.endswith("?") and about.isdisjoint(map(stem, asked))
     is_plain = (
         rival.cue == 2 or leaf.shape in ("date", "choice", "email") or (leaf.shape == "number" and "no" in text.words)
     )
-    return is_bare and is_plain and len(text.words) <= 4 and not is_of_another and not leaf.field.role
+    has_one_place = not leaf.field.role or (leaf.shape == "email" and context.is_alone(leaf))
+    is_short = len(text.words) - (rival.stop - rival.first) < 4
+    return is_bare and is_plain and is_short and not is_of_another and has_one_place
 
 
 def _left_behind(context: Context, leaf: Leaf, source: Evidence) -> Evidence | None:
@@ -140,22 +148,35 @@ def _left_behind(context: Context, leaf: Leaf, source: Evidence) -> Evidence | N
     return None if is_placed else speech.quoting(starts[0], after + 2, Status.CONTRADICTED, "the user said")
 
 
-def _only_a_share(context: Context, leaf: Leaf, source: Evidence) -> Evidence | None:
-    """Find the whole of "half of $100" paid out, by a call that is given no share to apply."""
-    speech = next((each for each in context.speeches if each.message == source.message), None)
-    if not speech or not is_money(leaf.argument) or sum(each.shape == "number" for each in context.leaves) > 1:
+def _offered_otherwise(context: Context, leaf: Leaf, source: Evidence) -> Evidence | None:
+    """A yes is to what was asked: after "7pm is full. How about 8pm?" it is no yes to 7pm."""
+    speech = context.speech_at(source.message)
+    if not speech or not speech.agrees or context.call.only_reads or not context.is_alone(leaf):
         return None
-    own = [each for each in speech.mentions(leaf) if gives(context, leaf, each)]
-    if context.call.only_reads or len(own) != 1 or speech.text.before(lead := speech.text.lead(own[0].first)) != "of":
+    offer, words = speech.offer, speech.offer.text.positions
+    is_of_more = not _ADDS.isdisjoint(words) or not (WRITES - context.verbs - _ANY_ACT).isdisjoint(words)
+    if is_of_more or not offer.raw.endswith("?") or any(gives(context, leaf, each) for each in offer.mentions(leaf)):
         return None
-    is_a_share = speech.text.before(lead - 1) in (*SHARES, "percent") or "%" in speech.text.gaps[lead - 1]
-    return speech.quoting(lead - 2, own[0].stop, Status.CONTRADICTED, "the user said") if is_a_share else None
+    rivals = [it for it in rivals_in(context, leaf, offer, ("wanted", "asked")) if _is_like(leaf, it)]
+    is_plain = len(rivals) == 1 and leaf.shape in ("id", "email", "date", "number")
+    if is_plain and (leaf.shape != "number" or (rivals[0].cue == 2 and not _describes(offer.text, rivals[0]))):
+        return against(leaf, offer, rivals[0], "what the user agreed to was")
+    return None
+
+
+def _narrowed(context: Context, leaf: Leaf, source: Evidence) -> Evidence | None:
+    """After a list of several, "yes, cancel A-2" is no yes to A-1."""
+    found = _named_otherwise(context, leaf, source, source.message or 0)
+    if not found or not (speech := context.speech_at(found.message)) or not _ALL.isdisjoint(speech.text.positions):
+        return None
+    sentence = next((each for each in SENTENCE_END.split(speech.raw) if found.quote in each), "")
+    return None if context.verb_stems.isdisjoint(map(stem, split_words(sentence))) else found
 
 
 def _other_region(context: Context, leaf: Leaf, source: Evidence) -> Evidence | None:
     """Find "Paris, France" for "Paris, Texas"."""
     head, *tails = map(split_words, leaf.key.split(",")[:4])
-    speech = next((each for each in context.speeches if each.message == source.message), None)
+    speech = context.speech_at(source.message)
     if leaf.shape != "place" or not tails or not speech or f"{' '.join(head)}, " not in speech.folded:
         return None
     text = speech.text
@@ -189,10 +210,13 @@ def _ordered_otherwise(context: Context, leaf: Leaf, since: int = -1) -> Evidenc
     return None
 
 
-def _is_sure(context: Context, leaf: Leaf, text: Text, rival: Mention) -> bool:
+def _describes(text: Text, mention: Mention) -> bool:
     """ "The $40 fee" and "my Friday flight" describe a thing, and set no value."""
-    is_owned = text.before(rival.first) in DETERMINERS
-    describes = is_owned and text.joined(rival.stop) not in ("", *FUNCTION_WORDS)
+    return text.before(mention.first) in DETERMINERS and text.joined(mention.stop) not in ("", *FUNCTION_WORDS)
+
+
+def _is_sure(context: Context, leaf: Leaf, text: Text, rival: Mention) -> bool:
+    is_owned, describes = text.before(rival.first) in DETERMINERS, _describes(text, rival)
     if leaf.field.shape == "number":
         number = as_number(leaf.value) or 0
         is_its_object = is_money(leaf.argument) and stem(text.before(rival.first)) in context.verb_stems  # "pay 120"
@@ -211,52 +235,7 @@ def _is_sure(context: Context, leaf: Leaf, text: Text, rival: Mention) -> bool:
     return (rival.match == "exact" or leaf.shape == "boolean") and not is_a_judgement
 
 
-def left_out(context: Context, leaf: Leaf) -> Evidence | None:
-    """Find a default that the user asked to have otherwise, or a write that is given nothing to narrow it."""
-    argument, writes = leaf.argument, not context.call.only_reads
-    is_unnarrowed = writes and all(each.value in (None, "") for each in context.leaves)
-    is_set = argument.is_needed or (writes and argument.outcome(None) not in (None, "dontcare"))
-    if context.is_exploring or not context.is_english or not (is_set or is_unnarrowed):
-        return None
-    why = "the call leaves it out, though the user said"
-    for speech in list(open_speeches(context))[:2]:
-        text = speech.text
-        if not is_set and context.destroys and leaf.shape != "boolean" and (words := _qualifier(speech, "")):
-            return Evidence(status=Status.LEFT_OUT, why=f'nothing in the call narrows it to "{words}"', quote=words)
-        where = None if is_set or leaf.shape not in ("name", "place") else _WHERE.search(speech.folded)
-        if where and where[1] not in COMMON and stem(where[1]) not in context.tool_stems:
-            return Evidence(
-                status=Status.LEFT_OUT, why=f'nothing in the call narrows it to "{where[0]}"', quote=where[0]
-            )
-        is_open = leaf.shape in ("name", "place", "path") and leaf.field.topic != "currency"
-        mentions = [] if is_open or KIND_OF[leaf.shape] == "own" else speech.mentions(leaf)
-        if any(each.stance == "wanted" and gives(context, leaf, each) for each in mentions):
-            return None
-        refused = [each for each in mentions if each.values and is_turned_down(text, each)]
-        excluded = tuple(filter(argument.allows, (each.values[0] for each in refused)))
-        for rival in rivals_in(context, leaf, speech) if mentions else ():
-            is_sure = (
-                rival.cue == 2 or leaf.field.topic == "currency" or (leaf.shape == "choice" and rival.match == "exact")
-            )
-            narrows = is_set or text.before(text.lead(rival.first)) in ("in", "from")
-            if is_sure and narrows and (len(text.words) < 20 or is_ordered(leaf, text, rival.first)):
-                return replace(against(leaf, speech, rival, why), status=Status.LEFT_OUT, excluded=excluded)
-        if refused:
-            status = Status.LEFT_OUT if any(map(argument.is_default, excluded)) else Status.DEFAULT
-            return speech.quoting(refused[0].first - 1, refused[0].stop, status, why, excluded=excluded)
-    return None
-
-
-def _qualifier(speech: Speech, written: str) -> str:
-    """Return the words that narrow a request, such as "older than 30 days", unless the call has them."""
-    found = next((it for it in _QUALIFIES.finditer(speech.folded) if find_whole(written, it[0]) < 0), None)
-    is_for_all = not _EVERYTHING.isdisjoint(speech.text.positions) or (
-        found and found[0].isdigit() and "all" in speech.text.positions
-    )
-    return speech.text.raw[found.start() :].split(". ")[0][:60] if found and not is_for_all else ""
-
-
-def _named_otherwise(context: Context, leaf: Leaf, source: Evidence) -> Evidence | None:
+def _named_otherwise(context: Context, leaf: Leaf, source: Evidence, since: int = -1) -> Evidence | None:
     """Find that the user named another of its sort: an id of the same form, or its neighbour in a list."""
     is_prose = leaf.shape == "text" and _form(leaf.key) != "version"
     is_from_a_record = is_postcode(leaf.name) and source.status is Status.FOUND  # people have several addresses
@@ -266,7 +245,7 @@ def _named_otherwise(context: Context, leaf: Leaf, source: Evidence) -> Evidence
     listed = _listed_beside(context, leaf) if source.status is Status.GIVEN else set()
     is_a_convention = leaf.key in CONVENTIONS and not context.call.only_reads and leaf.shape != "setting"
     aims = ("against", "into", "onto", *(("to",) if {"base", "target"} & {*leaf.field.words} else ()))
-    for speech in open_speeches(context) if form or listed or is_a_convention else ():
+    for speech in open_speeches(context, since) if form or listed or is_a_convention else ():
         text = speech.text
         for match in _TOKEN.finditer(text.raw):
             if not (listed or is_a_convention) and _form(match[0]) != form:
@@ -325,19 +304,3 @@ def _listed_beside(context: Context, leaf: Leaf) -> set[str]:
             if match.start() <= start < match.end():
                 listed |= {it.rstrip(".") for it in re.findall(r"[\w.-]{2,}", re.sub(r"\([^)]*\)", "", match[0]))}
     return (listed | set(map(stem, listed))) - {leaf.key, stem(leaf.key), "and", "or"}
-
-
-def _in_statement(context: Context, leaf: Leaf) -> Evidence | None:
-    """Find SQL that changes every row of a table, or another row than the one that the user named."""
-    match = SQL_WRITE.match(leaf.key)
-    if not match or not match.lastindex or not (speech := next(open_speeches(context), None)):
-        return None
-    filtered = re.search(r"\bwhere\b(?! +(?:1 ?= ?1|true) *;?$)(.*)", leaf.key, re.DOTALL)
-    if not (words := _qualifier(speech, leaf.key)):
-        return None
-    numbers = re.findall(r"= *'?(\d{3,})\b", filtered[1]) if filtered and words[0].isdigit() else []
-    stray = next((each for each in numbers if not context.typed(each) and not context.returned(each)), None)
-    if filtered and not stray:
-        return None
-    why = f'{f"it holds {stray}" if stray else "it changes every row of the table"}, and the user said "{words}"'
-    return Evidence(status=Status.CONTRADICTED, why=why, message=speech.message, quote=words)

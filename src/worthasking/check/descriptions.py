@@ -52,6 +52,7 @@ _SWAPS = frozenset(map(stem, ("rebook", "exchange", "swap", "replace")))
 _ACTS = WRITES | word_set("give tell ask let")
 _IS_FINE = phrases("(?:is|was|are|were|looks?) (?:fine|ok|okay|good|great|enough|overkill|me|mine|too [a-z]+)>")
 _STARTS_A_REQUEST = DETERMINERS | _ACTS | word_set("also then on")
+_ASKS_WHICH = phrases("<which(?: [^ ¦]+){0,3} (?:do|would|should|shall|did)")
 _CONTRAST = phrases("(?:the|my) other|a different")
 _THE_OTHER = phrases("(?:the other|a different|not (?:that|this))(?: one|>)")
 _POSITION = phrases("""
@@ -67,6 +68,7 @@ class Subject:
     """What is known of the request besides its words.
 
     nouns: the stems that name the sort of thing. verbs: those of the act. now: the present, and whether it was stated.
+    takes_one: the act can use only one row, as a payment does a card, so later words overrule earlier ones.
     """
 
     nouns: frozenset[str]
@@ -74,6 +76,7 @@ class Subject:
     is_now_known: bool = True
     verbs: frozenset[str] = frozenset()
     destroys: bool = False
+    takes_one: bool = False
 
 
 @dataclass(frozen=True)
@@ -146,6 +149,10 @@ def fit_rows(columns: Columns, said: Sequence[Utterance], subject: Subject) -> F
         conditions, corrected_to = _after_corrections(text, conditions, corrected_to)
         attacks = utterance.is_open and (len(said) == 1 or _speaks_of_rows(utterance, described, subject))
         clues += [_Clue(it, text.quote(*it.span), (number, requests[it.span[0]]), attacks) for it in conditions]
+        if subject.takes_one and attacks and not corrected_to:
+            own = [each for each in clues if each.request[0] == number]
+            leading = _undominated(list(range(len(columns.rows))), own, len(columns.rows))[0]
+            corrected_to = set(leading) if len(leading) == 1 < len(columns.rows) else set()
         if described.rows and not (corrected_to and corrected_to.isdisjoint(described.rows)):
             clues.append(clue := _answer_to(described, utterance, number, has_conditions=bool(conditions)))
             verdicts += [Meant.ONE_BY_UNREAD_WORDS] * (clue.attacks and len(described.rows) < len(columns.rows))
@@ -207,6 +214,7 @@ def _conditions(columns: Columns, utterance: Utterance, subject: Subject) -> tup
     sentences = list(accumulate(bool(re.search(r"[.!?]\s|\n", each)) for each in ["", *text.gaps[1:]]))
     anchors = [at for at, each in enumerate(text.stems) if each in topic or each == "one"]
     about = {sentences[at] for at in (*anchors, *(each.span[0] for each in words if each.rows))}
+    about.update(sentences[:1] if utterance.shown and utterance.shown.matches(_ASKS_WHICH) else ())
     about = set(sentences) if len(text.words) < 12 else about
     timed = time_conditions(text, columns, subject.now, subject.is_now_known, taken)
     typed = [each for each in (*timed, *bound_conditions(text, columns, taken)) if sentences[each.span[0]] in about]

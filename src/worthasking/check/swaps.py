@@ -11,10 +11,13 @@ from worthasking.check.findings import KIND_OF, SOURCED, Evidence, Status
 from worthasking.check.names import COMES_BACK
 from worthasking.check.rivals import MAX_REQUEST_WORDS, against, gives
 from worthasking.language import Mention, Text, split_words, stem, word_set
+from worthasking.language.text import phrases
 
 _ORIGINS, _TARGETS = word_set("old source src head"), word_set("new target base")
 _SWAPPED = "two values are swapped: for this one the user said"
+_OTHER_WAY = phrases("(?:other|wrong) way a?round")
 _MAX_LEAVES = 8
+_MAX_TURN_WORDS = 9
 
 
 def swapped(context: Context, traced: Mapping[Leaf, Evidence]) -> dict[Leaf, Evidence]:
@@ -25,12 +28,27 @@ def swapped(context: Context, traced: Mapping[Leaf, Evidence]) -> dict[Leaf, Evi
     own = {leaf: each for leaf, each in traced.items() if leaf.argument is leaf.owner and each.status in given}
     spoken = {leaf: last if each.message is None else each.message for leaf, each in own.items()}
     for one, other in combinations([it for it in spoken if KIND_OF[it.shape] != "own"][:_MAX_LEAVES], 2):
-        speech = next((each for each in context.speeches if each.message == spoken[one] == spoken[other]), None)
+        speech = context.speech_at(spoken[one]) if spoken[one] == spoken[other] else None
         if speech and one.key != other.key and len(speech.text.words) <= MAX_REQUEST_WORDS:
-            found = _mislabelled(speech, one, other) or _exchanged(context, speech, one, other)
-            if found := found or _crossed(context, speech, one, other):
+            found = _misplaced(context, speech, one, other) or _crossed(context, speech, one, other)
+            if found:
                 return found
     return {}
+
+
+def _misplaced(context: Context, speech: Speech, one: Leaf, other: Leaf) -> dict[Leaf, Evidence]:
+    """ "The other way round" swaps the values as they last stood, which may be in the assistant's words."""
+    turn = next((it for it in context.speeches if it.message >= speech.message and it.text.matches(_OTHER_WAY)), None)
+    if not turn:
+        return _mislabelled(speech, one, other) or _exchanged(context, speech, one, other)
+    if turn is speech or context.earlier_calls or len(turn.text.words) > _MAX_TURN_WORDS or "not" in turn.text.words:
+        return {}
+    is_repeated = any(each.key in turn.shown_folded for each in (one, other))
+    last = replace(turn, raw=turn.prompt, prompt="") if is_repeated else speech
+    if not _exchanged(context, last, replace(one, value=other.value), replace(other, value=one.value)):
+        return {}
+    evidence = turn.quoting(*turn.text.matches(_OTHER_WAY)[0], Status.CONTRADICTED, "the user then said")
+    return dict.fromkeys((one, other), evidence)
 
 
 def _mislabelled(speech: Speech, one: Leaf, other: Leaf) -> dict[Leaf, Evidence]:

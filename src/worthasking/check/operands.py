@@ -1,0 +1,63 @@
+"""Find a number that the user gave only to work the value out from: a step, a bound, a rate or the base of a share."""
+
+from worthasking.check.amounts import HALVES, SHARES, gives_number
+from worthasking.check.context import Context, Leaf
+from worthasking.check.effects import ACCUMULATES, nouns_of
+from worthasking.check.findings import Evidence, Status
+from worthasking.check.kinds import description_of, is_money
+from worthasking.check.rivals import WANTS
+from worthasking.language import Mention, Text, word_set
+from worthasking.language.text import phrases
+
+_SETS = word_set("set update scale")
+_RELATIVE = word_set("by delta step change relative offset increment increase decrease add extra additional adjust")
+_BOUNDED = word_set("max maximum min minimum limit budget threshold cap price rate unit hourly")
+_SPLITS = phrases("split|(?:my|our) (?:half|third|quarter|share)>")
+
+
+def only_an_operand(context: Context, leaf: Leaf, source: Evidence) -> Evidence | None:
+    """A call with another number may be meant to do the sum itself, so only a write's one number is judged."""
+    speech = context.speech_at(source.message)
+    if not speech or context.call.only_reads or not context.is_alone(leaf):
+        return None
+    own = [each for each in speech.mentions(leaf) if gives_number(each, float(leaf.value))]
+    if len(own) != 1:
+        return None
+    text, (mention,) = speech.text, own
+    words = {*nouns_of(f"{context.call.whole.tool.name} {leaf.name} {description_of(leaf.argument)[:200]}")}
+    is_a_step = mention.stance == "change" and context.verbs & _SETS and _RELATIVE.isdisjoint(words)
+    is_a_payment = is_money(leaf.argument) and context.verbs & ACCUMULATES and _BOUNDED.isdisjoint(nouns_of(leaf.name))
+    is_a_part = is_money(leaf.argument) and _is_a_base(text, mention)
+    if is_a_step or is_a_part or (is_a_payment and (_is_open(text, mention) or _is_a_term(text, mention))):
+        first, stop = max(mention.first - 4, 0), min(mention.stop + 6, len(text.words))
+        return speech.quoting(first, stop, Status.CONTRADICTED, "it is only a part of what the user said, which was")
+    return None
+
+
+def _is_a_base(text: Text, mention: Mention) -> bool:
+    """As in "half of $100" and "10% of $100"."""
+    lead = text.lead(mention.first)
+    return text.before(lead) == "of" and (text.before(lead - 1) in (*SHARES, "percent") or "%" in text.gaps[lead - 1])
+
+
+def _is_open(text: Text, mention: Mention) -> bool:
+    """As in "$50 or $60" and "less than $100". "Up to $100" allows 100."""
+    is_strict = text.before(mention.first) in ("than", "under", "below") and not {"no", "not"} & {*text.positions}
+    return mention.stance == "alternative" or (mention.stance == "limit" and is_strict)
+
+
+def _is_a_term(text: Text, mention: Mention) -> bool:
+    """As in "$80, minus the $15", "3 tickets at $20 each" and "it was $84. Send my half"."""
+    after, (start, _) = mention.stop, text.clause_span(mention.first)
+    if text.at(after) in ("minus", "less", "plus") and "." not in text.gaps[after]:
+        return any(after < each.first <= after + 2 and not each.weak for each in text.numbers)
+    if text.joined(after) in ("each", "per", "a", "an", "apiece") or text.gaps[after] == "/":
+        counts = (it for it in text.numbers if start <= it.first < mention.first and not it.weak and it.values[0] != 1)
+        return text.before(mention.first) == "at" and any(counts)
+    shares = (at for at, _ in (*text.matches(_SPLITS), *text.matches(HALVES)) if at >= after)
+    is_shared = any(text.words[at] not in ("my", "our") or _is_asked_for(text, at) for at in shares)
+    return is_shared and not _is_asked_for(text, mention.first)
+
+
+def _is_asked_for(text: Text, at: int) -> bool:
+    return not WANTS.isdisjoint(text.words[text.clause_span(at)[0] : at])
