@@ -27,9 +27,9 @@ _UTC_OFFSET = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-]\d\d:?\d\d)")
 _NOT_JSON = Finding(status=Status.INVALID, why="the arguments are not a JSON object")
 
 
-def _new_call(config: Config, written: dict[str, Any], call_id: str | None, **fields: Any) -> CallState:
+def _new_call(config: Config, written: dict[str, Any], call_id: Any, **fields: Any) -> CallState:
     fields |= {"tool": config.tool.name, "schema_digest": config.tool.digest, "proposed": written}
-    return CallState.model_construct(id=secrets.token_hex(16), call_id=call_id, **fields)
+    return CallState(id=secrets.token_hex(16), call_id=None if call_id is None else str(call_id), **fields)
 
 
 def examine(
@@ -86,7 +86,8 @@ def _note_circumstances(plan: Plan, context: Context, other_tools: Collection[st
 
 def unexamined(config: Config, proposed: Any, call_id: str | None) -> Plan:
     """Return a plan that finds nothing, for a call that the gate only watches and could not read."""
-    written = dict(proposed) if isinstance(proposed, Mapping) else read_proposal(proposed) or {}
+    given = proposed if isinstance(proposed, Mapping) else read_proposal(proposed) or {}
+    written = {str(name): value for name, value in given.items()}
     fault = "The gate could not read this call or its conversation."
     return Plan(config, _new_call(config, written, call_id, findings=[], fault=fault), {})
 
