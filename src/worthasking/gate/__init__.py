@@ -3,9 +3,9 @@
 `check/` finds what speaks against a call, and this package decides what to do about it. docs/architecture.md follows
 one call from `gate.py` through `proposal.py`, `plan.py` and `policy.py` to `execution.py`.
 
-`inquiry.py` holds a call while it waits for answers, and `saved.py` is its stored form. `which.py` is the belief about
-rows, and `wording.py` words the notes and questions. `batch.py` settles parallel calls together. `rules.py` has the
-operator's rules, which `confirmation.py` applies last, and `settings.py` reads them from a file.
+`inquiry.py` holds a call while it waits for answers, with its state in `state.py`, which `saved.py` stores. `which.py`
+is the belief about rows, and `wording.py` words the notes and questions. `batch.py` settles parallel calls together.
+`rules.py` has the operator's rules, which `confirmation.py` applies last, and `settings.py` reads them from a file.
 """
 
 from importlib import import_module
