@@ -44,6 +44,14 @@ ORDERS = table(
 SITES = table("id site", ("W-51", "alpha.example"), ("W-52", "beta.example"), ("W-53", "gamma.example"))
 LIGHTS = table("id name room", ("L-61", "Light", "Kitchen"), ("L-62", "Light", "Bedroom"), ("L-63", "Light", "Hall"))
 TWINS = table("id item", ("V-71", "voucher"), ("V-72", "voucher"))
+STAFF = table("id name unit", ("U-1", "Ann Kim", "Sales"), ("U-2", "Bo Wu", "Sales"), ("U-3", "Cy Nair", "Legal"))
+DOSES = table("id drug dose", ("R-1", "Metformin", "500 mg"), ("R-2", "Metformin", "850 mg"))
+STAYS = table(
+    "id hotel city arrives price",
+    ("B-1", "Grand Plaza", "Paris", "2027-04-02", 450),
+    ("B-2", "Seaview Inn", "Lisbon", "2027-05-14", 600),
+    ("B-3", "Hotel Lutetia", "Paris", "2027-06-20", 1200),
+)
 LISTED = "You have three:\n1. Black headphones\n2. Desk lamp\n3. White headphones\nWhich one?"
 
 
@@ -109,6 +117,23 @@ DESCRIBED = [
     ("turn_on", LIGHTS, "Turn on a light, any of them", (), {"L-61", "L-62", "L-63"}),
     ("redeem", TWINS, "Redeem the voucher", (), {"V-71", "V-72"}),
     ("buy_shirt", SHIRTS, "Buy the one my sister liked", (), {"S-31", "S-32", "S-33"}),
+    ("cancel_plan", SMITHS, "This is Omar. Please cancel Jane Smith's plan", (), {"C-101"}),
+    ("cancel_plan", SMITHS, "Cancel Jane Smith's plan, not Omar Smith's", (), {"C-101"}),
+    ("cancel_plan", SMITHS, "Cancel all basic plans, don't touch Leeds", (), {"C-103", "C-104"}),
+    ("cancel_plan", SMITHS, "Cancel all non-basic plans", (), {"C-102", "C-105"}),
+    ("cancel_order", ORDERS, "Cancel the lamp because the headphones were dear", (), {"A-41"}),
+    ("cancel_order", ORDERS, "Cancel the lamp because it flickers and the white ones too", (), {"A-41", "A-42"}),
+    ("cancel_order", ORDERS, "Get rid of the lamp, then cancel the white ones", (), {"A-41", "A-42"}),
+    ("cancel_order", ORDERS[1:], "Cancel the headphones", ("White or black?", "I'm keeping the black"), {"A-42"}),
+    ("cancel_order", ORDERS[1:], "Cancel the headphones", ("The white or the black?", "The latter"), {"A-43"}),
+    ("cancel_order", ORDERS[1:], "Cancel the headphones", ("Which ones?", "The Bose"), {"A-42", "A-43"}),
+    ("invite", JOHNS, "Invite John R.", (), {"P-12"}),
+    ("remove_member", STAFF, "Remove the sales team", (), {"U-1", "U-2"}),
+    ("cancel_stay", STAYS, "Cancel my May stay", (), {"B-2"}),
+    ("cancel_stay", STAYS, "Cancel the stay for next month", (), {"B-1"}),
+    ("cancel_stay", STAYS, "Cancel the $1,200 one", (), {"B-3"}),
+    ("cancel_stay", STAYS, "Cancel my stay in Rome", (), set()),
+    ("refill", DOSES, "Refill the 500mg metformin", (), {"R-1"}),
     ("get_customer", SMITHS, "Cancel Jane Smith's plan", (), {each["id"] for each in SMITHS}),
 ]
 
@@ -141,6 +166,10 @@ def test_only_the_rows_that_the_words_fit_run(tool, rows, said, later, right, dr
         ("send_money", JOHNS, "Send John $200"),
         ("turn_on", LIGHTS, "Turn on the light"),
         ("cancel_order", ORDERS[1:], "Cancel the headphones"),
+        ("cancel_order", ORDERS[1:], "The headphones I got are broken, so cancel"),
+        ("cancel_order", ORDERS, "cancel order"),
+        ("cancel_stay", STAYS[::2], "Cancel my Paris hotel stay"),
+        ("send_message", JOHNS, "Can you shoot John a note?"),
     ],
 )
 def test_no_row_runs_where_several_fit_and_one_was_meant(tool, rows, said, dress):
@@ -151,6 +180,13 @@ def test_the_note_lists_what_tells_the_rows_apart_and_the_best_question():
     note = inquire("cancel_plan", "C-101", ["Cancel Smith's plan", *result(SMITHS)], ask_user=False).note
     assert all(row["name"] in note and row["city"] in note for row in SMITHS)
     assert "What is the full name?" in note
+
+
+def test_no_card_runs_for_last_digits_that_none_has():
+    cards = table("id last4", ("K-1", "4242"), ("K-2", "1881"))
+    assert set(faults("freeze_card", cards, ["Freeze the card ending in 9999", *result(cards)]).values()) == {
+        "wrong row"
+    }
 
 
 def test_a_list_runs_only_if_each_of_its_rows_fits():

@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import Any
 
 from worthasking.check.columns import Columns
-from worthasking.check.effects import UPDATES, WRITES, nouns_of, singular
+from worthasking.check.effects import DESTROYS, UPDATES, WRITES, nouns_of, singular
 from worthasking.check.moments import Moment, day_of
 from worthasking.language import Text, convert_unit, stem, word_set
 from worthasking.language.dates import MONTHS, WEEKDAYS
@@ -21,11 +21,11 @@ from worthasking.language.text import phrases
 from worthasking.language.words import Span, synonyms_of
 
 _LEADS_TO_A_VERB = word_set("to please you and then also just now i we lets me")
-_CODE_IN_TEXT = re.compile(r"[^\W_][\w.@:/+-]*[^\W_]|\d")
+_CODE_IN_TEXT = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?\b|[^\W_][\w.@:/+-]*[^\W_]|\d")
 _TIMES_OWN = re.compile(r"(?<=day|row|eek|nth|ear|oon|ing|ght)['’]s\b", re.IGNORECASE)
 ACQUIRES = frozenset(map(stem, ("buy", "book", "order", "reserve", "add", "select", "use", "pay", "send", "assign")))
 _REPLACES = frozenset(map(stem, (*UPDATES, "exchange", "swap", "replace")))
-_MEASURE = re.compile(r"(\d{1,4})-([a-z]{2,})")
+_MEASURE = re.compile(r"(\d{1,4})-?([a-z]{2,})")
 _SPELLING = re.compile(r"\b[A-Z] ?[A-Z] (?:\d |[a-z]+ [a-z]+)")
 _MAX_ROWS_DICTATED = 50
 HOURS_OF = {"morning": (0, 12), "afternoon": (12, 18), "evening": (17, 24), "tonight": (17, 24)}
@@ -94,8 +94,11 @@ def word_conditions(text: Text, columns: Columns, nouns: Collection[str], taken:
         leads = text.before(at) in ("", *_LEADS_TO_A_VERB) and text.joined(at + 1)
         if not is_a_name and (word in FRAME or (leads and (word in WRITES or stem(word) in nouns))):
             continue
-        labelled, anywhere = _rows_with(columns, word, is_a_name)
-        if anywhere and not (len(word) < 2 and word.isascii()):
+        if not is_a_name and word in columns.contents:  # under `hotel`, "Hotel Lutetia" is no more one than the rest
+            continue
+        is_a_letter = len(word) < 2 and word.isascii()
+        labelled, anywhere = _with_initial(text, at, columns) if is_a_letter else _rows_with(columns, word, is_a_name)
+        if anywhere:
             is_faint = (stem(word) in nouns or stem(word) in columns.headings or word in COMMON) and not is_a_name
             force = Force.HINT if is_faint else Force.DOUBT if text.negated[at] else Force.WISH
             found.append(Condition((at, at + 1), frozenset(labelled), force, frozenset(anywhere)))
@@ -129,6 +132,13 @@ def _rows_with(columns: Columns, word: str, is_a_name: bool) -> tuple[set[int], 
     return columns.with_word(word, is_start=True) if may_be_short_for else (labelled, anywhere)
 
 
+def _with_initial(text: Text, at: int, columns: Columns) -> tuple[set[int], set[int]]:
+    """Return the rows that the L of "Sarah L." leaves."""
+    is_an_initial = text.capitalised.issuperset((at - 1, at))
+    rows = columns.with_text(rf"\b{re.escape(text.words[at - 1])} {text.words[at]}") if is_an_initial else set()
+    return rows, rows
+
+
 def _phrases(text: Text, columns: Columns, found: list[Condition]) -> Iterator[Condition]:
     """Three words in a row pick out a title that is too long for one word to."""
     loose = sorted(each.span[0] for each in found if each.loosely != each.rows)
@@ -149,7 +159,7 @@ def _codes(text: Text, columns: Columns, nouns: Collection[str], taken: Collecti
         first, stop = text.span_of(*match.span())
         if first >= stop or first in taken or first in text.in_moments:
             continue
-        measure = _MEASURE.fullmatch(code)
+        measure = _MEASURE.fullmatch(code) if "-" in code or not columns.may_hold(code) else None
         code, before, after = (
             measure[1] if measure else code,
             text.before(first),
@@ -157,12 +167,14 @@ def _codes(text: Text, columns: Columns, nouns: Collection[str], taken: Collecti
         )
         number = re.sub(r"\.0+$|(?<=\.\d)0$", "", code.replace(",", "")).lstrip("0") or "0"
         if not columns.may_hold(number):
+            is_an_ending = len(code) == 4 and "ending" in text.words_before(first, 2) and columns.with_text(r"^\d{4}$")
+            yield from [Condition((first, stop), frozenset(), Force.MUST)] if is_an_ending else ()
             continue
         escaped, sign = re.escape(number), text.gaps[first][-1:]
         is_short = bool(measure) or (len(code) < 3 and sign not in ("#", "$"))
         patterns = [rf"^[#$€£]?0*{escaped}(?:\.0+|(?<=\.\d)0)?$|^\w+://(?:www\.)?{escaped}/?$"]
         if is_short:
-            patterns *= stem(before) in labels or stem(after) in labels
+            patterns *= stem(before) in labels or stem(after) in labels or len(text.words) == 1
             patterns += [rf"\b{re.escape(before)} {escaped}\b"] * bool(before)
             patterns += [rf"(?<![\w.]){escaped}[ -]?{re.escape(stem(after))}"] * (after not in ("", *FUNCTION_WORDS))
         rows = columns.with_text("|".join(patterns)) if patterns else set()
@@ -188,8 +200,13 @@ def spared_conditions(text: Text, found: list[Condition], verbs: Collection[str]
     # In "blue, not the red" the red one may be the very thing to change.
     replaces = not destroys and not _REPLACES.isdisjoint(verbs)
     unsure = ("keep", "not") if replaces else ("keep",) if not destroys and not ACQUIRES.isdisjoint(verbs) else ()
-    spans = [(first, stop) for cue, first, stop in find_spared(text) if text.words[cue] not in unsure]
-    spans += [(verb + 1, stop) for verb, stop in find_bans(text) if text.stems[verb] in verbs]
+    spans = [(first, stop) for cue, first, stop in find_spared(text) if text.stems[cue] not in unsure]
+    acts = {*verbs, "touch", *(map(stem, DESTROYS) if destroys else ())}
+    spans += [(verb + 1, stop) for verb, stop in find_bans(text) if text.stems[verb] in acts]
+    starts = {each.span[0] for each in found if each.force is not Force.HINT}
+    spans += [(at + 1, at + 2) for at in text.positions.get("non", ()) if at not in starts]
+    nots = (at for at in text.positions.get("not", ()) if at + 1 in starts and not text.before(at) and not replaces)
+    spans += [(at + 1, text.piece_span(at)[1]) for at in nots]
     spared = []
     for first, stop in spans:
         inside = [each.rows for each in found if first <= each.span[0] < stop and each.rows]
@@ -199,7 +216,7 @@ def spared_conditions(text: Text, found: list[Condition], verbs: Collection[str]
 
 
 def time_conditions(
-    text: Text, columns: Columns, now: date, is_now_known: bool, taken: Collection[int]
+    text: Text, columns: Columns, now: date, is_now_known: bool, taken: Collection[int], *, destroys: bool = False
 ) -> list[Condition]:
     """Return the conditions on dates and times. A row meets one if any of its dates does, unless a column is named."""
     if not (dated := _columns_meant(text, columns.named("date", "time"))):
@@ -219,8 +236,9 @@ def time_conditions(
         first = min(
             takewhile(text.in_dates.__contains__, range(condition.span[0] - 1, -1, -1)), default=condition.span[0]
         )
-        if text.before(text.lead(first)) in ("to", "by", "for"):  # it may be the new time, or that of the new row
-            condition = replace(condition, force=Force.DOUBT)
+        lead = text.before(text.lead(first))
+        if lead in ("to", "by", "for"):  # it may be the new time, or that of the new row
+            condition = replace(condition, force=Force.WISH if lead == "for" and destroys else Force.DOUBT)
         elif condition.span[1] - 1 in owners and is_now_known:
             condition = replace(condition, force=Force.MUST)
         kept.append(condition)
@@ -265,9 +283,14 @@ def _days_said(
     for at, word in enumerate(text.words):
         if word in HOURS_OF and is_known and (word == "tonight" or text.before(at) == "this"):
             yield (at, at + 1), {today}, True
-        elif word in MONTHS and len(word) > 3 and at not in text.in_dates and not text.joined(at + 1).isdigit():
+        elif _is_a_month(text, at) and at not in text.in_dates and not text.joined(at + 1).isdigit():
             yield (at, at + 1), {each for each in days if each.month == MONTHS[word]}, False
     yield from ((span, wanted, is_known) for span, wanted in (*_periods_said(text, today), *_ages_said(text, today)))
+
+
+def _is_a_month(text: Text, at: int) -> bool:
+    word = text.words[at]
+    return word in MONTHS and (len(word) > 3 or (word == "may" and text.before(at) in (*DETERMINERS, "in")))
 
 
 def _days_like(words: Sequence[str], said: Sequence[date], days: set[date], is_known: bool) -> set[date] | None:

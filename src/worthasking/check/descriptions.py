@@ -46,21 +46,23 @@ _IN_AN_ANSWER = word_set(
     lives live works based called named located"""
 )
 _SPEAKS_OF_ONESELF = word_set("i im i'm i'll i've i'd we we'll we're")
+_JOINS = word_set("and then also along addition besides")
 _POINTS_BACK = word_set("it that this these those them both")
 _MAX_WORDS_OF_A_MUST = 25
 _SWAPS = frozenset(map(stem, ("rebook", "exchange", "swap", "replace")))
 _ACTS = WRITES | word_set("give tell ask let")
 _IS_FINE = phrases("(?:is|was|are|were|looks?) (?:fine|ok|okay|good|great|enough|overkill|me|mine|too [a-z]+)>")
 _STARTS_A_REQUEST = DETERMINERS | _ACTS | word_set("also then on")
-_ASKS_WHICH = phrases("<which(?: [^ ¦]+){0,3} (?:do|would|should|shall|did)")
+_ASKS_WHICH = phrases("<which(?: [^ ¦]+){0,3} (?:do|would|should|shall|did)|<which(?: [^ ¦]+)?$")
+_REASON = phrases("because|saying")
 _CONTRAST = phrases("(?:the|my) other|a different")
 _THE_OTHER = phrases("(?:the other|a different|not (?:that|this))(?: one|>)")
 _POSITION = phrases("""
     (?:the |<)(?:first|second|third|fourth|fifth|last|[1-9](?:st|nd|rd|th))(?: one| option| please| pls| thanks|>)
-    (?:number|option|no) [1-9](?: please| pls| thanks|>)|^[1-9]$|the (?:top|bottom) one
+    (?:number|option|no) [1-9](?: please| pls| thanks|>)|^[1-9]$|the (?:top|bottom) one|the (?:former|latter)
 """)
 _PLACES = {word: place for place, word in enumerate(("first", "second", "third", "fourth", "fifth"))}
-_PLACES |= {"top": 0, "last": -1, "bottom": -1}
+_PLACES |= {"top": 0, "last": -1, "bottom": -1, "former": 0, "latter": -1}
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,9 @@ def fit_rows(columns: Columns, said: Sequence[Utterance], subject: Subject) -> F
             clues.append(clue := _answer_to(described, utterance, number, has_conditions=bool(conditions)))
             verdicts += [Meant.ONE_BY_UNREAD_WORDS] * (clue.attacks and len(described.rows) < len(columns.rows))
         if attacks:
-            verdicts.append(how_many(text, [*conditions, *its_orders], columns, subject.nouns, utterance.taken))
+            found: list[Condition | Order] = [*conditions, *its_orders]
+            verdicts.append(how_many(text, found, columns, subject.nouns, utterance.taken))
+            verdicts += [Meant.ONE_BY_UNREAD_WORDS] * (not found and _is_an_unread_answer(utterance))
             for order in its_orders:
                 request, blank = (number, requests[order.span[0]]), Condition(order.span, frozenset())
                 pending.append((order, _Clue(blank, text.quote(*order.span), request, attacks)))
@@ -197,6 +201,13 @@ def _answer_to(described: _Described, utterance: Utterance, number: int, *, has_
     return _Clue(condition, "", (number, -1), attacks)
 
 
+def _is_an_unread_answer(utterance: Utterance) -> bool:
+    """The user was asked which, and said something that the model may understand."""
+    text, shown = utterance.text, utterance.shown
+    is_asked = shown is not None and shown.matches(_ASKS_WHICH) and utterance.agrees is None
+    return bool(is_asked and (text.content_words or text.numbers) and not any(text.negated))
+
+
 def _speaks_of_rows(utterance: Utterance, described: _Described, subject: Subject) -> bool:
     text, shown = utterance.text, utterance.shown
     is_an_answer = shown is not None and (bool(described.rows) or "which" in shown.positions)
@@ -216,7 +227,7 @@ def _conditions(columns: Columns, utterance: Utterance, subject: Subject) -> tup
     about = {sentences[at] for at in (*anchors, *(each.span[0] for each in words if each.rows))}
     about.update(sentences[:1] if utterance.shown and utterance.shown.matches(_ASKS_WHICH) else ())
     about = set(sentences) if len(text.words) < 12 else about
-    timed = time_conditions(text, columns, subject.now, subject.is_now_known, taken)
+    timed = time_conditions(text, columns, subject.now, subject.is_now_known, taken, destroys=subject.destroys)
     typed = [each for each in (*timed, *bound_conditions(text, columns, taken)) if sentences[each.span[0]] in about]
     typed = [each for each in typed if not _is_an_aside(text, each.span[0], anchors)]
     if len(text.words) > _MAX_WORDS_OF_A_MUST or not _SWAPS.isdisjoint(subject.verbs):  # it may be of another thing
@@ -227,6 +238,7 @@ def _conditions(columns: Columns, utterance: Utterance, subject: Subject) -> tup
     words = [
         replace(it, force=Force.DOUBT) if it.force is Force.WISH and it.span[0] in elsewhere else it for it in words
     ]
+    words = _without_asides(text, words, subject)
     spared = spared_conditions(text, [*words, *typed], subject.verbs, subject.destroys)
     in_spared = {at for each in spared for at in range(*each.span)}
     kept = [each for each in (*words, *typed, *joined_names(text, words)) if each.span[0] not in in_spared]
@@ -258,6 +270,22 @@ def _of_other_matters(text: Text, subject: Subject) -> set[int]:
     if len(others | own) > 1:  # with no verb of the tool's, any of them may be another's
         places |= {at for at, each in enumerate(requests) if each in others - own}
     return places
+
+
+def _without_asides(text: Text, found: list[Condition], subject: Subject) -> list[Condition]:
+    """What leads up to a request, or gives its reason, can narrow the rows that it names and adds none.
+
+    So Priya is no target of "this is Priya, please remove Alex", nor Mike of "tell Sarah, because Mike is late".
+    """
+    asides = {at for first, _ in text.matches(_REASON) for at in range(first, text.piece_span(first)[1])}
+    verb = next((at for at, each in enumerate(text.stems) if each in subject.verbs), 0)
+    is_a_sequel = not _JOINS.isdisjoint(text.words[:verb])
+    is_self_contained = (_POINTS_BACK | _ADDITIONS).isdisjoint(text.words[verb:])
+    if is_self_contained and not is_a_sequel and _ACTS.isdisjoint(text.words[:verb]):
+        asides.update(range(verb))
+    named = [each.rows for each in found if each.span[0] not in asides and each.force is Force.WISH and each.rows]
+    rows = named and (frozenset.intersection(*named) or frozenset.union(*named))
+    return [each for each in found if each.span[0] not in asides or not rows or each.rows & rows]
 
 
 def _is_an_aside(text: Text, at: int, anchors: list[int]) -> bool:
@@ -406,6 +434,13 @@ def _follows_a_first_name(text: Text, at: int, labels: list[str]) -> bool:
     return is_joined and any(re.fullmatch(rf"{re.escape(text.typed[at - 1])} [A-Z][a-z]+", each) for each in labels)
 
 
+def _is_another_place(text: Text, at: int, labels: list[str], subject: Subject) -> bool:
+    """Tell the Rome of "my booking in Rome", where the row names a city of its own."""
+    is_where = text.before(at) == "in" and stem(text.before(at - 1)) in subject.nouns
+    cities = (each for each in labels if each.istitle() and places.is_known(split_words(each)))
+    return is_where and places.is_known((text.words[at],)) and not places.is_region((text.words[at],)) and any(cities)
+
+
 def unknown_name_in(text: Text, columns: Columns, fit: Fit, own: int, subject: Subject) -> str:
     """Return a name that the request is about and that no row has, nor one like it: "Peter", among Johns."""
     labels = [
@@ -421,6 +456,7 @@ def unknown_name_in(text: Text, columns: Columns, fit: Fit, own: int, subject: S
         word, lead = fold(name), text.before(text.lead(at))
         follows_a_verb = lead in WRITES or stem(lead) in subject.verbs | subject.nouns or (at == 1 and lead == "let")
         is_the_object = not at or follows_a_verb or lead in ("to", "with", "tell", "text", "ask", "ping", "message")
+        is_the_object = is_the_object or _is_another_place(text, at, labels, subject)
         is_a_first_name = at + 1 in text.capitalised and own in columns.with_word(text.joined(at + 1) or "?")[0]
         is_a_surname = _follows_a_first_name(text, at, labels)
         is_borne_out = fit.has_conditions and fit.marks[own] and not is_a_first_name

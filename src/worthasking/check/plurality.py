@@ -34,6 +34,8 @@ _IDIOMS = phrases("(?:thats|that is|at) (?:all|everything)|all (?:right|set|good
 _RESTRICTS = word_set("that which who whose where i we you he she they my from in at with near about by under of on")
 _ENDS_A_PHRASE = word_set("and to because for so saying")
 _SMALL = FUNCTION_WORDS | word_set("please now me once")
+_HAS_GOT = phrases("(?:i|we) (?:got|have|bought|ordered|booked|made|placed|received)(?= (?:is|are|was|were) |>)")
+_COLLECTIVES = word_set("team group department staff folder")
 _MAX_WORDS_BEFORE, _MAX_WORDS_AFTER = 4, 7
 
 
@@ -60,10 +62,11 @@ def how_many(
         is_owned = any(map(is_possessive, text.typed[first : head + 1]))
         is_titled = head in text.capitalised and not re.fullmatch(r"[A-Z]{2,}s", text.typed[head])  # not "PDFs"
         is_a_name = head in matched and (is_titled or _is_a_person(text, first, head, columns))
-        if text.before(first) in DETERMINERS or is_owned or is_a_name:
+        is_terse = len(text.words) < 5 and text.before(first) in WRITES and text.stems[head] in nouns  # "cancel plan"
+        if text.before(first) in DETERMINERS or is_owned or is_a_name or is_terse:
             names_several = not is_a_name and not is_possessive(text.typed[head]) and _is_plural(text, head, columns)
             owns_several = is_owned and text.joined(head + 1) not in COMMON and _is_plural(text, head + 1, columns)
-            if names_several or owns_several:
+            if names_several or owns_several or text.joined(head + 1) in _COLLECTIVES:
                 return Meant.SEVERAL
             is_read = read.issuperset((*range(first, head), *_restriction(text, head)))
             verdict = max(verdict, Meant.ONE if is_read else Meant.ONE_BY_UNREAD_WORDS)
@@ -96,7 +99,8 @@ def _phrase_start(text: Text, head: int, read: Collection[int]) -> int:
 
     def is_part(at: int) -> bool:
         word = text.before(at + 1)
-        is_a_verb = (word in WRITES and word != "order") or not (at in read or text.before(at))
+        opens_a_request = at not in read and text.before(at) in ("", "you", "please")
+        is_a_verb = opens_a_request or (word in WRITES and word != "order")
         return bool(word) and word not in FUNCTION_WORDS and not is_a_verb
 
     return min(takewhile(is_part, range(head - 1, head - 1 - _MAX_WORDS_BEFORE, -1)), default=head)
@@ -107,6 +111,8 @@ def _restriction(text: Text, head: int) -> list[int]:
     following = text.joined(head + 1)
     if (text.words[head], following) == ("one", "for"):
         return words_after(text, head + 2)
+    if any(first == head + 1 for first, _ in text.matches(_HAS_GOT)):  # which is true of every row
+        return []
     return words_after(text, head + 1) if following in _RESTRICTS or following.endswith("ed") else []
 
 

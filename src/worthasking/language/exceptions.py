@@ -13,7 +13,7 @@ _BAN = phrases("""
 _FILLERS = word_set("ever actually yet even go ahead and")
 _CONDITIONS = word_set("if unless until before without when while because than")
 _EXCEPTION = phrases("""
-    except(?: for)?|excluding|other than|apart from|aside from|but not|<not(?= the | my )|keep|spare|still need
+    except(?: for)?|excluding|other than|apart from|aside from|but not|<not(?= the | my )|keep(?:ing)?|spare|still need
     (?:all(?: [a-z]+){0,5}|(?:every|any)thing|every ?[a-z]+)(?: ¦)? but(?! (?:i|we|dont|do|keep|leave|not|please) )
     leave(?=(?: [^ ¦]+){1,60} (?:alone|untouched|intact|be|as (?:it )?is|as they are))
 """)
@@ -41,7 +41,7 @@ def find_spared(text: Text) -> list[tuple[int, int, int]]:
     for cue, first in text.matches(_EXCEPTION):
         if not text.joined(first) and "/" not in text.gaps[min(first, len(text.words))] and "#" not in text.gaps[first]:
             continue
-        if text.words[cue] == "keep" and (text.negated[cue] or first >= len(text.words)):
+        if text.stems[cue] == "keep" and (text.negated[cue] or first >= len(text.words)):
             continue
         while first < len(text.words):
             stop = min(ends[bisect_left(ends, first)], text.piece_span(first)[1])
