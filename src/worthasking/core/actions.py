@@ -60,7 +60,6 @@ class Action:
         for each variable and a last one for `outcomes`.
     text: the question to put.
     repeatable: each use errs independently, as a sensor's does, so it may be used again.
-    opens_turn: if false, this question is only added to a turn that is being asked anyway.
     """
 
     name: str
@@ -73,7 +72,6 @@ class Action:
     outcomes: Sequence[Any] = ()
     text: str = ""
     repeatable: bool = False
-    opens_turn: bool = True
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:

@@ -47,9 +47,8 @@ def start_of_paying_plan(situation: Situation) -> int | None:
 
 
 def _usable(situation: Situation, index: int) -> Codes:
-    menu = situation.problem.menu
-    actions = menu.actions_of_factor[index]
-    usable: Codes = actions[(situation.is_available & menu.opens_turn)[actions]]
+    actions = situation.problem.menu.actions_of_factor[index]
+    usable: Codes = actions[situation.is_available[actions]]
     return usable
 
 

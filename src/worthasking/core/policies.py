@@ -46,7 +46,7 @@ def best_single_turn(situation: Situation) -> Choice | None:
     if not len(available):
         return None
     gains = situation.gains(_factors_at_stake(situation))
-    worthwhile = available[(situation.pays(gains, costs) & menu.opens_turn)[available]]
+    worthwhile = available[situation.pays(gains, costs)[available]]
     best = _best_per_cost(gains, costs, worthwhile) if len(worthwhile) else None
     if situation.problem.extra_question_cost is not None:
         questions = available[menu.is_question[available] & (gains[available] > 0)]
@@ -92,21 +92,16 @@ def _leads(situation: Situation, gains: Floats, fetch: int) -> bool:
 def _shared_turn(situation: Situation, gains: Floats, questions: Codes) -> tuple[int, ...] | None:
     """Return several questions that together pay for one turn, each adding more than the price of a further one."""
     probes, extra = situation.problem.menu.probes, situation.problem.extra_question_cost or 0.0
-    opens_turn = situation.problem.menu.opens_turn
-    if not opens_turn[questions].any():
-        return None
-    turn = [_best_per_cost(gains, situation.costs, questions[opens_turn[questions]])]
+    turn = [_best_per_cost(gains, situation.costs, questions)]
     foresight = Foresight(situation)
     total, cost = foresight.gain(probes[turn[0]]), situation.costs[turn[0]]
     named = {probe.likelihood.answer_name for probe in probes[turn[0]]}
-    for question in sorted(questions.tolist(), key=lambda each: (not opens_turn[each], -gains[each])):
+    for question in sorted(questions.tolist(), key=lambda each: -gains[each]):
         names = {probe.likelihood.answer_name for probe in probes[question]}
         if names & named or turn_cost(situation, (*turn, question)) > situation.budget_left:
             continue
         if situation.pays(max(foresight.further_gain(probe) for probe in probes[question]), extra):
-            gain = foresight.gain(probes[question])
-            if opens_turn[question]:
-                total, cost = total + gain, cost + extra
+            total, cost = total + foresight.gain(probes[question]), cost + extra
             turn.append(question)
             named |= names
     return (turn[0], *sorted(turn[1:])) if len(turn) > 1 and situation.pays(total, cost) else None

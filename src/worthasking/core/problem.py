@@ -124,7 +124,6 @@ class Menu:
         self.compound = [index for index, probes in enumerate(self.probes) if len(probes) > 1]
         self.kinds = np.array([KINDS.index(action.kind) for action in actions], dtype=np.intp)
         self.is_question = self.kinds == KINDS.index("clarify")
-        self.opens_turn = np.array([action.opens_turn for action in actions], dtype=bool)
         self.uses = np.array([MAX_REPEATS if action.repeatable else 1 for action in actions])
         schedules = [action.schedule for action in actions]
         longest = max(map(len, schedules), default=1)

@@ -105,7 +105,8 @@ def versions_of(problem: Problem) -> Versions:
             [None if cost is None else float(cost) for cost in (problem.abstain_cost, problem.extra_question_cost)],
             sorted((action.name, action.schedule) for action in actions),
         ]
-        allowed = sorted((action.name, action.kind, action.repeatable, action.opens_turn) for action in actions)
+        # The constant is part of the digests that are already stored.
+        allowed = sorted((action.name, action.kind, action.repeatable, True) for action in actions)
         permissions = [sorted(problem.required), allowed]
         _KNOWN[problem] = Versions(beliefs.hexdigest()[:8], _digest(preferences), _digest(permissions))
     return _KNOWN[problem]
