@@ -293,14 +293,8 @@ class _Fold:
             len(values) if each.numbers is None else 1 for each, values in zip(self._columns, commonest, strict=True)
         ]
         rows = self._rng.permutation(len(self._truth.codes))[: max(_MAX_TREE_CELLS // sum(widths), _DEFAULT_CASES)]
-        training = np.hstack(
-            list(map(_features, self._columns, (each.codes[rows] for each in self._columns), commonest))
-        )
-        answers, classes = (
-            np.hstack(list(map(_features, self._columns, self._cells, commonest))),
-            self._truth.codes[rows],
-        )
-
+        training = _features(self._columns, [each.codes[rows] for each in self._columns], commonest)
+        answers, classes = _features(self._columns, self._cells, commonest), self._truth.codes[rows]
         thirds_tried = 1 if len(rows) > _MAX_ROWS_CROSS_VALIDATED else 3 * (len(rows) > 2)
 
         def fitted(leaf_size: int, part: Any) -> Any:
@@ -326,10 +320,14 @@ class _Fold:
         return path
 
 
-def _features(column: Column, cells: Codes, values: Codes) -> Any:
-    if column.numbers is None:
-        return (cells[:, None] == values).astype(np.float32)
-    return clip_infinities(column.numbers)[cells, None].clip(-1e30, 1e30).astype(np.float32)
+def _features(columns: list[Column], cells: list[Codes], commonest: list[Codes]) -> Floats:
+    blocks = []
+    for column, codes, values in zip(columns, cells, commonest, strict=True):
+        if column.numbers is None:
+            blocks.append(codes[:, None] == values)
+        else:
+            blocks.append(clip_infinities(column.numbers)[codes, None].clip(-1e30, 1e30))
+    return np.hstack(blocks, dtype=np.float32)
 
 
 def stop_at_cost(paths: list[_Standings], mean_cost: float) -> _Standings:

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,23 +18,6 @@ _CANDIDATES_IN_LINE = 3
 _YES_NO = ({"yes", "no"}, {"true", "false"}, {"y", "n"})
 _PLURAL = re.compile(r"^(?!.* of ).*[a-z]{2}[^aisu\W]s$", re.IGNORECASE)
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+\s*")
-
-
-@dataclass(frozen=True)
-class _Question:
-    """The fields of `prompts/question.txt`."""
-
-    text: str
-    subject: str
-    description: str
-    options: list[str]
-    unshown: int
-    numbered: bool
-    yes_no: bool
-    is_plural: bool
-    is_count: bool
-    is_open: bool
-    takes_number: bool
 
 
 def phrase(machine: Machine, turn: Turn) -> Ask:
@@ -70,23 +52,24 @@ def is_numbered(variables: Sequence[Variable]) -> bool:
     return not any(_NUMBER.fullmatch(str(value)) for value in variable.values)
 
 
-def _question(variable: Variable, options: list[Any], text: str, numbered: bool) -> _Question:
+def _question(variable: Variable, options: list[Any], text: str, numbered: bool) -> dict[str, Any]:
+    """Return the fields of one question in `prompts/question.txt`."""
     most = _OPTIONS_NUMBERED if numbered else _CANDIDATES_IN_LINE if variable.is_open else _OPTIONS_IN_LINE
     labels = [_label(option) for option in options[:most]]
     subject = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", variable.name).split()).rstrip("?")
-    return _Question(
-        text=text,
-        subject=subject if subject.isupper() else subject.lower(),
-        description="" if text else variable.description,
-        options=labels,
-        unshown=len(options) - len(labels),
-        numbered=numbered,
-        yes_no={label.casefold() for label in labels} - {NOT_APPLICABLE} in _YES_NO or variable.name.endswith("?"),
-        is_plural=bool(_PLURAL.search(subject)),
-        is_count=variable.schema.get("type") == "integer" or (bool(labels) and all(map(str.isdigit, labels))),
-        is_open=variable.is_open,
-        takes_number=bool(variable.cuts) and not _NUMBER.fullmatch(labels[0]),
-    )
+    return {
+        "text": text,
+        "subject": subject if subject.isupper() else subject.lower(),
+        "description": "" if text else variable.description,
+        "options": labels,
+        "unshown": len(options) - len(labels),
+        "numbered": numbered,
+        "yes_no": {label.casefold() for label in labels} - {NOT_APPLICABLE} in _YES_NO or variable.name.endswith("?"),
+        "is_plural": bool(_PLURAL.search(subject)),
+        "is_count": variable.schema.get("type") == "integer" or (bool(labels) and all(map(str.isdigit, labels))),
+        "is_open": variable.is_open,
+        "takes_number": bool(variable.cuts) and not _NUMBER.fullmatch(labels[0]),
+    }
 
 
 def _label(option: Any) -> str:

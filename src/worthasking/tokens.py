@@ -53,9 +53,8 @@ def _encoder() -> _Encode | None:
     loaded: list[_Encode] = []
 
     def load() -> None:
-        with suppress(
-            ImportError, OSError, ValueError
-        ):  # a base install, no network, an unwritable cache or a damaged download
+        # A base install, no network, an unwritable cache or a damaged download.
+        with suppress(ImportError, OSError, ValueError):
             import tiktoken
 
             loaded.append(tiktoken.get_encoding(_ENCODING).encode_ordinary)

@@ -55,9 +55,8 @@ def tie_breaking_cuts(numbers: Floats, number_of_row: Codes, group_of_row: Codes
     lows, highs = positions[:-1][are_neighbours] + 1, positions[1:][are_neighbours] + 1
     boundaries: list[int] = []
     while len(lows) and len(boundaries) < _MAX_TIE_BREAKING_CUTS:
-        parted = (
-            np.bincount(lows, minlength=len(numbers) + 1) - np.bincount(highs, minlength=len(numbers) + 1)
-        ).cumsum()
+        opened, closed = (np.bincount(ends, minlength=len(numbers) + 1) for ends in (lows, highs))
+        parted = (opened - closed).cumsum()
         boundaries.append(int(parted.argmax()))
         together = (boundaries[-1] < lows) | (highs <= boundaries[-1])
         lows, highs = lows[together], highs[together]

@@ -26,6 +26,7 @@ from worthasking.core.steps import Abstain, Commit
 
 MIN_CASES = 30
 DEFAULT_ROW_SHARE = 0.8
+"""How much a new case takes after one stored row, rather than after that row's class."""
 
 _LOOSE_ROW_SHARE = 0.2
 _STANDARD_ERRORS_TO_LOOSEN = 1.5
@@ -48,33 +49,28 @@ TaskFields = Callable[[Hypotheses, float], dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Calibration:
-    row_share: float = DEFAULT_ROW_SHARE
-    """How much a new case takes after one stored row, rather than after that row's class."""
-    temperature: float = 1.0
-
-
-@dataclass(frozen=True)
 class _HeldOutCase:
     path: Floats
     """The probability of each class at the start, and after each answer."""
     truth: int
 
 
-def calibrate(hypotheses: Hypotheses, target: str, task_fields: TaskFields, noise: Mapping[str, float]) -> Calibration:
-    """Return the calibration under which inquiries into rows that were left out best predict their class.
+def calibrate(
+    hypotheses: Hypotheses, target: str, fields: TaskFields, noise: Mapping[str, float]
+) -> tuple[float, float]:
+    """Return the row share and temperature under which inquiries into rows left out best predict their class.
 
     A table with few cases to leave out reads as a list of rules rather than a sample, and is not fitted.
     """
     sample = _sample(hypotheses, target)
     if (np.bincount(sample.codes[target])[sample.codes[target]] > 1).sum() < MIN_CASES:
-        return Calibration()
-    usual, loose = _held_out_cases(sample, target, task_fields, noise)
+        return DEFAULT_ROW_SHARE, 1.0
+    usual, loose = _held_out_cases(sample, target, fields, noise)
     (usual_temperature, usual_bits), (loose_temperature, loose_bits) = _fit_temperature(usual), _fit_temperature(loose)
     saved = usual_bits - loose_bits
     if saved.mean() > max(_STANDARD_ERRORS_TO_LOOSEN * saved.std() / np.sqrt(len(saved)), _BITS_PER_QUESTION):
-        return Calibration(_LOOSE_ROW_SHARE, loose_temperature)
-    return Calibration(DEFAULT_ROW_SHARE, usual_temperature)
+        return _LOOSE_ROW_SHARE, loose_temperature
+    return DEFAULT_ROW_SHARE, usual_temperature
 
 
 def _sample(hypotheses: Hypotheses, target: str) -> Hypotheses:
@@ -126,9 +122,8 @@ def _most_informative_columns(learned: Hypotheses, target: str) -> Hypotheses:
 def _folds(classes: Codes) -> Iterator[tuple[Codes, Codes]]:
     """Yield the rows to learn from and the rows to question. The only row of a class is never questioned."""
     rng, folds = np.random.default_rng(0), max(_MIN_FOLDS, len(classes) // MIN_CASES)
-    fold_of_row = np.where(
-        np.bincount(classes)[classes] > 1, stratified_folds(classes, rng.permutation(len(classes)), folds), -1
-    )
+    fold_of_row = stratified_folds(classes, rng.permutation(len(classes)), folds)
+    fold_of_row[np.bincount(classes)[classes] == 1] = -1
     for fold in rng.permutation(folds):
         yield np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
 

@@ -39,9 +39,8 @@ def spread_over_gaps(likelihood: NoisyValue, hypotheses: Hypotheses) -> Likeliho
     in_class = (counts + overall) / (counts.sum(axis=2, keepdims=True) + 1)
     own, _, even = likelihood.mixture(variable)
     of_row = np.where(is_recorded[:, None], np.eye(variable.size), in_class)
-    matrix = ((own * of_row + (1 - own - even * variable.size) * in_class + even) * is_recorded).reshape(
-        -1, variable.size
-    )
+    matrix = (own * of_row + (1 - own - even * variable.size) * in_class + even) * is_recorded
+    matrix = matrix.reshape(-1, variable.size)
     return Tabulated(reads, variable, matrix / matrix.sum(axis=1, keepdims=True))
 
 

@@ -15,7 +15,7 @@ from worthasking.core.likelihoods import NoisyValue
 from worthasking.core.variables import NOT_APPLICABLE, Variable
 from worthasking.errors import InputError
 from worthasking.sources.binning import clip_infinities, mdl_cuts, quantile_cuts, range_labels, tie_breaking_cuts
-from worthasking.sources.calibration import MIN_CASES, Calibration, calibrate
+from worthasking.sources.calibration import DEFAULT_ROW_SHARE, MIN_CASES, calibrate
 from worthasking.sources.table_likelihoods import DEFAULT_TRUST, fit_trust, resemblance, spread_over_gaps
 from worthasking.tables import Column, Table
 from worthasking.tables.categories import NumberReader, WordReader
@@ -96,11 +96,10 @@ def table_task(
         {name: fit_trust(hypotheses, goal.name, name) for name in many_valued} if cases_differ else None,
         is_sample,
     )
-    fitted = Calibration(row_share=1) if are_rules else Calibration()
+    row_share, temperature = 1.0 if are_rules else DEFAULT_ROW_SHARE, 1.0
     if is_sample:
-        fitted = calibrate(hypotheses, goal.name, builder.fields, builder.noise)
-    fields = {**builder.fields(hypotheses, fitted.row_share), "temperature": fitted.temperature}
-    fields["notes"] = table.notes
+        row_share, temperature = calibrate(hypotheses, goal.name, builder.fields, builder.noise)
+    fields = {**builder.fields(hypotheses, row_share), "temperature": temperature, "notes": table.notes}
     if if_wrong is not None:
         fields["if_wrong"] = {goal.name: _mistake_cost(if_wrong, goal.name)}
     return fields
@@ -139,9 +138,8 @@ def target_variable(column: Column) -> tuple[Variable, Codes]:
     present = group_rows([column.codes], [len(column.values)])
     codes = column.codes[present.sample_row]
     if column.numbers is not None and len(codes) > max(_FEW_VALUES, len(column.codes) / 4):
-        numbers = clip_infinities(column.numbers[~np.isnan(column.numbers)])
-        cuts = quantile_cuts(numbers[codes], np.bincount(present.group_of_row), _TARGET_RANGES)
-        return _ranges(column, numbers, cuts, keep_blank=False)
+        cuts = quantile_cuts(_numbers(column)[codes], np.bincount(present.group_of_row), _TARGET_RANGES)
+        return _ranges(column, cuts, keep_blank=False)
     return Variable(column.name, [column.values[code] for code in codes]), present.group_of_row
 
 
@@ -157,11 +155,9 @@ def range_columns(columns: Sequence[Column], target: Column | None) -> dict[str,
     ranged = {}
     for column, variable in zip([*columns, target], [*variables, goal], strict=True):
         if column and variable and variable.cuts and column.numbers is not None and variable.size < len(column.values):
-            numbers = clip_infinities(column.numbers[~np.isnan(column.numbers)])
-            variable, codes = _ranges(column, numbers, list(variable.cuts))
-            ranged[column.name] = Column(
-                column.name, ["" if each == NOT_APPLICABLE else each for each in variable.values], codes
-            )
+            variable, codes = _ranges(column, list(variable.cuts))
+            labels = ["" if each == NOT_APPLICABLE else each for each in variable.values]
+            ranged[column.name] = Column(column.name, labels, codes)
     return ranged
 
 
@@ -182,14 +178,14 @@ def _attribute(column: Column, class_of_row: Codes | None) -> tuple[Variable, Co
     """Return the answers that a column allows, and each row's."""
     filled = len(column.values) - (column.values[-1] == "")
     blank = [NOT_APPLICABLE] * (len(column.values) - filled)
-    numbers = None if column.numbers is None else clip_infinities(column.numbers[:filled])
+    numbers = None if column.numbers is None else _numbers(column)
     if numbers is not None and filled > (_FEW_VALUES if class_of_row is None else _MAX_NUMBERS_LISTED):
         has_number = column.codes < filled
         if class_of_row is None or not has_number.any():
             cuts = quantile_cuts(numbers, np.bincount(column.codes, minlength=filled)[:filled], _RANGES_WITHOUT_TARGET)
         else:
             cuts = mdl_cuts(numbers, column.codes[has_number], class_of_row[has_number])
-        return _ranges(column, numbers, cuts)
+        return _ranges(column, cuts)
     values, codes = list(column.values[:filled]), column.codes
     spelt_out = [code for code, value in enumerate(values) if value.casefold() == NOT_APPLICABLE]
     if blank and spelt_out:
@@ -210,9 +206,15 @@ def _unrecorded(column: Column) -> list[str]:
     return [value or NOT_APPLICABLE for value in column.unrecorded if len(column.unrecorded) < len(column.values)]
 
 
-def _ranges(column: Column, numbers: Floats, cuts: list[float], *, keep_blank: bool = True) -> tuple[Variable, Codes]:
-    """`numbers` are those of the column's values, less its blank."""
-    reader, blank = NumberReader.of(column, listed=False), [NOT_APPLICABLE] * (len(column.values) - len(numbers))
+def _numbers(column: Column) -> Floats:
+    """Return the numbers of a column's values, less its blank."""
+    assert column.numbers is not None
+    return clip_infinities(column.numbers[~np.isnan(column.numbers)])
+
+
+def _ranges(column: Column, cuts: list[float], *, keep_blank: bool = True) -> tuple[Variable, Codes]:
+    numbers, reader = _numbers(column), NumberReader.of(column, listed=False)
+    blank = [NOT_APPLICABLE] * (len(column.values) - len(numbers))
     labels = range_labels(cuts, numbers) + blank * keep_blank
     range_of_value = np.append(np.searchsorted(cuts, numbers, "right"), len(cuts) + 1).astype(np.uint8)
     gaps = _unrecorded(column) * keep_blank
@@ -229,10 +231,10 @@ def _with_ties_broken(
         if variable.cuts and column.numbers is not None:
             twins = twins or group_rows([each for _, each in attributes], [each.size for each, _ in attributes])
             if len(twins) < len(codes):
-                numbers = clip_infinities(column.numbers[~np.isnan(column.numbers)])
+                numbers = _numbers(column)
                 has_number = column.codes < len(numbers)
                 further = tie_breaking_cuts(numbers, column.codes[has_number], twins.group_of_row[has_number])
-                variable, codes = _ranges(column, numbers, sorted([*variable.cuts, *further]))
+                variable, codes = _ranges(column, sorted([*variable.cuts, *further]))
                 twins = group_rows([twins.group_of_row, codes], [len(twins), variable.size])
         yield variable, codes
 

@@ -97,18 +97,13 @@ def normalize_categories(name: str, raw: RawColumn, mark: str | None = ".", clas
 
 
 def _from_floats(name: str, floats: NDArray[np.float64], decimal_mark: str | None) -> Column:
-    # What np.unique does, in half the time and without its 64-bit codes.
-    blank = np.isnan(floats)
-    order = np.argsort(np.where(blank, np.inf, floats) if blank.any() else floats)  # nan slows the sort tenfold
-    order = order[~blank[order]] if blank.any() else order
-    ascending = floats[order]
-    is_new = np.ones(len(order), bool)
-    np.not_equal(ascending[1:], ascending[:-1], out=is_new[1:])
-    numbers = np.append(ascending[is_new], np.nan) if blank.any() else ascending[is_new]
-    codes = np.full(len(floats), len(numbers) - 1, np.uint32)
-    codes[order] = is_new.astype(np.uint32).cumsum(dtype=np.uint32) - 1
+    filled = ~np.isnan(floats)  # nan would slow the sort threefold
+    numbers, found = np.unique(floats[filled], return_inverse=True)
+    codes = np.full(len(floats), len(numbers), np.uint32)
+    codes[filled] = found
+    numbers = numbers if filled.all() else np.append(numbers, np.nan)
     values = lazy_texts(len(numbers), lambda code: cell_text(float(numbers[code])))
-    return Column(name, values, compact_codes(codes, len(numbers)), numbers if len(order) else None, decimal_mark)
+    return Column(name, values, compact_codes(codes, len(numbers)), numbers if filled.any() else None, decimal_mark)
 
 
 def _case_sensitive_groups(column: TextColumn, keys: list[str], classes: Codes | None) -> dict[str, list[str]]:
@@ -177,9 +172,8 @@ def _note(spellings: list[list[str]], apart: Iterable[list[str]]) -> str:
     notes += [
         f"read {quoted(others)} as {quoted([shown]) if shown else 'missing'}" for shown, *others in spellings if others
     ]
-    return "; ".join(notes[:_GROUPS_NOTED]) + f"; and {len(notes) - _GROUPS_NOTED:,} more" * (
-        len(notes) > _GROUPS_NOTED
-    )
+    more = [f"and {len(notes) - _GROUPS_NOTED:,} more"] if len(notes) > _GROUPS_NOTED else []
+    return "; ".join(notes[:_GROUPS_NOTED] + more)
 
 
 @dataclass(frozen=True)
@@ -228,11 +222,8 @@ class NumberReader:
         if key in MISSING:
             return ""
         written = parse_number(key)
-        if (
-            written is None
-            or written.unit.strip() not in ("", self.unit.lower())
-            or units_differ_by_case([text, f"1 {self.unit}"])
-        ):
+        in_other_unit = written and written.unit.strip() not in ("", self.unit.lower())
+        if written is None or in_other_unit or units_differ_by_case([text, f"1 {self.unit}"]):
             return text
         mark = "." if isinstance(cell, Real) else self.mark
         if mark is None and "," in key and None not in written:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from worthasking.tables.cells import cell_text, spelling_key
 from worthasking.tables.dates import is_date
 from worthasking.tables.numbers import MISSING, parse_number
-from worthasking.tables.raw_columns import RawColumn, TextColumn, row_count
+from worthasking.tables.raw_columns import RawColumn, TextColumn
 
 SMALL_ROWS = 20  # under this many rows a true attribute may well never repeat
 _SAMPLE_VALUES = 200
@@ -63,17 +63,14 @@ class _ColumnProfile:
     def words(self) -> list[str]:
         return [word.lower() for word in _WORD.findall(self.name)] or [""]
 
-    @cached_property
+    @property
     def rows(self) -> int:
-        return row_count(self.raw)
+        return len(self.raw)
 
     @cached_property
     def keys(self) -> list[str]:
         """The spelling keys of the first distinct values."""
-        if isinstance(self.raw, TextColumn):
-            cells: list[object] = [*self.raw.texts[:_SAMPLE_VALUES]]
-        else:
-            cells = self.raw[:_SAMPLE_VALUES].tolist()
+        cells = (self.raw.texts if isinstance(self.raw, TextColumn) else self.raw)[:_SAMPLE_VALUES]
         return [key for key in dict.fromkeys(spelling_key(cell_text(cell)) for cell in cells) if key]
 
     @cached_property
@@ -118,11 +115,8 @@ def assign_roles(columns: Mapping[str, RawColumn], target: str | None, item: str
     """Return the column that names the rows, if any does, and all the columns that are not attributes."""
     profiles = [_ColumnProfile(name, raw, at == 0) for at, (name, raw) in enumerate(columns.items())]
     roles = {each.name: _role(each) for each in profiles if each.name != item}
-    if (
-        target in roles
-        and roles[target] != ColumnRole.NAME
-        and not (profiles[0].name == target and profiles[0].share == 1)
-    ):
+    target_names_rows = profiles[0].name == target and profiles[0].share == 1
+    if target in roles and roles[target] != ColumnRole.NAME and not target_names_rows:
         roles[target] = ColumnRole.ATTRIBUTE
     if item is None:
         if max(roles.values()) < ColumnRole.LABEL and (label := _small_table_label(profiles, roles, target)):
@@ -165,9 +159,8 @@ def _is_headed_as_id(column: _ColumnProfile) -> bool:
     if last in _NUMBERING_WORDS or last == "#":
         is_plainly_id = not before or before[-1] in _RECORD_WORDS or column.is_first or column.rows >= SMALL_ROWS
         return is_plainly_id and column.hardly_repeats and not column.is_known_attribute
-    return (
-        not before and last in _RECORD_WORDS and all(key[-1].isdigit() for key in column.keys) and column.hardly_repeats
-    )
+    names_a_record = not before and last in _RECORD_WORDS
+    return names_a_record and all(key[-1].isdigit() for key in column.keys) and column.hardly_repeats
 
 
 def _is_numbering(column: _ColumnProfile) -> bool:
@@ -221,12 +214,9 @@ def _small_table_label(profiles: list[_ColumnProfile], roles: dict[str, ColumnRo
     attributes = [each for each in profiles if roles[each.name] == ColumnRole.ATTRIBUTE]
     others = [each for each in attributes if each.name != target]
     for each in attributes if profiles[0].rows < SMALL_ROWS else ():
-        is_text = (
-            not each.is_numeric
-            and not all(map(is_date, each.keys))
-            and not set(each.keys) <= {"yes", "no", "true", "false"}
-        )
-        if not (each.hardly_repeats and is_text) or each.is_known_attribute:
+        if each.is_numeric or each.is_known_attribute or not each.hardly_repeats:
+            continue
+        if all(map(is_date, each.keys)) or set(each.keys) <= {"yes", "no", "true", "false"}:
             continue
         if each.name == target:
             if each.is_first and each.share == 1:

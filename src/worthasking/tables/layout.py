@@ -197,9 +197,14 @@ class Layout:
     kept: list[int]  # the positions that are the table's columns
     first_line: int
     rows: Iterator[Row]
+    decimal_mark: str | None = "."
+
+    @property
+    def header(self) -> list[str]:
+        return [self.names[position] for position in self.kept]
 
     def stream(self) -> RowStream:
-        return RowStream(self.source, [self.names[position] for position in self.kept], self._body(), self.unit)
+        return RowStream(self.source, self.header, self._body(), self.unit, decimal_mark=self.decimal_mark)
 
     def _body(self) -> Iterator[Row]:
         kept, width = self.kept, self.kept[-1] + 1
@@ -217,8 +222,7 @@ class Layout:
             yield number, cells
 
     def is_header(self, cells: Sequence[Any]) -> bool:
-        names = (self.names[position] for position in self.kept)
-        return all(name_key(cell_text(cell)) == name_key(name) for cell, name in zip(cells, names, strict=True))
+        return all(name_key(cell_text(cell)) == name_key(name) for cell, name in zip(cells, self.header, strict=True))
 
     def _check_fits(self, number: int, cells: Sequence[Any], unnamed: list[int]) -> None:
         place, width = f"{self.source}, {self.unit} {number}", self.kept[-1] + 1
@@ -257,7 +261,8 @@ class Layout:
         for line in reversed(tail[1:]):
             label, *others = line.filled.values()
             if _TOTAL.fullmatch(label) and others and all(map(_is_figure, others)):
-                return line.number if not _recurring_label(line, tail) else start
+                is_a_value = min(line.filled) in _recurring(line, [other for other in tail if other is not line])
+                return start if is_a_value else line.number
             if len(self.kept) == 1:
                 return line.number if label == "```" else None
             is_short = len(line.cells) <= self.kept[-1]
@@ -273,7 +278,3 @@ def may_be_note(cells: Sequence[Any]) -> bool:
     """Tell whether a table's last row, which has all its cells, could be a note or a total."""
     filled = [spelling_key(text) for text in map(cell_text, cells) if text]
     return len(filled) < 2 or bool(_TOTAL.fullmatch(filled[0]))
-
-
-def _recurring_label(line: _Line, lines: list[_Line]) -> bool:
-    return min(line.filled) in _recurring(line, [other for other in lines if other is not line])

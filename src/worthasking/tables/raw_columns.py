@@ -33,6 +33,12 @@ class TextColumn:
     texts: Sequence[str]
     codes: Codes
 
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> str:
+        return self.texts[int(self.codes[row])]
+
 
 # Measurements are held as one float a row, nan where there is none.
 RawColumn = TextColumn | NDArray[np.float64]
@@ -44,14 +50,6 @@ class RawTable:
     columns: dict[str, RawColumn]
     key_column: str | None = None  # the column that the source itself marks as naming the rows
     decimal_mark: str | None = "."  # None: a file that may use either
-
-
-def raw_text(column: RawColumn, row: int) -> str:
-    return cell_text(column.texts[column.codes[row]] if isinstance(column, TextColumn) else float(column[row]))
-
-
-def row_count(column: RawColumn) -> int:
-    return len(column.codes if isinstance(column, TextColumn) else column)
 
 
 def measurement_decimal_mark(sample: Sequence[Any]) -> str | None:
@@ -136,19 +134,6 @@ def raw_column(cells: Iterable[Any]) -> RawColumn:
     builder = ColumnBuilder()
     builder.add(list(cells))
     return builder.finish()
-
-
-def never_repeats(cells: Sequence[Any]) -> bool:
-    return len(set(cells)) == len(cells)
-
-
-def raw_names(cells: list[str]) -> RawColumn:
-    """Return the raw form of a column that probably never repeats, which is quicker to check than to encode."""
-    return (
-        TextColumn(cells, compact_codes(np.arange(len(cells)), len(cells)))
-        if never_repeats(cells)
-        else raw_column(cells)
-    )
 
 
 def raw_table(stream: RowStream) -> RawTable:

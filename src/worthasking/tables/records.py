@@ -15,16 +15,12 @@ class Record(Mapping[str, Any]):
     """One row's cells, looked up by column name in any letter case or spacing.
 
     `line` is its line in a text file and its row in a sheet; otherwise it counts the records from 1.
+    `place` begins an error message: "games.jsonl, line 7".
     """
 
     cells: dict[str, Any]
     line: int
-    _place_prefix: str
-
-    @property
-    def place(self) -> str:
-        """Where the row stands, to begin an error message: "games.jsonl, line 7"."""
-        return f"{self._place_prefix} {self.line}"
+    place: str
 
     def __getitem__(self, name: str) -> Any:
         return self.cells[name if name in self.cells else find_name(name, self.cells) or name]
@@ -65,8 +61,8 @@ def read_records(source: object, *, expect: Sequence[str] = (), sheet: str | Non
     Column names in `expect` help to find the header under a title, and the sheet among several.
     """
     stream = read_rows(source, expect, sheet)
-    prefix, rows = f"{stream.source}, {stream.unit}", []
+    rows = []
     for line, cells in stream.rows:
         named = {name: cell for name, cell in zip(stream.header, cells, strict=False) if cell is not ABSENT}
-        rows.append(Record(named, line, prefix))
+        rows.append(Record(named, line, f"{stream.source}, {stream.unit} {line}"))
     return Records(stream.source, tuple(stream.header), rows)

@@ -3,26 +3,20 @@
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.tables.categories import Column, lazy_texts, normalize_categories
-from worthasking.tables.cells import find_name, spelling_key
+from worthasking.tables.cells import cell_text, find_name, spelling_key
 from worthasking.tables.id_columns import assign_roles
 from worthasking.tables.numbers import check_no_stray_word, decimal_mark, parse_number
-from worthasking.tables.raw_columns import RawColumn, RawTable, TextColumn, raw_text, row_count
+from worthasking.tables.raw_columns import RawColumn, RawTable, TextColumn
 from worthasking.tables.readers import read_columns
 
-
-class _Frame(Protocol):
-    @property
-    def columns(self) -> Any: ...
-
-
-TableSource: TypeAlias = "str | os.PathLike[str] | Table | Mapping[Any, Any] | Iterable[Any] | _Frame"
+TableSource: TypeAlias = "str | os.PathLike[str] | Table | Mapping[Any, Any] | Iterable[Any]"
 
 
 class Table:
@@ -135,7 +129,7 @@ def _resolve_names(
 
 def _from_raw(raw: RawTable, ignore: list[str], target: str | None, item: str | None) -> Table:
     columns = raw.columns
-    if not columns or not (rows := row_count(next(iter(columns.values())))):
+    if not columns or not len(next(iter(columns.values()))):
         raise InputError(f"{raw.source} has no rows. It needs a header and at least one row under it.")
     width = len(columns)
     ignored, target, item = _resolve_names(columns, ignore, target, item)
@@ -154,7 +148,7 @@ def _from_raw(raw: RawTable, ignore: list[str], target: str | None, item: str | 
     item_column = "row" if item is None else item or "item"
     while not item and find_name(item_column, columns):
         item_column += " number"
-    items = None if item is None else _item_names(columns[item], rows)
+    items = None if item is None else _item_names(columns[item])
     id_columns = [name for name in columns if name in set_aside and name]
     mark = _table_decimal_mark(columns[name] for name in attributes) or raw.decimal_mark
     # Each raw column is let go once it is normalized, so that a large table is never held twice. The target goes first.
@@ -168,8 +162,8 @@ def _from_raw(raw: RawTable, ignore: list[str], target: str | None, item: str | 
     return Table(map(normalized.__getitem__, attributes), items, item_column, id_columns)
 
 
-def _item_names(column: RawColumn, rows: int) -> Sequence[str]:
-    return lazy_texts(rows, lambda row: raw_text(column, row) or f"row {row + 1}")
+def _item_names(column: RawColumn) -> Sequence[str]:
+    return lazy_texts(len(column), lambda row: cell_text(column[row]) or f"row {row + 1}")
 
 
 def _table_decimal_mark(columns: Iterable[RawColumn]) -> str | None:

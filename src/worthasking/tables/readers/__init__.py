@@ -32,12 +32,10 @@ def read_columns(source: object, expect: Sequence[str], sheet: str | None) -> Ra
 
 def _is_large_text(path: str | os.PathLike[str]) -> bool:
     try:
-        return (
-            Path(path).suffix.lower() not in _JSON_SUFFIXES
-            and LARGE_BYTES <= Path(path).stat().st_size <= MAX_FILE_BYTES
-        )
+        size_bytes = Path(path).stat().st_size
     except (OSError, ValueError):
         return False
+    return LARGE_BYTES <= size_bytes <= MAX_FILE_BYTES and Path(path).suffix.lower() not in _JSON_SUFFIXES
 
 
 def read_rows(source: object, expect: Sequence[str], sheet: str | None) -> RowStream:
@@ -54,15 +52,11 @@ def read_rows(source: object, expect: Sequence[str], sheet: str | None) -> RowSt
     for signature, kind in _OTHER_FORMATS.items():
         if content.startswith(signature) and (b"\0" in content or signature != b"PAR1"):
             raise InputError(f"{label} is {kind}. Save the table as CSV, xlsx or JSON.")
-    is_json = suffix in _JSON_SUFFIXES or looks_like_json(
-        content[:_HEAD_BYTES].replace(b"\0", b"").decode(errors="ignore")
-    )
-    if is_json:
-        check_json_size(label, content)
-    text = decode_text(content, source)
-    if is_json:
-        return json_rows(label, text, expect, is_lines=suffix in _JSON_LINES_SUFFIXES)
-    return delimited_rows(label, text, expect)
+    head = content[:_HEAD_BYTES].replace(b"\0", b"").decode(errors="ignore")
+    if suffix not in _JSON_SUFFIXES and not looks_like_json(head):
+        return delimited_rows(label, decode_text(content, source), expect)
+    check_json_size(label, content)
+    return json_rows(label, decode_text(content, source), expect, is_lines=suffix in _JSON_LINES_SUFFIXES)
 
 
 def _check_no_sheet(label: str, sheet: str | None) -> None:

@@ -7,8 +7,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from io import StringIO
+from io import BytesIO, TextIOWrapper
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -29,17 +28,12 @@ from worthasking.tables.raw_columns import (
     compact_codes,
     fits_float_exactly,
     measurement_decimal_mark,
-    never_repeats,
-    raw_names,
-    raw_text,
-    row_count,
 )
 
 _SEPARATORS = "\t;,|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(?P<separator>[^\w"\r\n])"?[^\w\r\n]*(?=[\r\n])', re.IGNORECASE)
 _QUOTED = re.compile(r'(?<![^\t;,|\r\n])( ?)"[^"]*(?:""[^"]*)*+(?:"|$)')
-_LINE_END = re.compile(r"\r\n?|\n")
-_BLOCK_CHARACTERS = 1_000_000
+_LONG_LINE_CHARACTERS = 1_000_000
 _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_LINES = 50
 
@@ -49,40 +43,27 @@ _TAIL_BYTES = 50_000
 _BLOCK_BYTES = 2_000_000
 
 
-@dataclass(frozen=True)
-class CsvDialect:
-    separator: str
-    space_follows: bool
-
-    @property
-    def decimal_mark(self) -> str | None:
-        """Spreadsheets write semicolons where the comma is the decimal mark, but so do some people elsewhere."""
-        return None if self.separator == ";" else "."
-
-
-def delimited_layout(source: str, text: str, expect: Sequence[str]) -> tuple[Layout, CsvDialect]:
-    declared = _SEPARATOR_LINE.match(text)
-    unquoted = _QUOTED.sub(r'\1""', text[:_SAMPLE_CHARACTERS])
-    sample = list(islice(filter(str.strip, _lines(unquoted)), _SAMPLE_LINES))
-    present = [each for each in _SEPARATORS if any(each in line for line in sample)]
-    separator = (
-        declared["separator"]
-        if declared
-        else max(present, key=lambda each: _separator_score(sample, each), default=",")
-    )
-    unquoted = "".join(sample)
-    dialect = CsvDialect(separator, 2 * unquoted.count(f"{separator} ") > unquoted.count(separator))
-    rows = _rows(source, text, dialect, skip_lines=1 if declared else 0)
-    return find_table(source, rows, expect), dialect
-
-
 def delimited_rows(source: str, text: str, expect: Sequence[str]) -> RowStream:
     if len(text) > 2 * MAX_ROWS and '"' not in text:  # each line is then a row, so too many are refused unread
         check_size(source, text.count("\n") - text.count("\n\n") - text.count("\n\r\n") - _SAMPLE_LINES, 0)
-    layout, dialect = delimited_layout(source, text, expect)
-    stream = layout.stream()
-    stream.decimal_mark = dialect.decimal_mark
-    return stream
+    layout, _ = _layout_and_separator(source, text, expect)
+    return layout.stream()
+
+
+def _layout_and_separator(source: str, text: str, expect: Sequence[str]) -> tuple[Layout, str]:
+    unquoted = _QUOTED.sub(r'\1""', text[:_SAMPLE_CHARACTERS])
+    sample = list(islice(filter(str.strip, _lines(unquoted)), _SAMPLE_LINES))
+    unquoted = "".join(sample)
+    if declared := _SEPARATOR_LINE.match(text):
+        separator = declared["separator"]
+    else:
+        present = [each for each in _SEPARATORS if each in unquoted]
+        separator = max(present, key=lambda each: _separator_score(sample, each), default=",")
+    space_follows = 2 * unquoted.count(f"{separator} ") > unquoted.count(separator)
+    layout = find_table(source, _rows(source, _lines(text), separator, space_follows, 1 if declared else 0), expect)
+    # Spreadsheets write semicolons where the comma is the decimal mark, but so do some people elsewhere.
+    layout.decimal_mark = None if separator == ";" else "."
+    return layout, separator
 
 
 def _separator_score(sample: list[str], separator: str) -> tuple[int, int]:
@@ -93,18 +74,13 @@ def _separator_score(sample: list[str], separator: str) -> tuple[int, int]:
 
 
 def _lines(text: str) -> Iterator[str]:
-    """Yield lines with their ends, a block at a time: `io.StringIO` takes four bytes a character."""
-    start = 0
-    while start < len(text):
-        line_end = _LINE_END.search(text, start + _BLOCK_CHARACTERS)
-        end = line_end.end() if line_end else len(text)
-        yield from StringIO(text[start:end], newline="")
-        start = end
+    """Return the lines with their ends. `io.StringIO` would take four bytes a character."""
+    return TextIOWrapper(BytesIO(text.encode()), "utf-8", newline="")
 
 
-def _rows(source: str, text: str, dialect: CsvDialect, skip_lines: int) -> Iterator[Row]:
-    lines = _of_bounded_width(source, islice(_lines(text), skip_lines, None), dialect.separator)
-    reader = csv.reader(lines, delimiter=dialect.separator, skipinitialspace=dialect.space_follows, strict=True)
+def _rows(source: str, lines: Iterator[str], separator: str, space_follows: bool, skip_lines: int) -> Iterator[Row]:
+    lines = _of_bounded_width(source, islice(lines, skip_lines, None), separator)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=space_follows, strict=True)
     number = skip_lines + 1
     try:
         for cells in reader:
@@ -126,7 +102,7 @@ def _rows(source: str, text: str, dialect: CsvDialect, skip_lines: int) -> Itera
 
 def _of_bounded_width(source: str, lines: Iterator[str], separator: str) -> Iterator[str]:
     for line in lines:
-        if len(line) > _BLOCK_CHARACTERS:  # refused before it is split into millions of cells
+        if len(line) > _LONG_LINE_CHARACTERS:  # refused before it is split into millions of cells
             check_size(source, 0, line.count(separator) if '"' not in line else line.count(separator) // 100)
         yield line
 
@@ -141,44 +117,35 @@ def read_large_csv(path: Path, expect: Sequence[str]) -> RawTable | None:
         text = decode_text(head[: head.rfind(b"\n") + 1], path)
         if text.lstrip()[:1] in "[{" or b"\0" in head:
             return None
-        layout, dialect = delimited_layout(str(path), text, expect)
+        layout, separator = _layout_and_separator(str(path), text, expect)
         sample = [cells for _, cells in islice(layout.rows, SAMPLE_ROWS) if cells]
     except (OSError, InputError):
         return None
     if len(layout.kept) < 2 or {len(cells) for cells in sample} != {len(layout.names)}:
         return None
     try:
-        columns = _read_with_pyarrow(path, layout, dialect, list(zip(*sample, strict=True)))
+        columns = _read_with_pyarrow(path, layout, separator, sample)
     except (pyarrow.ArrowException, OSError, csv.Error):
         return None
     finally:
         pyarrow.default_memory_pool().release_unused()
-    return _regular_table(columns, layout, dialect)
+    return _regular_table(columns, layout, separator)
 
 
-def _read_with_pyarrow(
-    path: Path, layout: Layout, dialect: CsvDialect, samples: list[tuple[str, ...]]
-) -> list[RawColumn]:
+def _read_with_pyarrow(path: Path, layout: Layout, separator: str, sample: list[Sequence[str]]) -> list[RawColumn]:
     import pyarrow
     from pyarrow import csv as arrow_csv
 
-    marks = [measurement_decimal_mark(sample) for sample in samples]
+    marks = [measurement_decimal_mark(cells) for cells in zip(*sample, strict=True)]
     mark = "," if "," in marks else "."  # one serves the whole file; whole numbers read the same under either
     category = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
-    types = {
-        str(at): pyarrow.float64()
-        if marks[at] in (mark, ".")
-        else pyarrow.string()
-        if never_repeats(sample)
-        else category
-        for at, sample in enumerate(samples)
-    }
+    types = {str(at): pyarrow.float64() if each in (mark, ".") else category for at, each in enumerate(marks)}
     missing = {case(word) for word, case in product(MISSING, (str.lower, str.upper, str.title))}
     with pyarrow.OSFile(str(path)) as file:
         batches = arrow_csv.open_csv(
-            file.get_stream(0, _body_end(file, layout, dialect)),
+            file.get_stream(0, _body_end(file, layout, separator)),
             arrow_csv.ReadOptions(column_names=list(types), skip_rows=layout.first_line - 1, block_size=_BLOCK_BYTES),
-            arrow_csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             arrow_csv.ConvertOptions(column_types=types, null_values=sorted(missing), decimal_point=mark),
         )
         # Floats go straight into one growing buffer a column, as pyarrow's pool is slow to give memory back.
@@ -190,26 +157,23 @@ def _read_with_pyarrow(
             for column, chunk in zip(gathered, batch.columns, strict=True):
                 column.extend([chunk] if isinstance(column, list) else _as_numpy(chunk, np.float64).data.cast("B"))
     columns: list[RawColumn] = []
-    for column, kind in zip(gathered, types.values(), strict=True):
+    for column in gathered:
         if isinstance(column, bytearray):
             columns.append(np.frombuffer(column))
             continue
-        joined = pyarrow.chunked_array(column, kind).combine_chunks()
+        joined = pyarrow.chunked_array(column, category).combine_chunks()
         column.clear()
-        if kind == category:
-            codes = compact_codes(_as_numpy(joined.indices, np.int32), len(joined.dictionary))
-            columns.append(TextColumn(joined.dictionary.to_pylist(), codes))
-        else:
-            columns.append(raw_names(joined.to_pylist()))
+        codes = compact_codes(_as_numpy(joined.indices, np.int32), len(joined.dictionary))
+        columns.append(TextColumn(joined.dictionary.to_pylist(), codes))
     return columns
 
 
-def _body_end(file: Any, layout: Layout, dialect: CsvDialect) -> int:
+def _body_end(file: Any, layout: Layout, separator: str) -> int:
     """Return the byte at which the notes, totals and empty rows that close the file begin."""
     size: int = file.size()
     tail = file.read_at(min(size, _TAIL_BYTES), max(size - _TAIL_BYTES, 0))
     lines = tail.splitlines(keepends=True)[1:]  # the first may be cut
-    cells = (next(csv.reader([line.decode(errors="replace")], delimiter=dialect.separator), []) for line in lines)
+    cells = (next(csv.reader([line.decode(errors="replace")], delimiter=separator), []) for line in lines)
     rows = list(without_empty(layout.source, enumerate(cells, 1)))
     notes_start = layout.notes_start(rows) or len(lines) + 1
     closing = b"".join(lines[max((number for number, _ in rows if number < notes_start), default=len(lines)) :])
@@ -222,20 +186,19 @@ def _as_numpy(array: Any, dtype: type[np.number[Any]]) -> NDArray[Any]:
     values = np.frombuffer(content or b"", dtype, len(array))
     if not array.null_count:
         return values
-    return np.where(
-        np.unpackbits(np.frombuffer(validity, np.uint8), count=len(array), bitorder="little"), values, np.nan
-    )
+    is_valid = np.unpackbits(np.frombuffer(validity, np.uint8), count=len(array), bitorder="little")
+    return np.where(is_valid, values, np.nan)
 
 
-def _regular_table(columns: list[RawColumn], layout: Layout, dialect: CsvDialect) -> RawTable | None:
+def _regular_table(columns: list[RawColumn], layout: Layout, separator: str) -> RawTable | None:
     kept = [columns[position] for position in layout.kept]
-    rows = row_count(kept[0])
-    if not rows or may_be_note([raw_text(column, rows - 1) for column in kept]):
+    rows = len(kept[0])
+    if not rows or may_be_note([column[-1] for column in kept]):
         return None
     is_empty = np.ones(rows, bool)  # soon settled by the columns with few texts, so they go first
     for position, column in sorted(enumerate(columns), key=lambda pair: len(getattr(pair[1], "texts", ()))):
         if isinstance(column, TextColumn):
-            if _may_be_misquoted(column.texts, dialect.separator, len(columns)):
+            if _may_be_misquoted(column.texts, separator, len(columns)):
                 return None
         elif not fits_float_exactly(column):
             return None
@@ -246,8 +209,7 @@ def _regular_table(columns: list[RawColumn], layout: Layout, dialect: CsvDialect
             is_empty &= _blank(column)
     if is_empty.any() or _repeats_header(kept, layout):
         return None
-    names = (layout.names[position] for position in layout.kept)
-    return RawTable(layout.source, dict(zip(names, kept, strict=True)), decimal_mark=dialect.decimal_mark)
+    return RawTable(layout.source, dict(zip(layout.header, kept, strict=True)), decimal_mark=layout.decimal_mark)
 
 
 def _blank(column: RawColumn) -> NDArray[np.bool_]:
@@ -266,9 +228,9 @@ def _may_be_misquoted(texts: Sequence[str], separator: str, width: int) -> bool:
 
 
 def _repeats_header(kept: list[RawColumn], layout: Layout) -> bool:
-    last, name = kept[-1], layout.names[layout.kept[-1]].lower()
+    last, name = kept[-1], layout.header[-1].lower()
     if not isinstance(last, TextColumn):
         return False
     codes = [code for code, text in enumerate(last.texts) if text.strip().lower() == name]
     rows = np.flatnonzero(np.isin(last.codes, codes)).tolist() if codes else ()
-    return any(layout.is_header([raw_text(column, row) for column in kept]) for row in rows)
+    return any(layout.is_header([column[row] for column in kept]) for row in rows)

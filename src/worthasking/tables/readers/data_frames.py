@@ -12,7 +12,6 @@ from worthasking.tables.raw_columns import (
     RawColumn,
     RawTable,
     TextColumn,
-    compact_codes,
     fits_float_exactly,
     measurement_decimal_mark,
     raw_column,
@@ -71,9 +70,7 @@ def _raw_series(series: Any) -> RawColumn:
     if "float32" in str(series.dtype).lower():
         distinct = list(np.array(distinct, np.float32))
     spelt = raw_column([*distinct, None] if (codes < 0).any() else distinct)
-    if isinstance(spelt, TextColumn):
-        return TextColumn(spelt.texts, compact_codes(spelt.codes, len(spelt.texts)).take(codes))
-    return np.asarray(spelt.take(codes))
+    return TextColumn(spelt.texts, spelt.codes.take(codes)) if isinstance(spelt, TextColumn) else spelt[codes]
 
 
 def _factorize(series: Any) -> tuple[Any, list[Any]]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -151,7 +152,7 @@ def _mapping_rows(source: str, document: Mapping[Any, Any], expect: Sequence[str
     record_lists = [value for value in lists if value and all(isinstance(each, Mapping) for each in value)]
     is_expected = bool(set(map(name_key, expect)) & {name_key(str(key)) for key in document})
     if not values:
-        return _records_rows(source, iter(()), "record")
+        return _records_rows(source, [], "record")
     if all(isinstance(value, Mapping) for value in values):
         return _keyed_rows(source, document)
     if document.keys() - {"index"} == {"columns", "data"} and len(lists) == len(values):  # pandas' "split" form
@@ -164,7 +165,7 @@ def _mapping_rows(source: str, document: Mapping[Any, Any], expect: Sequence[str
     if tables and not is_expected and 2 * len(tables) >= len(values):
         odd = next(key for key, value in document.items() if not isinstance(value, Mapping))
         raise InputError(f"{source}: {odd!r:.80} has no attributes. Give each item as {{attribute: value}}.")
-    return _records_rows(source, iter([(1, document)]), "record")
+    return _records_rows(source, [(1, document)], "record")
 
 
 def _columns_rows(source: str, document: Mapping[Any, Any]) -> RowStream:
@@ -193,12 +194,10 @@ def _keyed_rows(source: str, document: Mapping[Any, Mapping[Any, Any]]) -> RowSt
     while find_name(key_column, attributes):
         key_column += " name"
     records = ({key_column: item, **cells} for item, cells in document.items())
-    stream = _records_rows(source, enumerate(records, 1), "item")
-    stream.key_column = key_column
-    return stream
+    return replace(_records_rows(source, enumerate(records, 1), "item"), key_column=key_column)
 
 
-def _records_rows(source: str, records: Iterator[tuple[int, Any]], unit: str) -> RowStream:
+def _records_rows(source: str, records: Iterable[tuple[int, Any]], unit: str) -> RowStream:
     header: list[str] = []
     positions: dict[str, int] = {}
 
