@@ -27,11 +27,8 @@ Distribution = Mapping[Any, float]
 
 def checked_amount(amount: Any, what: str, *, most: float = math.inf) -> float:
     """Return `amount` if it is a finite number from 0 to `most`."""
-    if (
-        isinstance(amount, bool)
-        or not isinstance(amount, float | int | np.number)
-        or not 0 <= amount <= min(most, 1e300)
-    ):
+    is_number = isinstance(amount, float | int | np.number) and not isinstance(amount, bool)
+    if not is_number or not 0 <= amount <= min(most, 1e300):
         limits = "0 or more" if most == math.inf else f"from 0 to {most:g}"
         raise InputError(f"{what} is {amount!r:.60}. Give a number, {limits}.")
     return float(amount)

@@ -115,11 +115,9 @@ def abstain(situation: Situation, reason: str) -> Abstain:
 def conclude(situation: Situation, waived: Collection[str], stopped_because: str) -> Commit | Abstain:
     """Commit or abstain. `waived` are the variables for which a person said that any value will do."""
     guess = best_guess(situation)
-    objection = _objection(situation, guess, waived)
-    if objection:
-        return Abstain(
-            guess.values, guess.confidence, f"{objection}; {stopped_because}.", leading_candidates(situation)
-        )
+    if objection := _objection(situation, guess, waived):
+        reason = f"{objection}; {stopped_because}."
+        return Abstain(guess.values, guess.confidence, reason, leading_candidates(situation))
     return Commit(guess.values, guess.confidence, f"{percent(guess.confidence)} sure, and {stopped_because}.")
 
 
@@ -127,8 +125,7 @@ def abstention_cost(problem: Problem, loss: Loss) -> float:
     """Return the expected cost of mistakes above which a task with `if_wrong` abstains."""
     if problem.abstain_cost is not None:
         return problem.abstain_cost
-    dearest_action = float(problem.menu.schedules.max(initial=0))
-    return max(max(loss.weights.values(), default=0) / 2, dearest_action * len(loss.matters))
+    return max(max(loss.weights.values(), default=0) / 2, problem.menu.dearest_cost * len(loss.matters))
 
 
 def _objection(situation: Situation, guess: Guess, waived: Collection[str]) -> str | None:
@@ -136,19 +133,17 @@ def _objection(situation: Situation, guess: Guess, waived: Collection[str]) -> s
     if lacking := unsupported(situation, waived):
         return f"Nothing supports a value for {', '.join(lacking)}"
     losses = {name: loss.weights[name] * (1 - guess.chances[name]) for name in loss.matters}
-    dearest_action = float(problem.menu.schedules.max(initial=0))
     # A priced tie that costs less to get wrong than to ask about is a shrug, not a pair of twins.
     for name in guess.tied:
-        if loss.in_bits or losses[name] > dearest_action:
+        if loss.in_bits or losses[name] > problem.menu.dearest_cost:
             leading = leading_candidates(situation, [name])[name]
             twins = [str(value) for value, chance in leading if chance >= leading[0][1] * _TIE]
             if len(twins) > 1:
                 more = ", …" if len(twins) > _CANDIDATES_SHOWN else ""
                 return f"Cannot tell {name} apart: {', '.join(twins[:_CANDIDATES_SHOWN])}{more} are equally likely"
     if loss.in_bits:
-        return (
-            f"Only {percent(guess.confidence)} sure, below the {least:.0%} needed" if guess.confidence < least else None
-        )
+        is_unsure = guess.confidence < least
+        return f"Only {percent(guess.confidence)} sure, below the {least:.0%} needed" if is_unsure else None
     bearable = abstention_cost(problem, loss)
     if (expected := sum(losses.values())) > bearable:
         return f"Mistakes are expected to cost {expected:.3g}, more than the {bearable:.3g} of abstaining"

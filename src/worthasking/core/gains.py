@@ -64,9 +64,8 @@ class Scorer:
             is_fixed = goal is None or (
                 in_bits and not smoothed and all(hypotheses.determines(goal, name) for name in likelihood.reads)
             )
-            alike[None if is_fixed else goal, likelihood.reads if isinstance(likelihood, Tabulated) else ()].append(
-                index
-            )
+            reads = likelihood.reads if isinstance(likelihood, Tabulated) else ()
+            alike[None if is_fixed else goal, reads].append(index)
         panels: list[tuple[Codes, _Panel]] = []
         for (classes, reads), members in alike.items():
             chosen = [self.likelihoods[index] for index in members]

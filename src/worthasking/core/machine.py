@@ -190,7 +190,7 @@ class Machine:
         if not (state.waived or self.problem.required) and state.situation.loss is self.problem.loss:
             return state
         loss = self.problem.loss.without(state.waived)
-        floor = _UNSUPPORTED_STAKE_IN_ACTIONS * max(float(self.problem.menu.schedules.max(initial=0)), 1e-6)
+        floor = _UNSUPPORTED_STAKE_IN_ACTIONS * max(self.problem.menu.dearest_cost, 1e-6)
         least = 1.0 if loss.in_bits else floor
         raised = {name: max(loss.weights.get(name, 0), least) for name in unsupported(state.situation, state.waived)}
         return replace(state, situation=replace(state.situation, loss=loss.reweighted(raised)))

@@ -129,6 +129,7 @@ class Menu:
         longest = max(map(len, schedules), default=1)
         padded = [schedule + schedule[-1:] * (longest - len(schedule)) for schedule in schedules]
         self.schedules = np.array(padded).reshape(len(actions), longest)
+        self.dearest_cost = float(self.schedules.max(initial=0))
         self._index_by_name = {action.name: index for index, action in enumerate(actions)}
 
     def index(self, name: str) -> int:

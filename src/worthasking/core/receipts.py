@@ -195,7 +195,7 @@ class Receipt:
                 posterior = factor
             observation = Observation(
                 action=situation.problem.actions[update.action].name,
-                variable=update.probe.likelihood.answer_name,
+                variable=update.name,
                 kind=update.reading.kind,
                 value=update.reading.value,
                 probability=float(factor.weights @ likelihood),
