@@ -1,5 +1,6 @@
 """Reading and writing users' files, with errors that name the file."""
 
+import logging
 import os
 import re
 import runpy
@@ -52,6 +53,9 @@ def decode_text(content: bytes, path: StrPath) -> str:
     match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
     if match is None or "\0" in str(match)[:4] or (match.encoding == "cp1252" and _OTHER_ALPHABET.search(str(match))):
         raise InputError(f"{path} is not a text file in a known encoding. Save it as UTF-8 text.")
+    if match.encoding == "cp1252":
+        doubt = "%r is not UTF-8, and was read as Windows-1252. If its letters look wrong, save it as UTF-8."
+        logging.getLogger("worthasking").warning(doubt, str(path))
     return str(match)
 
 

@@ -127,6 +127,13 @@ def test_a_table_in_another_alphabet_is_refused_not_garbled(saved, word, encodin
         Table.read(saved(f"name,size\n{rows}{word},2\n{rows}", encoding=encoding))
 
 
+def test_a_guess_at_windows_1252_is_announced(saved, caplog):
+    assert (read_text(saved("£5")), caplog.text) == ("£5", "")
+    assert "£5".encode("cp1252") == "Ł5".encode("cp1250")
+    assert read_text(saved("£5", encoding="cp1252")) == "£5"
+    assert "was read as Windows-1252" in caplog.text
+
+
 def test_bytes_that_are_no_text_are_refused(saved):
     with pytest.raises(InputError, match="Save it as UTF-8"):
         read_text(saved(b"name\n\x81\x8d\xff\n"))
