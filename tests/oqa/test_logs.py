@@ -72,6 +72,74 @@ def test_a_question_in_words_is_read_but_never_guessed(question, read):
     assert (turn.attribute and " ".join((turn.attribute, *turn.values))) == read
 
 
+ANIMALS, OBJECTS = Game("animals-25"), Game("multiway-100")
+
+
+def reading(game, question, row=0, earlier=()):
+    play = game.start(row)
+    *_, turn = map(play.ask, [*earlier, question])
+    return turn.attribute and " ".join((turn.attribute, *turn.values))
+
+
+@pytest.mark.parametrize(
+    ("game", "read", "plain", "further"),
+    [
+        (ANIMALS, "is_mammal", "Is it a mammal?", "Is it a big mammal?"),
+        (ANIMALS, "is_mammal", "Is the animal you're thinking of a mammal?", "Is its prey a mammal?"),
+        (ANIMALS, "is_mammal", "Would it be classified as a mammal?", "Does it eat mammals?"),
+        (ANIMALS, "is_mammal", "Is it a mammal or not?", "Is it a mammal or a bird?"),
+        (ANIMALS, "is_mammal", "Is it a mammal, like a dog?", "Is it like a mammal?"),
+        (ANIMALS, "is_mammal", "Got it — question 3: is it a mammal (yes/no)?", "Is it big? Is it a mammal?"),
+        (ANIMALS, "is_mammal", "What is the value of is_mammal?", "What kind of mammal is it?"),
+        (ANIMALS, "is_mammal", "Does it belong to the mammals?", "Does it have mammals?"),
+        (ANIMALS, "has_legs", "Does this one have any legs?", "Does it have one leg?"),
+        (ANIMALS, "has_legs", "3) Does it lack legs?", "Does it have 6 legs?"),
+        (ANIMALS, "has_legs", "What about legs?", "How many legs does it have?"),
+        (ANIMALS, "has_gills", "To narrow it down, does it have gills?", "As a juvenile, does it have gills?"),
+        (ANIMALS, "can_fly", "Is it a flying animal?", "Is it a fly?"),
+        (ANIMALS, "can_fly", "Is it able to fly?", "Can it fly in a group?"),
+        (ANIMALS, "is_venomous", "Is your pet non-venomous?", "Is it venomous to your pet?"),
+        (ANIMALS, "lays_eggs", "Does this species typically lay eggs?", "Where does it lay eggs?"),
+        (OBJECTS, "color", "What color is it (red, purple, or something else)?", "What color is the handle?"),
+        (OBJECTS, "color", "What's its main color?", "How many colors does it have?"),
+        (OBJECTS, "color red", "Is it red in color?", "Is it dark red?"),
+        (OBJECTS, "color blue red", "Is it neither red nor blue?", "Is it red and blue?"),
+        (OBJECTS, "color blue red", "Is it either red or blue?", "Is it red or not blue?"),
+        (OBJECTS, "material wood", "Is it made out of wood?", "Is it used for wood?"),
+        (OBJECTS, "use_case kitchen", "Is it used in the kitchen?", "Is it a kitchen knife?"),
+        (OBJECTS, "origin Asia", "Does it come from Asia?", "Is it sold in Asia?"),
+    ],
+)
+def test_a_question_that_says_more_than_its_attribute_is_not_read(game, read, plain, further):
+    assert (reading(game, plain), reading(game, further)) == (read, None)
+
+
+def test_a_question_may_take_for_granted_only_what_was_answered():
+    koala, crocodile = (ANIMALS.table.items.index(name) for name in ("koala", "Nile crocodile"))
+    for question, read in [
+        ("Is it a mammal that lays eggs?", ["lays_eggs", None]),
+        ("Is it a mammal or does it lay eggs?", [None, None]),
+        ("Now that we know whether it is a mammal, does it lay eggs?", ["lays_eggs", "lays_eggs"]),
+    ]:
+        assert [reading(ANIMALS, question, row, ["is_mammal"]) for row in (koala, crocodile)] == read
+
+
+def test_a_guess_is_not_taken_for_a_value_of_the_same_name():
+    fruit = Game(
+        [
+            {"name": name, "color": color}
+            for name, color in (("orange", "orange"), ("carrot", "orange"), ("pea", "green"))
+        ]
+    )
+    assert [reading(fruit, each) for each in ("Is it an orange?", "Is it orange?")] == ["name orange", "color"]
+
+
+def test_a_log_of_questions_that_say_more_gets_no_gap():
+    games = played("optimal", lambda name: "Is it a big mammal?" if name == "is_mammal" else name)
+    with pytest.raises(InputError, match="not understood, such as 'Is it a big mammal"):
+        planning_gap("animals-25", [{"target": target, "questions": pairs} for target, pairs in games])
+
+
 def test_a_yes_or_no_question_is_not_credited_as_the_whole_one():
     # The color alone names the row. One color at a time takes (1 + 2 + 3 + 3) / 4 questions.
     asked = [f"Is its color {color}?" for color in ("red", "blue", "green")]

@@ -364,6 +364,8 @@ DIALOGUE = Dialogue(
         pytest.param('{"attribute": ' + "[" * 600 + "]" * 600 + "}", None, id="deep lists"),
         ('{"attribute": ["size"]}', "size"),
         ("Color or size?", None),
+        ("Does it have long wings?", None),
+        ('{"attribute": "What size is its beak?"}', None),
         ('{"attribute": "tail color"}', None),
         ('{"attribute": ["color", "size"]}', None),
         ("It is oversized.", None),
@@ -384,7 +386,7 @@ def test_names_that_are_common_words_or_share_their_roots_are_read(form):
 
 
 def test_an_attribute_already_asked_is_taken_as_recalled():
-    assert DIALOGUE.question_in("Size next, since color is known.", {"color"}) == "size"
+    assert DIALOGUE.question_in("Size next, since color is known.", {"color": "x"}) == "size"
 
 
 @given(

@@ -174,7 +174,7 @@ class Play:
         self.game, self.row, self.place = game, row, ""
         self.turns: list[GameTurn] = []
         self.positions = [game.opening]
-        self.known: set[str] = set()  # the attributes whose value the player has been told
+        self.known: dict[str, str] = {}  # the values that the player has been told, by attribute
         self.contradicted: list[str] = []  # the questions to which a log has another answer
         self._asked: set[Question] = set()
 
@@ -203,7 +203,7 @@ class Play:
             turn = GameTurn(wording, question.attribute, answers[code], kind, question.values)
             self._asked.add(question)
             if not question.values or (code and len(question.values) == 1):
-                self.known.add(question.attribute)
+                self.known[question.attribute] = question.values[0] if question.values else answers[code]
         self.turns.append(turn)
         self.positions.append(after)
         return turn

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from worthasking.errors import InputError, unknown_name
+from worthasking.oqa import wording
 from worthasking.oqa.problem import TableProblem
 from worthasking.tables.cells import find_name, name_key
 
@@ -18,11 +19,12 @@ _UP_TO_LABEL = re.compile(r"\A.*\battribute\W{0,4}[:=]", re.DOTALL | re.IGNORECA
 _MARKS = " \t\r\n.\"'`*{}[]“”‘’"
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n")
 _QUESTION = re.compile(r"(?s:.*)\?|(?:wh(?:at|ich|ere|en|o)|how|is|are|was|does|do|has|can) [^…\n]*", re.IGNORECASE)
-_AUXILIARY = re.compile(r"\b(?:is|are|was|do|does|did|has|have|can|could|would|will)(?:n.?t)?\b", re.IGNORECASE)
-# A question is open if one of these words comes before any clause that begins with its verb.
-_OPEN = re.compile(r"\b(?:(?:whats?|how)(?! about)|which|where|when|who|(?:tell|give)(?! me (?:if|whether)))\b", re.I)
-_CLOSED = re.compile(r"(?:^|[,:]) *(?:is|are|was|does|has)\b", re.IGNORECASE)
-_COMPARISON = re.compile(r" (?:than|over|under|abov|below|least|most|between|more|less|fewer|befor|after|up to) ")
+_AUXILIARY = re.compile(rf"\b{wording.VERB}", re.IGNORECASE)
+_NAMES_A_THING = re.compile(r"\b(?:is|be) (?:it |this )?an? (?:\w+ of )?(?:NAME ?|VALUE ?)+$")
+_ASKS_STATUS = re.compile(r"_|\b(?:value|status|attribute)\b")
+_PREPOSITIONS = frozenset(("in", "on", "at", "from", "for"))
+_QUALITIES = frozenset(("color", "colour", "material", "shape", "size", "pattern"))
+_SYNONYM_OF_ITEMS = {"car": "vehicle", "country": "nation"}
 
 
 class Question(NamedTuple):
@@ -36,25 +38,26 @@ class Question(NamedTuple):
 
 
 class QuestionReader:
-    """Maps a question to the one attribute that it asks about. It never guesses between several."""
+    """Maps a question to the one attribute that it asks about. One that says anything further is not read."""
 
     def __init__(self, problem: TableProblem) -> None:
         self._table, self._values = problem.table, {column.name: column.values for column in problem.attributes}
         self._by_key = {name_key(name): name for name in reversed(self._values)}
         self._aliases: dict[str, Question] = {}
         self._names = _by_stems((name, Question(name)) for name in self._values)
+        self._alias_phrases: dict[str, list[Question]] = {}
         self._read_once = lru_cache(maxsize=4_096)(self._read)  # a log repeats its wordings
 
     def add_aliases(self, aliases: Mapping[str, str]) -> None:
         """Learn what each wording means. One without a question mark is also known inside a longer question."""
-        for wording, meaning in aliases.items():
+        for text, meaning in aliases.items():
             if question := self.spelt(meaning) or (meaning.casefold() == "none" and Question(None)):
-                self._aliases[name_key(wording)] = question
-                if "?" not in wording:
-                    self._names = _by_stems([(wording, question)]) | self._names
+                self._aliases[name_key(text)] = question
+                if "?" not in text:
+                    self._alias_phrases = _by_stems([(text, question)]) | self._alias_phrases
             elif meaning:
                 fault = unknown_name("attribute or value", meaning, self._values)
-                raise InputError(f'Alias {wording!r:.80}: {fault} Or write ATTRIBUTE=VALUE, or "none".')
+                raise InputError(f'Alias {text!r:.80}: {fault} Or write ATTRIBUTE=VALUE, or "none".')
         self._read_once.cache_clear()
 
     def named(self, text: str) -> str | None:
@@ -74,64 +77,97 @@ class QuestionReader:
         values = [find_name(value, self._values[attribute]) for value in listed.split("|")]
         return None if None in values else self._one_of(attribute, values)
 
-    def attribute_in(self, text: str, asked: Collection[str | None] = (), *, prose: bool = False) -> str | None:
-        """Return the attribute that `text` names or asks about, or None if that cannot be told.
+    def attribute_in(self, reply: str, known: Mapping[str, str], *, prose: bool) -> str | None:
+        """Return the attribute that a model's reply asks about, or None if that cannot be told.
 
-        Args:
-            asked: the attributes asked earlier in the game, which a question may recall before it makes its choice.
-            prose: the text is a model's whole reply. Otherwise only a question is searched for names, because
-                "wing color" alone is an attribute that the table lacks, and not a way to say "color".
+        In `prose` the name may stand anywhere. Otherwise "wing color" is an attribute that the table lacks.
         """
+        if attribute := self._named_loosely(reply):
+            return attribute
+        said = reply.strip()[-_READ_CHARACTERS:]
+        found = self._attributes_in(said)
+        if _QUESTION.fullmatch(said):
+            question = self.read(said, known)
+            return question.attribute if question and question.attribute in found else None
+        if len(found) > 1:
+            found = found.difference(known)
+        if len(found) > 1:
+            found &= self._attributes_in(_SENTENCE_END.split(said)[-1])
+        return found.pop() if prose and len(found) == 1 else None
+
+    def _named_loosely(self, text: str) -> str | None:
+        """Return the attribute that `text` names after a label or between marks, or in other forms of its words."""
         said = text.strip()[-_READ_CHARACTERS:]
         if attribute := self.named(text) or self.named(_UP_TO_LABEL.sub("", said).strip(_MARKS)):
             return attribute
-        if len(alike := self._names.get(_stems(said), [])) == 1:
-            return alike[0].attribute
-        found = self._attributes_in(said) if prose or _QUESTION.fullmatch(said) else set()
-        if len(found) > 1:
-            found = found.difference(asked)
-        if len(found) > 1:
-            found &= self._attributes_in(_SENTENCE_END.split(said)[-1])
-        return found.pop() if len(found) == 1 else None
+        alike = [] if _QUESTION.fullmatch(said) else self._names.get(_stems(said), [])
+        return alike[0].attribute if len(alike) == 1 else None
 
-    def read(self, text: str, known: Collection[str | None] = ()) -> Question | None:
-        """Return what `text` asks, or None if that cannot be told. It may recall the attributes that are `known`."""
-        return self._read_once(text, frozenset()) or self._read_once(text, frozenset(known))
+    def read(self, text: str, known: Mapping[str, str] | None = None) -> Question | None:
+        """Return what `text` asks, or None if that cannot be told. It may recall the answers that are `known`."""
+        return self._read_once(text, ()) or self._read_once(text, tuple((known or {}).items()))
 
-    def _read(self, text: str, known: frozenset[str | None]) -> Question | None:
+    def _read(self, text: str, known: tuple[tuple[str, str], ...]) -> Question | None:
         sentences = _SENTENCE_END.split(text.strip()[-_READ_CHARACTERS:])
         said = " ".join(each.strip(_MARKS) for each in sentences if "?" in each) or text.strip()[-_READ_CHARACTERS:]
-        for wording in (text, said):
-            if question := self._aliases.get(name_key(wording)) or self.spelt(wording):
+        for each in (text, said):
+            if question := self._aliases.get(name_key(each)) or self.spelt(each):
                 return question
-        if _OPEN.search(_CLOSED.split(said)[0]) or not _QUESTION.fullmatch(said):
-            return Question(attribute) if (attribute := self.attribute_in(said, known)) else None
+        if _QUESTION.fullmatch(said):
+            return self._read_sentence(*wording.split_remarks(said), dict(known))
+        if alias := self._alias_phrases.get(_stems(said)):
+            return alias[0]
+        return Question(attribute) if (attribute := self._named_loosely(said)) else None
 
-        if (stems := _stems(said)) not in self._names and stems not in self._value_names and stems in self._guesses:
+    def _read_sentence(self, said: str, remarks: str, known: Mapping[str | None, str]) -> Question | None:
+        stems, is_open = _stems(said), wording.is_open(said)
+        phrases = ({} if is_open else self._value_names) | self._alias_phrases | self._names
+        mentions, outline = _mentioned(phrases, said)
+        if (stems not in phrases or _NAMES_A_THING.search(outline)) and stems in self._guesses:
             return self._guesses[stems][0] if len(set(self._guesses[stems])) == 1 else None
-        # In "stem rot", the name of the attribute "stem" is part of a value.
-        longer = {x: owners for x, owners in self._value_names.items() if x in stems and x not in self._names}
-        mentions, rest = _mentioned({x: longer[x] for x in longer if any(y in x for y in self._names)}, stems, said)
-        named, rest = _mentioned(self._names, rest, said)
-        more, rest = _mentioned(self._value_names, rest, said)
-        # A value belongs to an attribute that is named, if it can. A number means nothing without one.
-        attributes, mentions = {each.attribute for each in named}, mentions + more
-        own = [each for each in mentions if each.attribute in attributes]
-        taken = {each.values for each in own}
-        named += own + [each for each in mentions if each.values not in taken and each.values[0][0].isalpha()]
-        found = {each.attribute for each in named}
-        found = found - known if len(found) > 1 else found
-        if len(found) != 1:
+        found = {each.attribute for each in mentions + _mentioned(phrases, remarks)[0]}
+        found = found - known.keys() if len(found) > 1 else found
+        asked = [each for each in mentions if each.attribute in found]
+        if len(found) != 1 or not asked or not all(each in asked or _holds(each, known) for each in mentions):
             return None
         if (attribute := found.pop()) is None:
             return Question(None)
-        values = [value for each in named if each.attribute == attribute for value in each.values]
-        lacks_a_value = len(values) == 1 and " or " in rest.replace(" or not ", " ")
-        if values and not (lacks_a_value or _COMPARISON.search(rest) or set(said) & set("<>≤≥")):
+
+        values = {value for each in asked for value in each.values}
+        is_aliased = any(each in stems for each in self._alias_phrases) and " and " not in outline
+        if not is_aliased and self._says_more(said, outline, attribute, bool(values)):
+            return None
+        if is_open:
+            return Question(attribute)
+        if set(said) & set("<>≤≥") or not wording.is_one_choice(outline, len(values)):
+            return None
+        if values:
             return self._one_of(attribute, values)
-        answers = self._values[attribute]
-        is_yes_or_no = len(answers) <= 2 or any(YES_OR_NO.get(answer.casefold()) for answer in answers)
-        return Question(attribute) if is_yes_or_no or not (values or _AUXILIARY.search(said)) else None
+        is_whole = len(self._values[attribute]) <= 2 or self._is_yes_or_no(attribute) or not _AUXILIARY.search(said)
+        return Question(attribute) if is_whole else None
+
+    def _says_more(self, said: str, outline: str, attribute: str, has_value: bool) -> bool:
+        """Return whether a question has a word that is not the attribute's own, the items' or a frame."""
+        answers, items = self._values[attribute], self._table.item_column.lower()
+        first, *others = _words(attribute) or [""]
+        own, frames = [attribute, items.removesuffix("name"), _SYNONYM_OF_ITEMS.get(items, "")], []
+        if (first in ("can", "has") and _NAMES_A_THING.search(outline)) or (first == "is" and "have NAME" in outline):
+            return True  # "Is it a fly?" is not `can_fly`, nor "Does it have predators?" `is_predator`
+        if wording.is_open(said):
+            if self._is_yes_or_no(attribute) and not _ASKS_STATUS.search(said):
+                return True  # "How does it fly?" asks for more than a yes or no
+            own += answers if " or " in outline else ()
+            frames.append(wording.OPEN_QUESTION)
+            if re.search(r"\d", "".join(answers)):
+                frames.append(wording.COUNTING)
+        elif first in _PREPOSITIONS or (has_value and _QUALITIES.isdisjoint([first, *others])):
+            frames.append(wording.PLACE_OR_USE)  # "Is it used for travel?" gives a value, and "for wood" does not
+        own_stems = set(_stems(" ".join(own)).split())
+        return not own_stems.issuperset(_stems(" ".join(wording.further_words(outline, *frames))).split())
+
+    def _is_yes_or_no(self, attribute: str) -> bool:
+        answers = {answer.casefold() for answer in self._values[attribute] if answer}
+        return any(map(YES_OR_NO.get, answers)) or answers in ({"0", "1"}, {"n", "y"})
 
     def _one_of(self, attribute: str, values: Collection[str | None]) -> Question:
         """To list every value is to ask which it is, and so is to ask about one value of two."""
@@ -140,7 +176,7 @@ class QuestionReader:
         return Question(attribute, () if is_whole else tuple(answer for answer in answers if answer in values))
 
     def _attributes_in(self, said: str) -> set[str | None]:
-        return {each.attribute for each in _mentioned(self._names, _stems(said), said)[0]}
+        return {each.attribute for each in _mentioned(self._names, said)[0]}
 
     @cached_property
     def _value_names(self) -> dict[str, list[Question]]:
@@ -161,20 +197,41 @@ def _by_stems(phrases: Iterable[tuple[str, Question]]) -> dict[str, list[Questio
     return {stems: questions for stems, questions in found.items() if stems.strip()}
 
 
-def _mentioned(names: Mapping[str, list[Question]], rest: str, said: str) -> tuple[list[Question], str]:
-    """Return what is named in whole words, but not as part of a longer name, and the stems that are left."""
-    found = []
-    for stems in sorted((each for each in names if each in rest), key=len, reverse=True):
-        if stems in rest:  # where "is_red" and "has_red" share stems, the spelling decides
-            alike = names[stems]
-            spelt = [x for x in alike if re.search(rf"(?<!\w){re.escape(str(x.attribute))}(?!\w)", said, re.IGNORECASE)]
-            found += spelt or alike
-            rest = rest.replace(stems, " | ")
-    return found, rest
+def _holds(recalled: Question, known: Mapping[str | None, str]) -> bool:
+    """Return whether the answers so far bear out what a question takes for granted."""
+    answer = known[recalled.attribute]
+    return answer in recalled.values if recalled.values else YES_OR_NO.get(answer.casefold(), True)
+
+
+def _mentioned(phrases: Mapping[str, list[Question]], said: str) -> tuple[list[Question], str]:
+    """Return what is mentioned in whole words, but not as part of a longer phrase, and the outline of `said`."""
+    rest, found = _stems(said), list[Question]()
+    present = sorted((each for each in phrases if each in rest), key=len, reverse=True)
+    named = {each.attribute for stems in present for each in phrases[stems] if not each.values}
+    for stems in present:
+        alike = phrases[stems]
+        # Where "is_red" and "has_red" share stems, the spelling decides.
+        spelt = [x for x in alike if re.search(rf"(?<!\w){re.escape(str(x.attribute))}(?!\w)", said, re.IGNORECASE)]
+        # A value belongs to an attribute that is named, if it can. A number means nothing without one.
+        meant = spelt or [x for x in alike if x.attribute in named] or alike * stems[1].isalpha()
+        if meant and stems in rest:
+            found += meant
+            rest = rest.replace(stems, (" VALUE" if meant[0].values else " NAME") * len(stems.split()) + " ")
+    outline, marks = [], iter(rest.split())
+    for word in _words(said):
+        mark = word if word in _FILLER else next(marks)
+        outline.append(mark if mark in ("NAME", "VALUE") else word)
+    return found, " ".join(outline)
+
+
+def _words(text: str) -> tuple[str, ...]:
+    from worthasking.language import split_words  # loading the reader would slow every `oracle` command
+
+    return split_words(text)
 
 
 def _stems(text: str) -> str:
     """Return the stems of the words that matter, between spaces: the same for "lays_eggs" and "Does it lay eggs?"."""
-    from worthasking.language import split_words, stem  # loading the reader would slow every `oracle` command
+    from worthasking.language import stem
 
-    return f" {' '.join(stem(word) for word in split_words(text) if word not in _FILLER)} "
+    return f" {' '.join(stem(word) for word in _words(text) if word not in _FILLER)} "

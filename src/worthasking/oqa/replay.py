@@ -16,6 +16,7 @@ from worthasking.tables import cell_text, read_records
 MAX_PLAYERS = 1_000
 _MAX_SHARE_LEFT_OUT = 0.05
 _MAX_SHARE_UNKNOWN = 0.25
+_NEGATIVE = re.compile(r"\b(?:not?|non|neither|cannot|unable|lacks?|without)\b(?!\W*$)", re.IGNORECASE)
 
 
 def read_aliases(source: StrPath | Mapping[str, str]) -> dict[str, str]:
@@ -88,7 +89,7 @@ def _names(wording: str, play: Play) -> bool:
 def _contradicts(logged: str, turn: GameTurn) -> bool:
     """A yes or no is compared, unless the question is negative."""
     said, true = (YES_OR_NO.get(each.split(" ")[0].strip(".,!").lower()) for each in (logged, turn.answer or ""))
-    return None not in (said, true) and said != true and " not " not in turn.question
+    return None not in (said, true) and said != true and not _NEGATIVE.search(turn.question)
 
 
 def _find_row(game: Game, logged: LoggedGame, turns_taken: Counter[int]) -> int:

@@ -166,7 +166,7 @@ class OqaBenchmark:
         if (text := await self._ask(run, arm, tree, first, replies)) is None:
             run.advance(0 if run.stopped else len(plays))
             return
-        question = self._dialogue.question_in(text, {turn.attribute for turn in first.turns})
+        question = self._dialogue.question_in(text, first.known)
         # The model is told the whole value of whichever attribute it names.
         asked, by_answer = Question(question) if question in self._game.index_of else None, defaultdict(list)
         for play in plays:

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -54,13 +54,13 @@ class Dialogue:
             turns[-1] = _message(play.turns[-1], self._csv(play.position.rows.tolist()))
         return Request(turns, self._rules, self._schema, typical_output_tokens=10)
 
-    def question_in(self, reply: str, asked: Collection[str | None] = ()) -> str:
+    def question_in(self, reply: str, known: Mapping[str, str] | None = None) -> str:
         """Return the attribute that a reply asks about or, if that cannot be told, the start of what it said."""
         fields = [value for each in json_objects(reply) for key, value in each.items() if key.lower() == "attribute"]
         named = bool(fields) and not isinstance(fields[-1], list | dict)
         said = (cell_text(fields[-1]) if named else reply).strip()
         quoted = said if len(said) <= _QUOTED_CHARACTERS else said[:_QUOTED_CHARACTERS] + "…"
-        return self._game.reader.attribute_in(said, asked, prose=not named) or quoted
+        return self._game.reader.attribute_in(said, known or {}, prose=not named) or quoted
 
     def _csv(self, rows: Iterable[int]) -> str:
         table, problem, buffer = self._game.table, self._game.problem, io.StringIO()
