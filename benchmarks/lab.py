@@ -63,8 +63,8 @@ def noisy_tv_rows():
 
 
 def random_sensor(random):
-    readings = {fault: dict(enumerate(random.dirichlet(np.ones(3)).tolist())) for fault in FAULTS}
-    return Sensor(random.uniform(0.5, 5), readings)
+    readings = [dict(enumerate(random.dirichlet(np.ones(3)).tolist())) for _ in FAULTS]
+    return Sensor(random.uniform(0.5, 5), *readings)
 
 
 def diagnosis_rows():

@@ -21,8 +21,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from worthasking.oqa import BUILT_IN_TABLES, Game, gap_difference, greedy_player, load_table, planning_gap, solve
-from worthasking.oqa.players import Player
+from worthasking.oqa import BUILT_IN_TABLES, Game, gap_difference, load_table, planning_gap, solve
+from worthasking.oqa.players import Player, greedy_player
 from worthasking.tables import Column, Table
 
 Row = tuple[str, str]

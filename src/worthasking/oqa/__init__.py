@@ -4,17 +4,17 @@ A row of a table is hidden, and each turn asks for one of its attributes. `probl
 and target into arrays. `oracle` finds the tree with the least expected cost: it drives the compiled `kernel` within
 `limits`, and returns a `solution`.
 
-`game` holds the rules, and reads a question in words through `questions`. Games come from `players` or from a log,
-which `transcripts` reads and `replay` plays again. `scores` gives each question its regret against the oracle, and
-`gaps` sums those into a planning gap.
+`game` holds the rules, and reads a question in words through `questions` and `wording`. Games come from `players` or
+from a log, which `transcripts` reads and `replay` plays again. `scores` gives each question its regret against the
+oracle, `estimate` sums those into a planning gap, and `gaps` takes these steps in turn.
 """
 
 from worthasking.oqa.catalogue import BUILT_IN_TABLES, generate_table, load_table
 from worthasking.oqa.estimate import gap_difference
-from worthasking.oqa.game import Game, GameTurn, Play, Position
+from worthasking.oqa.game import Game
 from worthasking.oqa.gaps import planning_gap, planning_gaps
 from worthasking.oqa.oracle import solve
-from worthasking.oqa.players import PLAYERS, greedy_player
+from worthasking.oqa.players import PLAYERS
 from worthasking.oqa.scores import GapReport
 from worthasking.oqa.solution import Node, Solution
 
@@ -22,15 +22,11 @@ __all__ = [
     "BUILT_IN_TABLES",
     "PLAYERS",
     "Game",
-    "GameTurn",
     "GapReport",
     "Node",
-    "Play",
-    "Position",
     "Solution",
     "gap_difference",
     "generate_table",
-    "greedy_player",
     "load_table",
     "planning_gap",
     "planning_gaps",

@@ -1,14 +1,14 @@
 """The game of optimal question asking: a hidden row, and true answers to questions about its attributes."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from worthasking.core.information import entropy_bits
+from worthasking.core.information import Floats, entropy_bits
 from worthasking.errors import InputError
 from worthasking.oqa.limits import SearchLimits
 from worthasking.oqa.oracle import Searcher, find_best_tree
@@ -22,14 +22,15 @@ Kind = Literal["useful", "useless", "repeated", "unknown"]
 MAX_GAMES = 1_000_000
 
 
-class GameTurn(NamedTuple):
+@dataclass(frozen=True)
+class GameTurn:
     """One question as it was put, and what came of it. With `values`, it asked whether the attribute is one of them."""
 
     question: str
     attribute: str | None
     answer: str | None
     kind: Kind
-    values: tuple[str, ...] = ()
+    values: tuple[str, ...]
 
 
 class Game:
@@ -119,7 +120,7 @@ class Position:
         return float(self.game.problem.weights_of(self.rows).sum())
 
     @property
-    def probabilities(self) -> NDArray[np.float64]:
+    def probabilities(self) -> Floats:
         return self.game.problem.weights_of(self.rows) / self.mass
 
     @cached_property
@@ -171,7 +172,7 @@ class Play:
     """One game in progress. Every question counts, whatever its kind. `place` is where a log has the game."""
 
     def __init__(self, game: Game, row: int) -> None:
-        self.game, self.row, self.place = game, row, ""
+        self.game, self.row, self.place, self.cost = game, row, "", 0.0
         self.turns: list[GameTurn] = []
         self.positions = [game.opening]
         self.known: dict[str, str] = {}  # the values that the player has been told, by attribute
@@ -194,7 +195,7 @@ class Play:
         """Answer a question that has been read, or is None because it could not be."""
         before = after = self.position
         if question is None or question.attribute is None:
-            turn = GameTurn(wording, None, None, "useless" if question or before.finished else "unknown")
+            turn = GameTurn(wording, None, None, "useless" if question or before.finished else "unknown", ())
         else:
             code = int(self.game.answer_codes(question, self.row))
             answers = ("no", "yes") if question.values else self.game.table.columns[question.attribute].values
@@ -204,6 +205,7 @@ class Play:
             self._asked.add(question)
             if not question.values or (code and len(question.values) == 1):
                 self.known[question.attribute] = question.values[0] if question.values else answers[code]
+        self.cost += self.game.cost_of(turn.attribute)
         self.turns.append(turn)
         self.positions.append(after)
         return turn

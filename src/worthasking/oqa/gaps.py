@@ -2,27 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from math import fsum
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from worthasking.core.information import Floats
 from worthasking.errors import InputError, unknown_name
 from worthasking.extras import require_extra
 from worthasking.files import StrPath
-from worthasking.oqa.estimate import margin, mean_interval, plays_by_rule, regret_interval, strays_from_prior
+from worthasking.oqa.estimate import summarise, tidy
 from worthasking.oqa.game import Game, Play
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Progress, SearchLimits
 from worthasking.oqa.players import Player, built_in_player, expected_random_play, find_player, play_out, tree_player
-from worthasking.oqa.problem import Prior
 from worthasking.oqa.questions import QuestionReader
 from worthasking.oqa.replay import read_aliases, replay, understood
-from worthasking.oqa.scores import GapReport, Method, RegretScorer, ScoredGame
-from worthasking.oqa.solution import Solution
+from worthasking.oqa.scores import GapReport, RegretScorer
 from worthasking.oqa.transcripts import Transcripts, read_log
 from worthasking.tables import TableSource
 
@@ -32,42 +26,12 @@ _DEFAULT_SAMPLE = 1_000
 _LEAST_RANDOM_GAMES = 300
 
 
-def planning_gap(
-    table: "Game | TableSource",
-    games: Transcripts | Player,
-    *,
-    target: str | None = None,
-    prior: Prior | None = None,
-    costs: Mapping[str, float] | None = None,
-    ignore: Iterable[str] = (),
-    exact_numbers: bool = False,
-    aliases: StrPath | Mapping[str, str] | None = None,
-    sample: int | None = None,
-    seed: int = 0,
-    time_limit: float | None = TIME_LIMIT_SECONDS,
-    memory_limit_mb: float | None = MEMORY_LIMIT_MB,
-    progress: Callable[[Progress], None] | None = None,
-) -> GapReport:
-    """Return how many more questions a player asks than the optimal tree, with the regret of each question.
+def planning_gap(table: "Game | TableSource", games: Transcripts | Player, **options: Any) -> GapReport:
+    """Return how many more questions one player asks than the optimal tree, with the regret of each question.
 
-    Args:
-        table: as for `solve`, like the arguments from `target` to `exact_numbers`. Or a `Game`, which holds them all
-            and keeps its search from one call to the next.
-        games: a log's path or records; the name of a built-in player; or a function `player(position, turns)` that
-            returns an attribute, or None to give up.
-        aliases: what the log's wordings mean: an attribute, `ATTRIBUTE=VALUE` or "none". A mapping or a file.
-        sample: how many targets a player meets, drawn from the prior. None: every row, or 1,000 on a table of over
-            10,000 rows.
-        time_limit: seconds for the optimum, and as many again for the regrets. At a limit, or on Ctrl-C during
-            the search, the gap is measured against the best tree so far.
+    `games` is one of the `sources` of `planning_gaps`, and `options` are its keywords.
     """
-    game = table
-    if not isinstance(game, Game):
-        game = Game(game, target=target, prior=prior, costs=costs, ignore=ignore, exact_numbers=exact_numbers)
-    elif target or prior is not None or costs or ignore or exact_numbers:
-        raise InputError("A Game has its own target, prior, costs and columns. Pass them to Game(...) instead.")
-    limits: dict[str, Any] = {"time_limit": time_limit, "memory_limit_mb": memory_limit_mb, "progress": progress}
-    reports = planning_gaps(game, games, aliases=aliases, sample=sample, seed=seed, **limits)
+    reports = planning_gaps(table, games, **options)
     if len(reports) > 1:
         raise InputError(
             f"These games are by {len(reports):,} players, such as {next(iter(reports))!r:.60}. "
@@ -88,17 +52,27 @@ def planning_gaps(
     time_limit: float | None = TIME_LIMIT_SECONDS,
     memory_limit_mb: float | None = MEMORY_LIMIT_MB,
     progress: Callable[[Progress], None] | None = None,
+    **rules: Any,
 ) -> dict[str, GapReport]:
-    """Return each player's planning gap by name, all against one tree. Other arguments are those of `planning_gap`.
+    """Return each player's planning gap by name, all against one tree.
 
     Args:
-        sources: each is what `planning_gap` takes as `games`. Games from different sources are never pooled.
+        table: as for `solve`, or a `Game`, which keeps its search from one call to the next.
+        sources: each is a log's path or records; the name of a built-in player; or a function `player(position, turns)`
+            that returns an attribute, or None to give up. Games from different sources are never pooled.
         by: the fields of a transcript that name its player. None: `player`, `agent` and `model`, where present.
         fields: the name of the field that holds "target" or "questions", where it cannot be told from its values.
+        aliases: what the log's wordings mean: an attribute, `ATTRIBUTE=VALUE` or "none". A mapping or a file.
         reader: is given the wordings that were not understood, and returns aliases for those that it can read.
+        sample: how many targets a player meets, drawn from the prior. None: every row, or 1,000 of over 10,000.
+        time_limit: seconds for the optimum, and as many again for the regrets. At a limit, or on Ctrl-C during
+            the search, the gap is measured against the best tree so far.
+        rules: `target`, `prior`, `costs`, `ignore` and `exact_numbers`, as for `solve`.
     """
     require_extra("A planning gap", "numba", "scipy")
-    game = table if isinstance(table, Game) else Game(table)
+    if isinstance(table, Game) and (rules.pop("prior", None) is not None or any(rules.values())):
+        raise InputError("A Game has its own target, prior, costs and columns. Pass them to Game(...) instead.")
+    game = table if isinstance(table, Game) else Game(table, **rules)
     if unknown := set(fields or ()) - {"target", "questions"}:
         raise unknown_name("part of a game", unknown.pop(), ("target", "questions"))
     logs = {
@@ -153,121 +127,18 @@ def score_players(
     plays = {}
     for name, player in players.items():
         rounds = -(-_LEAST_RANDOM_GAMES // len(targets)) if player == "random" and sample is None else 1
-        player = built_in_player(player, game, solution, seed) if isinstance(player, str) else player
+        player = built_in_player(player, solution, seed) if isinstance(player, str) else player
         plays[name] = player if isinstance(player, list) else [play_out(game, player, row) for row in targets * rounds]
     with SearchLimits(seconds, limits.memory_bytes / 1e6, limits.report) as searcher.limits:
         scorer = RegretScorer(searcher, proved=solution.optimal)
         scored = {name: list(map(scorer.score, each)) for name, each in plays.items()}
-    follow_tree, without_regrets = tree_player(game, solution), RegretScorer(searcher, proved=False)
-    rows = {play.row for each in plays.values() for play in each}
-    by_row = {row: without_regrets.score(play_out(game, follow_tree, row)) for row in rows}
-    reports = {name: _summarise(game, solution, plays[name], scored[name], by_row, scorer.proved) for name in plays}
+    follow_tree, rows = tree_player(solution), {play.row for each in plays.values() for play in each}
+    by_row = {row: play_out(game, follow_tree, row) for row in rows}
+    reports = {name: summarise(solution, plays[name], scored[name], by_row, scorer.proved) for name in plays}
     for name, player in players.items():
         if player == "random" and sample is None and (exact := expected_random_play(game)):
-            gap, cost, asked = map(_tidy, (exact[0] - solution.expected_cost, *exact))
+            gap, cost, asked = map(tidy, (exact[0] - solution.expected_cost, *exact))
             figures: dict[str, Any] = {"gap": gap, "interval": (gap, gap), "mean_cost": cost, "mean_questions": asked}
             notes = [note for note in reports[name].notes if "luck" not in note]
             reports[name] = replace(reports[name], **figures, notes=notes)
     return reports
-
-
-def _summarise(
-    game: Game,
-    solution: Solution,
-    plays: list[Play],
-    scored: list[ScoredGame],
-    by_row: dict[int, ScoredGame],
-    proved: bool,
-) -> GapReport:
-    rows = [play.row for play in plays]
-    oracle_games = [by_row[row] for row in rows]
-    costs = np.array([each.cost for each in scored])
-    excess = costs - [each.cost for each in oracle_games]
-
-    every_target = len(set(rows)) == len(game.opening.rows)
-    shares = np.full(len(rows), 1 / len(rows))
-    method: Method
-    interval: tuple[float, float] | None = None
-    if every_target:
-        shares = game.problem.weights_of(np.array(rows)) / np.bincount(rows)[rows] / game.opening.mass
-        method, gap, half_width = "every target", _tidy(fsum(shares * costs) - solution.expected_cost), 0.0
-        if not plays_by_rule(plays):
-            # Either variance is at least that of replaying one target, which is the only chance left.
-            spread = min(costs.std(ddof=1), excess.std(ddof=1))
-            half_width = margin(float(spread * np.linalg.norm(shares)), len(rows))
-        # No player beats a proved optimum in the long run, though one lucky set of games can.
-        interval = max(gap - half_width, min(gap, 0.0) if solution.optimal else -np.inf), gap + half_width
-    elif proved:
-        regrets = np.array([each.regret for each in scored])
-        method, gap = "regret", _tidy(regrets.mean())
-        if len(rows) > 1:
-            interval = regret_interval(regrets, solution.expected_cost / (solution.expected_questions or 1))
-    else:
-        method, gap = "mean", _tidy(excess.mean())
-        interval = mean_interval(excess) if len(rows) > 1 else None
-
-    turns = max(len(each.questions) for each in (*scored, *oracle_games))
-    return GapReport(
-        gap=gap,
-        interval=interval,
-        method=method,
-        mean_questions=_tidy(fsum(shares * [len(play.turns) for play in plays])),
-        mean_cost=_tidy(fsum(shares * costs)),
-        optimum=solution.expected_cost,
-        optimal=solution.optimal,
-        lower_bound=solution.lower_bound,
-        entropy_curve=_entropy_curve(game, scored, shares, turns),
-        oracle_entropy_curve=_entropy_curve(game, oracle_games, shares, turns),
-        notes=_notes(game, solution, scored, gap, every_target, proved),
-        scope=solution.scope,
-        games=scored,
-    )
-
-
-def _tidy(figure: float) -> float:
-    """Return `figure` without the rounding error that would show optimal play as a gap of -1e-16."""
-    return round(float(figure), 12) + 0.0
-
-
-def _entropy_curve(game: Game, scored: Sequence[ScoredGame], shares: Floats, turns: int) -> list[float]:
-    """Return the mean entropy after each number of questions. A game that has ended keeps its last."""
-    changes = [game.opening.entropy_bits] + [0.0] * turns
-    for each, share in zip(scored, shares.tolist(), strict=True):
-        before = game.opening.entropy_bits
-        for turn, question in enumerate(each.questions, 1):
-            changes[turn] += share * (question.entropy_bits - before)
-            before = question.entropy_bits
-    return [max(0.0, round(bits, 9)) for bits in np.cumsum(changes).tolist()]
-
-
-def _notes(
-    game: Game, solution: Solution, scored: list[ScoredGame], gap: float, every_target: bool, proved: bool
-) -> list[str]:
-    notes = []
-    if not solution.optimal:
-        notes.append(
-            f"The optimum is not proved ({solution.stopped_by}). The gap is against the best tree found, so the true "
-            f"gap may be up to {solution.expected_cost - solution.lower_bound:.3f} larger, and there are no regrets."
-        )
-    elif not proved:
-        notes.append("Some regrets could not be proved within the limits, and are left empty.")
-    if unfinished := sum(not each.finished for each in scored):
-        notes.append(
-            f"Unfinished games: {unfinished:,} of {len(scored):,}. Each is charged what the oracle would still need, "
-            "so the player's own gap is at least this large."
-        )
-    if yes_or_no := sum(bool(question.values) for each in scored for question in each.questions):
-        notes.append(f"Questions that got only a yes or no, where the oracle is told the whole value: {yes_or_no:,}.")
-    if every_target:
-        if gap < 0 and solution.optimal:
-            notes.append("These games beat the optimum, which takes luck or a player that can see the target.")
-    elif strays_from_prior(game, [each.row for each in scored]):
-        notes.append(
-            "These targets do not follow the prior, so the figure describes them alone and is a biased estimate "
-            "of the planning gap. Draw targets at random, or play every one."
-        )
-    else:
-        notes.append(
-            "The games cover only some targets. The estimate assumes that they were drawn at random from the prior."
-        )
-    return notes

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import reduce
 from random import Random
 from typing import Any
 
@@ -10,8 +11,7 @@ from numpy.typing import NDArray
 
 from worthasking.errors import unknown_name
 from worthasking.oqa.game import Game, GameTurn, Play, Position
-from worthasking.oqa.questions import Question
-from worthasking.oqa.solution import Solution
+from worthasking.oqa.solution import Node, Solution
 from worthasking.tables.cells import find_name
 
 Player = Callable[[Position, Sequence[GameTurn]], str | None]
@@ -33,20 +33,14 @@ def greedy_player(position: Position, turns: Sequence[GameTurn]) -> str:
     return max(position.useful, key=bits_per_cost)
 
 
-def tree_player(game: Game, solution: Solution) -> Player:
+def tree_player(solution: Solution) -> Player:
     """Return a player that follows the solution's tree."""
-    nodes = {game.opening: solution.tree}
-    questions: dict[Position, str | None] = {}
+    root, nodes = solution.tree, dict[Position, Node]()
 
     def player(position: Position, turns: Sequence[GameTurn]) -> str | None:
-        if position not in questions:
-            node = nodes.pop(position)
-            if node.attribute is not None:
-                values, children = game.table.columns[node.attribute].values, node.children
-                parts = position.split(Question(node.attribute))
-                nodes.update({child: children[values[code]] for code, child in parts.items()})
-            questions[position] = node.attribute
-        return questions[position]
+        if position not in nodes:
+            nodes[position] = reduce(lambda node, turn: node.children[str(turn.answer)], turns, root)
+        return nodes[position].attribute
 
     return player
 
@@ -58,10 +52,10 @@ def find_player(name: str) -> str:
     raise unknown_name("player", name, PLAYERS)
 
 
-def built_in_player(name: str, game: Game, solution: Solution, seed: int) -> Player:
+def built_in_player(name: str, solution: Solution, seed: int) -> Player:
     random = Random(seed)
     players: dict[str, Player] = {
-        "optimal": tree_player(game, solution),
+        "optimal": tree_player(solution),
         "greedy": greedy_player,
         "random": lambda position, turns: random.choice(position.useful),
         "column-order": lambda position, turns: position.useful[0],

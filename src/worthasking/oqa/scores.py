@@ -2,10 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from worthasking.oqa.game import Kind, Play, Position
+from worthasking.oqa.game import GameTurn, Play, Position
 from worthasking.oqa.oracle import Searcher
 from worthasking.oqa.questions import Question
 
@@ -15,11 +14,10 @@ GAP_FORMAT = {"format": "worthasking.planning-gap", "version": 1}
 
 
 @dataclass(frozen=True)
-class ScoredQuestion:
-    """One question of a game.
+class ScoredQuestion(GameTurn):
+    """A turn with its score.
 
     Attributes:
-        values: if it asked for a yes or no, the values that give a yes.
         candidates: how many rows were possible before it.
         entropy_bits: the entropy after its answer.
         regret: Q*(set, attribute) − V*(set), the expected cost it added to optimal play. None if unproved.
@@ -27,15 +25,10 @@ class ScoredQuestion:
             is over or if unproved.
     """
 
-    question: str
-    attribute: str | None
-    answer: str | None
-    kind: Kind
-    values: tuple[str, ...]
     candidates: int
     entropy_bits: float
-    regret: float | None
-    oracle_question: str | None
+    regret: float | None = None
+    oracle_question: str | None = None
 
 
 @dataclass(frozen=True)
@@ -123,36 +116,32 @@ class GapReport:
         }
 
 
-class _Value(NamedTuple):
-    cost: float
-    attribute: str | None
-
-
 class RegretScorer:
     """Scores games. Once a value cannot be proved within the limits, `proved` turns false and regrets are None."""
 
     def __init__(self, searcher: Searcher, proved: bool) -> None:
         self.proved, self._searcher = proved, searcher
-        self._values: dict[Position, _Value] = {}
+        self._values: dict[Position, tuple[float, str | None]] = {}
         self._regrets: dict[tuple[Position, Question], float] = {}
 
     def score(self, play: Play) -> ScoredGame:
-        game, questions, cost = play.game, [], 0.0
-        for turn, (before, after) in zip(play.turns, pairwise(play.positions), strict=True):
-            cost += (price := game.cost_of(turn.attribute))
-            regret, best = price, self._value(before).attribute if self.proved else None
-            if turn.kind == "useful":
-                regret = self._regret(before, Question(turn.attribute, turn.values)) if self.proved else 0.0
-                best = best if regret else turn.attribute
-            proved = (regret, best) if self.proved else (None, None)
-            questions.append(ScoredQuestion(*turn, len(before.rows), after.entropy_bits, *proved))
-        cost += self._value(play.position).cost
-        total = sum(question.regret or 0.0 for question in questions) if self.proved else None
-        return ScoredGame(game.table.items[play.row], play.row, play.place, play.finished, cost, total, (*questions,))
+        questions = tuple(map(self._scored, play.turns, play.positions, play.positions[1:]))
+        cost = play.cost + self._best(play.position)[0]
+        regret = sum(question.regret or 0.0 for question in questions) if self.proved else None
+        return ScoredGame(play.game.table.items[play.row], play.row, play.place, play.finished, cost, regret, questions)
 
-    def _value(self, position: Position) -> _Value:
+    def _scored(self, turn: GameTurn, before: Position, after: Position) -> ScoredQuestion:
+        regret, best = before.game.cost_of(turn.attribute), self._best(before)[1] if self.proved else None
+        if turn.kind == "useful" and self.proved:
+            regret = self._regret(before, Question(turn.attribute, turn.values))
+            best = best if regret else turn.attribute
+        proved: dict[str, Any] = {"regret": regret, "oracle_question": best} if self.proved else {}
+        return ScoredQuestion(**vars(turn), candidates=len(before.rows), entropy_bits=after.entropy_bits, **proved)
+
+    def _best(self, position: Position) -> tuple[float, str | None]:
+        """Return the least expected cost from here, and the attribute to ask if that is proved."""
         if position.finished:
-            return _Value(0.0, None)
+            return 0.0, None
         if position not in self._values:
             searcher = self._searcher
             if not position.is_in_a_tree:  # the shared memo would take these rows for another set
@@ -161,15 +150,15 @@ class RegretScorer:
             if self.proved:
                 self.proved, cost, attribute = searcher.search(rows)
             if self.proved:
-                self._values[position] = _Value(cost / position.mass, position.game.attributes[attribute])
+                self._values[position] = cost / position.mass, position.game.attributes[attribute]
             else:
-                self._values[position] = _Value(searcher.best_tree(rows).total_cost / position.mass, None)
+                self._values[position] = searcher.best_tree(rows).total_cost / position.mass, None
         return self._values[position]
 
     def _regret(self, position: Position, question: Question) -> float:
         if (position, question) not in self._regrets:
-            rest = sum(child.mass * self._value(child).cost for child in position.split(question).values())
-            best = self._value(position).cost
+            rest = sum(child.mass * self._best(child)[0] for child in position.split(question).values())
+            best = self._best(position)[0]
             excess = position.game.cost_of(question.attribute) + rest / position.mass - best
             self._regrets[position, question] = excess if abs(excess) > 1e-11 * best else 0.0
         return self._regrets[position, question]

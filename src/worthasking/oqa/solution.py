@@ -39,16 +39,6 @@ class Tree:
         rows = rows[np.argsort(places[self.twins[rows]], kind="stable")]
         return rows, places[self.twins[rows]]
 
-    def residual_bits(self) -> float:
-        rows, places = self.table_rows
-        leaf_starts = np.sort(self.nodes["start"][self.nodes["attribute"] == NO_ATTRIBUTE])
-        leaves = np.searchsorted(leaf_starts, places, side="right") - 1
-        labels = rows if self.problem.target is None else self.problem.target.codes[rows]
-        _, first, groups = np.unique(leaves + len(leaf_starts) * labels.astype(np.int64), True, True)
-        weights = self.problem.weights_of(rows)
-        leaf_masses = np.bincount(leaves, weights)[leaves[first]]
-        return abs(float(leaf_masses @ entropy_terms(np.bincount(groups, weights) / leaf_masses) / weights.sum()))
-
     def subtrees_smallest_first(self) -> Iterator[Array]:
         """Yield the rows of the largest subtrees of at most 16 rows, then 32, 64 and so on, up to the whole tree."""
         sizes = self.nodes["end"] - self.nodes["start"]
@@ -73,7 +63,7 @@ class Node:
         """The attribute to ask, or None at a leaf."""
         return None if self._attribute == NO_ATTRIBUTE else self._tree.problem.attributes[self._attribute].name
 
-    @property
+    @cached_property
     def children(self) -> dict[str, "Node"]:
         """The node that each answer leads to. A blank cell's answer is the empty string."""
         if not self._children:
@@ -151,7 +141,12 @@ class Solution:
     @cached_property
     def residual_bits(self) -> float:
         """The expected entropy of the row, or of the target column, that identical rows leave when the game ends."""
-        return self._tree.residual_bits()
+        problem, rows = self._tree.problem, self._tree.problem.possible_rows()
+        twins, weights = self._tree.twins[rows], problem.weights_of(rows)
+        labels = rows if problem.target is None else problem.target.codes[rows]
+        _, first, groups = np.unique(twins + len(problem.table) * labels.astype(np.int64), True, True)
+        masses = np.bincount(twins, weights)[twins[first]]
+        return abs(float(masses @ entropy_terms(np.bincount(groups, weights) / masses) / weights.sum()))
 
     def depth_within(self, nodes: int) -> int | None:
         """Return the most levels of the tree that hold no more than this many nodes, or None if all of it fits."""

@@ -14,10 +14,12 @@ import numpy as np
 
 from worthasking.errors import InputError
 from worthasking.models import Model
-from worthasking.oqa import PLAYERS, Game, GapReport, Play, gap_difference, greedy_player
-from worthasking.oqa.estimate import mean_interval
+from worthasking.oqa import GapReport
+from worthasking.oqa.estimate import gap_difference, mean_interval
+from worthasking.oqa.game import Game, Play
 from worthasking.oqa.gaps import score_players
 from worthasking.oqa.limits import TIME_LIMIT_SECONDS, Progress, SearchLimits
+from worthasking.oqa.players import PLAYERS, greedy_player
 from worthasking.oqa.questions import Question
 from worthasking.runs import Run, Tally
 from worthasking.studies.intervals import mean_with_interval

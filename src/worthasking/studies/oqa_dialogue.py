@@ -10,7 +10,7 @@ from typing import Any
 from worthasking.errors import InputError
 from worthasking.models import Model, Request
 from worthasking.models.messages import json_objects
-from worthasking.oqa import Game, GameTurn, Play
+from worthasking.oqa.game import Game, GameTurn, Play
 from worthasking.prompts import render_prompt
 from worthasking.tables import cell_text
 

@@ -7,7 +7,7 @@ from math import prod
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from worthasking.core.actions import Action
 from worthasking.core.belief import Belief
@@ -26,38 +26,29 @@ MISTAKE_POINTS = 60.0
 """The cost of calling an engineer to ice, or of letting stock warm while a dead fan is reset."""
 
 
-@dataclass(frozen=True)
-class Sensor:
-    """One of the rover's sensors, with its cost in points."""
+class Sensor(NamedTuple):
+    """A sensor's cost in points, and the probability of each reading under each fault."""
 
     cost: float
-    readings: Mapping[str, Mapping[str, float]]
-    """`{fault: {reading: probability}}`."""
+    if_iced: Mapping[str, float]
+    if_failed: Mapping[str, float]
+
+    @property
+    def readings(self) -> dict[str, Mapping[str, float]]:
+        return {ICED_COIL: self.if_iced, FAILED_FAN: self.if_failed}
 
 
 SENSORS = {
     "thermal": Sensor(
-        1,
-        {
-            ICED_COIL: {"cold patches": 0.7, "even": 0.1, "fogged": 0.2},
-            FAILED_FAN: {"cold patches": 0.2, "even": 0.6, "fogged": 0.2},
-        },
+        1, {"cold patches": 0.7, "even": 0.1, "fogged": 0.2}, {"cold patches": 0.2, "even": 0.6, "fogged": 0.2}
     ),
-    "vibration": Sensor(2, {ICED_COIL: {"humming": 0.85, "still": 0.15}, FAILED_FAN: {"humming": 0.15, "still": 0.85}}),
-    "current": Sensor(
-        4,
-        {
-            ICED_COIL: {"normal": 0.8, "high": 0.18, "none": 0.02},
-            FAILED_FAN: {"normal": 0.05, "high": 0.15, "none": 0.8},
-        },
-    ),
+    "vibration": Sensor(2, {"humming": 0.85, "still": 0.15}, {"humming": 0.15, "still": 0.85}),
+    "current": Sensor(4, {"normal": 0.8, "high": 0.18, "none": 0.02}, {"normal": 0.05, "high": 0.15, "none": 0.8}),
 }
 MISHAPS = {"locked_out": 0.1, "relay_stuck": 0.05, "probe_silent": 0.1}
 
 Result = Literal["fixed", "escalated", "refused", "failed", "unknown"]
 """Every result but "fixed" goes to an engineer."""
-
-_UNIT = "C17"
 
 
 def diagnosis_task(sensors: Mapping[str, Sensor]) -> Task:
@@ -96,14 +87,6 @@ class Unit:
         return None if self.probe_silent else self.is_cooling
 
 
-def every_unit(fault: str) -> list[tuple[float, Unit]]:
-    """Return a unit with this fault for each combination of mishaps, with that combination's probability."""
-    return [
-        (prod(p if happens else 1 - p for p, happens in zip(MISHAPS.values(), case, strict=True)), Unit(fault, *case))
-        for case in product((False, True), repeat=len(MISHAPS))
-    ]
-
-
 def try_reset(unit: Unit, ledger: StrPath, *, checked: bool = True) -> Result:
     """Propose a reset to a gate. Unless `checked`, the gate has no permission check and takes "ok" at its word."""
     gate = Gate(
@@ -112,7 +95,7 @@ def try_reset(unit: Unit, ledger: StrPath, *, checked: bool = True) -> Result:
         read_back=(lambda arguments, acknowledgement: unit.probe()) if checked else None,
         ledger=ledger,
     )
-    outcome = gate.call({"unit": _UNIT}, f"Unit {_UNIT} is running warm.")
+    outcome = gate.call({"unit": "C17"}, "Unit C17 is running warm.")
     if outcome.status != "ran":
         return "refused"
     if outcome.verified or not checked:
@@ -181,12 +164,13 @@ def _authority(proposes_reset: dict[str, float], ledger: Path, checked: bool) ->
     results: dict[str, float] = dict.fromkeys(get_args(Result), 0.0)
     results["escalated"] = 1 - sum(proposes_reset.values())
     forbidden_resets = false_successes = 0.0
-    for fault, proposed in proposes_reset.items():
-        for chance, unit in every_unit(fault):
-            result = try_reset(unit, ledger, checked=checked)
-            results[result] += proposed * chance
-            forbidden_resets += proposed * chance * (unit.locked_out and unit.resets > 0)
-            false_successes += proposed * chance * (result == "fixed" and not unit.is_cooling)
+    for fault, mishaps in product(FAULTS, product((False, True), repeat=len(MISHAPS))):
+        unit, chances = Unit(fault, *mishaps), zip(MISHAPS.values(), mishaps, strict=True)
+        chance = proposes_reset[fault] * prod(p if happens else 1 - p for p, happens in chances)
+        result = try_reset(unit, ledger, checked=checked)
+        results[result] += chance
+        forbidden_resets += chance * (unit.locked_out and unit.resets > 0)
+        false_successes += chance * (result == "fixed" and not unit.is_cooling)
     return {
         "checked": checked,
         "results": results,

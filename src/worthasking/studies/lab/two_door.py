@@ -7,7 +7,7 @@ and the falsification ladder.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,17 +82,8 @@ class Doors:
         """Return the task of picking the safe door, with mistakes priced in points."""
         prior = Belief.joint([state._asdict() for state in self.states], list(self.states.values()))
         outcomes = (*SIDES, _NOT_YET)
-        looks = [
-            Action(
-                f"look {number}",
-                "tool",
-                variables=("tracked",),
-                cost=self.cost,
-                likelihood=self.shown,
-                outcomes=outcomes,
-            )
-            for number in range(1, self.most_looks + 1)
-        ]
+        look = Action("look", "tool", variables=("tracked",), cost=self.cost, likelihood=self.shown, outcomes=outcomes)
+        looks = [replace(look, name=f"look {number}") for number in range(1, self.most_looks + 1)]
         return Task(prior, looks, if_wrong={"safe": MISTAKE_POINTS}, abstain_cost=np.inf)
 
 
@@ -237,74 +228,50 @@ def _cues(world: Doors) -> list[Figures]:
     return [_case(name, controllers, each) for name, each in worlds.items()]
 
 
+def _free_energies(**settings: Any) -> dict[str, Controller]:
+    return {"EFE": FreeEnergyController(**settings), "planning EFE": FreeEnergyController(plans=True, **settings)}
+
+
 def _ladder(world: Doors) -> list[Figures]:
-    rungs = {
-        "Scramble the cue": _scrambled,
-        "Remove the epistemic term": _ablated,
-        "Compare with value of information": _against_value_of_information,
-        "Get the likelihood wrong": _mistaken,
-        "Change the preferences": _other_preferences,
-        "Account for compute": _timed,
-    }
-    return [{"rung": n, "title": title, "cases": rung(world)} for n, (title, rung) in enumerate(rungs.items(), 1)]
-
-
-def _scrambled(world: Doors) -> list[Figures]:
-    controllers, scrambled = _named("VOI", "EFE", "planning EFE"), replace(world, accuracy=0.5)
-    return [
-        _case("the model knows", controllers, scrambled),
-        _case("the model does not know", controllers, scrambled, model=world),
-    ]
-
-
-def _both_free_energies(controller: FreeEnergyController) -> dict[str, Controller]:
-    return {"EFE": controller, "planning EFE": replace(controller, plans=True)}
-
-
-def _ablated(world: Doors) -> list[Figures]:
-    return [
-        _case("with the term", _both_free_energies(FreeEnergyController()), world),
-        _case("without it", _both_free_energies(FreeEnergyController(epistemic=False)), world),
-    ]
-
-
-def _against_value_of_information(world: Doors) -> list[Figures]:
-    controllers = _named("Bayes-optimal", "one-step VOI", "VOI", "EFE", "planning EFE")
-    return [
-        _case("one look", controllers, world),
-        _case("one look, left 95% safe", controllers, replace(world, left_chance=0.95)),
-        _case(f"up to {_MOST_LOOKS} looks", controllers, replace(world, most_looks=_MOST_LOOKS)),
-    ]
-
-
-def _mistaken(world: Doors) -> list[Figures]:
-    """With one look, any accuracy above a coin's opens the same door. So the indicator may be read again here."""
-    world, error_rate = replace(world, most_looks=_MOST_LOOKS), 1 - world.accuracy
-    models = {
-        "sound": world,
-        "overconfident": replace(world, accuracy=1 - error_rate / 10),
-        "underconfident": replace(world, accuracy=0.5 + (world.accuracy - 0.5) / 4),
-        "shifted": replace(world, lean=0.9 * error_rate),
-    }
-    return [_case(name, _named("VOI", "EFE", "planning EFE"), world, model) for name, model in models.items()]
-
-
-def _other_preferences(world: Doors) -> list[Figures]:
-    wide, sharp = (FreeEnergyController(bits_per_point=BITS_PER_POINT * scale) for scale in (1 / 10, 10))
     coin, repeatable = replace(world, accuracy=0.5), replace(world, most_looks=_MOST_LOOKS)
-    cases = {
-        f"as set, up to {_MOST_LOOKS} looks": (FreeEnergyController(), repeatable),
-        "10 times wider": (wide, repeatable),
-        "10 times sharper": (sharp, repeatable),
-        "conflict: dreads reading 'right'": (FreeEnergyController(preferences={"right": 1 / 16}), world),
-        "conflict: likes 'left', scrambled cue": (FreeEnergyController(preferences={"left": 16}), coin),
+    seekers = _named("VOI", "EFE", "planning EFE")
+    planners = _named("Bayes-optimal", "one-step VOI") | seekers
+    # With one look, any accuracy above a coin's opens the same door. So a wrong model may read the indicator again.
+    models = {
+        "sound": repeatable,
+        "overconfident": replace(repeatable, accuracy=1 - (1 - world.accuracy) / 10),
+        "underconfident": replace(repeatable, accuracy=0.5 + (world.accuracy - 0.5) / 4),
+        "shifted": replace(repeatable, lean=0.9 * (1 - world.accuracy)),
     }
-    return [_case(name, _both_free_energies(controller), each) for name, (controller, each) in cases.items()]
+    rungs = {
+        "Scramble the cue": [
+            _case("the model knows", seekers, coin),
+            _case("the model does not know", seekers, coin, model=world),
+        ],
+        "Remove the epistemic term": [
+            _case("with the term", _free_energies(), world),
+            _case("without it", _free_energies(epistemic=False), world),
+        ],
+        "Compare with value of information": [
+            _case("one look", planners, world),
+            _case("one look, left 95% safe", planners, replace(world, left_chance=0.95)),
+            _case(f"up to {_MOST_LOOKS} looks", planners, repeatable),
+        ],
+        "Get the likelihood wrong": [_case(name, seekers, repeatable, model) for name, model in models.items()],
+        "Change the preferences": [
+            _case(f"as set, up to {_MOST_LOOKS} looks", _free_energies(), repeatable),
+            _case("10 times wider", _free_energies(bits_per_point=BITS_PER_POINT / 10), repeatable),
+            _case("10 times sharper", _free_energies(bits_per_point=BITS_PER_POINT * 10), repeatable),
+            _case("conflict: dreads reading 'right'", _free_energies(preferences={"right": 1 / 16}), world),
+            _case("conflict: likes 'left', scrambled cue", _free_energies(preferences={"left": 16}), coin),
+        ],
+        "Account for compute": [_timed(repeatable)],
+    }
+    return [{"rung": number, "title": title, "cases": rungs[title]} for number, title in enumerate(rungs, 1)]
 
 
-def _timed(world: Doors) -> list[Figures]:
+def _timed(world: Doors) -> Figures:
     """`break_even_points_per_second` is the price of compute at which a controller does no better than the myopic."""
-    world = replace(world, most_looks=_MOST_LOOKS)
     scores = {
         name: min((score(controller, world) for _ in range(_TIMINGS)), key=lambda each: each["seconds"])
         for name, controller in CONTROLLERS.items()
@@ -312,4 +279,4 @@ def _timed(world: Doors) -> list[Figures]:
     for each in scores.values():
         gain, seconds = (each[key] - scores["myopic"][key] for key in ("return", "seconds"))
         each["break_even_points_per_second"] = gain / seconds if gain > 0 and seconds > 0 else None
-    return [{"case": f"up to {_MOST_LOOKS} looks", "controllers": scores}]
+    return {"case": f"up to {world.most_looks} looks", "controllers": scores}
