@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from worthasking.oqa import BUILT_IN_TABLES, Game
+from worthasking.oqa.problem import without_prior
 from worthasking_cli import oracle
 from worthasking_cli.console import JsonFlag, say
 from worthasking_cli.model_runs import Document, ModelOptions, PlotOption, print_lines, run_study, with_model_options
@@ -53,9 +55,6 @@ def command(
 
     Repeat --model to compare several. The built-in players run beside them, or alone with no --model.
     """
-    from worthasking.oqa import BUILT_IN_TABLES, Game
-    from worthasking.oqa.limits import TIME_LIMIT_SECONDS
-    from worthasking.oqa.problem import without_prior
     from worthasking.studies.oqa_benchmark import OqaBenchmark, OqaSuite
 
     named = (BUILT_IN_TABLES if each == "all" else [each] for each in tables or ["animals-100"])
@@ -77,7 +76,7 @@ def command(
     ]
     options.models()  # a wrong name is reported before the search, not after it
     for benchmark in () if options.dry_run else benchmarks:
-        with oracle.search_progress(TIME_LIMIT_SECONDS) as progress:
+        with oracle.search_progress() as progress:
             benchmark.solve(progress)
     if len(benchmarks) == 1:
         run_study(options, "oqa", benchmarks[0].settings, benchmarks[0].play, _show, as_json=as_json, plot=plot)

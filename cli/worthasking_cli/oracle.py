@@ -41,7 +41,7 @@ _QUIET_SECONDS = 0.5
 
 
 @contextmanager
-def search_progress(time_limit: float) -> Iterator[Callable[[Progress], None]]:
+def search_progress(time_limit: float = TIME_LIMIT_SECONDS) -> Iterator[Callable[[Progress], None]]:
     """Yield a callback that shows a long search as a bar, if standard error is a terminal."""
     with ExitStack() as stack:
         bar = cache(lambda: stack.enter_context(progress_bar("Searching")))

@@ -191,6 +191,6 @@ class Solution:
 
     def figure(self) -> "Figure":
         """Return a picture of the tree, or of as many levels as can be read."""
-        from worthasking.reports.tree import tree_figure
+        from worthasking.reports.tree import figures
 
-        return tree_figure(self.to_dict())
+        return figures(self.to_dict())["tree"]

@@ -56,7 +56,7 @@ def overall_lines(suite: Json) -> list[dict[str, str]]:
     return [
         {
             "player": each["name"],
-            "mean gap": "not ranked" if each["gap"] is None else f"{'≥ ' * each['is_lower_bound']}{each['gap']:.3f}",
+            "mean gap": "not ranked" if each["gap"] is None else _gap_text(each),
             "95% interval": "{:.3f} to {:.3f}".format(*each["interval"]) if each["interval"] else "–",
             "tables": f"{each['tables']}/{len(suite['tables'])}",
         }
@@ -67,10 +67,7 @@ def overall_lines(suite: Json) -> list[dict[str, str]]:
 def difference_lines(document: Json) -> list[dict[str, str]]:
     """Return the paired differences of a table or a suite. A negative one favours the first player."""
     players = document.get("overall") or document["players"]
-    capped = {
-        each["name"] for each in players if each.get("is_lower_bound") or each.get("counts", {}).get("unfinished")
-    }
-    return gap.difference_lines(document, capped)
+    return gap.difference_lines(document, {each["name"] for each in players if _is_lower_bound(each)})
 
 
 def suite_headline(suite: Json) -> str:
@@ -84,12 +81,9 @@ def headline(document: Json) -> str:
     table, settings = document["table"], document["settings"]
     best = "The oracle" if document["optimal"] else "The best tree found, not proved optimal,"
     scope = document.get("scope", {})
-    needs = "spends {:.3f} on average, and a gap is how much more a player spends"
-    needs = (
-        needs
-        if scope.get("has_costs")
-        else "needs {:.3f} questions on average, and a gap is how many more a player asks"
-    )
+    needs = "needs {:.3f} questions on average, and a gap is how many more a player asks"
+    if scope.get("has_costs"):
+        needs = "spends {:.3f} on average, and a gap is how much more a player spends"
     sentence = (
         f"{table['rows']:,} rows{' weighted by the prior' * scope.get('has_prior', False)}, "
         f"{len(table['attributes']):,} attributes{f', to find {target}' if (target := scope.get('target')) else ''}. "
@@ -118,7 +112,7 @@ def page(document: Json) -> str:
         "bench_oqa.html",
         run=document,
         results=_results(document),
-        overall=overall_lines(document) if is_suite else None,
+        overall=is_suite and overall_lines(document),
         overall_picture=is_suite and inline_figure(_overall_figure(document)),
         pictures=lambda result: list(map(inline_figure, _table_figures([result]).values())),
         games_shown=_GAMES_SHOWN_IN_A_SUITE if is_suite else _GAMES_SHOWN,
@@ -199,30 +193,25 @@ def _panels(results: Sequence[Json], inches: float, legend_lines: int = 0) -> It
 
 
 def _overall_figure(suite: Json) -> "Figure":
-    players = [each for each in suite["overall"] if each["gap"] is not None and each["name"] != "optimal"]
-    texts = [f"{'≥ ' * x['is_lower_bound']}{x['gap']:.3f} on {x['tables']} tables" for x in players]
-    with new_figure(gap.FIGURE_INCHES, 0.7 + 0.42 * len(players)) as figure:
-        _draw_gaps(figure.subplots(), players, texts)
-    return figure
+    return _gaps_figure([{"table": {"name": ""}, "players": suite["overall"]}])
 
 
 def _gaps_figure(results: Sequence[Json]) -> "Figure":
     with _panels(results, 1 + 0.42 * max(len(_plotted(result)) for result in results)) as (figure, panels):
         for axes, players in zip(panels, map(_plotted, results), strict=True):
-            _draw_gaps(
-                axes, players, [_gap_text(each) + ", partial" * bool(each["games_unscored"]) for each in players]
-            )
+            for place, player in enumerate(players):
+                _draw_gap(axes, place, player)
+            axes.set(yticks=[], ylim=(len(players) - 0.6, -0.7), xlabel="gap, with its 95% interval if it has one")
     return figure
 
 
-def _draw_gaps(axes: "Axes", players: Sequence[Json], texts: Sequence[str]) -> None:
-    for place, (player, text) in enumerate(zip(players, texts, strict=True)):
-        axes.barh(place, player["gap"], 0.36, color=BLUE if player["model"] else GREY)
-        if (ends := player["interval"]) and ends[0] < ends[1]:
-            axes.plot(ends, [place, place], "|-", color="black", linewidth=1)
-        label = f"{short_label(player['name'], _LABEL_CHARACTERS)}: {text}"
-        axes.text(0.01, place - 0.24, label, transform=axes.get_yaxis_transform())
-    axes.set(yticks=[], ylim=(len(players) - 0.6, -0.7), xlabel="gap, with its 95% interval if it has one")
+def _draw_gap(axes: "Axes", place: int, player: Json) -> None:
+    axes.barh(place, player["gap"], 0.36, color=BLUE if player["model"] else GREY)
+    if (ends := player["interval"]) and ends[0] < ends[1]:
+        axes.plot(ends, [place, place], "|-", color="black", linewidth=1)
+    scope = f" on {player['tables']} tables" if "tables" in player else ", partial" * bool(player["games_unscored"])
+    label = f"{short_label(player['name'], _LABEL_CHARACTERS)}: {_gap_text(player)}{scope}"
+    axes.text(0.01, place - 0.24, label, transform=axes.get_yaxis_transform())
 
 
 def _entropy_figure(results: Sequence[Json], label: str, curve_of: Callable[[Json], list[float]]) -> "Figure":
@@ -246,16 +235,17 @@ def _excess_entropy_bits(player: Json) -> list[float]:
     return [own - best for own, best in zip(player["entropy_curve"], player["oracle_entropy_curve"], strict=True)]
 
 
+def _is_lower_bound(player: Json) -> bool:
+    """Return whether some of a player's games reached the turn cap, on one table or in a suite."""
+    return bool(player.get("is_lower_bound") or player.get("counts", {}).get("unfinished"))
+
+
 def _gap_text(player: Json) -> str:
-    if player["gap"] is None:
-        return "–"
-    return f"{'≥ ' if player['counts']['unfinished'] else ''}{player['gap']:.3f}"
+    return "–" if player["gap"] is None else f"{'≥ ' * _is_lower_bound(player)}{player['gap']:.3f}"
 
 
 def _interval_text(player: Json) -> str:
-    if player["gap"] is None:
-        return "–"
-    if player["games_unscored"]:
+    if player["gap"] is not None and player["games_unscored"]:
         return "partial"
     if player["interval"] is None:
         return "–"

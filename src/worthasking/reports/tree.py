@@ -84,10 +84,6 @@ def rows(document: Json) -> list[dict[str, Any]]:
 
 
 def figures(document: Json) -> dict[str, "Figure"]:
-    return {"tree": tree_figure(document)}
-
-
-def tree_figure(document: Json) -> "Figure":
     """Draw as many levels of the tree as can be read, from left to right, with one line for each leaf."""
     nodes, lines = document["tree"], count(1)
     levels = _levels(nodes, _MAX_NODES, _MAX_LEVELS)
@@ -120,13 +116,12 @@ def tree_figure(document: Json) -> "Figure":
             axes.text(left, middle, caption, size=8, va="center", bbox=box, in_layout=False)
             axes.text(start + 0.05, middle - 0.06, answer, size=7, va="bottom", color="#555", in_layout=False)
         axes.set_title(summary(document)[0], loc="left", size=10)
-    return figure
+    return {"tree": figure}
 
 
 def _levels(nodes: list[Json], most_nodes: int, most_questions: int) -> int:
-    return int(
-        min(nodes[most_nodes]["depth"] if len(nodes) > most_nodes else nodes[-1]["depth"] + 1, most_questions + 1)
-    )
+    whole_levels: int = nodes[most_nodes]["depth"] if len(nodes) > most_nodes else nodes[-1]["depth"] + 1
+    return min(whole_levels, most_questions + 1)
 
 
 def _caption(node: Json) -> str:
