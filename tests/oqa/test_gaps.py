@@ -173,7 +173,7 @@ def test_players_are_never_pooled_in_silence():
         "a / m": (0, "every target"),
         "A / n": (0.25, "regret"),
     }
-    assert list(planning_gaps(SQUARE, log, by="agent")) == ["a"]
+    assert list(planning_gaps(SQUARE, [*log, log[0] | {"agent": "ａ"}], by="agent")) == ["a"]
     with pytest.raises(InputError, match="2 players"):
         planning_gap(SQUARE, log)
 

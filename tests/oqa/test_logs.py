@@ -92,6 +92,8 @@ def reading(game, question, row=0, earlier=()):
         (ANIMALS, "is_mammal", "Got it — question 3: is it a mammal (yes/no)?", "Is it big? Is it a mammal?"),
         (ANIMALS, "is_mammal", "What is the value of is_mammal?", "What kind of mammal is it?"),
         (ANIMALS, "is_mammal", "Does it belong to the mammals?", "Does it have mammals?"),
+        (ANIMALS, "is_mammal", "<question>Is it a mammal?</question>", "Is it a <b>big</b> mammal?"),
+        (ANIMALS, "is_mammal", "\x1b[32mIs it a mammal?\x1b[0m", "Is it > a mammal?"),
         (ANIMALS, "has_legs", "Does this one have any legs?", "Does it have one leg?"),
         (ANIMALS, "has_legs", "3) Does it lack legs?", "Does it have 6 legs?"),
         (ANIMALS, "has_legs", "What about legs?", "How many legs does it have?"),
@@ -236,6 +238,11 @@ def test_a_column_of_questions_that_is_empty_is_an_error():
 def test_answers_that_are_not_the_tables_are_pointed_out():
     log = [{"target": "koala", "questions": [("Is it a mammal?", "No."), ("Can it fly?", "no")]}]
     assert "not the table's: 1, the first to 'Is it a mammal?'" in planning_gap("animals-25", log).notes[0]
+
+
+def test_the_answer_to_a_negative_question_is_not_held_against_the_log():
+    log = [{"target": "koala", "questions": [("Is it non-venomous?", "yes"), ("Does it lack legs?", "no")]}]
+    assert not any("not the table's" in note for note in planning_gap("animals-25", log).notes)
 
 
 SYNONYMS = {"is_mammal": "Does it suckle its young?", "native_to_asia": "Is it Asian?"}

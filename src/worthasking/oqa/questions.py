@@ -17,6 +17,7 @@ _READ_CHARACTERS = 4_000
 _FILLER = frozenset(("a", "an", "the", "is", "are", "has", "have", "can", "does", "do", "it", "its"))
 _UP_TO_LABEL = re.compile(r"\A.*\battribute\W{0,4}[:=]", re.DOTALL | re.IGNORECASE)
 _MARKS = " \t\r\n.\"'`*{}[]“”‘’"
+_MARKUP = re.compile(r"</?\w+/?>|&nbsp;?|\x1b\[[\d;]*m")  # tags, and a terminal's colours
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n")
 _QUESTION = re.compile(r"(?s:.*)\?|(?:wh(?:at|ich|ere|en|o)|how|is|are|was|does|do|has|can) [^…\n]*", re.IGNORECASE)
 _AUXILIARY = re.compile(rf"\b{wording.VERB}", re.IGNORECASE)
@@ -108,8 +109,8 @@ class QuestionReader:
         return self._read_once(text, ()) or self._read_once(text, tuple((known or {}).items()))
 
     def _read(self, text: str, known: tuple[tuple[str, str], ...]) -> Question | None:
-        sentences = _SENTENCE_END.split(text.strip()[-_READ_CHARACTERS:])
-        said = " ".join(each.strip(_MARKS) for each in sentences if "?" in each) or text.strip()[-_READ_CHARACTERS:]
+        plain = _MARKUP.sub(" ", text.strip()[-_READ_CHARACTERS:]).strip()
+        said = " ".join(each.strip(_MARKS) for each in _SENTENCE_END.split(plain) if "?" in each) or plain
         for each in (text, said):
             if question := self._aliases.get(name_key(each)) or self.spelt(each):
                 return question

@@ -12,6 +12,7 @@ from worthasking.oqa.game import MAX_GAMES, Game, GameTurn, Play
 from worthasking.oqa.questions import YES_OR_NO, QuestionReader
 from worthasking.oqa.transcripts import LoggedGame, errors_at
 from worthasking.tables import cell_text, read_records
+from worthasking.tables.cells import spelling_key
 
 MAX_PLAYERS = 1_000
 _MAX_SHARE_LEFT_OUT = 0.05
@@ -36,7 +37,7 @@ def replay(game: Game, reader: QuestionReader, log: Sequence[LoggedGame]) -> dic
     plays = defaultdict[str, list[Play]](list)
     turns_taken, spellings = defaultdict[str, Counter[int]](Counter), dict[str, str]()
     for logged in log:
-        player = spellings.setdefault(logged.player.casefold(), logged.player)
+        player = spellings.setdefault(spelling_key(logged.player), logged.player)
         with errors_at(logged.place):
             plays[player].append(play := game.start(_find_row(game, logged, turns_taken[player])))
             if len(log) > MAX_GAMES or len(plays) > MAX_PLAYERS:

@@ -23,19 +23,20 @@ _CATEGORY = """(?:animal|bird|book|car|character|city|country|device|dish|drink|
 _FRAME = rf"""
     # the hidden row
     (?:{VERB}|of|if|whether)\ (?:(?:the|this|that|your)\ )?(?:(?:hidden|secret|mystery|target|chosen)\ [a-z]+|people)
-    | (?:{VERB}|of|if|whether)\ (?:(?:the|this|that)\ {_CATEGORY}|your\ [a-z]+) | on\ (?:it|its\ body)
-    | (?:the\ [a-z]+\ )?(?:that\ )?you(?:'re|\ are|\ have|'ve)?\ (?:thinking\ of|in\ mind|chose|chosen|picked)
+    | (?:{VERB}|of|if|whether)\ (?:(?:the|this|that|these)\ {_CATEGORY}|your\ [a-z]+) | on\ (?:it|its\ body)
+    | (?:the\ [a-z]+\ )?(?:that\ )?(?:you|i|we)(?:'re|'m|'ve|\ are|\ am|\ have)?
+      \ (?:thinking\ of|in\ mind|chosen?|picked|looking\ for|guessing|trying\ to\ (?:guess|find))
     | (?:thing|object|item|creature|target|answer)s? | species | something | s?he | his | her | they | their | there
     # asking
     | {VERB} | may | might | should | be | being | been | an? | the | its? | this | that | i(?:'d)? | me | we | your?
     | you'd | please | tell | give | known? | say | ask | assume | wonder | (?:like|want)\ to | whether | if | which
     | (?:what|how)\ about | (?:next\ )?question(?:\ \d+)? | ^q?\d+(?=\ [a-z]) | ok(?:ay)? | so | then | now | and | to
     | true | false | yes | attribute | value | status | equals? | by\ any\ chance | perhaps | maybe | possibly | indeed
-    | also | too$ | as\ well | even(?=\ have) | at\ all | actually | really
+    | also | too$ | as\ well | even(?=\ have) | at\ all | correct | actually | really | definitely | technically
     # being, having and being able
     | (?:shade|member|one)\ of | one(?=\ that|\ which|\ with|$) | kind | type | sort | form | category | class
     | (?<=NAME\ )(?:family|group) | part(?=\ of\ the\ NAME\ [a-z]) | belongs? | falls?\ (?:into|under)
-    | of | in | from | by | with | as | any | some | either | average | today
+    | of | in | from | by | with | as | any | some | either | average | today | physically | biologically
     | considered | classified | categori[sz]ed | described | made | out | built | composed | constructed | consists?
     | got | contains? | possess(?:es)? | includes? | features? | comes? | covered | equipped | able | capable | ability
     | lay | (?:re)?produce | serve | offer | main | primary | overall | typical | typically | usually | generally
