@@ -12,10 +12,12 @@ from worthasking.oqa.game import MAX_GAMES, Game, GameTurn, Play
 from worthasking.oqa.questions import YES_OR_NO, QuestionReader
 from worthasking.oqa.transcripts import LoggedGame, errors_at
 from worthasking.tables import cell_text, read_records
+from worthasking.tables.cells import spelling_key
 
 MAX_PLAYERS = 1_000
 _MAX_SHARE_LEFT_OUT = 0.05
 _MAX_SHARE_UNKNOWN = 0.25
+_NEGATIVE = re.compile(r"\b(?:not?|non|neither|cannot|unable|lacks?|without)\b(?!\W*$)", re.IGNORECASE)
 
 
 def read_aliases(source: StrPath | Mapping[str, str]) -> dict[str, str]:
@@ -35,7 +37,7 @@ def replay(game: Game, reader: QuestionReader, log: Sequence[LoggedGame]) -> dic
     plays = defaultdict[str, list[Play]](list)
     turns_taken, spellings = defaultdict[str, Counter[int]](Counter), dict[str, str]()
     for logged in log:
-        player = spellings.setdefault(logged.player.casefold(), logged.player)
+        player = spellings.setdefault(spelling_key(logged.player), logged.player)
         with errors_at(logged.place):
             plays[player].append(play := game.start(_find_row(game, logged, turns_taken[player])))
             if len(log) > MAX_GAMES or len(plays) > MAX_PLAYERS:
@@ -88,7 +90,7 @@ def _names(wording: str, play: Play) -> bool:
 def _contradicts(logged: str, turn: GameTurn) -> bool:
     """A yes or no is compared, unless the question is negative."""
     said, true = (YES_OR_NO.get(each.split(" ")[0].strip(".,!").lower()) for each in (logged, turn.answer or ""))
-    return None not in (said, true) and said != true and " not " not in turn.question
+    return None not in (said, true) and said != true and not _NEGATIVE.search(turn.question)
 
 
 def _find_row(game: Game, logged: LoggedGame, turns_taken: Counter[int]) -> int:

@@ -14,10 +14,12 @@ import numpy as np
 
 from worthasking.errors import InputError
 from worthasking.models import Model
-from worthasking.oqa import PLAYERS, Game, GapReport, Play, gap_difference, greedy_player
-from worthasking.oqa.estimate import mean_interval
+from worthasking.oqa import GapReport
+from worthasking.oqa.estimate import gap_difference, mean_interval
+from worthasking.oqa.game import Game, Play
 from worthasking.oqa.gaps import score_players
 from worthasking.oqa.limits import TIME_LIMIT_SECONDS, Progress, SearchLimits
+from worthasking.oqa.players import PLAYERS, greedy_player
 from worthasking.oqa.questions import Question
 from worthasking.runs import Run, Tally
 from worthasking.studies.intervals import mean_with_interval
@@ -166,7 +168,7 @@ class OqaBenchmark:
         if (text := await self._ask(run, arm, tree, first, replies)) is None:
             run.advance(0 if run.stopped else len(plays))
             return
-        question = self._dialogue.question_in(text, {turn.attribute for turn in first.turns})
+        question = self._dialogue.question_in(text, first.known)
         # The model is told the whole value of whichever attribute it names.
         asked, by_answer = Question(question) if question in self._game.index_of else None, defaultdict(list)
         for play in plays:
