@@ -102,6 +102,7 @@ def reading(game, question, row=0, earlier=()):
         (ANIMALS, "can_fly", "Is it able to fly?", "Can it fly in a group?"),
         (ANIMALS, "is_venomous", "Is your pet non-venomous?", "Is it venomous to your pet?"),
         (ANIMALS, "lays_eggs", "Does this species typically lay eggs?", "Where does it lay eggs?"),
+        (Game("cars-25"), "turbocharged", "Is the engine turbocharged?", "Is the engine twin turbocharged?"),
         (OBJECTS, "color", "What color is it (red, purple, or something else)?", "What color is the handle?"),
         (OBJECTS, "color", "What's its main color?", "How many colors does it have?"),
         (OBJECTS, "color red", "Is it red in color?", "Is it dark red?"),

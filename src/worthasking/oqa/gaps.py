@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from worthasking.oqa.estimate import summarise, tidy
 from worthasking.oqa.game import Game, Play
 from worthasking.oqa.limits import MEMORY_LIMIT_MB, TIME_LIMIT_SECONDS, Progress, SearchLimits
 from worthasking.oqa.players import Player, built_in_player, expected_random_play, find_player, play_out, tree_player
+from worthasking.oqa.problem import Prior
 from worthasking.oqa.questions import QuestionReader
 from worthasking.oqa.replay import read_aliases, replay, understood
 from worthasking.oqa.scores import GapReport, RegretScorer
@@ -26,12 +27,42 @@ _DEFAULT_SAMPLE = 1_000
 _LEAST_RANDOM_GAMES = 300
 
 
-def planning_gap(table: "Game | TableSource", games: Transcripts | Player, **options: Any) -> GapReport:
-    """Return how many more questions one player asks than the optimal tree, with the regret of each question.
+def planning_gap(
+    table: "Game | TableSource",
+    games: Transcripts | Player,
+    *,
+    target: str | None = None,
+    prior: Prior | None = None,
+    costs: Mapping[str, float] | None = None,
+    ignore: Iterable[str] = (),
+    exact_numbers: bool = False,
+    aliases: StrPath | Mapping[str, str] | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    time_limit: float | None = TIME_LIMIT_SECONDS,
+    memory_limit_mb: float | None = MEMORY_LIMIT_MB,
+    progress: Callable[[Progress], None] | None = None,
+) -> GapReport:
+    """Return how many more questions a player asks than the optimal tree, with the regret of each question.
 
-    `games` is one of the `sources` of `planning_gaps`, and `options` are its keywords.
+    Args:
+        table: as for `solve`, like the arguments from `target` to `exact_numbers`. Or a `Game`, which holds them all
+            and keeps its search from one call to the next.
+        games: a log's path or records; the name of a built-in player; or a function `player(position, turns)` that
+            returns an attribute, or None to give up.
+        aliases: what the log's wordings mean: an attribute, `ATTRIBUTE=VALUE` or "none". A mapping or a file.
+        sample: how many targets a player meets, drawn from the prior. None: every row, or 1,000 on a table of over
+            10,000 rows.
+        time_limit: seconds for the optimum, and as many again for the regrets. At a limit, or on Ctrl-C during
+            the search, the gap is measured against the best tree so far.
     """
-    reports = planning_gaps(table, games, **options)
+    game = table
+    if not isinstance(game, Game):
+        game = Game(game, target=target, prior=prior, costs=costs, ignore=ignore, exact_numbers=exact_numbers)
+    elif target or prior is not None or costs or ignore or exact_numbers:
+        raise InputError("A Game has its own target, prior, costs and columns. Pass them to Game(...) instead.")
+    limits: dict[str, Any] = {"time_limit": time_limit, "memory_limit_mb": memory_limit_mb, "progress": progress}
+    reports = planning_gaps(game, games, aliases=aliases, sample=sample, seed=seed, **limits)
     if len(reports) > 1:
         raise InputError(
             f"These games are by {len(reports):,} players, such as {next(iter(reports))!r:.60}. "
@@ -52,27 +83,17 @@ def planning_gaps(
     time_limit: float | None = TIME_LIMIT_SECONDS,
     memory_limit_mb: float | None = MEMORY_LIMIT_MB,
     progress: Callable[[Progress], None] | None = None,
-    **rules: Any,
 ) -> dict[str, GapReport]:
-    """Return each player's planning gap by name, all against one tree.
+    """Return each player's planning gap by name, all against one tree. Other arguments are those of `planning_gap`.
 
     Args:
-        table: as for `solve`, or a `Game`, which keeps its search from one call to the next.
-        sources: each is a log's path or records; the name of a built-in player; or a function `player(position, turns)`
-            that returns an attribute, or None to give up. Games from different sources are never pooled.
+        sources: each is what `planning_gap` takes as `games`. Games from different sources are never pooled.
         by: the fields of a transcript that name its player. None: `player`, `agent` and `model`, where present.
         fields: the name of the field that holds "target" or "questions", where it cannot be told from its values.
-        aliases: what the log's wordings mean: an attribute, `ATTRIBUTE=VALUE` or "none". A mapping or a file.
         reader: is given the wordings that were not understood, and returns aliases for those that it can read.
-        sample: how many targets a player meets, drawn from the prior. None: every row, or 1,000 of over 10,000.
-        time_limit: seconds for the optimum, and as many again for the regrets. At a limit, or on Ctrl-C during
-            the search, the gap is measured against the best tree so far.
-        rules: `target`, `prior`, `costs`, `ignore` and `exact_numbers`, as for `solve`.
     """
     require_extra("A planning gap", "numba", "scipy")
-    if isinstance(table, Game) and (rules.pop("prior", None) is not None or any(rules.values())):
-        raise InputError("A Game has its own target, prior, costs and columns. Pass them to Game(...) instead.")
-    game = table if isinstance(table, Game) else Game(table, **rules)
+    game = table if isinstance(table, Game) else Game(table)
     if unknown := set(fields or ()) - {"target", "questions"}:
         raise unknown_name("part of a game", unknown.pop(), ("target", "questions"))
     logs = {

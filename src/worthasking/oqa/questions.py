@@ -1,7 +1,7 @@
 """Reading what a question in words asks: an attribute's value, or whether it is one of some values."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -163,6 +163,8 @@ class QuestionReader:
                 frames.append(wording.COUNTING)
         elif first in _PREPOSITIONS or (has_value and _QUALITIES.isdisjoint([first, *others])):
             frames.append(wording.PLACE_OR_USE)  # "Is it used for travel?" gives a value, and "for wood" does not
+        heads = Counter(word for name in self._values for word in _words(name)[1:][-1:])
+        own += [word for word, count in heads.items() if count > 1]  # a part that several are about, as "engine" is
         own_stems = set(_stems(" ".join(own)).split())
         return not own_stems.issuperset(_stems(" ".join(wording.further_words(outline, *frames))).split())
 
