@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import sys
+from types import SimpleNamespace
 
 import pytest
 from adapter_hosts import agents_model
@@ -216,15 +218,41 @@ def chat_client(finish_reason):
     return openai.AsyncOpenAI(api_key="test", base_url="http://127.0.0.1/v1", http_client=transport)
 
 
+@pytest.fixture(params=["openai", "litellm", "any-llm"])
+def provider_of(request, monkeypatch):
+    """A provider of the SDK's own model for a library, which is imported late and here only passes on to a client."""
+    from openai.types.chat import ChatCompletionMessageToolCall, chat_completion
+
+    def provider_of(client):
+        async def acompletion(*, model, messages, stream, **_):
+            reply = await client.chat.completions.create(model=model, messages=messages, stream=stream)
+            for choice in () if stream else reply.choices:
+                choice.message.get = {}.get  # LiteLLM's messages are also mappings
+            return reply
+
+        kinds = SimpleNamespace(ModelResponse=chat_completion.ChatCompletion, Choices=chat_completion.Choice)
+        kinds.ChatCompletionMessageToolCall = ChatCompletionMessageToolCall
+        library = SimpleNamespace(acompletion=acompletion, types=SimpleNamespace(utils=kinds))
+        library.AnyLLM = SimpleNamespace(create=lambda *_, **__: library)
+        monkeypatch.setitem(sys.modules, "litellm", library)
+        monkeypatch.setitem(sys.modules, "any_llm", library)
+        return agents.MultiProvider(openai_client=client, openai_use_responses=False)
+
+    provider_of.model = f"{request.param}/openai/m"
+    yield provider_of
+    for name in [each for each in sys.modules if each.startswith("agents.extensions.models.")]:
+        del sys.modules[name]
+
+
 @pytest.mark.parametrize("is_streamed", [False, True])
 @pytest.mark.parametrize(("reason", "expected"), [("tool_calls", ["Boston"]), ("length", []), ("content_filter", [])])
-def test_a_call_from_an_unfinished_chat_completion_is_not_run(build, runs, reason, expected, is_streamed):
+def test_a_call_from_an_unfinished_chat_completion_is_not_run(build, runs, provider_of, reason, expected, is_streamed):
     async def stream():
         async for _ in Runner.run_streamed(agent, FROM_BOSTON, run_config=config).stream_events():
             pass
 
-    provider = agents.OpenAIProvider(openai_client=chat_client(reason), use_responses=False)
-    agent, config = build().clone(model="m"), agents.RunConfig(model_provider=provider)
+    agent = build().clone(model=provider_of.model)
+    config = agents.RunConfig(model_provider=provider_of(chat_client(reason)))
     asyncio.run(stream()) if is_streamed else run(agent, FROM_BOSTON, run_config=config)
     assert runs == expected
 

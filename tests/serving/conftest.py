@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
+from isolation import nothing_leaves_the_machine  # noqa: F401
 
 
 @contextmanager
@@ -38,12 +39,3 @@ def server():
 def start_server():
     with ExitStack() as stack:
         yield lambda *options, **token: stack.enter_context(running(*options, **token))
-
-
-@pytest.fixture(autouse=True)
-def nothing_leaves_the_machine(monkeypatch, tmp_path):
-    monkeypatch.setenv("WORTHASKING_LEDGER", str(tmp_path / "ledger.sqlite"))
-    monkeypatch.setenv("PYDANTIC_AI_NO_VERSION_CHECK", "1")
-    monkeypatch.setenv("PYDANTIC_AI_NO_BANNER", "1")
-    monkeypatch.setenv("LANGSMITH_TRACING", "false")
-    monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")

@@ -61,7 +61,6 @@ def gated(agent: AnyAgent, per_tool: PerTool | None = None, *, ask: Asker | None
     own.__class__, own.hooks = type(kind.__name__, (kind,), methods), hooks
     if agent.tool_use_behavior != "run_llm_again":
         own.tool_use_behavior = partial(hooks.final_output, agent.tool_use_behavior)
-    watch_finish_reasons()
     return own
 
 
@@ -373,6 +372,7 @@ class _Hooks(AgentHooks[Any]):
         run = self.run_of(context)
         run.system, run.finish_reason, run.held, run.unnoted = system_prompt or "", None, set(), {}
         run.read(input_items, context.turn_input)
+        watch_finish_reasons()
         await self._own.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: Any, agent: Any, response: agents.ModelResponse) -> None:
