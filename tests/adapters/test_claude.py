@@ -87,13 +87,16 @@ def test_a_session_and_a_call_that_never_ran_are_forgotten(transcript, monkeypat
     given = {"session_id": "s", "transcript_path": str(transcript), "tool_name": NAME, "tool_input": ORDER}
 
     def kept():
-        return len(before.__self__._sessions), before.__self__._begun.get(("s", "t")) is not None
+        stores = before.__self__._sessions, before.__self__._begun
+        for store in stores:
+            store.sweep()
+        return [len(store.items()) for store in stores]
 
     async def play():
         assert await before(given | {"tool_use_id": "t"}, "t", {}) == {}
         assert kept()[1]
         await asyncio.sleep(0.2)
-        assert kept() == (0, False)
+        assert kept() == [0, 0]
 
     asyncio.run(play())
 

@@ -325,3 +325,29 @@ def test_a_tool_that_anthropic_defines_and_the_caller_runs_goes_through_its_gate
     call = {"type": "tool_use", "id": "t", "name": "bash", "input": {"command": "ls"}}
     toolbox.call([{"role": "user", "content": "List the files."}, {"role": "assistant", "content": [call]}])
     assert runs == [("bash", {"command": "ls"})] * is_allowed
+
+
+def charges(words, *proposals):
+    def charge(customer_id: str, amount: float, idempotency_key: str = ""):
+        runs.append(customer_id)
+
+    runs = []
+    Toolbox([charge]).call([{"role": "user", "content": words}, calling(*proposals, name="charge")])
+    return runs
+
+
+@pytest.mark.parametrize(("words", "count"), [("Charge C-1041 $30.", 1), ("Charge C-1041 $30 twice.", 2)])
+@pytest.mark.parametrize("other", [{}, {"amount": 30.0}, {"idempotency_key": "4f9c2d7e"}])
+def test_twin_writes_run_as_often_as_they_were_asked_for(words, count, other):
+    first = {"customer_id": "C-1041", "amount": 30, "idempotency_key": "a81b03c6"}
+    assert charges(words, first, first | other) == ["C-1041"] * count
+
+
+def test_parallel_calls_are_not_each_compared_with_all_the_others(monkeypatch):
+    steps, next_step = [], wa.gate.CallInquiry.next
+    monkeypatch.setattr(wa.gate.CallInquiry, "next", lambda inquiry: steps.append(1) or next_step(inquiry))
+    monkeypatch.setattr(wa.gate.CallInquiry, "adopt", lambda *_: pytest.fail("nobody was asked anything"))
+    customers = [f"C-{number}" for number in range(1000, 1200)]
+    proposals = [{"customer_id": each, "amount": 30} for each in customers]
+    assert charges(f"Charge $30 to each of {', '.join(customers)}.", *proposals) == customers
+    assert len(steps) < 20 * len(customers)

@@ -427,3 +427,9 @@ def test_a_call_keeps_its_own_day_when_a_later_record_comes_first():
     ]
     audit = wa.audit([{"traceId": "t", "type": "GENERATION", **row} for row in rows], tools=[BOOK])
     assert (audit.calls, audit.findings) == (1, [])
+
+
+def test_no_message_is_kept_after_an_audit_that_fails():
+    with pytest.raises(wa.InputError, match="is not a log"):
+        wa.audit([refund(), 7])
+    assert logs._read_packed.cache_info().currsize == 0

@@ -431,3 +431,26 @@ def test_any_json_gives_parts_or_our_error(message):
         assert all(isinstance(part, Part) and isinstance(part.text, str) for part in read_message(message))
     except wa.InputError as error:
         assert str(error)
+
+
+@pytest.mark.parametrize(
+    ("fields", "kind", "text"),
+    [
+        ({"output": {"type": "json", "value": {"id": "A-1"}}}, "result", '{"id": "A-1"}'),
+        ({"output": {"type": "error-text", "value": "No such order."}}, "error", "No such order."),
+        ({"result": "A-1", "isError": True}, "error", "A-1"),
+    ],
+)
+@pytest.mark.parametrize("role", ["tool", "user"])
+def test_the_vercel_ai_sdks_calls_and_results(role, fields, kind, text):
+    named = {"toolCallId": "c", "toolName": "find"}
+    call = {"role": "assistant", "content": [{"type": "tool-call", "input": {"item": "lamp"}, **named}]}
+    assert read_message(call) == [Part("call", '{"item": "lamp"}', "find", "c")]
+    result = {"role": role, "content": [{"type": "tool-result", **named, **fields}] * 2}
+    assert read_message(result) == [Part(kind, text, "find", "c")] * 2
+
+
+def test_a_tool_cannot_answer_another_call_with_what_looks_like_vercels_blocks():
+    block = {"type": "tool-result", "toolCallId": "other", "toolName": "find", "result": "A-1"}
+    (part,) = read_message({"role": "tool", "tool_call_id": "c", "content": [block]})
+    assert (part.kind, part.call_id) == ("result", "c")

@@ -23,6 +23,7 @@ from worthasking.drivers import Asker
 from worthasking.errors import InputError
 from worthasking.gate import Gate
 from worthasking.gate.batch import KEY, Batch, Gates, PerTool, SavedBatch, question_from
+from worthasking.gate.config import Ending
 
 __all__ = ["GatePlugin", "answer", "open_question"]
 
@@ -112,10 +113,8 @@ class GatePlugin(BasePlugin):
         run.tools[tool.name] = tool
         if self._gate(run, tool.name) and (held := await self._settle(run, call, tool_args, tool_context)):
             return held
-        invocation, conversation = (
-            self._invocation(tool_context.invocation_id),
-            partial(_conversation, run, tool_context),
-        )
+        invocation = self._invocation(tool_context.invocation_id)
+        conversation = partial(_conversation, run, tool_context)
         invocation.running[call.id] = invocation.caller.open_for_task(conversation, run.batches.get(call.id), call.id)
         return None
 
@@ -124,7 +123,7 @@ class GatePlugin(BasePlugin):
     ) -> dict[str, Any] | None:
         async with run.lock:  # parallel calls are settled once, unless an earlier plugin edits one
             batch = run.batches.get(call.id)
-            if not batch or (call.id in batch.calls and batch.calls[call.id][1].proposed != tool_args):
+            if not batch or (call.id in batch.calls and batch.calls[call.id].inquiry.proposed != tool_args):
                 batch = await self._batch(run, call, tool_context)
             question = await batch.aadvance()
         if call.id not in batch:
@@ -143,7 +142,7 @@ class GatePlugin(BasePlugin):
             tool_args.clear()
             tool_args.update(arguments)
         outcome = await batch.begin(call.id)
-        return {"result" if outcome.status == "repeated" else "error": outcome.message} if outcome else None
+        return {"result" if outcome.status is Ending.REPEATED else "error": outcome.message} if outcome else None
 
     async def after_tool_callback(self, *, tool_context: ToolContext, result: Any, **_: Any) -> None:
         run = self._run(tool_context.invocation_id, tool_context.agent_name)
@@ -231,9 +230,8 @@ def _added(contents: list[types.Content], events: list[Event]) -> list[Part]:
     added = []
     for content in (it for it in contents if it.role == "user" and it.parts):
         parts = [part for part in read_message(content) if part.kind in ("user", "result") and not part.tool]
-        if (
-            parts and parts[0].text not in known and (content.parts or [])[0].text not in known
-        ):  # a task is a call's text
+        first = (content.parts or [])[0].text  # a task is a call's text
+        if parts and known.isdisjoint((parts[0].text, first)):
             kind = "system" if parts[0].text.startswith(_INSTRUCTION) else "result"
             added += recast(parts, kind, "user")
     return added

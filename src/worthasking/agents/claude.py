@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from weakref import WeakValueDictionary
 
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 from mcp import Client
@@ -49,7 +48,7 @@ def gated(
     """
     gates = Gates(per_tool, settings, ask)
     hooks, listed = _Hooks(options, tools, gates), dict(options.hooks or {})
-    on_failure: Any = None if gates.settings.get("shadow") else "block"
+    on_failure: Any = None if gates.is_shadow else "block"
     before = HookMatcher(hooks=[hooks.before], timeout=_MAX_CALL_SECONDS, on_failure=on_failure)
     after = HookMatcher(hooks=[hooks.after])
     added: dict[Any, HookMatcher] = {"PreToolUse": before, "PostToolUse": after, "PostToolUseFailure": after}
@@ -62,7 +61,8 @@ class _Hooks:
         self._tools = {tool.name: tool for tool in (read_tool(each, check=False) for each in list_definitions(tools))}
         self._is_listed, prompt = False, options.system_prompt
         self._system = prompt if isinstance(prompt, str) else field_of(prompt, "append") or field_of(prompt, "prompt")
-        self._sessions, self._begun = WeakValueDictionary[str, LiveSession](), Recent[Batch]()
+        self._sessions = Recent[LiveSession](seconds=_IDLE_SESSION_SECONDS)
+        self._begun = Recent[Batch](seconds=_MAX_CALL_SECONDS)  # no hook follows a refusal of permission
         own = tuple(f"mcp__{server}__" for server, config in self._servers.items() if field_of(config, "instance"))
         unlisted = [name for name in gates.per_tool if name.startswith(own) or (own and name in gates.file.tools)]
         gates.check_names([*self._tools, *unlisted])
@@ -72,7 +72,7 @@ class _Hooks:
             reason = await self._reason_to_deny(given)
         except Exception as error:
             _log.warning("The gate failed on %r with %r.", given.get("tool_name"), error)
-            reason = "" if self._gates.settings.get("shadow") else failure_note(error)
+            reason = "" if self._gates.is_shadow else failure_note(error)
         return decision(reason)
 
     async def after(self, given: Any, tool_use_id: str | None, context: Any) -> Any:
@@ -92,10 +92,9 @@ class _Hooks:
         batch = await self._gates.decide([call], self._gate, messages, can_pause=False, unfinished=unfinished)
         if batch.corrected(call.id) is not None:  # a hook can edit a call only by also deciding its permission
             batch.send_back(call.id)
-        if outcome := call.id in batch and await batch.begin(call.id):
+        if outcome := await batch.begin(call.id):
             return outcome.message
-        self._begun.keep(key := (given["session_id"], call.id), batch)
-        asyncio.get_running_loop().call_later(_MAX_CALL_SECONDS, self._begun.pop, key)  # no hook follows a refusal
+        self._begun.keep((given["session_id"], call.id), batch)
         return ""
 
     def _gate(self, name: str) -> Gate | None:
@@ -106,14 +105,14 @@ class _Hooks:
             if instance := field_of(config, "instance"):
                 async with Client(instance) as client:
                     for tool in await list_tools(client):
-                        self._tools.setdefault(name := f"mcp__{server}__{tool.name}", replace(tool, name=name))
+                        name = f"mcp__{server}__{tool.name}"
+                        self._tools.setdefault(name, replace(read_tool(tool, check=False), name=name))
         self._gates.check_names(self._tools)
         self._is_listed = True
 
     async def _session(self, given: Any, *, for_stop_reason: bool) -> LiveSession:
         path, started = given["transcript_path"], time.monotonic()
-        session = self._sessions.setdefault(path, LiveSession(Path(path)))
-        asyncio.get_running_loop().call_later(_IDLE_SESSION_SECONDS, lambda: session)  # only this keeps it in memory
+        session = self._sessions.keep(path, self._sessions.get(path) or LiveSession(Path(path)))
         must_wait = partial(session.must_wait, given, for_stop_reason=for_stop_reason)
         while await asyncio.to_thread(must_wait, time.monotonic() - started):
             await asyncio.sleep(POLL_SECONDS)

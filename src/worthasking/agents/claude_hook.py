@@ -11,9 +11,10 @@ from typing import Any, NoReturn
 from worthasking.check import Call, Context, findings_in
 from worthasking.check.arguments import read_proposal, whole_call
 from worthasking.check.effects import call_only_reads
+from worthasking.conversation.calls import unusable
 from worthasking.conversation.claude_transcript import POLL_SECONDS, LiveSession
 from worthasking.conversation.index import Conversation
-from worthasking.conversation.tools import Tool, read_tool
+from worthasking.conversation.tools import Tool, read_tool, without_schema
 from worthasking.errors import InputError
 from worthasking.gate.rules import Rules
 from worthasking.gate.settings import Settings, as_declared, read_settings
@@ -32,10 +33,8 @@ def main(config: str | Path | None = None) -> NoReturn:
             session = LiveSession(Path(given["transcript_path"]))
             while session.must_wait(given, time.monotonic() - started):
                 time.sleep(POLL_SECONDS)
-            if cause := session.unfinished.get(given["tool_use_id"]):
-                reason = f"The tool was not run. Its response {cause}. Call it again."
-            else:
-                reason = _note(given, session, settings)
+            unfinished = session.unfinished.get(given["tool_use_id"])
+            reason = unusable(unfinished) if unfinished else _note(given, session, settings)
     except (Exception, SystemExit) as error:  # Claude Code would run the tool after a crash
         reason = failure_note(error)
     print(json.dumps(decision("" if is_shadow else reason)))
@@ -56,9 +55,9 @@ def failure_note(error: BaseException) -> str:
 def _note(given: dict[str, Any], session: LiveSession, settings: Settings) -> str:
     """Return the gate's note on a call that it holds, or "". A tool with no known schema may take any arguments."""
     name, arguments = given["tool_name"], given["tool_input"]
-    tool = read_tool(session.tools.get(name) or {"name": name, "input_schema": {"type": "object"}})
+    tool = read_tool(session.tools.get(name) or without_schema(name))
     conversation = Conversation().extended(session.parts())
-    if _is_clear(as_declared(tool, settings.of(name)), arguments, conversation, settings.of(name)):
+    if _finds_nothing(as_declared(tool, settings.of(name)), arguments, conversation, settings.of(name)):
         return ""
     from worthasking.gate import Gate
 
@@ -69,8 +68,11 @@ def _note(given: dict[str, Any], session: LiveSession, settings: Settings) -> st
     return inquiry.sent_back if inquiry.answers else ""  # a hook cannot put in a value that the records gave
 
 
-def _is_clear(tool: Tool, proposed: Any, conversation: Conversation, keywords: dict[str, Any]) -> bool:
-    """Return whether a gate would surely run the call as it is. Most calls end here, with no need of the engine."""
+def _finds_nothing(tool: Tool, proposed: Any, conversation: Conversation, keywords: dict[str, Any]) -> bool:
+    """Return whether a gate would have nothing to decide, so that most calls need not wait for the engine to load.
+
+    At the usual prices only a fault or a rule holds a call. Whatever has either, or other prices, is left to the gate.
+    """
     if not _NEED_NO_GATE.issuperset(keywords) or (arguments := read_proposal(proposed)) is None:
         return False
     call = Call(whole_call(tool), arguments, call_only_reads(tool, arguments), datetime.now().astimezone())

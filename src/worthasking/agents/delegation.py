@@ -38,7 +38,7 @@ class Caller:
         self, conversation: Callable[[], Sequence[Any]], batch: Batch | None = None, call_id: str = ""
     ) -> "Caller":
         """Start a tool of an agent that runs inside this one. Its conversation is read only if a subagent starts."""
-        note = batch.calls[call_id][1].note if batch and call_id in batch.calls else ""
+        note = batch.note(call_id) if batch else ""
         _current.set(caller := Caller(lambda: self.view(conversation()), self, note))
         return caller
 

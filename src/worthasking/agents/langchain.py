@@ -111,7 +111,7 @@ class GateMiddleware(AgentMiddleware[_State, Any, Any]):
             batch = Batch.from_json(saved, self._gates.gate_of, [call])
         if not batch or not last or batch.context["message"] != last.id or call.id not in batch:
             return None
-        return batch if call.id in batch.held or batch.calls[call.id][0].name == call.name else None
+        return batch if call.id in batch.held or batch.calls[call.id].gate.name == call.name else None
 
     def _guarded(self, request: ToolCallRequest) -> ToolCallRequest:
         """Give the middleware further in only tools that refuse any call but the one that has passed its gate."""

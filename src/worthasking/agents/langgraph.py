@@ -1,5 +1,6 @@
 """Gates for a LangGraph graph of your own. Needs `worthasking[langchain]`."""
 
+import copy
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
@@ -30,6 +31,7 @@ from worthasking.core.steps import Ask
 from worthasking.drivers import Asker
 from worthasking.errors import InputError
 from worthasking.gate.batch import KEY, Batch, Gates, PerTool, question_from, with_note
+from worthasking.gate.config import Ending
 
 __all__ = ["answer", "gated_tool_node", "open_question"]
 
@@ -173,10 +175,6 @@ class GraphGates(Gates):
         return {"batch": saved, "question": asdict(question) if question else None}
 
 
-class _ToolFailed(Exception):
-    """Keeps the gate from reading back, or learning from, a call whose error was turned into a message."""
-
-
 async def execute(
     batch: Batch,
     request: ToolCallRequest,
@@ -203,32 +201,25 @@ async def execute(
 
 
 async def _through_gate(batch: Batch, request: ToolCallRequest, handler: Handler, wait: Wait, is_final: bool) -> Any:
-    call, response = request.tool_call, None
-    if (call_id := str(call["id"])) not in batch:
-        return await wait(handler(request))
-
-    async def run_tool(arguments: dict[str, Any]) -> Any:
-        nonlocal response
+    call, call_id = request.tool_call, str(request.tool_call["id"])
+    if outcome := await batch.begin(call_id, wait):
+        status = "success" if outcome.status is Ending.REPEATED else "error"
+        marks = {KEY: "unread"} if is_final else {}
+        return ToolMessage(
+            outcome.message, tool_call_id=call_id, name=call["name"], status=status, response_metadata=marks
+        )
+    if call_id in batch and not batch.calls[call_id].gate.is_shadow:
         own = batch.own_arguments(call_id, call["args"])
         injected = {name: value for name, value in call["args"].items() if name not in own}
-        final = call["args"] if batch.calls[call_id][1].is_shadow else {**injected, **arguments}
-        response = await wait(handler(request.override(tool_call={**call, "args": final})))
-        if isinstance(response, ToolMessage) and response.status == "error":
-            raise _ToolFailed
-        return response.content if isinstance(response, ToolMessage) else None
-
-    def function(**arguments: Any) -> Any:
-        return run_tool(arguments) if wait is awaited else run_sync(run_tool(arguments))
-
+        request = request.override(tool_call={**call, "args": injected | copy.deepcopy(batch.arguments(call_id) or {})})
     try:
-        outcome = await batch.run(call_id, function, wait, pauses=(GraphInterrupt,))
-    except _ToolFailed:
-        return _noted(response, call_id, "" if is_final else batch.calls[call_id][1].note)
-    if outcome.status == "ran":
-        return _noted(response, call_id, "" if is_final else outcome.note)
-    status = "success" if outcome.status == "repeated" else "error"
-    marks = {KEY: "unread"} if is_final else {}
-    return ToolMessage(outcome.message, tool_call_id=call_id, name=call["name"], status=status, response_metadata=marks)
+        response = await wait(handler(request))
+    except GraphInterrupt:
+        await batch.withdraw(call_id, wait)
+        raise
+    result, status = (response.content, response.status) if isinstance(response, ToolMessage) else (None, "success")
+    note = await batch.finish(call_id, result, wait, has_failed=status == "error")
+    return response if is_final or not note else _changed(response, call_id, partial(_noted, note))
 
 
 def last_ai_message(messages: Sequence[AnyMessage]) -> tuple[int, AIMessage | None]:
@@ -261,13 +252,10 @@ def _with_work(messages: Sequence[Any]) -> list[Any]:
     return shown
 
 
-def _noted(response: Any, call_id: str, note: str) -> Any:
-    def noted(message: ToolMessage) -> ToolMessage:
-        text = message.content
-        content = with_note(text, note) if isinstance(text, str) else [*text, {"type": "text", "text": f"\n{note}"}]
-        return message.model_copy(update={"content": content})
-
-    return _changed(response, call_id, noted) if note else response
+def _noted(note: str, message: ToolMessage) -> ToolMessage:
+    text = message.content
+    content = with_note(text, note) if isinstance(text, str) else [*text, {"type": "text", "text": f"\n{note}"}]
+    return message.model_copy(update={"content": content})
 
 
 def _changed(given: Any, call_id: str, change: Callable[[ToolMessage], ToolMessage]) -> Any:

@@ -1,5 +1,6 @@
 """Gates for a tool-calling loop of your own, on the messages of OpenAI, Anthropic, Gemini or Bedrock."""
 
+import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -15,11 +16,11 @@ from worthasking.callbacks import Wait, awaited, reject_awaitable, run_sync
 from worthasking.conversation import calls as vendors
 from worthasking.conversation.calls import Message, Result, Style
 from worthasking.conversation.messages import field_of, is_mcp_result, reports_failure, text_of
-from worthasking.conversation.tools import Tool, dumped, list_definitions, read_tool
+from worthasking.conversation.tools import Tool, dumped, list_definitions, read_tool, without_schema
 from worthasking.drivers import Asker
 from worthasking.errors import InputError, describe_invalid, unknown_name
 from worthasking.gate import Gate, Outcome
-from worthasking.gate.batch import Batch, Gates, PerTool, unusable
+from worthasking.gate.batch import Batch, GatedCall, Gates, PerTool
 from worthasking.gate.config import Ending
 
 __all__ = ["Batch", "Toolbox"]
@@ -48,7 +49,7 @@ class _LoopBatch(Batch):
             place, (arguments, make_gate) = self.exempt.popitem()
             inquiry = (gate := make_gate()).inquire(arguments)
             inquiry.plan.call.has_run = place in self.results
-            self.calls[place] = (gate, inquiry)
+            self.calls[place] = GatedCall(gate, inquiry)
         return super().to_json(is_pause=is_pause)
 
 
@@ -87,7 +88,7 @@ class Toolbox:
         self._listed = dict(self._tools)
         for each in map(dumped, self._given if dispatch else ()):  # Anthropic defines some tools that the caller runs
             if not list_definitions(each) and (name := field_of(each, "name")):
-                self._tools[name] = read_tool({"name": name, "parameters": {"type": "object"}})
+                self._tools[name] = read_tool(without_schema(name))
                 self.gates |= {name: gate} if (gate := self._gates.of(name, self._tools[name])) else {}
         self._gates.check_names(self._tools)
 
@@ -177,11 +178,11 @@ class Toolbox:
         await self._gates.start(
             batch, placed, self.gates.get, seen, can_pause=can_ask, unfinished=unfinished, today=today, wait=wait
         )
-        unfinished = "" if self._gates.settings.get("shadow") else unfinished
+        unfinished = "" if self._gates.is_shadow else unfinished
         for place, call in placed.items():
             if place not in batch and call.name in self._tools:
                 if unfinished or (arguments := vendors.parse_arguments(call.arguments)) is None:
-                    batch.held[place] = unusable(unfinished)
+                    batch.held[place] = vendors.unusable(unfinished)
                 else:
                     batch.exempt[place] = (arguments, partial(self._trusting, call.name))
         return batch
@@ -203,17 +204,17 @@ class Toolbox:
         exempt = batch.exempt if isinstance(batch, _LoopBatch) else {}
         if (tool := self._tools.get(name)) is None or (place not in batch and place not in exempt):
             return Outcome(Ending.REFUSED, {}, note=f"Error: {unknown_name('tool called', name, self._tools)}")
-        arguments = batch.calls[place][1].proposed if place in batch.calls else {}
+        if outcome := await batch.begin(place, wait):
+            return outcome
+        arguments = copy.deepcopy(batch.arguments(place) or {}) if place in batch else dict(exempt[place][0])
         try:
-            if place in batch:
-                return await batch.run(place, lambda **final: self._invoke(tool, final), wait)
-            arguments = dict(exempt[place][0])
-            return Outcome(Ending.RAN, arguments, await wait(self._invoke(tool, arguments)))
+            result = await wait(self._invoke(tool, arguments))
         except ValidationError:  # only a call that no gate checked can be invalid; any other such error is the tool's
             is_unchecked = name not in self.gates or self.gates[name].is_shadow
             if not (fault := is_unchecked and tool.model and tool.fault(arguments)):
                 raise
             return Outcome(Ending.REFUSED, arguments, note=f"Error: {fault}. Correct the call.")
+        return Outcome(Ending.RAN, arguments, result, await batch.finish(place, result, wait))
 
     def _invoke(self, tool: Tool, arguments: dict[str, Any]) -> Any:
         return tool.call(arguments) if tool.function or not self._dispatch else self._dispatch(tool.name, arguments)
@@ -243,4 +244,4 @@ class Toolbox:
         try:
             return make(self._tools[name])
         except InputError:
-            return make({"name": name, "parameters": {"type": "object"}})
+            return make(without_schema(name))

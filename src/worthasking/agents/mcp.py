@@ -9,7 +9,7 @@ from mcp import Client, ClientSession, types
 from worthasking.agents.delegation import current_caller
 from worthasking.conversation.calls import Call, why_unfinished
 from worthasking.conversation.masking import is_secret
-from worthasking.conversation.tools import Tool, read_tool
+from worthasking.conversation.tools import without_schema
 from worthasking.core.steps import Ask
 from worthasking.drivers import Asker
 from worthasking.errors import InputError
@@ -53,36 +53,26 @@ class GatedSession:
     async def call_tool(self, name: str, arguments: dict[str, Any] | None = None, *rest: Any, **options: Any) -> Any:
         """Return the server's result, with any note as one more block, or an error result if the call is held."""
         call, batch = Call("", name, arguments), Batch()
-        with only_watching(name, self._gates.settings.get("shadow")):
-            tools = {it.name: it for it in await _listing(self._session)}  # a server may change them at any time
+        with only_watching(name, self._gates.is_shadow):
+            tools = {it.name: it for it in await list_tools(self._session)}  # a server may change them at any time
             self._gates.check_names(tools, is_complete=False)
             # A tool that the server does not list is checked against an open schema, so `authorize` still sees it.
-            gate = self._gates.of(name, tools.get(name) or {"name": name, "parameters": {"type": "object"}})
+            gate = self._gates.of(name, tools.get(name) or without_schema(name))
             messages = self._messages() if callable(self._messages) else self._messages
             unfinished, seen = why_unfinished(*messages[-1:]), current_caller().view(messages)
             batch = await self._gates.decide([call], lambda _: gate, seen, can_pause=False, unfinished=unfinished)
-        if call.id not in batch:
-            return await self._send(name, arguments, *rest, **options)
         if outcome := await batch.begin(call.id):
             return types.CallToolResult(content=[types.TextContent(text=outcome.message)], is_error=True)
         corrected = batch.corrected(call.id)
-        result = await self._send(name, arguments if corrected is None else corrected, *rest, **options)
+        result = await self._session.call_tool(name, arguments if corrected is None else corrected, *rest, **options)
+        current_caller().view([{"role": "tool", "content": result}])
         if note := await batch.finish(call.id, result, has_failed=getattr(result, "is_error", True)):
             return result.model_copy(update={"content": [*result.content, types.TextContent(text=f"\n{note}")]})
         return result
 
-    async def _send(self, *arguments: Any, **options: Any) -> Any:
-        result = await self._session.call_tool(*arguments, **options)
-        current_caller().view([{"role": "tool", "content": result}])
-        return result
 
-
-async def list_tools(session: Client | ClientSession) -> list[Tool]:
+async def list_tools(session: Client | ClientSession) -> list[types.Tool]:
     """Return the tools on every page of a server's listing."""
-    return [read_tool(each, check=False) for each in await _listing(session)]
-
-
-async def _listing(session: Client | ClientSession) -> list[types.Tool]:
     inner, tools, cursor = session.session if isinstance(session, Client) else session, list[types.Tool](), None
     while True:
         page = await inner.list_tools(params=types.PaginatedRequestParams(cursor=cursor))

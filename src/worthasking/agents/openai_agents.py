@@ -295,7 +295,7 @@ def _check_names(gates: Gates, tools: list[agents.Tool], team: list[Agent[Any]])
         elsewhere |= (names := set(map(_name, member.tools)))
         unreached |= names - own - member.hooks.gates.per_tool.keys() if isinstance(member.hooks, _Hooks) else names
     for name in (it for it in sorted(unreached) if gates.per_tool.get(it, False) is not False):
-        with only_watching(name, gates.settings.get("shadow")):
+        with only_watching(name, gates.is_shadow):
             raise InputError(
                 f"The settings for {name!r} would not reach it. If it is another agent's tool, give them to `gated` "
                 "for that agent too. A hand-off or a hosted tool takes no gate."

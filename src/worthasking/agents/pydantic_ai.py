@@ -23,7 +23,7 @@ from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart, ToolReturnPart
 from pydantic_ai.tool_manager import ValidatedToolCall
 
-from worthasking.agents.delegation import Caller, current_caller, with_work
+from worthasking.agents.delegation import Caller, Work, current_caller, with_work
 from worthasking.conversation.calls import Call, why_unfinished
 from worthasking.conversation.messages import Part
 from worthasking.core.steps import Ask
@@ -31,10 +31,12 @@ from worthasking.drivers import Asker
 from worthasking.errors import InputError
 from worthasking.gate import Gate
 from worthasking.gate.batch import KEY, Batch, Gates, PerTool, question_from, with_note
+from worthasking.gate.config import Ending
 
 __all__ = ["GateCapability", "answer", "open_question"]
 
 Arguments = dict[str, Any]
+Validator = Callable[[str | Arguments], Awaitable[Arguments]]
 
 _WORK_KEY = f"{KEY}_subagents"
 
@@ -91,13 +93,7 @@ class GateCapability(AbstractCapability[Any]):
         return result
 
     async def wrap_tool_validate(
-        self,
-        ctx: RunContext[Any],
-        *,
-        call: ToolCallPart,
-        tool_def: ToolDefinition,
-        args: str | Arguments,
-        handler: Callable[[str | Arguments], Awaitable[Arguments]],
+        self, ctx: RunContext[Any], *, call: ToolCallPart, args: str | Arguments, handler: Validator, **_: Any
     ) -> Arguments:
         call_id = call.tool_call_id
         if self._gate(ctx, call.tool_name) is None or call_id not in (batch := await self._batch(ctx, call)):
@@ -112,10 +108,10 @@ class GateCapability(AbstractCapability[Any]):
         if ctx.tool_call_approved and written and call.args != written.args:
             batch.amend(call_id, call.args_as_dict())
         if (arguments := batch.arguments(call_id)) is None:
-            if (outcome := await batch.run(call_id, None)).status != "repeated":
+            if (outcome := await batch.begin(call_id)) and outcome.status is not Ending.REPEATED:
                 raise ToolFailed(outcome.message)
             return {}  # an earlier resume ran it, and executing gives that result
-        inquiry = batch.calls[call_id][1]
+        inquiry = batch.calls[call_id].inquiry
         if inquiry.is_shadow or (arguments == inquiry.proposed and not inquiry.note):
             return await handler(args)
         approved = call.args_as_dict() if ctx.tool_call_approved else arguments
@@ -129,20 +125,14 @@ class GateCapability(AbstractCapability[Any]):
             raise ModelRetry(with_note(str(error), inquiry.note)) from error
 
     async def on_tool_validate_error(
-        self,
-        ctx: RunContext[Any],
-        *,
-        call: ToolCallPart,
-        tool_def: ToolDefinition,
-        args: str | Arguments,
-        error: ValidationError | ModelRetry,
+        self, ctx: RunContext[Any], *, call: ToolCallPart, error: ValidationError | ModelRetry, **_: Any
     ) -> Arguments:
         if not await self._question(ctx, call):
             raise error
-        return self._batches[call.tool_call_id].calls[call.tool_call_id][1].proposed
+        return self._batches[call.tool_call_id].calls[call.tool_call_id].inquiry.proposed
 
     async def after_tool_validate(
-        self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Arguments
+        self, ctx: RunContext[Any], *, call: ToolCallPart, args: Arguments, **_: Any
     ) -> Arguments:
         if not (question := await self._question(ctx, call)):
             return args
@@ -160,34 +150,33 @@ class GateCapability(AbstractCapability[Any]):
         args: Arguments,
         handler: Callable[[Arguments], Awaitable[Any]],
     ) -> Any:
-        batch = self._batches.get(call.tool_call_id, Batch())
-        if self._gate(ctx, call.tool_name) is None or call.tool_call_id not in batch:
-            return await _as_caller(self._caller, ctx, batch, call.tool_call_id, handler(args))
-        if again := self._unapproved.pop(call.tool_call_id, None):
+        call_id, batch = call.tool_call_id, self._settling(ctx, call)
+        if again := self._unapproved.pop(call_id, None):
             if again.deferral is None and tool_def.kind == "unapproved":
                 raise ApprovalRequired
             assert ctx.tool_manager is not None
             return await ctx.tool_manager.execute_tool_call(again)
-        result, returned = None, ToolReturn[Any](None)
-
-        async def run_tool(**_: Any) -> Any:  # `args` holds the same arguments, in the tool's own types
-            nonlocal result, returned
-            result = await _as_caller(self._caller, ctx, batch, call.tool_call_id, handler(args))
-            returned = result if isinstance(result, ToolReturn) else ToolReturn(result)
-            return returned.return_value
-
+        if outcome := await batch.begin(call_id):
+            if outcome.status is not Ending.REPEATED:
+                raise ToolFailed(outcome.message)
+            return outcome.message
+        caller = self._caller.open(partial(_conversation, ctx), batch, call_id)
         try:
-            outcome = await batch.run(call.tool_call_id, run_tool, pauses=(ApprovalRequired, CallDeferred))
+            result = await handler(args)
+        except (ApprovalRequired, CallDeferred):
+            await batch.withdraw(call_id)
+            raise
         except (ToolRetryError, ToolFailedError) as error:
             part = error.tool_retry if isinstance(error, ToolRetryError) else error.tool_failed
-            if note := batch.calls[call.tool_call_id][1].note:  # or the next try would put the same question again
-                part.content = with_note(str(error), note)
+            if note := await batch.finish(call_id, None, has_failed=True):
+                part.content = with_note(str(error), note)  # or the next try would put the same question again
             raise
-        if outcome.status == "repeated":
-            return outcome.message
-        if outcome.status != "ran":
-            raise ToolFailed(outcome.message)
-        return _noted(returned, outcome.note) if outcome.note else result
+        finally:
+            caller.close()
+            _keep_work(ctx, call_id, caller.work)
+        returned = result if isinstance(result, ToolReturn) else ToolReturn(result)
+        note = await batch.finish(call_id, returned.return_value)
+        return _noted(returned, note) if note else result
 
     async def handle_deferred_tool_calls(self, ctx: RunContext[Any], *, requests: DeferredToolRequests) -> None:
         """Keep settled calls in the history while they wait for an approval, whose result echoes no metadata."""
@@ -204,8 +193,12 @@ class GateCapability(AbstractCapability[Any]):
         return again.validated_args or {}
 
     async def _question(self, ctx: RunContext[Any], call: ToolCallPart) -> Ask | None:
-        batch = self._batches.get(call.tool_call_id, Batch())
-        return await batch.aadvance() if self._gate(ctx, call.tool_name) and call.tool_call_id in batch.calls else None
+        batch = self._settling(ctx, call)
+        return await batch.aadvance() if call.tool_call_id in batch.calls else None
+
+    def _settling(self, ctx: RunContext[Any], call: ToolCallPart) -> Batch:
+        """Return the batch that a call's validation put it in, which is empty if the call has no gate."""
+        return self._batches.get(call.tool_call_id, Batch()) if self._gate(ctx, call.tool_name) else Batch()
 
     def _gate(self, ctx: RunContext[Any], name: str) -> Gate | None:
         tool = ctx.tool_manager and ctx.tool_manager.get_tool_def(name)
@@ -238,16 +231,11 @@ class GateCapability(AbstractCapability[Any]):
         return batch
 
 
-async def _as_caller(above: Caller, ctx: RunContext[Any], batch: Batch, call_id: str, running: Awaitable[Any]) -> Any:
-    """Run a tool, and keep the work of any agent that it calls with the response that called it."""
-    caller = above.open(partial(_conversation, ctx), batch, call_id)
-    try:
-        return await running
-    finally:
-        caller.close()
-        if (work := caller.work) is not None and (response := _last_response(ctx)):
-            kept = response.metadata or {}
-            response.metadata = {**kept, _WORK_KEY: {**kept.get(_WORK_KEY, {}), call_id: work}}
+def _keep_work(ctx: RunContext[Any], call_id: str, work: Work | None) -> None:
+    """Keep the work of any agent that a tool called with the response that called the tool."""
+    if work is not None and (response := _last_response(ctx)):
+        kept = response.metadata or {}
+        response.metadata = {**kept, _WORK_KEY: {**kept.get(_WORK_KEY, {}), call_id: work}}
 
 
 def _conversation(ctx: RunContext[Any]) -> list[Any]:

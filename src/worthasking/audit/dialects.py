@@ -66,13 +66,13 @@ def read_logged(message: Any) -> tuple[list[Part], list[Part]]:
     """Return the parts of a message, and what looks like a call in it and is not among them."""
     if not isinstance(message, dict):
         return read_message(message), []
-    message = restored(message)
+    message = _restored(message)
     parts = read_message(message)
     read = {key for part in parts if part.kind == "call" for key in (part.call_id, part.text)}
     return parts, [call for call in calls_in(message) if (call.call_id or call.text) not in read]
 
 
-def restored(message: dict[str, Any]) -> Any:
+def _restored(message: dict[str, Any]) -> Any:
     if "role" not in message:
         is_item = message.get("type") not in (None, "function", "tool-call")
         return message if is_item else as_call(message) or message
@@ -83,11 +83,11 @@ def restored(message: dict[str, Any]) -> Any:
     if role == "assistant" and isinstance(content, str) and listed and all(map(as_call, listed)):
         message, calls = message | {"content": None}, calls or listed
     elif listed and all(map(_is_block, listed)) and (role != "tool" or listed[0]["type"] == "tool-result"):
-        message = message | {"content": None, "parts": [_block(each) for each in listed]}
+        message = message | {"content": None, "parts": listed}
     if not calls and (legacy := field_of(extra, "function_call")):
         calls = [legacy]
     if isinstance(calls, list):
-        return message | {"tool_calls": [_block(each) for each in calls]}
+        return message | {"tool_calls": calls}
     return message | {"tool_calls": None, "unread": calls} if calls else message
 
 
@@ -95,16 +95,3 @@ def _is_block(value: Any) -> bool:
     """Blocks may be logged as JSON text, which must not be mistaken for data that a user pasted."""
     kind = value.get("type") if isinstance(value, dict) else None
     return kind in _TOOL_BLOCKS or (isinstance(kind, str) and bool(value.keys() & {"text", kind, "source"}))
-
-
-def _block(block: Any) -> Any:
-    """Return a block of the Vercel AI SDK's as Anthropic would write it, and any other as it is."""
-    if not isinstance(block, dict) or "toolName" not in block:
-        return block
-    named = {"name": block["toolName"], "id": block.get("toolCallId")}
-    if block.get("type") != "tool-result":
-        return named | {"type": "tool_use", "input": first_field(block, "input", "args")}
-    output = block.get("output") or {"value": block.get("result")}
-    has_failed = block.get("isError") or str(field_of(output, "type")).startswith(("error", "execution-denied"))
-    content = output["value"] if isinstance(output, dict) and "value" in output else output
-    return named | {"type": "tool_result", "content": content, "is_error": has_failed}

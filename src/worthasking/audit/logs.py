@@ -15,7 +15,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -28,7 +28,7 @@ from worthasking.audit.spans import attributes_of, span_exchange
 from worthasking.audit.unread import Signs, temporary_database
 from worthasking.conversation.claude_transcript import Session, is_bookkeeping, with_subagents
 from worthasking.conversation.messages import Part, field_of, first_field
-from worthasking.conversation.tools import list_definitions
+from worthasking.conversation.tools import list_definitions, name_of
 from worthasking.errors import InputError
 
 MAX_RECORD_CHARACTERS = 200_000_000
@@ -127,7 +127,10 @@ class Transcript:
 
 
 def _read_message(message: Any) -> tuple[list[Part], list[Part]]:
-    """Most logs repeat the history in each record, so a message that was read lately is not read again."""
+    """Most logs repeat the history in each record, so a message that was read lately is not read again.
+
+    The gate's cache cannot serve: it keeps whole conversations, and not what was missed in a message.
+    """
     try:
         packed = marshal.dumps(message, 2)  # the last version whose bytes depend on the value alone
     except ValueError:  # it holds an SDK's object
@@ -289,7 +292,8 @@ def _holds_records(value: Any) -> bool:
 
 def transcripts(found: Iterable[Record], skipped: Skipped) -> Iterator[Transcript | Record]:
     """Yield a transcript for each record that has one. The gate's own records pass through as they are."""
-    with temporary_database() as database:
+    with temporary_database() as database, ExitStack() as at_the_end:
+        at_the_end.callback(_read_packed.cache_clear)  # however the audit ends, since messages hold users' secrets
         signs = Signs(database)
         for number, each in enumerate(_transcripts(found, skipped, signs)):
             if isinstance(each, Transcript):
@@ -299,7 +303,6 @@ def transcripts(found: Iterable[Record], skipped: Skipped) -> Iterator[Transcrip
             yield each
         for place, calls in signs.unread():
             skipped.add("unread calls", place, f"calls here or in this trace that were not judged: {calls:,}.", calls)
-    _read_packed.cache_clear()
 
 
 def _transcripts(found: Iterable[Record], skipped: Skipped, signs: Signs) -> Iterator[Transcript | Record]:
@@ -480,8 +483,7 @@ def _is_filed_definition(message: Any) -> bool:
 def definitions(tools: Any) -> dict[str, Any]:
     """Return tool definitions by name. They are checked only when a call needs one."""
     listed = (each for each in list_definitions(decoded(tools)) if isinstance(each, Mapping))
-    named = ((first_field(each, "function", "custom", "toolSpec") or each, each) for each in listed)
-    return {str(inner["name"]): each for inner, each in named if "name" in inner}
+    return {str(name): each for each in listed if (name := name_of(each)) is not None}
 
 
 def _flat(messages: Any) -> list[Any]:

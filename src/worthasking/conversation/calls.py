@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any, Literal, NamedTuple, get_args
 
 from worthasking.conversation.messages import field_of, first_field, kind_of, read_message
+from worthasking.conversation.notes import HELD_HEADING, Note
 from worthasking.conversation.tools import LISTS, Tool, dumped, list_definitions
 from worthasking.errors import InputError, unknown_name
 
@@ -66,6 +67,17 @@ def why_unfinished(*replies: Any) -> str:
         if inner and (cause := why_unfinished(inner)):
             return cause
     return ""
+
+
+def unusable(unfinished: str) -> str:
+    """Return what the model is told of a call from an unfinished response or, failing that, with broken arguments."""
+    cause = f"The response that called it {unfinished}" if unfinished else "Its arguments are not a JSON object"
+    return Note("unusable").written(f"{HELD_HEADING} {cause}. If it is wanted, call it again.", [], "")
+
+
+def without_idempotency_key(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what a call asks for. A new key makes no new request."""
+    return {name: value for name, value in arguments.items() if "idempot" not in name.lower()}
 
 
 def parse_arguments(arguments: Any) -> Mapping[str, Any] | None:

@@ -304,7 +304,7 @@ def _spellings(secret: str) -> set[str]:
 
 
 def _unescaped(text: str) -> str:
-    """Return the text with each escaped line break or tab made real. Like `_lower`, it moves no character."""
+    """Return the text with each escaped line break or tab made real. Like `lowered`, it moves no character."""
     spaces = {"n": "\r\n", "r": "\r\r", "t": " \t"}
     return _ESCAPED_SPACE.sub(lambda it: spaces[it[1]].rjust(len(it[0]), spaces[it[1]][0]), text)
 

@@ -1,8 +1,8 @@
 """One message of any vendor or framework, read into parts that say who wrote what.
 
-A message holds blocks. OpenAI, Anthropic, MCP, LangChain and OpenTelemetry name a block's kind in `type`, Pydantic AI
-in `part_kind`, and Gemini and Bedrock by the one key that is set. `kind_of` gives all of these one spelling, and the
-tables below say what each kind is. SDK objects and their JSON are read alike, and no SDK is imported. A block or an
+A message holds blocks. OpenAI, Anthropic, MCP, LangChain, Vercel and OpenTelemetry name a block's kind in `type`,
+Pydantic AI in `part_kind`, and Gemini and Bedrock by the one key that is set. `kind_of` gives these one spelling, and
+the tables below say what each kind is. SDK objects and their JSON are read alike, and no SDK is imported. A block or an
 item of any other kind, such as reasoning, a video or a vendor's bookkeeping, is no evidence and no error.
 """
 
@@ -71,7 +71,7 @@ _KEYED = {  # how Gemini and Bedrock name a kind, in either spelling
     for key in (kind, to_camel(kind))
 }
 
-_ID_KEYS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "id")
+_ID_KEYS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId", "id")
 _INPUT_KEYS = ("arguments", "args", "input", "action", "actions", "operation", "code", "queries")
 _OUTPUT_KEYS = ("output", "outputs", "content", "response", "result", "results")
 _RESULT_KEYS = (*_OUTPUT_KEYS, "server_tool_call_response", "error")
@@ -92,10 +92,7 @@ def field_of(holder: Any, key: str) -> Any:
 
 def first_field(holder: Any, *keys: str) -> Any:
     """Return the first of these fields that is set, or `None`."""
-    return _first(_fields(holder), keys)
-
-
-def _first(fields: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+    fields = _fields(holder)
     for key in keys:
         if (value := fields.get(key)) is not None:
             return value
@@ -139,14 +136,14 @@ def _parts(message: Any) -> list[Part]:
 def _spoken_parts(fields: Mapping[str, Any], role: str) -> list[Part]:
     if (speaker := _ROLES.get(role) or _ROLES.get(role.lower())) is None:
         raise InputError(f"A message has the role {role!r:.40}. Use user, assistant, system, developer or tool.")
-    if speaker == "result" and "parts" not in fields:
+    if speaker == "result" and "parts" not in fields and not _lists_results(fields):
         return [_result(fields)]
     if (content := fields.get("content")) is None:
         if speaker == "user" and len(fields) > 1 and "content" not in fields and "parts" not in fields:
             raise InputError(
                 f"A user's message has the fields {sorted(map(str, fields))[:8]}. Put its text in `content`."
             )
-        content = _first(fields, ("parts", "refusal"))
+        content = first_field(fields, "parts", "refusal")
     is_marked = (extra := fields.get("additional_kwargs")) and field_of(extra, "lc_source")  # a summary by LangChain
     if speaker != "system" and (is_marked or _is_hand_off(content)):
         speaker = "generated"
@@ -161,6 +158,12 @@ def _spoken_parts(fields: Mapping[str, Any], role: str) -> list[Part]:
     if legacy := fields.get("function_call"):
         parts.append(_call(_fields(legacy)))
     return parts
+
+
+def _lists_results(message: Mapping[str, Any]) -> bool:
+    """The Vercel AI SDK puts several in one message. In a message that answers one call, they are that tool's data."""
+    blocks = [] if message.get("tool_call_id") else message.get("content")
+    return isinstance(blocks, list) and bool(blocks) and all(kind_of(each)[0] == "tool-result" for each in blocks)
 
 
 def _joined_parts(blocks: Sequence[Any], speaker: Kind) -> list[Part]:
@@ -228,6 +231,8 @@ def _block_parts(block: Any, speaker: Kind) -> Iterator[Part]:
         yield Part("result", _document_text(fields))
     elif kind in _SUMMARIES:
         yield Part("generated", text_of(fields.get("content")))
+    elif kind == "tool-result":
+        yield _vercel_result(fields)
     elif kind in _RESULTS or kind.endswith(_RESULT_ENDINGS):
         yield _result(fields)
     elif kind in _CALLS or (kind.endswith(_CALL_ENDINGS) and kind != "image_generation_call"):
@@ -239,23 +244,31 @@ def _block_parts(block: Any, speaker: Kind) -> Iterator[Part]:
 
 
 def _call(fields: Mapping[str, Any], kind: str = "") -> Part:
-    inner = _fields(_first(fields, ("function", "custom", "server_tool_call")) or fields)
-    arguments = _first(inner, _INPUT_KEYS)
+    inner = _fields(first_field(fields, "function", "custom", "server_tool_call") or fields)
+    arguments = first_field(inner, *_INPUT_KEYS)
     text = arguments if isinstance(arguments, str) else _as_json({} if arguments is None else arguments)
-    name = inner.get("name") or inner.get("tool_name") or kind.removesuffix("_call")
-    return Part("call", text, str(name), str(_first(fields, _ID_KEYS) or ""))
+    name = inner.get("name") or inner.get("tool_name") or inner.get("toolName") or kind.removesuffix("_call")
+    return Part("call", text, str(name), str(first_field(fields, *_ID_KEYS) or ""))
 
 
 def _result(fields: Mapping[str, Any]) -> Part:
-    content = _first(fields, _RESULT_KEYS)
+    content = first_field(fields, *_RESULT_KEYS)
     if _is_mapping(type(content)) and len(content) == 1:  # as Gemini wraps it
         content = content.get("output", content.get("result", content))
     text = text_of(content)
     if text.startswith("{") and ('"error":' in text[:20] or '"isError"' in text or '"is_error"' in text):
         content = _parsed(text)
     has_failed = reports_failure(fields) or reports_failure(content) or _SAYS_IT_FAILED.match(text)
-    name, call_id = fields.get("name") or fields.get("tool_name"), _first(fields, _ID_KEYS)
+    name, call_id = fields.get("name") or fields.get("tool_name"), first_field(fields, *_ID_KEYS)
     return Part("error" if has_failed else "result", text, str(name or ""), str(call_id or ""))
+
+
+def _vercel_result(fields: Mapping[str, Any]) -> Part:
+    """Its `output` has a `type` and a `value`. Earlier releases have `result` and `isError`."""
+    output = fields.get("output") or {"value": fields.get("result")}
+    has_failed = fields.get("isError") or str(field_of(output, "type")).startswith(("error", "execution-denied"))
+    named = {"name": fields.get("toolName"), "id": fields.get("toolCallId")}
+    return _result(named | {"content": _fields(output).get("value", output), "is_error": has_failed})
 
 
 def reports_failure(result: Any) -> bool:
@@ -266,9 +279,9 @@ def reports_failure(result: Any) -> bool:
         return bool(result) and all(_is_set(field_of(field_of(each, "outcome"), "exit_code")) for each in result)
     if _FAILURE_KEYS.isdisjoint(fields := _fields(result)):
         return False
-    kind = str(_first(fields, ("type", "part_kind")))
+    kind = str(first_field(fields, "type", "part_kind"))
     is_carrier = kind.endswith(("_call", *_RESULT_ENDINGS)) or not fields.keys().isdisjoint(_OUTPUT_KEYS)
-    status = _first(fields, ("status", "outcome")) if is_carrier else None  # an order, too, can have "failed"
+    status = first_field(fields, "status", "outcome") if is_carrier else None  # an order, too, can have "failed"
     return (
         fields.get("is_error") is True
         or fields.get("isError") is True
@@ -340,9 +353,7 @@ def is_mcp_result(result: Any) -> bool:
 
 
 def _fields(holder: Any) -> Mapping[str, Any]:
-    if type(holder) is dict:
-        return holder
-    if _is_mapping(type(holder)):
+    if type(holder) is dict or _is_mapping(type(holder)):
         return holder  # type: ignore[no-any-return]
     own = getattr(holder, "__dict__", {})
     return {**own, **extra} if _is_model(type(holder)) and (extra := holder.__pydantic_extra__) else own

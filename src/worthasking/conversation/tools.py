@@ -12,12 +12,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import pydantic
 from pydantic.alias_generators import to_camel
+from pydantic_core import to_json
 
 from worthasking.conversation import validation
+from worthasking.conversation.messages import field_of, first_field
 from worthasking.errors import InputError
 
 if TYPE_CHECKING:
@@ -99,7 +101,7 @@ class Tool:
             self._parsed(arguments)
         except pydantic.ValidationError as invalid:
             first = invalid.errors()[0]
-            rule = without_values(first["msg"], leaves(arguments), "…")  # a model's own validator may quote them
+            rule = _without_values(first["msg"], leaves(arguments))  # a model's own validator may quote them
             return f"{'.'.join(map(str, first['loc'])) or 'arguments'}: {rule:.300}"
         return None
 
@@ -112,11 +114,7 @@ class Tool:
         return self.function(**named, **(parsed.model_extra or {}))
 
     def _parsed(self, arguments: Mapping[str, Any]) -> pydantic.BaseModel | None:
-        if self.model is None:
-            return None
-        from pydantic_core import to_json
-
-        return self.model.model_validate_json(to_json(dict(arguments)))
+        return self.model.model_validate_json(to_json(dict(arguments))) if self.model else None
 
     def resolve(self, schema: Schema | bool) -> tuple[Schema, bool]:
         """Return a part of the schema with `$ref`, `allOf` and "or null" folded in, and whether it may be null.
@@ -150,7 +148,7 @@ class Tool:
         if depth > MAX_NESTING:
             raise InputError(f"A $ref in the schema of {self.name!r} leads back to itself. Remove the loop.")
         own = dict(schema) if isinstance(schema, dict) else {}
-        parts = [follow_pointer(self.schema, own.pop("$ref"))] if "$ref" in own else []
+        parts = [_follow_pointer(self.schema, own.pop("$ref"))] if "$ref" in own else []
         parts += own.pop("allOf", [])
         for key in own.keys() & {"not", "if", "then", "else", "dependentSchemas"}:  # only to find a loop
             for test in own[key].values() if key == "dependentSchemas" else [own[key]]:
@@ -221,6 +219,16 @@ def list_definitions(source: Any) -> list[Any]:
     return [source] if is_own else []
 
 
+def name_of(definition: Mapping[str, Any]) -> Any:
+    """Return the name in a definition, without reading its schema."""
+    return field_of(first_field(definition, *_WRAPPERS) or definition, "name")
+
+
+def without_schema(name: str) -> Schema:
+    """Return a definition for a tool that comes with none, and so may take any arguments."""
+    return {"name": name, "parameters": {"type": "object"}}
+
+
 def branches(schema: Any, root: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     """Yield a schema, or each of a list, and every other that may describe the same value."""
     waiting, seen = [schema], set()
@@ -229,16 +237,16 @@ def branches(schema: Any, root: Mapping[str, Any]) -> Iterator[Mapping[str, Any]
             waiting += part
         elif isinstance(part, Mapping) and id(part) not in seen:
             seen.add(id(part))
-            if not all(isinstance(part.get(key, {}), Mapping) for key in (*_MAPS_OF_SCHEMAS, "dependencies")):
+            if not all(isinstance(part[key], Mapping) for key in part.keys() & {*_MAPS_OF_SCHEMAS, "dependencies"}):
                 continue  # under a keyword that the schema's dialect does not know, and so did not check
             yield part
             waiting += [part[key] for key in _BRANCHING if key in part]
             waiting += [*part.get("dependentSchemas", {}).values(), *part.get("dependencies", {}).values()]
             if "$ref" in part:
-                waiting.append(follow_pointer(root, str(part["$ref"])))
+                waiting.append(_follow_pointer(root, str(part["$ref"])))
 
 
-def follow_pointer(schema: Mapping[str, Any], reference: str) -> Any:
+def _follow_pointer(schema: Mapping[str, Any], reference: str) -> Any:
     """Return the part of a schema that a `$ref` such as "#/$defs/Address" names, or `None`."""
     from referencing import Registry, Resource
 
@@ -259,12 +267,12 @@ def leaves(value: Any) -> list[str]:
     return [] if value in (None, "") or isinstance(value, bool) else [str(value)]
 
 
-def without_values(text: str, values: Iterable[str], mark: str) -> str:
-    """Return the text with a mark for each value, bare or escaped. A short one counts only as a whole word."""
+def _without_values(text: str, values: Iterable[str]) -> str:
+    """Return the text with dots for each value, bare or escaped. A short one counts only as a whole word."""
     spellings = {each for value in values if value for each in (value, json.dumps(value)[1:-1], repr(value)[1:-1])}
     found = sorted((each for each in spellings if each in text), key=len, reverse=True)
     patterns = [re.escape(each) if len(each) > 6 else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])" for each in found]
-    return re.sub("|".join(patterns), mark, text) if patterns else text
+    return re.sub("|".join(patterns), "…", text) if patterns else text
 
 
 def _names_in(schema: Mapping[str, Any]) -> list[str]:
@@ -339,8 +347,6 @@ def _from_python(source: Callable[..., Any]) -> Tool:
 
 
 def _model_of(function: Callable[..., Any], name: str) -> type[pydantic.BaseModel]:
-    from typing import Annotated
-
     bound = function.keywords if isinstance(function, functools.partial) else {}
     parameters = inspect.signature(function, eval_str=True).parameters.values()
     fields: dict[str, Any] = {}
@@ -446,7 +452,7 @@ def _link(schema: Schema, name: str) -> set[str]:
         waiting += [(each, resolver.in_subresource(any_dialect.create_resource(each))) for each in _children(node)]
         if isinstance(reference := node.get("$ref"), str):
             # Generators that put an `$id` on every part still write their pointers from the root.
-            from_root, target = follow_pointer(schema, reference), _looked_up(resolver, reference)
+            from_root, target = _follow_pointer(schema, reference), _looked_up(resolver, reference)
             if target is None and from_root is None:
                 raise InputError(
                     f"The $ref {reference!r:.200} of {name!r} points at nothing. Copy that part into $defs."

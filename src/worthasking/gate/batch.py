@@ -1,7 +1,7 @@
 """What every adapter shares: the gates of an agent's tools, and the calls of one model response, settled together.
 
 An adapter gives `Gates.decide` a response's calls and the conversation, and gets a `Batch`. It carries an open question
-to the user, and runs each call through `Batch.run`, or `begin` and `finish` where the framework runs the tool itself.
+to the user, and runs each tool between `Batch.begin` and `Batch.finish`, which let a call with no gate pass.
 Methods that take `wait` serve both a synchronous and an async caller: see `worthasking.callbacks`.
 """
 
@@ -14,16 +14,15 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import takewhile
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import pydantic
 
 from worthasking.callbacks import Wait, awaited, reject_awaitable, run_sync
 from worthasking.check.acts import is_asked_for_once
 from worthasking.check.findings import Status
-from worthasking.conversation.calls import Call, parse_arguments
-from worthasking.conversation.notes import HELD_HEADING, Note
+from worthasking.conversation.calls import Call, parse_arguments, unusable, without_idempotency_key
+from worthasking.conversation.notes import call_digest
 from worthasking.conversation.tools import read_tool
 from worthasking.core.steps import Ask, Commit
 from worthasking.drivers import Asker, arun, run
@@ -63,6 +62,11 @@ class SavedBatch(pydantic.BaseModel):
             raise InputError(f"This is not a batch that this release saved ({cause}). Start the calls again.") from None
 
 
+class GatedCall(NamedTuple):
+    gate: Gate
+    inquiry: CallInquiry
+
+
 @dataclass(eq=False)
 class Batch:
     """The tool calls of one model response. Questions come one at a time, and each answer is shared with later calls.
@@ -71,14 +75,17 @@ class Batch:
     """
 
     id: str = field(default_factory=partial(secrets.token_hex, 8))
-    calls: dict[str, tuple[Gate, CallInquiry]] = field(default_factory=dict)
+    calls: dict[str, GatedCall] = field(default_factory=dict)
     context: dict[str, Any] = field(default_factory=dict)
     """An adapter's own JSON data, saved with the batch."""
     held: dict[str, str] = field(default_factory=dict)
     """What the model is told of each call that is not to run, for a reason outside its inquiry."""
     results: dict[str, Any] = field(default_factory=dict)
     """What the finished calls gave, so that a retry after another's exception does not run them again."""
-    _begun: dict[str, tuple[Gate, CallInquiry]] = field(default_factory=dict)
+    _begun: dict[str, GatedCall] = field(default_factory=dict)
+    _writes: dict[str, list[str]] = field(default_factory=dict)
+    """The keys of the distinct writes that are settled, by digest."""
+    _may_have_answers: bool = False
     _settled_count: int = 0
 
     def __contains__(self, key: object) -> bool:
@@ -91,8 +98,8 @@ class Batch:
         for key, (name, inquiry) in saved.calls.items():
             if (gate := gate_of(name)) is None:
                 raise InputError(f"The saved calls need a gate on {name!r:.80}. Resume with the tools they started on.")
-            calls[key] = (gate, gate.resume(inquiry, arguments.get(key)))
-        return cls(saved.id, calls, saved.context, saved.held)
+            calls[key] = GatedCall(gate, gate.resume(inquiry, arguments.get(key)))
+        return cls(saved.id, calls, saved.context, saved.held, _may_have_answers=True)
 
     def to_json(self, *, is_pause: bool = True) -> str:
         """Return the batch as text, from which it can go on in any process.
@@ -141,18 +148,22 @@ class Batch:
 
     def arguments(self, key: str) -> dict[str, Any] | None:
         """Return what a settled call is to run with, or `None` if it is not to run."""
-        step = None if key in self.held else self.calls[key][1].next()
+        step = None if key in self.held else self.calls[key].inquiry.next()
         return step.values if isinstance(step, Commit) else None
 
     def corrected(self, key: str) -> dict[str, Any] | None:
         """Return what a call is to run with, if it has a gate and that is not what the model proposed."""
         arguments = self.arguments(key) if key in self else None
-        return None if arguments is None or arguments == self.calls[key][1].proposed else arguments
+        return None if arguments is None or arguments == self.calls[key].inquiry.proposed else arguments
+
+    def note(self, key: str) -> str:
+        """Return what the model must be told beside the result of a call that runs."""
+        return self.calls[key].inquiry.note if key in self.calls else ""
 
     def amend(self, key: str, edited: Mapping[str, Any]) -> None:
         """Take a reviewer's edit of a settled call as a person's last word, so that `authorize` sees what will run."""
         if (settled := self.arguments(key)) is not None and (own := self.own_arguments(key, edited)) != settled:
-            self.calls[key][1].amend(own)
+            self.calls[key].inquiry.amend(own)
 
     def own_arguments(self, key: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return a call's arguments without those that the framework injected."""
@@ -162,72 +173,67 @@ class Batch:
 
     def send_back(self, key: str) -> None:
         """Have the model propose a corrected call itself, where it cannot be edited or needs approving as it runs."""
-        self.held[key] = self.calls[key][1].sent_back
-        shadow.report(self.calls[key][1], Ending.ABSTAINED)
+        self.held[key] = self.calls[key].inquiry.sent_back
+        shadow.report(self.calls[key].inquiry, Ending.ABSTAINED)
 
-    async def run(
-        self,
-        key: str,
-        function: Callable[..., Any] | None,
-        wait: Wait = awaited,
-        pauses: tuple[type[BaseException], ...] = (),
-    ) -> Outcome:
-        """Run a settled call through its gate. `function` and `pauses` are those of `Gate.execute`."""
+    async def begin(self, key: str, wait: Wait = awaited) -> Outcome | None:
+        """Take a settled call as far as its tool. Return `None` if that is to run now, and then call `finish`."""
         if key in self.held:
             return Outcome(Ending.ABSTAINED, {}, note=self.held[key])
-        gate, inquiry = self.calls[key]
-        execute = gate.aexecute if wait is awaited else gate.execute
-        outcome: Outcome = await wait(execute(inquiry, function, pauses=pauses))
+        if (call := self.calls.get(key)) is None:
+            return None
+        if (outcome := await call.gate.executor.begin(call.inquiry, wait)) is None:
+            self._begun[key] = call
         return outcome
 
-    async def begin(self, key: str) -> Outcome | None:
-        """Take a call as far as its tool. Return `None` if the framework is to run it now, and then call `finish`."""
-        if key in self.held:
-            return await self.run(key, None)
-        gate, inquiry = self.calls[key]
-        if (outcome := await gate.executor.begin(inquiry, awaited)) is None:
-            self._begun[key] = gate, inquiry
-        return outcome
-
-    async def finish(self, key: str, result: Any, *, has_failed: bool = False) -> str:
+    async def finish(self, key: str, result: Any, wait: Wait = awaited, *, has_failed: bool = False) -> str:
         """Give a begun call its tool's result, and return what the model must be told beside it."""
         if key not in self._begun:
             return ""
         gate, inquiry = self._begun.pop(key)
-        return inquiry.note if has_failed else (await gate.executor.finish(inquiry, result, awaited)).note
+        return inquiry.note if has_failed else (await gate.executor.finish(inquiry, result, wait)).note
 
-    async def withdraw(self, key: str) -> None:
+    async def withdraw(self, key: str, wait: Wait = awaited) -> None:
         """In place of `finish`, for a tool that has not acted and waits for something of its own. It may run later."""
-        if key in self._begun:
-            gate, inquiry = self._begun.pop(key)
-            await gate.executor.withdraw(inquiry, awaited)
+        if call := self._begun.pop(key, None):
+            await call.gate.executor.withdraw(call.inquiry, wait)
 
     def _in_order(self) -> Iterator[tuple[int, Gate, CallInquiry]]:
         """Yield each call that is not yet settled. Asking for the next one marks the last as settled."""
-        calls = list(self.calls.values())
+        keys, calls = list(self.calls), list(self.calls.values())
         while (number := self._settled_count) < len(calls):
             gate, inquiry = calls[number]
-            inquiry.adopt(*(earlier for _, earlier in calls[:number]))
+            if self._may_have_answers:
+                inquiry.adopt(*(earlier.inquiry for earlier in calls[:number]))
             yield number, gate, inquiry
-            self._hold_if_twin(list(self.calls)[number])
+            self._hold_if_twin(keys[number])
             self._settled_count = number + 1
 
     def _hold_if_twin(self, key: str) -> None:
-        """Two writes that the user's answers made the same are one, and so are two that nobody asked for twice."""
-        inquiry, values = self.calls[key][1], self.arguments(key)
+        """Two writes that the user's answers made the same are one, and so are two that nobody asked for twice.
+
+        The check finds the repeat of a call that has succeeded. It cannot see these, of which neither has run.
+        """
+        inquiry, values = self.calls[key].inquiry, self.arguments(key)
         if values is None or inquiry.is_shadow or inquiry.plan.config.only_reads:
             return
-        for other, (_, earlier) in takewhile(lambda each: each[0] != key, self.calls.items()):
-            if earlier.tool.name == inquiry.tool.name and self.arguments(other) == values:
-                conversation = inquiry.plan.conversation
-                is_unasked = conversation and is_asked_for_once(inquiry.tool, values, conversation)
-                if is_unasked or earlier.proposed != inquiry.proposed:
-                    self.held[key] = inquiry.refusal(wording.TWIN, "returned")
+        request = without_idempotency_key(values)
+        alike = self._writes.setdefault(call_digest(inquiry.tool.name, request), [])
+        running = (each for each in alike if self.arguments(each) is not None)
+        first = next((each for each in running if without_idempotency_key(self.arguments(each) or {}) == request), None)
+        if first is None:
+            alike.append(key)
+            return
+        theirs, own = (without_idempotency_key(self.calls[each].inquiry.proposed) for each in (first, key))
+        conversation = inquiry.plan.conversation
+        if theirs != own or (conversation and is_asked_for_once(inquiry.tool, values, conversation)):
+            self.held[key] = inquiry.refusal(wording.TWIN, "returned")
 
     def _put(self, ask: Asker, number: int, step: Ask) -> Any:
         return ask(self._question(number, step))
 
     def _question(self, number: int, step: Ask) -> Ask:
+        self._may_have_answers = True
         return replace(step, id=f"{self.id}/{number}/{step.id}", text=self._heading(number, step) + step.text)
 
     def _heading(self, number: int, step: Ask) -> str:
@@ -251,6 +257,7 @@ class Gates:
         self.file = read_settings(settings.get("config"))
         self._given, self.settings = {**settings, "config": self.file}, {**self.file.shared, **settings}
         self.per_tool, self.ask = {**{name: {} for name in self.file.tools}, **(per_tool or {})}, ask
+        self.is_shadow = bool(self.settings.get("shadow"))
         self._made: dict[str, tuple[Any, Gate | None]] = {}
         self._names: frozenset[str] = frozenset()
         read_tool({"type": "object"})  # imports the validator now, and not on the event loop in the first call
@@ -280,7 +287,7 @@ class Gates:
         spelt = {each for name in names for each in spellings_of(name) if each == name or each in self.file.tools}
         for name in self.per_tool.keys() - spelt - set(elsewhere):
             others = sorted(set(names) - self.per_tool.keys())
-            with only_watching(name, self.settings.get("shadow") and not is_complete):
+            with only_watching(name, self.is_shadow and not is_complete):
                 if is_complete or difflib.get_close_matches(name, others, cutoff=0.85):
                     raise unknown_name("tool called", name, names)
 
@@ -324,7 +331,8 @@ class Gates:
             inquire = gate.ainquire if wait is awaited else gate.inquire
             options = {"today": today, "ask_user": None if can_pause or self.ask else False, "call_id": call.id or None}
             with only_watching(call.name, gate.is_shadow):
-                batch.calls[key] = (gate, await wait(inquire(arguments, messages, other_tools=self._names, **options)))
+                inquiry = await wait(inquire(arguments, messages, other_tools=self._names, **options))
+                batch.calls[key] = GatedCall(gate, inquiry)
 
     async def decide(self, calls: Collection[Call], gate_of: GateOf, messages: Any, **options: Any) -> Batch:
         """`start` on calls by their ids, and settle them unless the agent is to pause for its questions."""
@@ -344,14 +352,8 @@ class Gates:
         if (gate := gate_of(call.name)) and not gate.is_shadow:
             await self.start(batch, {call.id: call}, gate_of, messages, can_pause=False)
         if is_approved and call.id in batch.calls:
-            batch.calls[call.id][1].amend(parse_arguments(call.arguments) or {})
+            batch.calls[call.id].inquiry.amend(parse_arguments(call.arguments) or {})
         await batch.put_questions(self.ask)
-
-
-def unusable(unfinished: str) -> str:
-    """Return what the model is told of a call from an unfinished response or, failing that, with broken arguments."""
-    cause = f"The response that called it {unfinished}" if unfinished else "Its arguments are not a JSON object"
-    return Note("unusable").written(f"{HELD_HEADING} {cause}. If it is wanted, call it again.", [], "")
 
 
 def with_note(text: str, note: str) -> str:

@@ -8,13 +8,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from worthasking.audit.dialects import restored
 from worthasking.callbacks import reject_awaitable, run_sync
 from worthasking.check.findings import Fault, Status
 from worthasking.conversation.calls import Call, pending_calls, why_unfinished
 from worthasking.conversation.index import Conversation
-from worthasking.conversation.messages import Part, field_of, first_field, text_of
-from worthasking.conversation.tools import list_definitions
+from worthasking.conversation.messages import Part, text_of
+from worthasking.conversation.tools import list_definitions, name_of, without_schema
 from worthasking.core.steps import Ask
 from worthasking.errors import InputError, unknown_name
 from worthasking.files import StrPath
@@ -76,10 +75,9 @@ class Checker:
 
     def check(self, given: Check) -> Verdicts:
         gates, tools = self._gates_for(json.dumps(given.tools))
-        messages = [restored(each) if _is_from_vercel(each) else each for each in given.messages]
         opening = Conversation().extended([Part("system", text_of(given.system))] if given.system else [])
-        conversation = replace(opening, message_count=0).extended(messages)  # so that an error names the right one
-        calls, unfinished = _last_calls(messages, tools)
+        conversation = replace(opening, message_count=0).extended(given.messages)  # so that an error names its own
+        calls, unfinished = _last_calls(given.messages, tools)
 
         def gate_of(name: str) -> Gate | None:
             return gates.of(name, tools[name]) if name in tools else None
@@ -105,18 +103,13 @@ class Checker:
         tools: dict[str, Any] = {}
         for given in json.loads(definitions_json):
             # Anthropic defines some tools that the caller runs, and sends no schema for them.
-            unlisted = [{"name": given["name"], "parameters": {"type": "object"}}] if "name" in given else []
+            unlisted = [without_schema(given["name"])] if "name" in given else []
             for each in list_definitions(given) or unlisted:
-                name = field_of(first_field(each, "function", "custom", "toolSpec") or each, "name")
-                if not isinstance(name, str) or tools.setdefault(name, each) is not each:
+                if not isinstance(name := name_of(each), str) or tools.setdefault(name, each) is not each:
                     raise InputError(f"A tool has the name {name!r:.80}. Give each tool a name of its own.")
         gates = Gates(None, {"config": self._settings})
         gates.check_names(tools, is_complete=False)
         return gates, tools
-
-
-def _is_from_vercel(message: dict[str, Any]) -> bool:
-    return isinstance(blocks := message.get("content"), list) and any(field_of(each, "toolName") for each in blocks)
 
 
 def _last_calls(messages: list[Any], tools: dict[str, Any]) -> tuple[list[Call], str]:
@@ -135,7 +128,7 @@ def _verdict(batch: Batch, place: str, call_id: str, has_replies: bool) -> Verdi
     verdict = Verdict(id=call_id, remedy="return" if message else "run", message=message, findings=[])
     if place not in batch.calls:
         return verdict
-    inquiry = batch.calls[place][1]
+    inquiry = batch.calls[place].inquiry
     if is_a_question := isinstance(inquiry.next(), Ask):
         inquiry.plan.call.may_ask = False  # decide again, for a client that leaves the asking to the model
         inquiry.tell({})
