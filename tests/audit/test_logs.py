@@ -253,6 +253,16 @@ def test_langfuse_in_its_other_forms(form):
     assert_finds_the_wrong_refund(wa.audit(path))
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_an_export_that_pandas_or_a_spreadsheet_saved_again(separator):
+    """pandas writes its index as a column with no name."""
+    columns = ["traceId", "startTime", "type", "input", "output"]
+    rows = [[number, *map(row.get, columns)] for number, row in enumerate(lines_of("langfuse_openai"))]
+    with Path("export.csv").open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([["", *columns], *rows])
+    assert_finds_the_wrong_refund(wa.audit("export.csv"))
+
+
 def test_a_definition_filed_as_a_result_is_no_source():
     schema = {**ORDER_ID, "properties": {"order_id": {"type": "string", "examples": ["A-1002"]}}}
     filed = {"role": "tool", "content": {"type": "function", "function": {"name": "refund", "parameters": schema}}}

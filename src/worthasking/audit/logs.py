@@ -203,9 +203,11 @@ def _in_file(path: Path, name: str, skipped: Skipped, read_bytes: dict[Path, int
         stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
         text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), errors="replace")
         if _suffix(path) == ".csv":
+            header = text.readline()
+            rows = csv.DictReader(chain([header], text), delimiter=max(",;\t", key=header.count), skipinitialspace=True)
             earlier_limit = csv.field_size_limit(MAX_RECORD_CHARACTERS)  # it holds for the whole process
             try:
-                yield from ((f"{name}, row {number}", row) for number, row in enumerate(csv.DictReader(text), 2))
+                yield from ((f"{name}, row {number}", row) for number, row in enumerate(rows, 2))
             finally:
                 csv.field_size_limit(earlier_limit)
         else:

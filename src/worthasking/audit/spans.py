@@ -20,8 +20,8 @@ def attributes_of(span: Mapping[str, Any]) -> Attributes | None:
     """Return the attributes of a span and its events by their dotted names, or `None` for any other record."""
     if "context.span_id" in span:  # a row of Phoenix's tables
         return {key.removeprefix("attributes."): each for key, each in _dotted(span).items()}
-    name = "tags" if "spanID" in span else next((each for each in _HOLDERS if each in span), "")
-    if name not in span:
+    name = "tags" if "spanID" in span else next((each for each in _HOLDERS if each in span), None)
+    if name is None or name not in span:
         return {} if "spanId" in span else None
     attributes: Attributes = {}
     for own in (decoded(span[name]), *(each.get("attributes") for each in span.get("events") or ())):
