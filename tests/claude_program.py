@@ -234,14 +234,14 @@ async def no_transcript(shop):
         await shop.say(client, "Refund order A-10442.", [refund("A-10442")])
 
 
-async def terminal(shop):
+async def terminal(shop, *ending):
     """The interactive program, which writes a slow response only after its first call's hook has ended."""
     trusted = {"projects": {str(shop.folder): {"hasTrustDialogAccepted": True}}}
     setup = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": [KEY[-20:]]}, **trusted}
     (shop.home / ".claude.json").write_text(json.dumps(setup))
     servers = {"mcpServers": {"shop": {"command": sys.executable, "args": ["-c", STDIO_SERVER], "alwaysLoad": True}}}
     has_ended, (screen, keyboard) = threading.Event(), pty.openpty()
-    shop.script += [refund("Z-90817"), 0.3], [refund("A-10442"), 0.3], [has_ended.set, "Done."]
+    shop.script += [refund("Z-90817"), 0.3], [refund("A-10442"), 0.3, *ending], [has_ended.set, "Done."]
     options = ["--permission-mode", "default", "--allowedTools", "mcp__shop", "--mcp-config", json.dumps(servers)]
     threading.Thread(target=lambda: [None for _ in iter(lambda: os.read(screen, 4096), b"")], daemon=True).start()
     streams, environment = dict.fromkeys(("stdin", "stdout", "stderr"), keyboard), os.environ | shop.environment
@@ -251,6 +251,10 @@ async def terminal(shop):
         program.terminate()
     with suppress(FileNotFoundError):
         shop.refunded += (shop.folder / "refunded.txt").read_text().split()
+
+
+async def terminal_cut_off(shop):
+    await terminal(shop, 1.5, "max_tokens")
 
 
 def play(root, gate, *scenes):

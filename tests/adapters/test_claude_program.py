@@ -35,3 +35,8 @@ def test_the_scenes_in_which_nothing_runs_do_call_the_tool(tmp_path):
 
 def test_the_hook_in_a_terminal(tmp_path):
     assert play(tmp_path, "hook", "terminal") == {"terminal": ["A-10442"]}
+
+
+@pytest.mark.xfail(strict=True, reason="a terminal writes the stop reason only once the call has started")
+def test_a_call_that_is_cut_off_in_a_terminal(tmp_path):
+    assert play(tmp_path, "hook", "terminal_cut_off") == {"terminal_cut_off": []}

@@ -190,12 +190,11 @@ def _batches(numbered: Iterable[tuple[int, Transcript]], sizes: list[int]) -> It
 
 
 def _judged(batches: Iterator[Any], setup: Setup | None, workers: int) -> Iterator[Verdicts]:
-    for number, batch in enumerate(
-        batches if workers == 1 or os.cpu_count() == 1 else islice(batches, _BATCHES_IN_PROCESS), 1
-    ):
+    is_alone = workers == 1 or os.cpu_count() == 1
+    for number, batch in enumerate(islice(batches, None if is_alone else _BATCHES_IN_PROCESS), 1):
         yield judge(batch, setup)
         if number % 3 == 0:
-            gc.collect()  # what the gate's cache lets go of has cycles, and is too old to be collected soon
+            gc.collect()  # a batch leaves cycles that are too old to be collected soon
     if following := next(batches, None):
         from joblib import Parallel, delayed
 

@@ -92,7 +92,10 @@ def field_of(holder: Any, key: str) -> Any:
 
 def first_field(holder: Any, *keys: str) -> Any:
     """Return the first of these fields that is set, or `None`."""
-    fields = _fields(holder)
+    return _first(_fields(holder), keys)
+
+
+def _first(fields: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
     for key in keys:
         if (value := fields.get(key)) is not None:
             return value
@@ -143,7 +146,7 @@ def _spoken_parts(fields: Mapping[str, Any], role: str) -> list[Part]:
             raise InputError(
                 f"A user's message has the fields {sorted(map(str, fields))[:8]}. Put its text in `content`."
             )
-        content = first_field(fields, "parts", "refusal")
+        content = _first(fields, ("parts", "refusal"))
     is_marked = (extra := fields.get("additional_kwargs")) and field_of(extra, "lc_source")  # a summary by LangChain
     if speaker != "system" and (is_marked or _is_hand_off(content)):
         speaker = "generated"
@@ -244,22 +247,22 @@ def _block_parts(block: Any, speaker: Kind) -> Iterator[Part]:
 
 
 def _call(fields: Mapping[str, Any], kind: str = "") -> Part:
-    inner = _fields(first_field(fields, "function", "custom", "server_tool_call") or fields)
-    arguments = first_field(inner, *_INPUT_KEYS)
+    inner = _fields(_first(fields, ("function", "custom", "server_tool_call")) or fields)
+    arguments = _first(inner, _INPUT_KEYS)
     text = arguments if isinstance(arguments, str) else _as_json({} if arguments is None else arguments)
     name = inner.get("name") or inner.get("tool_name") or inner.get("toolName") or kind.removesuffix("_call")
-    return Part("call", text, str(name), str(first_field(fields, *_ID_KEYS) or ""))
+    return Part("call", text, str(name), str(_first(fields, _ID_KEYS) or ""))
 
 
 def _result(fields: Mapping[str, Any]) -> Part:
-    content = first_field(fields, *_RESULT_KEYS)
+    content = _first(fields, _RESULT_KEYS)
     if _is_mapping(type(content)) and len(content) == 1:  # as Gemini wraps it
         content = content.get("output", content.get("result", content))
     text = text_of(content)
     if text.startswith("{") and ('"error":' in text[:20] or '"isError"' in text or '"is_error"' in text):
         content = _parsed(text)
     has_failed = reports_failure(fields) or reports_failure(content) or _SAYS_IT_FAILED.match(text)
-    name, call_id = fields.get("name") or fields.get("tool_name"), first_field(fields, *_ID_KEYS)
+    name, call_id = fields.get("name") or fields.get("tool_name"), _first(fields, _ID_KEYS)
     return Part("error" if has_failed else "result", text, str(name or ""), str(call_id or ""))
 
 
@@ -279,9 +282,9 @@ def reports_failure(result: Any) -> bool:
         return bool(result) and all(_is_set(field_of(field_of(each, "outcome"), "exit_code")) for each in result)
     if _FAILURE_KEYS.isdisjoint(fields := _fields(result)):
         return False
-    kind = str(first_field(fields, "type", "part_kind"))
+    kind = str(_first(fields, ("type", "part_kind")))
     is_carrier = kind.endswith(("_call", *_RESULT_ENDINGS)) or not fields.keys().isdisjoint(_OUTPUT_KEYS)
-    status = first_field(fields, "status", "outcome") if is_carrier else None  # an order, too, can have "failed"
+    status = _first(fields, ("status", "outcome")) if is_carrier else None  # an order, too, can have "failed"
     return (
         fields.get("is_error") is True
         or fields.get("isError") is True

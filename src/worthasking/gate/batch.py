@@ -83,8 +83,8 @@ class Batch:
     results: dict[str, Any] = field(default_factory=dict)
     """What the finished calls gave, so that a retry after another's exception does not run them again."""
     _begun: dict[str, GatedCall] = field(default_factory=dict)
-    _writes: dict[str, list[str]] = field(default_factory=dict)
-    """The keys of the distinct writes that are settled, by digest."""
+    _writes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What each distinct write that is settled asks for, by its digest and then its key."""
     _may_have_answers: bool = False
     _settled_count: int = 0
 
@@ -218,11 +218,10 @@ class Batch:
         if values is None or inquiry.is_shadow or inquiry.plan.config.only_reads:
             return
         request = without_idempotency_key(values)
-        alike = self._writes.setdefault(call_digest(inquiry.tool.name, request), [])
-        running = (each for each in alike if self.arguments(each) is not None)
-        first = next((each for each in running if without_idempotency_key(self.arguments(each) or {}) == request), None)
+        alike = self._writes.setdefault(call_digest(inquiry.tool.name, request), {})
+        first = next((each for each in alike if alike[each] == request and self.arguments(each) is not None), None)
         if first is None:
-            alike.append(key)
+            alike[key] = request
             return
         theirs, own = (without_idempotency_key(self.calls[each].inquiry.proposed) for each in (first, key))
         conversation = inquiry.plan.conversation
