@@ -351,3 +351,22 @@ def test_parallel_calls_are_not_each_compared_with_all_the_others(monkeypatch):
     proposals = [{"customer_id": each, "amount": 30} for each in customers]
     assert charges(f"Charge $30 to each of {', '.join(customers)}.", *proposals) == customers
     assert len(steps) < 20 * len(customers)
+
+
+def test_a_write_is_not_its_own_twin_when_two_tasks_settle_it_at_once():
+    def charge(customer_id: str, amount: float):
+        return "Charged."
+
+    async def find_customer():
+        await asyncio.sleep(0.01)
+        return "C-1041"
+
+    async def play():
+        toolbox = Toolbox([charge], lookups={"customer_id": find_customer})
+        batch = await toolbox.ainquire(
+            [{"role": "user", "content": "Charge me $30."}, calling({"amount": 30}, name="charge")]
+        )
+        await asyncio.gather(batch.aadvance(), batch.aadvance())
+        return await toolbox.aexecute(batch)
+
+    assert asyncio.run(play())[0]["content"].startswith("Charged.")

@@ -114,8 +114,8 @@ class GatePlugin(BasePlugin):
         if self._gate(run, tool.name) and (held := await self._settle(run, call, tool_args, tool_context)):
             return held
         invocation = self._invocation(tool_context.invocation_id)
-        conversation = partial(_conversation, run, tool_context)
-        invocation.running[call.id] = invocation.caller.open_for_task(conversation, run.batches.get(call.id), call.id)
+        note = run.batches[call.id].note(call.id) if call.id in run.batches else ""
+        invocation.running[call.id] = invocation.caller.open_for_task(partial(_conversation, run, tool_context), note)
         return None
 
     async def _settle(

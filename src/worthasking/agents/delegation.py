@@ -15,7 +15,6 @@ from typing import Any
 from worthasking.conversation.masking import mask_text
 from worthasking.conversation.messages import Part, read_message
 from worthasking.errors import InputError
-from worthasking.gate.batch import Batch
 
 Work = list[list[str]]
 """A subagent's calls and results as JSON data: the fields of each `Part`."""
@@ -34,17 +33,14 @@ class Caller:
     parts: dict[Part, None] = field(default_factory=dict)
     _outer: list[Part] = field(default_factory=list)
 
-    def open(
-        self, conversation: Callable[[], Sequence[Any]], batch: Batch | None = None, call_id: str = ""
-    ) -> "Caller":
+    def open(self, conversation: Callable[[], Sequence[Any]], note: str = "") -> "Caller":
         """Start a tool of an agent that runs inside this one. Its conversation is read only if a subagent starts."""
-        note = batch.note(call_id) if batch else ""
         _current.set(caller := Caller(lambda: self.view(conversation()), self, note))
         return caller
 
-    def open_for_task(self, conversation: Callable[[], Sequence[Any]], batch: Batch | None, call_id: str) -> "Caller":
+    def open_for_task(self, conversation: Callable[[], Sequence[Any]], note: str) -> "Caller":
         """`open`, from a hook that runs before the tool, in a task that the framework made for this one call."""
-        caller, task = self.open(conversation, batch, call_id), asyncio.current_task()
+        caller, task = self.open(conversation, note), asyncio.current_task()
         assert task is not None
         task.add_done_callback(lambda _: caller.close())
         return caller

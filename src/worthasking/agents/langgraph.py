@@ -188,7 +188,7 @@ async def execute(
     is_final: whether the result is the agent's answer, where a note to the model has no place.
     """
     call_id, above = str(request.tool_call["id"]), current_caller()
-    with closing(above.open(partial(_with_work, messages), batch, call_id)) as caller:
+    with closing(above.open(partial(_with_work, messages), batch.note(call_id))) as caller:
         response = await _through_gate(batch, request, handler, wait, is_final)
 
     def finished(message: ToolMessage) -> ToolMessage:

@@ -220,9 +220,9 @@ class _Run:
         return await invoke(context, text)
 
     def _open(self, context: Any) -> Caller:
-        conversation = partial(self.conversation, context)
-        self._running[context.tool_call_id] = self.caller.open_for_task(conversation, self.batch, context.tool_call_id)
-        return self._running[context.tool_call_id]
+        caller = self.caller.open_for_task(partial(self.conversation, context), self.batch.note(context.tool_call_id))
+        self._running[context.tool_call_id] = caller
+        return caller
 
     async def _invoke_custom(self, tool: CustomTool, context: Any, text: str) -> Any:
         if note := await self._begin(context):

@@ -160,7 +160,7 @@ class GateCapability(AbstractCapability[Any]):
             if outcome.status is not Ending.REPEATED:
                 raise ToolFailed(outcome.message)
             return outcome.message
-        caller = self._caller.open(partial(_conversation, ctx), batch, call_id)
+        caller = self._caller.open(partial(_conversation, ctx), batch.note(call_id))
         try:
             result = await handler(args)
         except (ApprovalRequired, CallDeferred):

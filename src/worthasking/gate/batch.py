@@ -11,7 +11,7 @@ import logging
 import secrets
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple, Self
@@ -25,7 +25,7 @@ from worthasking.conversation.calls import Call, parse_arguments, unusable, with
 from worthasking.conversation.notes import call_digest
 from worthasking.conversation.tools import read_tool
 from worthasking.core.steps import Ask, Commit
-from worthasking.drivers import Asker, arun, run
+from worthasking.drivers import Asker
 from worthasking.errors import InputError, describe_invalid, unknown_name
 from worthasking.gate import CallInquiry, Gate, Outcome, shadow, wording
 from worthasking.gate.config import Ending, Remedy
@@ -119,15 +119,25 @@ class Batch:
 
     async def aadvance(self, wait: Wait = awaited) -> Ask | None:
         """`advance`, with look-ups that may be async."""
-        for number, gate, inquiry in self._in_order():
+        calls = list(self.calls.items())
+        while (number := self._settled_count) < len(calls):
+            key, (gate, inquiry) = calls[number]
+            if self._may_have_answers:
+                inquiry.adopt(*(earlier.inquiry for _, earlier in calls[:number]))
             if isinstance(step := await wait((gate.aadvance if wait is awaited else gate.advance)(inquiry)), Ask):
-                return self._question(number, step)
+                self._may_have_answers = True
+                return replace(step, id=f"{self.id}/{number}/{step.id}", text=self._heading(inquiry, step) + step.text)
+            self._hold_if_twin(key)
+            self._settled_count = number + 1
         return None
 
     async def put_questions(self, ask: Asker | None, wait: Wait = awaited) -> None:
-        """Settle every call, with `ask` for its questions, as `wa.run` does."""
-        for number, _, inquiry in self._in_order():
-            await wait((arun if wait is awaited else run)(inquiry, ask and partial(self._put, ask, number)))
+        """Settle every call, with `ask` for its questions. As in `wa.run`, a time-out or no `ask` is no answer."""
+        while question := await self.aadvance(wait):
+            reply = None
+            with suppress(TimeoutError):
+                reply = await wait(ask(question)) if ask else None
+            self.answer(question.id, reply)
 
     def answer(self, question_id: str, reply: Any) -> None:
         """Answer with a person's words, `{argument: value}`, or `None` if nobody did. A second answer is ignored."""
@@ -140,7 +150,7 @@ class Batch:
         if not isinstance(step, Ask) or step.id != step_id:
             inquiry.observe(step_id, {})  # passes over a step that has been answered, and refuses an unknown one
         elif reply is None:
-            inquiry.cancel(f"Nobody answered the question about {', '.join(step.variables)}.")
+            inquiry.cancel(f"Nobody answered the question about {', '.join(step.variables)}. Ask before going ahead.")
         elif isinstance(reply, str):
             inquiry.reply(step_id, reply)
         else:
@@ -198,17 +208,6 @@ class Batch:
         if call := self._begun.pop(key, None):
             await call.gate.executor.withdraw(call.inquiry, wait)
 
-    def _in_order(self) -> Iterator[tuple[int, Gate, CallInquiry]]:
-        """Yield each call that is not yet settled. Asking for the next one marks the last as settled."""
-        keys, calls = list(self.calls), list(self.calls.values())
-        while (number := self._settled_count) < len(calls):
-            gate, inquiry = calls[number]
-            if self._may_have_answers:
-                inquiry.adopt(*(earlier.inquiry for earlier in calls[:number]))
-            yield number, gate, inquiry
-            self._hold_if_twin(keys[number])
-            self._settled_count = number + 1
-
     def _hold_if_twin(self, key: str) -> None:
         """Two writes that the user's answers made the same are one, and so are two that nobody asked for twice.
 
@@ -220,7 +219,7 @@ class Batch:
         request = without_idempotency_key(values)
         alike = self._writes.setdefault(call_digest(inquiry.tool.name, request), {})
         first = next((each for each in alike if alike[each] == request and self.arguments(each) is not None), None)
-        if first is None:
+        if first in (None, key):  # parallel tools may each advance the batch
             alike[key] = request
             return
         theirs, own = (without_idempotency_key(self.calls[each].inquiry.proposed) for each in (first, key))
@@ -228,18 +227,9 @@ class Batch:
         if theirs != own or (conversation and is_asked_for_once(inquiry.tool, values, conversation)):
             self.held[key] = inquiry.refusal(wording.TWIN, "returned")
 
-    def _put(self, ask: Asker, number: int, step: Ask) -> Any:
-        return ask(self._question(number, step))
-
-    def _question(self, number: int, step: Ask) -> Ask:
-        self._may_have_answers = True
-        return replace(step, id=f"{self.id}/{number}/{step.id}", text=self._heading(number, step) + step.text)
-
-    def _heading(self, number: int, step: Ask) -> str:
+    def _heading(self, asker: CallInquiry, step: Ask) -> str:
         """Tell calls of one tool apart, by their place and the user's own words, unless the answer is for them all."""
-        inquiries = [inquiry for _, inquiry in self.calls.values()]
-        asker = inquiries[number]
-        twins = [inquiry for inquiry in inquiries if inquiry.tool.name == asker.tool.name]
+        twins = [inquiry for _, inquiry in self.calls.values() if inquiry.tool.name == asker.tool.name]
         if all(twin is asker or twin.shares(name, asker) for twin in twins for name in step.variables):
             return ""
         common = set.intersection(*(set(_quotes(twin)) for twin in twins))
