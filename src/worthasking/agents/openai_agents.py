@@ -61,7 +61,6 @@ def gated(agent: AnyAgent, per_tool: PerTool | None = None, *, ask: Asker | None
     own.__class__, own.hooks = type(kind.__name__, (kind,), methods), hooks
     if agent.tool_use_behavior != "run_llm_again":
         own.tool_use_behavior = partial(hooks.final_output, agent.tool_use_behavior)
-    watch_finish_reasons()
     return own
 
 
@@ -221,9 +220,9 @@ class _Run:
         return await invoke(context, text)
 
     def _open(self, context: Any) -> Caller:
-        conversation = partial(self.conversation, context)
-        self._running[context.tool_call_id] = self.caller.open_for_task(conversation, self.batch, context.tool_call_id)
-        return self._running[context.tool_call_id]
+        caller = self.caller.open_for_task(partial(self.conversation, context), self.batch.note(context.tool_call_id))
+        self._running[context.tool_call_id] = caller
+        return caller
 
     async def _invoke_custom(self, tool: CustomTool, context: Any, text: str) -> Any:
         if note := await self._begin(context):
@@ -296,7 +295,7 @@ def _check_names(gates: Gates, tools: list[agents.Tool], team: list[Agent[Any]])
         elsewhere |= (names := set(map(_name, member.tools)))
         unreached |= names - own - member.hooks.gates.per_tool.keys() if isinstance(member.hooks, _Hooks) else names
     for name in (it for it in sorted(unreached) if gates.per_tool.get(it, False) is not False):
-        with only_watching(name, gates.settings.get("shadow")):
+        with only_watching(name, gates.is_shadow):
             raise InputError(
                 f"The settings for {name!r} would not reach it. If it is another agent's tool, give them to `gated` "
                 "for that agent too. A hand-off or a hosted tool takes no gate."
@@ -373,6 +372,7 @@ class _Hooks(AgentHooks[Any]):
         run = self.run_of(context)
         run.system, run.finish_reason, run.held, run.unnoted = system_prompt or "", None, set(), {}
         run.read(input_items, context.turn_input)
+        watch_finish_reasons()
         await self._own.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: Any, agent: Any, response: agents.ModelResponse) -> None:

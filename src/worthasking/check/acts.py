@@ -9,6 +9,7 @@ from worthasking.check.bans import banned_by_operator, banned_by_user, targets
 from worthasking.check.context import ASKS_FOR_A_YES, Context, Speech
 from worthasking.check.effects import ACCUMULATES, DESTROYS, UPDATES, WRITES, nouns_of, verbs_of_call
 from worthasking.check.findings import KIND_OF, Evidence, Status
+from worthasking.conversation.calls import without_idempotency_key
 from worthasking.conversation.index import Conversation, Exchange
 from worthasking.conversation.search import find_whole
 from worthasking.conversation.tools import Tool
@@ -152,12 +153,9 @@ def _done(context: Context) -> Evidence | None:
 
 def _same_success(context: Context) -> Exchange | None:
     """A new idempotency key makes no new request, while the same one makes a second run harmless."""
-
-    def without_key(arguments: Mapping[str, object]) -> dict[str, object]:
-        return {name: value for name, value in arguments.items() if "idempot" not in name.lower()}
-
-    given = without_key(context.call.arguments)
-    earlier = next((it for it in context.earlier_calls if it.succeeded and without_key(it.arguments) == given), None)
+    given = without_idempotency_key(context.call.arguments)
+    succeeded = (each for each in context.earlier_calls if each.succeeded)
+    earlier = next((each for each in succeeded if without_idempotency_key(each.arguments) == given), None)
     if not earlier or not given or earlier.note.settled or given != earlier.arguments == context.call.arguments:
         return None
     result = _EMPTY_FIELD.sub("", earlier.result[:300].lower())

@@ -1,7 +1,7 @@
 """What every adapter shares: the gates of an agent's tools, and the calls of one model response, settled together.
 
 An adapter gives `Gates.decide` a response's calls and the conversation, and gets a `Batch`. It carries an open question
-to the user, and runs each call through `Batch.run`, or `begin` and `finish` where the framework runs the tool itself.
+to the user, and runs each tool between `Batch.begin` and `Batch.finish`, which let a call with no gate pass.
 Methods that take `wait` serve both a synchronous and an async caller: see `worthasking.callbacks`.
 """
 
@@ -11,22 +11,21 @@ import logging
 import secrets
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import takewhile
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import pydantic
 
 from worthasking.callbacks import Wait, awaited, reject_awaitable, run_sync
 from worthasking.check.acts import is_asked_for_once
 from worthasking.check.findings import Status
-from worthasking.conversation.calls import Call, parse_arguments
-from worthasking.conversation.notes import HELD_HEADING, Held, Note
+from worthasking.conversation.calls import Call, parse_arguments, unusable, without_idempotency_key
+from worthasking.conversation.notes import Held, call_digest
 from worthasking.conversation.tools import read_tool
 from worthasking.core.steps import Ask, Commit
-from worthasking.drivers import Asker, arun, run
+from worthasking.drivers import Asker
 from worthasking.errors import InputError, describe_invalid, unknown_name
 from worthasking.gate import CallInquiry, Gate, Outcome, shadow, wording
 from worthasking.gate.config import Ending, Remedy
@@ -63,6 +62,11 @@ class SavedBatch(pydantic.BaseModel):
             raise InputError(f"This is not a batch that this release saved ({cause}). Start the calls again.") from None
 
 
+class GatedCall(NamedTuple):
+    gate: Gate
+    inquiry: CallInquiry
+
+
 @dataclass(eq=False)
 class Batch:
     """The tool calls of one model response. Questions come one at a time, and each answer is shared with later calls.
@@ -71,14 +75,17 @@ class Batch:
     """
 
     id: str = field(default_factory=partial(secrets.token_hex, 8))
-    calls: dict[str, tuple[Gate, CallInquiry]] = field(default_factory=dict)
+    calls: dict[str, GatedCall] = field(default_factory=dict)
     context: dict[str, Any] = field(default_factory=dict)
     """An adapter's own JSON data, saved with the batch."""
     held: dict[str, str] = field(default_factory=dict)
     """What the model is told of each call that is not to run, for a reason outside its inquiry."""
     results: dict[str, Any] = field(default_factory=dict)
     """What the finished calls gave, so that a retry after another's exception does not run them again."""
-    _begun: dict[str, tuple[Gate, CallInquiry]] = field(default_factory=dict)
+    _begun: dict[str, GatedCall] = field(default_factory=dict)
+    _writes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What each distinct write that is settled asks for, by its digest and then its key."""
+    _may_have_answers: bool = False
     _settled_count: int = 0
 
     def __contains__(self, key: object) -> bool:
@@ -91,8 +98,8 @@ class Batch:
         for key, (name, inquiry) in saved.calls.items():
             if (gate := gate_of(name)) is None:
                 raise InputError(f"The saved calls need a gate on {name!r:.80}. Resume with the tools they started on.")
-            calls[key] = (gate, gate.resume(inquiry, arguments.get(key)))
-        return cls(saved.id, calls, saved.context, saved.held)
+            calls[key] = GatedCall(gate, gate.resume(inquiry, arguments.get(key)))
+        return cls(saved.id, calls, saved.context, saved.held, _may_have_answers=True)
 
     def to_json(self, *, is_pause: bool = True) -> str:
         """Return the batch as text, from which it can go on in any process.
@@ -112,15 +119,25 @@ class Batch:
 
     async def aadvance(self, wait: Wait = awaited) -> Ask | None:
         """`advance`, with look-ups that may be async."""
-        for number, gate, inquiry in self._in_order():
+        calls = list(self.calls.items())
+        while (number := self._settled_count) < len(calls):
+            key, (gate, inquiry) = calls[number]
+            if self._may_have_answers:
+                inquiry.adopt(*(earlier.inquiry for _, earlier in calls[:number]))
             if isinstance(step := await wait((gate.aadvance if wait is awaited else gate.advance)(inquiry)), Ask):
-                return self._question(number, step)
+                self._may_have_answers = True
+                return replace(step, id=f"{self.id}/{number}/{step.id}", text=self._heading(inquiry, step) + step.text)
+            self._hold_if_twin(key)
+            self._settled_count = number + 1
         return None
 
     async def put_questions(self, ask: Asker | None, wait: Wait = awaited) -> None:
-        """Settle every call, with `ask` for its questions, as `wa.run` does."""
-        for number, _, inquiry in self._in_order():
-            await wait((arun if wait is awaited else run)(inquiry, ask and partial(self._put, ask, number)))
+        """Settle every call, with `ask` for its questions. As in `wa.run`, a time-out or no `ask` is no answer."""
+        while question := await self.aadvance(wait):
+            reply = None
+            with suppress(TimeoutError):
+                reply = await wait(ask(question)) if ask else None
+            self.answer(question.id, reply)
 
     def answer(self, question_id: str, reply: Any) -> None:
         """Answer with a person's words, `{argument: value}`, or `None` if nobody did. A second answer is ignored."""
@@ -133,7 +150,7 @@ class Batch:
         if not isinstance(step, Ask) or step.id != step_id:
             inquiry.observe(step_id, {})  # passes over a step that has been answered, and refuses an unknown one
         elif reply is None:
-            inquiry.cancel(f"Nobody answered the question about {', '.join(step.variables)}.")
+            inquiry.cancel(f"Nobody answered the question about {', '.join(step.variables)}. Ask before going ahead.")
         elif isinstance(reply, str):
             inquiry.reply(step_id, reply)
         else:
@@ -141,18 +158,22 @@ class Batch:
 
     def arguments(self, key: str) -> dict[str, Any] | None:
         """Return what a settled call is to run with, or `None` if it is not to run."""
-        step = None if key in self.held else self.calls[key][1].next()
+        step = None if key in self.held else self.calls[key].inquiry.next()
         return step.values if isinstance(step, Commit) else None
 
     def corrected(self, key: str) -> dict[str, Any] | None:
         """Return what a call is to run with, if it has a gate and that is not what the model proposed."""
         arguments = self.arguments(key) if key in self else None
-        return None if arguments is None or arguments == self.calls[key][1].proposed else arguments
+        return None if arguments is None or arguments == self.calls[key].inquiry.proposed else arguments
+
+    def note(self, key: str) -> str:
+        """Return what the model must be told beside the result of a call that runs."""
+        return self.calls[key].inquiry.note if key in self.calls else ""
 
     def amend(self, key: str, edited: Mapping[str, Any]) -> None:
         """Take a reviewer's edit of a settled call as a person's last word, so that `authorize` sees what will run."""
         if (settled := self.arguments(key)) is not None and (own := self.own_arguments(key, edited)) != settled:
-            self.calls[key][1].amend(own)
+            self.calls[key].inquiry.amend(own)
 
     def own_arguments(self, key: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return a call's arguments without those that the framework injected."""
@@ -162,79 +183,53 @@ class Batch:
 
     def send_back(self, key: str) -> None:
         """Have the model propose a corrected call itself, where it cannot be edited or needs approving as it runs."""
-        self.held[key] = self.calls[key][1].sent_back
-        shadow.report(self.calls[key][1], Ending.ABSTAINED)
+        self.held[key] = self.calls[key].inquiry.sent_back
+        shadow.report(self.calls[key].inquiry, Ending.ABSTAINED)
 
-    async def run(
-        self,
-        key: str,
-        function: Callable[..., Any] | None,
-        wait: Wait = awaited,
-        pauses: tuple[type[BaseException], ...] = (),
-    ) -> Outcome:
-        """Run a settled call through its gate. `function` and `pauses` are those of `Gate.execute`."""
+    async def begin(self, key: str, wait: Wait = awaited) -> Outcome | None:
+        """Take a settled call as far as its tool. Return `None` if that is to run now, and then call `finish`."""
         if key in self.held:
             return Outcome(Ending.ABSTAINED, {}, note=self.held[key])
-        gate, inquiry = self.calls[key]
-        execute = gate.aexecute if wait is awaited else gate.execute
-        outcome: Outcome = await wait(execute(inquiry, function, pauses=pauses))
+        if (call := self.calls.get(key)) is None:
+            return None
+        if (outcome := await call.gate.executor.begin(call.inquiry, wait)) is None:
+            self._begun[key] = call
         return outcome
 
-    async def begin(self, key: str) -> Outcome | None:
-        """Take a call as far as its tool. Return `None` if the framework is to run it now, and then call `finish`."""
-        if key in self.held:
-            return await self.run(key, None)
-        gate, inquiry = self.calls[key]
-        if (outcome := await gate.executor.begin(inquiry, awaited)) is None:
-            self._begun[key] = gate, inquiry
-        return outcome
-
-    async def finish(self, key: str, result: Any, *, has_failed: bool = False) -> str:
+    async def finish(self, key: str, result: Any, wait: Wait = awaited, *, has_failed: bool = False) -> str:
         """Give a begun call its tool's result, and return what the model must be told beside it."""
         if key not in self._begun:
             return ""
         gate, inquiry = self._begun.pop(key)
-        return inquiry.note if has_failed else (await gate.executor.finish(inquiry, result, awaited)).note
+        return inquiry.note if has_failed else (await gate.executor.finish(inquiry, result, wait)).note
 
-    async def withdraw(self, key: str) -> None:
+    async def withdraw(self, key: str, wait: Wait = awaited) -> None:
         """In place of `finish`, for a tool that has not acted and waits for something of its own. It may run later."""
-        if key in self._begun:
-            gate, inquiry = self._begun.pop(key)
-            await gate.executor.withdraw(inquiry, awaited)
-
-    def _in_order(self) -> Iterator[tuple[int, Gate, CallInquiry]]:
-        """Yield each call that is not yet settled. Asking for the next one marks the last as settled."""
-        calls = list(self.calls.values())
-        while (number := self._settled_count) < len(calls):
-            gate, inquiry = calls[number]
-            inquiry.adopt(*(earlier for _, earlier in calls[:number]))
-            yield number, gate, inquiry
-            self._hold_if_twin(list(self.calls)[number])
-            self._settled_count = number + 1
+        if call := self._begun.pop(key, None):
+            await call.gate.executor.withdraw(call.inquiry, wait)
 
     def _hold_if_twin(self, key: str) -> None:
-        """Two writes that the user's answers made the same are one, and so are two that nobody asked for twice."""
-        inquiry, values = self.calls[key][1], self.arguments(key)
+        """Two writes that the user's answers made the same are one, and so are two that nobody asked for twice.
+
+        The check finds the repeat of a call that has succeeded. It cannot see these, of which neither has run.
+        """
+        inquiry, values = self.calls[key].inquiry, self.arguments(key)
         if values is None or inquiry.is_shadow or inquiry.plan.config.only_reads:
             return
-        for other, (_, earlier) in takewhile(lambda each: each[0] != key, self.calls.items()):
-            if earlier.tool.name == inquiry.tool.name and self.arguments(other) == values:
-                conversation = inquiry.plan.conversation
-                is_unasked = conversation and is_asked_for_once(inquiry.tool, values, conversation)
-                if is_unasked or earlier.proposed != inquiry.proposed:
-                    self.held[key] = inquiry.refusal(wording.TWIN, Held.RETURNED)
+        request = without_idempotency_key(values)
+        alike = self._writes.setdefault(call_digest(inquiry.tool.name, request), {})
+        first = next((each for each in alike if alike[each] == request and self.arguments(each) is not None), None)
+        if first in (None, key):  # parallel tools may each advance the batch
+            alike[key] = request
+            return
+        theirs, own = (without_idempotency_key(self.calls[each].inquiry.proposed) for each in (first, key))
+        conversation = inquiry.plan.conversation
+        if theirs != own or (conversation and is_asked_for_once(inquiry.tool, values, conversation)):
+            self.held[key] = inquiry.refusal(wording.TWIN, Held.RETURNED)
 
-    def _put(self, ask: Asker, number: int, step: Ask) -> Any:
-        return ask(self._question(number, step))
-
-    def _question(self, number: int, step: Ask) -> Ask:
-        return replace(step, id=f"{self.id}/{number}/{step.id}", text=self._heading(number, step) + step.text)
-
-    def _heading(self, number: int, step: Ask) -> str:
+    def _heading(self, asker: CallInquiry, step: Ask) -> str:
         """Tell calls of one tool apart, by their place and the user's own words, unless the answer is for them all."""
-        inquiries = [inquiry for _, inquiry in self.calls.values()]
-        asker = inquiries[number]
-        twins = [inquiry for inquiry in inquiries if inquiry.tool.name == asker.tool.name]
+        twins = [inquiry for _, inquiry in self.calls.values() if inquiry.tool.name == asker.tool.name]
         if all(twin is asker or twin.shares(name, asker) for twin in twins for name in step.variables):
             return ""
         common = set.intersection(*(set(_quotes(twin)) for twin in twins))
@@ -251,6 +246,7 @@ class Gates:
         self.file = read_settings(settings.get("config"))
         self._given, self.settings = {**settings, "config": self.file}, {**self.file.shared, **settings}
         self.per_tool, self.ask = {**{name: {} for name in self.file.tools}, **(per_tool or {})}, ask
+        self.is_shadow = bool(self.settings.get("shadow"))
         self._made: dict[str, tuple[Any, Gate | None]] = {}
         self._names: frozenset[str] = frozenset()
         read_tool({"type": "object"})  # imports the validator now, and not on the event loop in the first call
@@ -280,7 +276,7 @@ class Gates:
         spelt = {each for name in names for each in spellings_of(name) if each == name or each in self.file.tools}
         for name in self.per_tool.keys() - spelt - set(elsewhere):
             others = sorted(set(names) - self.per_tool.keys())
-            with only_watching(name, self.settings.get("shadow") and not is_complete):
+            with only_watching(name, self.is_shadow and not is_complete):
                 if is_complete or difflib.get_close_matches(name, others, cutoff=0.85):
                     raise unknown_name("tool called", name, names)
 
@@ -324,7 +320,8 @@ class Gates:
             inquire = gate.ainquire if wait is awaited else gate.inquire
             options = {"today": today, "ask_user": None if can_pause or self.ask else False, "call_id": call.id or None}
             with only_watching(call.name, gate.is_shadow):
-                batch.calls[key] = (gate, await wait(inquire(arguments, messages, other_tools=self._names, **options)))
+                inquiry = await wait(inquire(arguments, messages, other_tools=self._names, **options))
+                batch.calls[key] = GatedCall(gate, inquiry)
 
     async def decide(self, calls: Collection[Call], gate_of: GateOf, messages: Any, **options: Any) -> Batch:
         """`start` on calls by their ids, and settle them unless the agent is to pause for its questions."""
@@ -344,14 +341,8 @@ class Gates:
         if (gate := gate_of(call.name)) and not gate.is_shadow:
             await self.start(batch, {call.id: call}, gate_of, messages, can_pause=False)
         if is_approved and call.id in batch.calls:
-            batch.calls[call.id][1].amend(parse_arguments(call.arguments) or {})
+            batch.calls[call.id].inquiry.amend(parse_arguments(call.arguments) or {})
         await batch.put_questions(self.ask)
-
-
-def unusable(unfinished: str) -> str:
-    """Return what the model is told of a call from an unfinished response or, failing that, with broken arguments."""
-    cause = f"The response that called it {unfinished}" if unfinished else "Its arguments are not a JSON object"
-    return Note(Held.UNUSABLE).written(f"{HELD_HEADING} {cause}. If it is wanted, call it again.", [], "")
 
 
 def with_note(text: str, note: str) -> str:
