@@ -272,7 +272,7 @@ large = lambda reply, row: 7
 """
 
 
-def test_the_users_async_scorer_runs_once_for_a_reply_until_its_code_changes(select, monkeypatch):
+def test_the_users_async_scorer_runs_once_for_a_reply_in_each_run_and_never_in_a_dry_one(select, stub, monkeypatch):
     monkeypatch.setattr("sys.path", list(sys.path))
     Path("mine.py").write_text(SCORER)
     Path("scorer_helper.py").write_text("CREDIT = 0.5")
@@ -280,14 +280,36 @@ def test_the_users_async_scorer_runs_once_for_a_reply_until_its_code_changes(sel
     assert not Path("scored.log").exists()
     first = select("--score", "mine.py", "--json").json
     assert {trial["correct"] for trial in first["trials"]} == {0, 0.5}
-    assert select("--score", "mine.py", "--json").json["trials"] == first["trials"]
-    assert len(Path("scored.log").read_text()) == first["scoring"]["calls_now"] > 0
+    replies = {(each["question"], each["reply"]) for each in first["trials"] + first["held_out_trials"]}
+    assert select("--score", "mine.py", "--dry-run").code == 0
+    assert len(Path("scored.log").read_text()) == first["scoring"]["calls_now"] == len(replies) < len(stub.calls)
+    again = select("--score", "mine.py", "--json").json
+    assert (again["trials"], again["bought"]["calls"]) == (first["trials"], 0)
     Path("scorer_helper.py").write_text("CREDIT = 0.75")
     del sys.modules["scorer_helper"]
     assert {trial["correct"] for trial in select("--score", "mine.py", "--json").json["trials"]} == {0, 0.75}
     for name, cause in (("broken", "raised ValueError"), ("large", "returned 7"), ("gone", "no function")):
         assert cause in select("--score", f"mine.py:{name}").err
     assert "Cannot load" in select("--score", "gone.py").err
+
+
+@pytest.mark.parametrize("credit", ["AT_IMPORT", "float(open_credit())", "float(os.environ['CREDIT'])"])
+def test_a_change_in_what_a_scorer_reads_changes_the_scores_and_buys_no_reply(select, stub, cli, monkeypatch, credit):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    Path("mine.py").write_text(
+        "import os, pathlib\n"
+        "open_credit = pathlib.Path('credit.txt').read_text\n"
+        "AT_IMPORT = float(open_credit())\n"
+        f"score = lambda reply, row: {credit}\n"
+    )
+    for value in (0.25, 0.75):
+        Path("credit.txt").write_text(str(value))
+        monkeypatch.setenv("CREDIT", str(value))
+        result = select("--score", "mine.py", "--policy", "round_robin", "--json").json
+        assert {each["correct"] for each in result["trials"] + result["held_out_trials"]} == {value}
+        assert len(stub.calls) == 90 + 30
+    assert cli("report", "-o", "page.html").code == 0
+    assert "scores 75.0%" in Path("page.html").read_text()
 
 
 def test_every_outcome_can_be_saved_and_replayed(select, stub, cli):

@@ -134,15 +134,6 @@ class Run:
         await asyncio.wait([purchase := self._purchases[key]])
         return self._count(key, _NOT_SENT if purchase.cancelled() else purchase.result())
 
-    def recall(self, key: str) -> str | None:
-        """Return the text that `remember` stored under `key`, in this run or an earlier one."""
-        stored = self._store.reply((f"computed:{key}", 0))
-        return stored.text if stored else None
-
-    def remember(self, key: str, text: str) -> None:
-        """Store the result of work that is no model call and may yet cost money, such as a user's scorer."""
-        self._store.add_reply((f"computed:{key}", 0), "", "", "", Reply("answered", text))
-
     def expect(self, model: Model, request: Request, calls: float = 1) -> None:
         """In a dry run, add calls like `request` that depend on replies not yet seen. `call` counts its own."""
         self._forecasts[model].add(request, calls)

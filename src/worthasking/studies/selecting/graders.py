@@ -1,9 +1,9 @@
-"""What scores a reply: a rule, a judge model or the user's own function. Whatever may cost money is stored."""
+"""What scores a reply: a rule, a judge model or the user's own function."""
 
 import asyncio
 import hashlib
 import json
-import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
@@ -39,7 +39,7 @@ Graded = tuple[Grade | Literal["not_judged", "not_sent"], int]
 class Grader:
     """A grader that applies one of the built-in rules. Its subclasses put a judge or a function in the rule's place."""
 
-    identity: str  # changes with anything that could change a score
+    identity: str  # part of the run's name
 
     def __init__(self, questions: Sequence[Question], name: str | None) -> None:
         self._rule = scoring_rule(questions, name)
@@ -97,29 +97,29 @@ class JudgeGrader(Grader):
 
 
 class FunctionGrader(Grader):
-    """The user's `score(reply, row)`, plain or async. Its results are stored until its code changes."""
+    """The user's `score(reply, row)`, plain or async.
+
+    Its scores are never stored. It may read any file, database or service, so nothing could tell when one is stale.
+    """
 
     def __init__(self, reference: str, concurrency: int) -> None:
         self._name, self._function = load_function(reference, "score", "reply, row")
-        path = Path(f"{reference.rpartition('.py')[0]}.py")
-        files = (path, *_imported_from(path.resolve().parent))
-        self.identity = _digest(self._name, [file.read_bytes().hex() for file in files])
+        code = Path(f"{reference.rpartition('.py')[0]}.py").read_bytes()
+        self.identity = hashlib.sha256(json.dumps([self._name, [code.hex()]]).encode()).hexdigest()
         self._slots = asyncio.Semaphore(concurrency)
-        self._scoring: dict[str, asyncio.Lock] = {}
-        self._calls_now = 0
+        self._locks: dict[tuple[str, Question], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._scores: dict[tuple[str, Question], float | None] = {}
 
     async def grade(self, run: Run, reply: str, question: Question) -> Graded:
-        key = _digest(self.identity, reply, question.row.cells)
-        async with self._scoring.setdefault(key, asyncio.Lock()), self._slots:  # two prompts may give the same reply
-            if (stored := run.recall(key)) is None:
-                if run.dry_run or (run.stopped and run.stopped.cause == "interrupted"):
+        async with self._locks[reply, question], self._slots:  # two prompts may give the same reply
+            if (reply, question) not in self._scores:
+                if run.dry_run or (run.stopped and run.stopped.cause == "interrupted"):  # it may cost money
                     return "not_sent", 0
-                run.remember(key, stored := json.dumps(await self._score(reply, question)))
-        return Grade(json.loads(stored)), 0
+                self._scores[reply, question] = await self._score(reply, question)
+        return Grade(self._scores[reply, question]), 0
 
     async def _score(self, reply: str, question: Question) -> float | None:
         remedy = "Correct it and run the command again: the replies so far are stored."
-        self._calls_now += 1
         try:
             score = await awaited(self._function(reply, question.row))
         except Exception as error:
@@ -131,23 +131,7 @@ class FunctionGrader(Grader):
         return None if score is None else float(score)
 
     def to_json(self) -> dict[str, Any]:
-        return {"rule": "function", "description": f"by your function {self._name}()", "calls_now": self._calls_now}
-
-
-def _imported_from(folder: Path) -> list[Path]:
-    """Return the files of the modules that were imported from `folder` itself, not from an environment inside it."""
-    files = ((name, str(getattr(module, "__dict__", {}).get("__file__"))) for name, module in list(sys.modules.items()))
-    return sorted(
-        {
-            Path(file)
-            for name, file in files
-            if file.startswith(str(folder / name.partition(".")[0])) and Path(file).is_file()
-        }
-    )
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
+        return {"rule": "function", "description": f"by your function {self._name}()", "calls_now": len(self._scores)}
 
 
 def input_tokens(request: Request) -> int:
