@@ -38,8 +38,7 @@ class Request:
         model called tools, its turn is the `Reply`, which carries reasoning that the provider wants back, and the
         next turn is a `FunctionResult` for each call.
     tools: each has a `name`, a `description` and, under `parameters`, a JSON Schema.
-    schema: the JSON Schema of the reply, enforced where the provider can. Every provider takes an object whose
-        properties are all required, with `"additionalProperties": false`.
+    schema: the JSON Schema of the reply, enforced where the provider can. Every provider takes a `closed_object`.
     temperature: sent only to a model that takes one.
     typical_output_tokens: what a dry run expects of the reply. It is not sent.
     cap_factor: how many times the model's output cap the reply may take.
@@ -118,6 +117,11 @@ class Reply:
     @property
     def arrived(self) -> bool:
         return self.outcome not in ("failed", "not_sent")
+
+
+def closed_object(**properties: Any) -> dict[str, Any]:
+    """Return the JSON Schema of an object that has all of these properties and no other."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import Any
 from worthasking.core.evidence import Reading
 from worthasking.core.variables import Variable
 from worthasking.models.client import Model, wait_for
-from worthasking.models.messages import Request, json_objects
+from worthasking.models.messages import Request, closed_object, json_objects
 from worthasking.models.wire import dig, items_at, text_at
 from worthasking.prompts import render_prompt
 from worthasking.replies import MAX_REPLY_CHARACTERS, read_answers
@@ -34,21 +34,16 @@ class ModelReader:
         # Ids stand in for names, since providers restrict the keys of a schema.
         by_id = {f"v{number}": variable for number, variable in enumerate(variables, 1)}
         material = {"question": question, "asked": {key: _about(each) for key, each in by_id.items()}, "reply": reply}
-        entry = _closed_object(
+        entry = closed_object(
             quote={"type": "string"},
             kind={"type": "string", "enum": list(_KINDS)},
             values={"type": "array", "items": {"type": "string"}},
         )
         text = json.dumps(material, ensure_ascii=False, default=str)
-        answer = await self.model.acomplete(
-            Request(text, render_prompt("read_reply"), _closed_object(**dict.fromkeys(by_id, entry)))
-        )
+        schema = closed_object(**dict.fromkeys(by_id, entry))
+        answer = await self.model.acomplete(Request(text, render_prompt("read_reply"), schema))
         found = [{}, *json_objects(answer.text)][-1]
         return {variable.name: _reading(found.get(key), reply, variable) for key, variable in by_id.items()}
-
-
-def _closed_object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def _about(variable: Variable) -> dict[str, Any]:

@@ -29,8 +29,7 @@ PromptText = str | tuple[str, ...]
 
 def multiple_choice_prompts() -> dict[str, PromptText]:
     """Return our own six prompts, by name."""
-    files = sorted((prompt_folder() / "multiple_choice").iterdir(), key=lambda file: file.name)
-    return {Path(file.name).stem: file.read_text(encoding="utf-8").strip() for file in files}
+    return read_prompts(str(prompt_folder() / "multiple_choice"))
 
 
 def read_prompts(source: StrPath) -> dict[str, PromptText]:

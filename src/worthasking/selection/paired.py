@@ -33,13 +33,13 @@ class Paired:
         self._order = np.random.RandomState(seed).permutation(log.questions)
 
     def plan(self) -> list[TrialCell] | int:
+        """Return the cells to try next, in order, or the prompt that is proven good enough to stop at."""
         log = self._log
         if not log.opened:
             # Only a few prompts to begin with: the first question may turn out to tell none apart.
-            return [
-                TrialCell(prompt, int(self._order[0])) for prompt in range(min(log.prompts, _MIN_ANSWERS_TO_PUT_OFF))
-            ]
-        states, fit = self._states(), self._fit()
+            first = range(min(log.prompts, _MIN_ANSWERS_TO_PUT_OFF))
+            return [TrialCell(prompt, int(self._order[0])) for prompt in first]
+        fit = self._fit()
         size = max(2, int(log.trials * _ROUND_SHARE))
         leader = int(np.where(log.abandoned, -np.inf, fit.on_the_set.mean).argmax())
         expected = fit.on_new_inputs
@@ -52,7 +52,7 @@ class Paired:
                 return leader
             if clear.min() >= _CLEAR_TO_PROVE and not log.abandoned[rivals].any():
                 places = self._first_untried([leader, *rivals], size)
-        places = places or self._most_telling(states, fit, leader, size)
+        places = places or self._most_telling(fit, leader, size)
         return [TrialCell(prompt, int(self._order[place])) for place, prompt in places]
 
     def unbeaten_rivals(self, leader: int) -> list[int]:
@@ -74,11 +74,9 @@ class Paired:
         places, columns = np.nonzero(self._states(more_rows=size)[:, prompts] == UNTRIED)
         return [(place, prompts[column]) for place, column in zip(places[:size], columns[:size], strict=True)]
 
-    def _most_telling(
-        self, states: NDArray[np.int8], fit: DifficultyFit, leader: int, size: int
-    ) -> list[tuple[int, int]]:
+    def _most_telling(self, fit: DifficultyFit, leader: int, size: int) -> list[tuple[int, int]]:
         """Return the cells that most lower the expected regret, as (place in the order, prompt)."""
-        log = self._log
+        log, states = self._log, self._states()
         untried = states == UNTRIED
         information = fit.openness @ ~untried + fit.skill_prior_trials
         missing = fit.openness @ untried + (log.questions - len(states))
@@ -88,9 +86,8 @@ class Paired:
         if by_tokens < by_trials:
             worth /= log.expected_tokens()
 
-        put_off = (fit.openness < _MAX_OPENNESS_TO_PUT_OFF) & (
-            (states == SCORED).sum(axis=1) >= _MIN_ANSWERS_TO_PUT_OFF
-        )
+        answers = (states == SCORED).sum(axis=1)
+        put_off = (fit.openness < _MAX_OPENNESS_TO_PUT_OFF) & (answers >= _MIN_ANSWERS_TO_PUT_OFF)
         queues: dict[int, Iterator[int]] = {}
         left = log.questions_left()
         priority = np.where(left > 0, worth / information**2, -1.0)
@@ -140,6 +137,7 @@ class Paired:
         return chain(places[~put_off[places]].tolist(), new, places[put_off[places]].tolist())
 
     def could_have_made(self, cells: list[TrialCell]) -> bool:
+        """Return whether these cells follow the order of questions, on which `plan` relies."""
         questions = list(dict.fromkeys(cell.question for cell in cells))
         opened = len(self._log.opened)
         order = self._order[: len(questions)].tolist()

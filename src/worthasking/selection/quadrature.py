@@ -29,20 +29,6 @@ def beta_information_bits(right: Floats, wrong: Floats) -> Floats:
     P(j is best, k succeeds) = E[θ_k; j is best]. Given that j is best at x, θ_k is x if k = j, and otherwise
     E[θ_k | θ_k < x] = mean_k − x(1 − x)·f_k(x) / ((right_k + wrong_k)·F_k(x)).
     """
-    mass, density, below, points = _beta_terms(right, wrong)
-    total = (right + wrong)[:, None]
-    mean_below = right[:, None] / total - points * (1 - points) * density / (total * below)
-    joint = np.empty((len(right), len(right), 2))
-    joint[..., 0] = np.maximum(mean_below, 0) @ mass.T
-    np.fill_diagonal(joint[..., 0], mass @ points)
-    best = mass.sum(axis=1)
-    joint[..., 1] = best - joint[..., 0]
-    bits: Floats = mutual_information_bits(joint / best.sum())
-    return bits
-
-
-def _beta_terms(right: Floats, wrong: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """Return the winning mass, the density and the distribution function of each arm at each point, and the points."""
     from scipy.special import betaln
 
     total = right + wrong
@@ -53,7 +39,15 @@ def _beta_terms(right: Floats, wrong: Floats) -> tuple[Floats, Floats, Floats, F
     log_density = (right - 1)[:, None] * np.log(points) + (wrong - 1)[:, None] * np.log1p(-points)
     density = np.exp(log_density - betaln(right, wrong)[:, None])
     mass, below = _winning_mass(density * stretch, weights, upper_tail)
-    return mass, density, below, points
+
+    mean_below = mean[:, None] - points * (1 - points) * density / (total[:, None] * below)
+    joint = np.empty((len(right), len(right), 2))
+    joint[..., 0] = np.maximum(mean_below, 0) @ mass.T
+    np.fill_diagonal(joint[..., 0], mass @ points)
+    best = mass.sum(axis=1)
+    joint[..., 1] = best - joint[..., 0]
+    bits: Floats = mutual_information_bits(joint / best.sum())
+    return bits
 
 
 def _winning_mass(density: Floats, weights: Floats, upper_tail: Floats) -> tuple[Floats, Floats]:
@@ -79,8 +73,7 @@ def _grid(lows: Floats, highs: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 @cache
 def _rule(size: int) -> tuple[Floats, Floats, Floats]:
     """Return nodes on [0, 1], their weights, and the matrix from values there to integrals from each node to 1."""
-    from numpy.polynomial import legendre
-
+    legendre = np.polynomial.legendre
     nodes, weights = legendre.leggauss(size)
     coefficients = np.linalg.inv(legendre.legvander(nodes, size - 1))
     upper_tail = -legendre.legval(nodes, legendre.legint(coefficients, lbnd=1))

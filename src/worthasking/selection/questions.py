@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, count, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -316,7 +317,7 @@ def _answers(records: Records, columns: list[str], choices: Sequence[dict[str, s
     if all(by_label):
         readings = [by_label] if name_key(column) == "answerkey" else [by_label, read(_by_text)]
     elif all(text.isdecimal() for texts, listed in zip(given, choices, strict=True) if listed for text in texts):
-        readings = [read(_by_text), read(_from_zero), read(_from_one)]
+        readings = [read(_by_text), read(partial(_by_position, 0)), read(partial(_by_position, 1))]
     else:
         readings = [read(_by_label_or_text)]
     fitting = [[row for row in reading if row] for reading in readings if all(reading)]
@@ -368,9 +369,5 @@ def _by_label_or_text(answer: str, choices: dict[str, str]) -> int:
     return place if (place := _by_text(answer, choices)) >= 0 else _by_label(answer, choices)
 
 
-def _from_zero(answer: str, choices: dict[str, str]) -> int:
-    return int(answer) if answer.isdecimal() and len(answer) <= 2 else -1
-
-
-def _from_one(answer: str, choices: dict[str, str]) -> int:
-    return _from_zero(answer, choices) - 1
+def _by_position(first: int, answer: str, choices: dict[str, str]) -> int:
+    return int(answer) - first if answer.isdecimal() and len(answer) <= 2 else -1

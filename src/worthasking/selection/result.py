@@ -7,7 +7,7 @@ puts one of many equal prompts first.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,12 @@ _DEVIATIONS_FOR_POWER = 0.84  # 80% power
 _MIN_SAVING = 0.1  # a smaller difference in cost may come from the questions that each prompt met
 _MAX_UNREMARKED_FAILURES = 0.1  # as a share of the leader's trials
 _NAMES_SHOWN = 5
+_ENDINGS = {
+    None: "The search is not finished.",
+    "max_trials": "The budget of trials ran out.",
+    "max_tokens": "The budget of tokens ran out.",
+    "exhausted": "No question is left to try.",
+}
 
 
 @dataclass(frozen=True)
@@ -67,56 +73,6 @@ class Selection:
     standings: tuple[PromptStanding, ...]  # best first
 
 
-class Gaps(NamedTuple):
-    """Each prompt's accuracy on new inputs, and how far it is behind a leader there."""
-
-    accuracy: Floats
-    accuracy_intervals: Floats  # a row for each prompt
-    low: Floats
-    high: Floats
-    probability_best: Floats
-    expected: Floats  # the best guess at the gap, allowing for the leader's luck
-    variance: Floats  # of the gap that the trials show
-
-
-def estimate_gaps(log: TrialLog, leader: int) -> Gaps:
-    """Return what the log shows, whichever policy filled it."""
-    rows = sorted(log.opened)
-    known, scores, trials = log.states[rows] == SCORED, log.scores[rows], log.counts[SCORED]
-    learned = fit_difficulty(known, scores, log.questions)
-    cautious = fit_difficulty(known, scores, log.questions, cautious=True)
-    accuracy = corrected_means(cautious, known, scores)
-
-    # As in Bonett and Price's interval, one win and one loss are added: few trials may have missed a rare difference.
-    variance = (
-        sandwich_gap_variance(cautious, known, scores, leader) + 2 / (np.minimum(trials, trials[leader]) + 2) ** 2
-    )
-    # The learned model's variance is corrected likewise, as far as it rests on the trials and not on its prior.
-    modelled = learned.on_new_inputs.gap_variance(leader)
-    unshrunk = cautious.on_new_inputs.gap_variance(leader) * learned.noise / cautious.noise
-    learned_variance = modelled * (variance / unshrunk) ** np.minimum(modelled / unshrunk, 1)
-    expected = learned.on_new_inputs.mean
-    centres = np.array([accuracy[leader] - accuracy, expected[leader] - expected])
-    margins = _DEVIATIONS_95 * np.sqrt([variance, learned_variance])
-    margins[:, leader] = 0
-    low, high = (centres - margins).min(axis=0).clip(-1, 1), (centres + margins).max(axis=0).clip(-1, 1)
-
-    # Take the accuracies as independent, with variances that keep each gap to the leader right.
-    learned_variance[leader] = np.delete(learned_variance, leader).min()
-    deviation = np.sqrt(learned_variance - learned_variance[leader] / 2)
-    probability = normal_probability_best(expected, deviation)
-    intervals = _accuracy_intervals(np.array([accuracy, expected]), scores, trials)
-    return Gaps(accuracy, intervals, low.round(6) + 0.0, high.round(6) + 0.0, probability, centres[1], variance)
-
-
-def _accuracy_intervals(estimates: Floats, scores: Floats, trials: NDArray[np.int64]) -> Floats:
-    """Return intervals that span each estimate ± Agresti and Coull's margin, which adds two ones and two zeros."""
-    padded = trials + 4
-    variance = ((scores**2).sum(axis=0) + 2) / padded - ((scores.sum(axis=0) + 2) / padded) ** 2
-    margin = _DEVIATIONS_95 * np.sqrt(variance / padded)
-    return np.column_stack([estimates.min(axis=0) - margin, estimates.max(axis=0) + margin]).clip(0, 1)
-
-
 def choose(
     prompts: Sequence[str],
     log: TrialLog,
@@ -132,47 +88,85 @@ def choose(
         raise InputError("No trial has an outcome yet, so no prompt is best. Observe some trials first.")
     merits = log.score_sums if trials.sum() == log.states.size else merits_of_policy()
     # The last key counts most. The sort is stable, so the prompt listed first wins a tie.
-    leader, *rivals = np.lexsort((-merits, log.abandoned, trials == 0, np.arange(log.prompts) != proven)).tolist()
-    gaps = estimate_gaps(log, leader)
-    right = (log.scores[sorted(log.opened)] == 1).sum(axis=0)
-    standings = tuple(
-        PromptStanding(
-            prompt=prompts[index],
-            accuracy=float(gaps.accuracy[index]),
-            accuracy_interval=tuple(gaps.accuracy_intervals[index].tolist()),
-            behind=float(gaps.accuracy[leader] - gaps.accuracy[index]),
-            behind_interval=(float(gaps.low[index]), float(gaps.high[index])),
-            probability_best=float(gaps.probability_best[index]),
-            trials=int(trials[index]),
-            right=int(right[index]),
-            failed_calls=int(log.counts[FAILED, index]),
-            abandoned=bool(log.abandoned[index]),
-            tokens=log.tokens[index],
-        )
-        for index in (leader, *rivals)
-    )
-    tied = [rival for rival in rivals if gaps.low[rival] <= 0 or not trials[rival]]
-    is_close = (np.maximum(-gaps.low, gaps.high) <= tolerance) & (trials > 0) & ~log.abandoned
-    close = tuple(prompts[rival] for rival in tied if is_close[rival])
-    unsettled = [rival for rival in rivals if gaps.low[rival] < -tolerance or not trials[rival]]
-    confident = proven is not None or (ended is not None and not unsettled)
+    ranking = np.lexsort((-merits, log.abandoned, trials == 0, np.arange(log.prompts) != proven)).tolist()
+    (leader, *rivals), lacking = _standings(prompts, log, ranking, tolerance)
+    tied = [each for each in rivals if each.behind_interval[0] <= 0 or not each.trials]
+    well_tried = (each for each in tied if each.trials and not each.abandoned)
+    close = [each for each in well_tried if max(map(abs, each.behind_interval)) <= tolerance]
+    unsettled = [lacking[each.prompt] for each in tied if each.behind_interval[0] < -tolerance or not each.trials]
     selection = Selection(
-        prompt=prompts[leader],
-        accuracy=standings[0].accuracy,
-        probability_best=standings[0].probability_best,
-        confident=confident,
+        prompt=leader.prompt,
+        accuracy=leader.accuracy,
+        probability_best=leader.probability_best,
+        confident=proven is not None or (ended is not None and not unsettled),
         tolerance=tolerance,
-        tied=tuple(prompts[rival] for rival in tied),
-        close=close,
-        cheapest=_cheapest(standings[0], [each for each in standings if each.prompt in close], costs),
-        questions_to_settle=0 if confident else _questions_to_settle(gaps, trials, leader, unsettled, tolerance),
+        tied=tuple(each.prompt for each in tied),
+        close=tuple(each.prompt for each in close),
+        cheapest=_cheapest(leader, close, costs),
+        questions_to_settle=int(float(f"{max(10, *unsettled):.2g}")) if unsettled and proven is None else 0,
         ended=ended,
         reason="",
         trials=int(trials.sum()),
         tokens=sum(log.tokens),
-        standings=standings,
+        standings=(leader, *rivals),
     )
     return replace(selection, reason=_reason(selection))
+
+
+def _standings(
+    prompts: Sequence[str], log: TrialLog, ranking: list[int], tolerance: float
+) -> tuple[list[PromptStanding], dict[str, float]]:
+    """Return the standings, and by name how many more questions would rule a rival out with 80% power."""
+    leader, rows = ranking[0], sorted(log.opened)
+    known, scores, trials = log.states[rows] == SCORED, log.scores[rows], log.counts[SCORED]
+    learned = fit_difficulty(known, scores, log.questions)
+    cautious = fit_difficulty(known, scores, log.questions, cautious=True)
+    accuracy, expected = corrected_means(cautious, known, scores), learned.on_new_inputs.mean
+    intervals = _accuracy_intervals(np.array([accuracy, expected]), scores, trials)
+
+    # As in Bonett and Price's interval, one win and one loss are added: few trials may have missed a rare difference.
+    met = np.minimum(trials, trials[leader])
+    variance = sandwich_gap_variance(cautious, known, scores, leader) + 2 / (met + 2) ** 2
+    # The learned model's variance is corrected likewise, as far as it rests on the trials and not on its prior.
+    modelled = learned.on_new_inputs.gap_variance(leader)
+    unshrunk = cautious.on_new_inputs.gap_variance(leader) * learned.noise / cautious.noise
+    learned_variance = modelled * (variance / unshrunk) ** np.minimum(modelled / unshrunk, 1)
+    gaps = np.array([accuracy[leader] - accuracy, expected[leader] - expected])
+    margins = _DEVIATIONS_95 * np.sqrt([variance, learned_variance])
+    margins[:, leader] = 0
+    behind = np.column_stack([(gaps - margins).min(axis=0), (gaps + margins).max(axis=0)]).clip(-1, 1).round(6) + 0.0
+
+    # Take the accuracies as independent, with variances that keep each gap to the leader right.
+    learned_variance[leader] = np.delete(learned_variance, leader).min()
+    probability = normal_probability_best(expected, np.sqrt(learned_variance - learned_variance[leader] / 2))
+
+    distance = np.maximum(gaps[1].clip(0) + tolerance, 0.005)
+    lacking = met.clip(1) * (variance * ((_DEVIATIONS_95 + _DEVIATIONS_FOR_POWER) / distance) ** 2 - 1)
+    standings = [
+        PromptStanding(
+            prompt=prompts[index],
+            accuracy=float(accuracy[index]),
+            accuracy_interval=tuple(intervals[index].tolist()),
+            behind=float(gaps[0, index]),
+            behind_interval=tuple(behind[index].tolist()),
+            probability_best=float(probability[index]),
+            trials=int(trials[index]),
+            right=int(np.count_nonzero(scores[:, index] == 1)),
+            failed_calls=int(log.counts[FAILED, index]),
+            abandoned=bool(log.abandoned[index]),
+            tokens=log.tokens[index],
+        )
+        for index in ranking
+    ]
+    return standings, dict(zip(prompts, lacking.tolist(), strict=True))
+
+
+def _accuracy_intervals(estimates: Floats, scores: Floats, trials: NDArray[np.int64]) -> Floats:
+    """Return intervals that span each estimate ± Agresti and Coull's margin, which adds two ones and two zeros."""
+    padded = trials + 4
+    variance = ((scores**2).sum(axis=0) + 2) / padded - ((scores.sum(axis=0) + 2) / padded) ** 2
+    margin = _DEVIATIONS_95 * np.sqrt(variance / padded)
+    return np.column_stack([estimates.min(axis=0) - margin, estimates.max(axis=0) + margin]).clip(0, 1)
 
 
 def _cheapest(leader: PromptStanding, close: Sequence[PromptStanding], costs: Mapping[str, float] | None) -> str:
@@ -187,28 +181,10 @@ def _cheapest(leader: PromptStanding, close: Sequence[PromptStanding], costs: Ma
     return (cheapest if cost(cheapest) < (1 - _MIN_SAVING) * cost(leader) else leader).prompt
 
 
-def _questions_to_settle(
-    gaps: Gaps, trials: NDArray[np.int64], leader: int, rivals: list[int], tolerance: float
-) -> int:
-    """Return how many more questions would rule out the hardest of `rivals`, with 80% power, to two digits."""
-    met = np.minimum(trials[rivals], trials[leader]).clip(1)
-    distance = np.maximum(gaps.expected[rivals].clip(0) + tolerance, 0.005)
-    needed = met * gaps.variance[rivals] * ((_DEVIATIONS_95 + _DEVIATIONS_FOR_POWER) / distance) ** 2
-    return int(float(f"{(needed - met).max(initial=10 * bool(rivals)):.2g}"))
-
-
 def _reason(selection: Selection) -> str:
-    prompt, tolerance = selection.prompt, selection.tolerance
-    sentences = {
-        None: ["The search is not finished."],
-        "confident": [
-            f"Stopped early: with 95% confidence, the accuracy of {prompt!r} is within {tolerance:g} of the best."
-        ],
-        "max_trials": ["The budget of trials ran out."],
-        "max_tokens": ["The budget of tokens ran out."],
-        "exhausted": ["No question is left to try."],
-    }[selection.ended]
-    leader = selection.standings[0]
+    prompt, tolerance, leader = selection.prompt, selection.tolerance, selection.standings[0]
+    claim = f"95% confidence, the accuracy of {prompt!r} is within {tolerance:g} of the best."
+    sentences = [f"Stopped early: with {claim}" if selection.ended == "confident" else _ENDINGS[selection.ended]]
     if selection.close:
         sentences.append(
             f"There is no real difference between {prompt!r} and {_listed(selection.close)}: with 95% confidence, "
@@ -219,7 +195,7 @@ def _reason(selection: Selection) -> str:
     if not selection.tied and selection.ended != "confident":
         sentences.append(f"{prompt!r} is ahead of every other prompt, with 95% confidence.")
     elif selection.confident and selection.ended != "confident":
-        sentences.append(f"With 95% confidence, the accuracy of {prompt!r} is within {tolerance:g} of the best.")
+        sentences.append(f"With {claim}")
     if open_cases := [name for name in selection.tied if name not in selection.close]:
         sentences.append(f"The gap to {_listed(open_cases)} is not settled.")
     if selection.questions_to_settle:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.selection.answers import (
@@ -43,10 +43,16 @@ _QUANTITY = re.compile(rf"(?!0[0-9]){NUMBER}")  # a leading zero marks a code, s
 class Grade(NamedTuple):
     """What a reply earned."""
 
-    score: float | None  # None if no answer can be read in it
+    score: float | None
     answer: str = ""  # what was read
     note: str = ""  # such as a judge's reason
     wrong_fields: tuple[str, ...] = ()
+    tokens: int = 0  # what grading it used
+    why_no_score: Literal["unreadable", "not_judged", "not_sent"] = "unreadable"
+
+    @property
+    def outcome(self) -> str:
+        return {None: self.why_no_score, 0.0: "wrong", 1.0: "right"}.get(self.score, "partial")
 
 
 UNREADABLE = Grade(None)
@@ -141,9 +147,8 @@ def _grade_label(labels: tuple[str, ...], reply: str, question: Question) -> Gra
 
 
 def _grade_exactly(reply: str, question: Question) -> Grade:
-    return (
-        Grade(float(_comparable(reply) in map(_comparable, question.answers)), reply) if reply.strip() else UNREADABLE
-    )
+    is_right = _comparable(reply) in map(_comparable, question.answers)
+    return Grade(float(is_right), reply) if reply.strip() else UNREADABLE
 
 
 def _grade_phrase(reply: str, question: Question) -> Grade:

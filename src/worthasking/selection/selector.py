@@ -12,7 +12,7 @@ from worthasking.extras import require_extra
 from worthasking.selection import independent
 from worthasking.selection.paired import Paired
 from worthasking.selection.result import EndCause, Selection, choose
-from worthasking.selection.trials import PENDING, TrialCell, TrialLog, TrialPolicy
+from worthasking.selection.trials import PENDING, TrialCell, TrialLog
 
 POLICIES = ("paired", *independent.NAMES)
 DEFAULT_TOLERANCE = 0.01
@@ -100,7 +100,7 @@ class Selector:
         if policy not in POLICIES:
             raise unknown_name("policy", policy, POLICIES)
         self._log = log = TrialLog(len(self._index_of), settings.questions, settings.max_trials, settings.max_tokens)
-        self._policy: TrialPolicy = (
+        self._policy = (
             Paired(log, settings.seed, settings.tolerance)
             if policy == "paired"
             else independent.IndependentArms(policy, log, settings.seed)

@@ -1,7 +1,7 @@
 """What has been tried, what came of it and what is left of the budget. Policies read nothing else."""
 
 import math
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,8 +88,6 @@ class TrialLog:
         """Return each prompt's moving average cost. One with no known cost is taken to cost what the others do."""
         costs = self._moving_cost
         known = np.count_nonzero(costs)
-        if known == self.prompts:
-            return costs
         return np.where(costs > 0, costs, costs.sum() / known) if known else np.ones(self.prompts)
 
     def can_pay_for(self, prompt: int) -> bool:
@@ -109,16 +107,3 @@ class TrialLog:
             return by_trials, math.inf
         costs = self.expected_tokens()
         return by_trials, float((self.max_tokens - sum(self.tokens) - costs @ self.counts[PENDING]) / costs.mean())
-
-
-class TrialPolicy(Protocol):
-    """A rule for which trials to make, and which prompt to choose."""
-
-    def plan(self) -> list[TrialCell] | int:
-        """Return the cells to try next, in order, or the prompt that is proven good enough to stop at."""
-
-    def could_have_made(self, cells: list[TrialCell]) -> bool:
-        """Return whether these cells follow the policy's order of questions, on which `plan` relies."""
-
-    def merits(self) -> Floats:
-        """Return the figure by which this policy ranks the prompts."""

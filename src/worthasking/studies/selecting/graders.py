@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from worthasking.callbacks import awaited
 from worthasking.errors import InputError
 from worthasking.files import StrPath, load_function, read_text
 from worthasking.models import Model, Reply, Request
+from worthasking.models.messages import closed_object
 from worthasking.prompts import render_prompt
 from worthasking.runs import Run, Tally
 from worthasking.selection.answers import read_json
@@ -23,17 +24,11 @@ from worthasking.selection.scoring import RULES, Grade, scoring_rule
 from worthasking.tokens import estimate_tokens
 
 MAX_RUBRIC_BYTES = 100_000
+TYPICAL_REPLY_TOKENS = 120
 
 _GRADES = ("1", "2", "3", "4", "5")
-_GRADE_SCHEMA = {
-    "type": "object",
-    "properties": {"reason": {"type": "string"}, "grade": {"type": "string", "enum": list(_GRADES)}},
-    "required": ["reason", "grade"],
-    "additionalProperties": False,
-}
-
-Graded = tuple[Grade | Literal["not_judged", "not_sent"], int]
-"""A grade or why there is none, and the tokens that grading used."""
+_GRADE_SCHEMA = closed_object(reason={"type": "string"}, grade={"type": "string", "enum": list(_GRADES)})
+_NOT_SENT = Grade(None, why_no_score="not_sent")
 
 
 class Grader:
@@ -45,10 +40,10 @@ class Grader:
         self._rule = scoring_rule(questions, name)
         self.identity = self._rule.name
 
-    async def grade(self, run: Run, reply: str, question: Question) -> Graded:
-        return self._rule.grade(reply, question), 0
+    async def grade(self, run: Run, reply: str, question: Question) -> Grade:
+        return self._rule.grade(reply, question)
 
-    def expect(self, run: Run, question: Question, reply_tokens: int, calls: float) -> int:
+    def expect(self, run: Run, question: Question, calls: float) -> int:
         """In a dry run, count the grading of replies not yet seen. Return the tokens that each will take."""
         return 0
 
@@ -68,22 +63,22 @@ class JudgeGrader(Grader):
         self._system = render_prompt("judge", rubric=self._rubric)
         self.identity = model.fingerprint(Request("", self._system))
 
-    async def grade(self, run: Run, reply: str, question: Question) -> Graded:
+    async def grade(self, run: Run, reply: str, question: Question) -> Grade:
         request = self._request(reply, question)
         verdict = await run.call(self._model, request)
         if verdict.outcome == "not_sent":
-            return "not_sent", 0
+            return _NOT_SENT
         if request.turns not in self._judged:  # two prompts may give the same reply
             self._judged.add(request.turns)
             self._calls.add(verdict)
         tokens = tokens_used(request, verdict)
         found = read_json(verdict.text.rpartition("</think>")[2], dict) or {}
         if (grade := str(found.get("grade"))) not in _GRADES:  # the judge's failure says nothing of the reply
-            return "not_judged", tokens
-        return Grade(_GRADES.index(grade) / (len(_GRADES) - 1), note=str(found.get("reason", ""))), tokens
+            return Grade(None, tokens=tokens, why_no_score="not_judged")
+        return Grade(_GRADES.index(grade) / (len(_GRADES) - 1), note=str(found.get("reason", "")), tokens=tokens)
 
-    def expect(self, run: Run, question: Question, reply_tokens: int, calls: float) -> int:
-        run.expect(self._model, request := self._request("word " * reply_tokens, question), calls)
+    def expect(self, run: Run, question: Question, calls: float) -> int:
+        run.expect(self._model, request := self._request("word " * TYPICAL_REPLY_TOKENS, question), calls)
         return input_tokens(request) + request.typical_output_tokens
 
     def _request(self, reply: str, question: Question) -> Request:
@@ -110,13 +105,13 @@ class FunctionGrader(Grader):
         self._locks: dict[tuple[str, Question], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._scores: dict[tuple[str, Question], float | None] = {}
 
-    async def grade(self, run: Run, reply: str, question: Question) -> Graded:
+    async def grade(self, run: Run, reply: str, question: Question) -> Grade:
         async with self._locks[reply, question], self._slots:  # two prompts may give the same reply
             if (reply, question) not in self._scores:
                 if run.dry_run or (run.stopped and run.stopped.cause == "interrupted"):  # it may cost money
-                    return "not_sent", 0
+                    return _NOT_SENT
                 self._scores[reply, question] = await self._score(reply, question)
-        return Grade(self._scores[reply, question]), 0
+        return Grade(self._scores[reply, question])
 
     async def _score(self, reply: str, question: Question) -> float | None:
         remedy = "Correct it and run the command again: the replies so far are stored."

@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from worthasking.selection.candidates import PromptText, messages, shown_text
 from worthasking.selection.questions import Question, QuestionSplit
 from worthasking.selection.scoring import UNREADABLE, Grade, answer_finder
 from worthasking.studies.intervals import difference_interval, score_interval
-from worthasking.studies.selecting.graders import Graded, Grader, input_tokens, tokens_used
+from worthasking.studies.selecting.graders import TYPICAL_REPLY_TOKENS, Grader, input_tokens, tokens_used
 
 # How many trials are pending before the oldest is observed. It depends on neither the concurrency nor the order in
 # which replies arrive, so a rerun makes the same calls and finds them stored.
@@ -30,7 +30,6 @@ _MIN_CALLS_EACH_TO_GIVE_UP = 5
 _MIN_TRIALS_TO_GIVE_UP, _MIN_UNREADABLE_SHARE = 20, 0.9
 _MIN_QUESTIONS_TO_GIVE_UP, _MAX_MEAN_SCORE = 20, 0.05  # of any one candidate
 
-_TYPICAL_OUTPUT_TOKENS = 120
 _RESULT_VERSION = 2
 
 # A reply with no answer in it is of no use to whoever runs the prompt, so it is a trial and earns nothing. An outage is
@@ -47,7 +46,7 @@ class Candidate(NamedTuple):
 
     def request(self, question: Question) -> Request:
         system, turns = messages(self.prompt, question)
-        return Request(turns, system, temperature=self.temperature, typical_output_tokens=_TYPICAL_OUTPUT_TOKENS)
+        return Request(turns, system, temperature=self.temperature, typical_output_tokens=TYPICAL_REPLY_TOKENS)
 
 
 def cross(
@@ -67,17 +66,19 @@ def cross(
     return candidates
 
 
-@dataclass(frozen=True)
-class _GradedReply:
+class _GradedReply(NamedTuple):
     """One candidate's reply to one question, and its grade."""
 
     candidate: str
     question: int  # an index into the questions searched on, followed by the held-out ones
     reply: Reply
-    outcome: str  # right, partial, wrong or one of `_NO_ANSWER`; or why there is no score
     grade: Grade
-    tokens: int
-    grading_tokens: int
+    tokens: int  # of the reply, apart from grading
+
+    @property
+    def outcome(self) -> str:
+        """Right, partial, wrong or one of `_NO_ANSWER`; or why there is no score."""
+        return self.grade.outcome if self.reply.answered else self.reply.outcome
 
     @property
     def score(self) -> float | None:
@@ -149,6 +150,9 @@ class PromptSearch:
         self._held_out = range(len(questions.search), len(self._questions))
         self._pattern, self._find_answer = pattern, answer_finder(pattern)
         self._baseline, self._keep_going = baseline, keep_going
+        cells = len(candidates) * len(questions.search)
+        self._most_trials = min(selector.settings.max_trials or cells, cells)
+        self._most_held_out_calls = len(self._held_out) * (1 if baseline is None else 2)
         self._answers: list[_GradedReply] = []
         self._check, self._gave_up = _SetupCheck(candidates), False
         for candidate in candidates.values():  # a prompt that cannot be filled is refused before any call
@@ -163,7 +167,7 @@ class PromptSearch:
         return self._selector.settings.model_dump() | own
 
     async def __call__(self, run: Run) -> dict[str, Any]:
-        run.total_steps = self._most_trials() + self._most_held_out_calls()
+        run.total_steps = self._most_trials + self._most_held_out_calls
         finished = await self._search(run)
         if run.dry_run and not (finished or self._gave_up):
             self._forecast(run)
@@ -196,7 +200,7 @@ class PromptSearch:
                 if (answer := await task).outcome == "not_sent":
                     sending = False
                     continue
-                self._selector.observe(trial, answer.score, answer.tokens + answer.grading_tokens)
+                self._selector.observe(trial, answer.score, answer.tokens + answer.grade.tokens)
                 self._answers.append(answer)
                 run.advance(answer.score is not None)
                 self._check.add(answer)
@@ -215,20 +219,14 @@ class PromptSearch:
     async def _ask(self, run: Run, name: str, index: int) -> _GradedReply:
         candidate, question = self._candidates[name], self._questions[index]
         reply = await run.call(candidate.model, request := candidate.request(question), zero_if=_NO_ANSWER)
-        graded: Graded = UNREADABLE, 0
+        grade = UNREADABLE
         if reply.answered and (found := self._find_answer(reply.text)):
-            graded = await self._grader.grade(run, found, question)
+            grade = await self._grader.grade(run, found, question)
+            if self._pattern and not grade.answer and grade.outcome != "not_judged":
+                grade = grade._replace(answer=found)
         elif run.dry_run and reply.outcome == "not_sent":
-            self._grader.expect(run, question, _TYPICAL_OUTPUT_TOKENS, 1)
-        grade, grading_tokens = graded
-        outcome: str = reply.outcome
-        if isinstance(grade, str):
-            outcome, grade = grade, UNREADABLE
-        elif reply.answered:
-            outcome = {None: "unreadable", 0.0: "wrong", 1.0: "right"}.get(grade.score, "partial")
-            if self._pattern and not grade.answer:
-                grade = grade._replace(answer=found or "")
-        return _GradedReply(name, index, reply, outcome, grade, tokens_used(request, reply), grading_tokens)
+            self._grader.expect(run, question, 1)
+        return _GradedReply(name, index, reply, grade, tokens_used(request, reply))
 
     def _standings(self) -> dict[str, Any]:
         answers: dict[str, list[_GradedReply]] = defaultdict(list)
@@ -300,14 +298,6 @@ class PromptSearch:
             "held_out_trials": [each.to_json() for each in retested],
         }
 
-    def _most_trials(self) -> int:
-        settings = self._selector.settings
-        cells = len(settings.prompts) * settings.questions
-        return min(settings.max_trials or cells, cells)
-
-    def _most_held_out_calls(self) -> int:
-        return len(self._held_out) * (1 if self._baseline is None else 2)
-
     def _forecast(self, run: Run) -> None:
         """Count the calls that would follow those the dry run reached, as if the whole budget were spent."""
         candidates = list(self._candidates.values())
@@ -315,16 +305,16 @@ class PromptSearch:
         sample = [
             (candidates[i % len(candidates)], self._questions[i * self._held_out.start // size]) for i in range(size)
         ]
-        trials: float = self._most_trials() - run.steps_done
+        trials: float = self._most_trials - run.steps_done
         if max_tokens := self._selector.settings.max_tokens:
             sent = sum(input_tokens(each.request(question)) for each, question in sample)
-            grading = sum(self._grader.expect(run, question, _TYPICAL_OUTPUT_TOKENS, 0) for _, question in sample)
-            cost = _TYPICAL_OUTPUT_TOKENS + (sent + grading) / size
-            trials = min(trials, (max_tokens - sum(each.tokens + each.grading_tokens for each in self._answers)) / cost)
-        calls = (max(trials - len(self._selector.pending), 0) + self._most_held_out_calls()) / size
+            grading = sum(self._grader.expect(run, question, 0) for _, question in sample)
+            cost = TYPICAL_REPLY_TOKENS + (sent + grading) / size
+            trials = min(trials, (max_tokens - sum(each.tokens + each.grade.tokens for each in self._answers)) / cost)
+        calls = (max(trials - len(self._selector.pending), 0) + self._most_held_out_calls) / size
         for candidate, question in sample:
             run.expect(candidate.model, candidate.request(question), calls)
-            self._grader.expect(run, question, _TYPICAL_OUTPUT_TOKENS, calls)
+            self._grader.expect(run, question, calls)
 
 
 def _counts(answers: Sequence[_GradedReply]) -> dict[str, Any]:
