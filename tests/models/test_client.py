@@ -132,9 +132,13 @@ def test_moderation_refuses_one_call_and_no_other(stub, name, declined):
     assert [model.complete("hi").outcome for _ in range(2)] == ["refused", "answered"]
 
 
-def test_a_response_that_filled_its_cap_is_cut_off_whatever_its_status(stub):
-    stub.script = [Text("half a", output_tokens=50)]
-    assert Model("openai:m", base_url=f"{stub.url}/responses", max_output_tokens=50).complete("hi").outcome == "cut_off"
+@pytest.mark.parametrize(
+    ("cap_factor", "tokens", "outcome"), [(1, 50, "cut_off"), (2, 100, "cut_off"), (2, 50, "answered")]
+)
+def test_a_response_that_filled_its_cap_is_cut_off_whatever_its_status(stub, cap_factor, tokens, outcome):
+    stub.script = [Text("half a", output_tokens=tokens)]
+    model = Model("openai:m", base_url=f"{stub.url}/responses", max_output_tokens=50)
+    assert model.complete(Request("hi", cap_factor=cap_factor)).outcome == outcome
 
 
 def test_a_temperature_that_would_be_ignored_is_not_sent_and_stored_calls_keep_their_keys(stub):
@@ -245,7 +249,7 @@ def test_a_base_url_with_or_without_v1_is_the_same_call(stub, provider):
 
 def test_a_whole_address_is_used_as_it_is(stub):
     url = stub.url.replace("/v1", "/chat/completions")
-    assert Model("openai:m", base_url=url).url == url
+    assert Model("openai:m", base_url=url).url_for(Request("")) == url
 
 
 @pytest.mark.parametrize(
@@ -352,7 +356,7 @@ def test_a_providers_key_goes_only_to_its_own_host_and_to_loopback(stub, base_ur
 
 def test_a_key_follows_the_sdks_variable_for_the_address_and_stays_away_from_the_provider(stub, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", "https://a.example/v1")
-    assert Model("openai:m").url == "https://a.example/v1/chat/completions"
+    assert Model("openai:m").url_for(Request("")) == "https://a.example/v1/chat/completions"
     assert "authorization" in headers_sent(Model("openai:m"))
     assert "authorization" not in headers_sent(Model("openai:m", base_url="https://api.openai.com/v1"))
 

@@ -129,7 +129,7 @@ def test_a_version_of_azures_api_that_has_no_responses_gives_way_to_v1(stub, pat
         ("2025-03-01-preview", "responses?api-version=2025-03-01-preview"),
     ]:
         model = Model("openai:o3-pro", base_url=f"{root}{path}?api-version={version}", api_key="k")
-        assert model.complete("hi").text == "ok" and model.url == f"{root}/openai/{called}"
+        assert model.complete("hi").text == "ok" and model.url_for(REQUEST) == f"{root}/openai/{called}"
 
 
 def test_azures_responses_api_is_called_as_its_sdk_calls_it(stub):
@@ -235,6 +235,13 @@ def test_tool_calls_their_reasoning_and_their_results_cross_the_wire_as_with_the
 def test_a_reply_that_was_cut_off_has_no_tool_calls(stub, name):
     stub.script = [Text(None, "cut_off", calls=[("find", {"a": "x"})])]
     assert Model(name, base_url=stub.url).complete(Request("one", tools=[TOOL])).tool_calls == ()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_tool_needs_no_description(stub, name):
+    stub.script = [Text(None, calls=[("find", {})])]
+    request = Request("one", tools=[{"name": "find", "parameters": {"type": "object"}}])
+    assert Model(name, base_url=stub.url).complete(request).tool_calls[0].name == "find"
 
 
 def test_haiku_4_5_gets_temperature_0_under_the_version_that_takes_it(stub):

@@ -62,6 +62,13 @@ def test_lost_results_each_reply_is_on_disk_before_the_next_call(stub, ask, stor
     assert [int(reply.text) for reply in ask(PROMPTS[:5], concurrency=1)[1]] == [0, 1, 2, 3, 4]
 
 
+def test_lost_results_each_reply_is_synced_to_the_disk_at_once(stub, ask, monkeypatch):
+    synced = threading.Semaphore(0)
+    monkeypatch.setattr("os.fsync", lambda file: synced.release())
+    stub.script, stub.answer = ["True"], lambda call: str(synced.acquire(timeout=30))
+    assert [reply.text for reply in ask(PROMPTS[:5], concurrency=1)[1]] == ["True"] * 5
+
+
 def test_lost_results_a_resume_that_is_itself_interrupted_loses_nothing(stub, ask):
     for allowed in (7, 0, 9):
         stub.script = ["ok"] * allowed + [error(429, type="insufficient_quota")]

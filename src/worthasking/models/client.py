@@ -81,7 +81,6 @@ class Model:
             rules = rules_for(provider.lower(), name, self.endpoint.cloud)
         self.rules = rules.model_copy(update={"max_output_tokens": max_output_tokens or rules.max_output_tokens})
         self.timeout_seconds, self.attempts = timeout_seconds, attempts
-        self.url = self.url_for(Request(""))
         # Calls are stored under `rules`, so what is learned of a model changes only what is sent.
         takes_temperature = rules.takes_temperature and not rules.ignores_temperature
         self._accepted_rules = self.rules.model_copy(update={"takes_temperature": takes_temperature})
@@ -155,10 +154,8 @@ class Model:
                 return reply
 
     def url_for(self, request: Request) -> str:
-        api = self._api(request)
-        return self.endpoint.cloud_url(api, self.name) or DIALECTS[api].url(
-            self.endpoint.base_url, self.name, self.rules
-        )
+        api, endpoint = self._api(request), self.endpoint
+        return endpoint.cloud_url(api, self.name) or DIALECTS[api].url(endpoint.base_url, self.name, self.rules)
 
     def reread(self, request: Request, stored: Reply) -> Reply | None:
         """Return a stored answer as its body reads today, or `None` if it turns out to be no reply at all."""
@@ -191,10 +188,6 @@ class Model:
         prices = (_list_price_dollars(usage, name, seller, tier) for name in names)
         return next((dollars for dollars in prices if dollars is not None), None)
 
-    @property
-    def is_priced(self) -> bool:
-        return self.dollars(Usage(1, 1)) is not None
-
     def _api(self, request: Request) -> Api:
         """A base URL that names one of OpenAI's two APIs overrules the catalog."""
         if self.rules.api not in ("chat", "responses"):
@@ -206,9 +199,10 @@ class Model:
         return self.rules.api
 
     def _body(self, request: Request, rules: Rules) -> Json:
-        request, api = request if rules.takes_schema else replace(request, schema=None), self._api(request)
+        tools = [{**tool, "description": tool.get("description", "")} for tool in request.tools]
+        request = replace(request, tools=tools, schema=request.schema if rules.takes_schema else None)
         rules = rules.model_copy(update={"max_output_tokens": rules.max_output_tokens * request.cap_factor})
-        body = _merged(DIALECTS[api].body(self.name, request, rules), rules.extra_body)
+        body = _merged(DIALECTS[api := self._api(request)].body(self.name, request, rules), rules.extra_body)
         if api == "responses" and (effort := body.pop("reasoning_effort", None)):  # one setting serves both APIs
             return _merged(body, {"reasoning": {"effort": effort}})
         if api == "anthropic" and self.endpoint.cloud == "vertex":
@@ -277,7 +271,8 @@ class Model:
         reply = DIALECTS[api := self._api(request)].read(received)
         if reply is None or (usage := reply.usage) is None:
             return reply
-        if api == "responses" and reply.answered and usage.output_tokens == self.rules.max_output_tokens:
+        is_at_cap = usage.output_tokens == self.rules.max_output_tokens * request.cap_factor
+        if api == "responses" and reply.answered and is_at_cap:
             reply = replace(reply, outcome="cut_off", text="", tool_calls=())  # llama.cpp calls even this "completed"
         if reply.dollars is None:
             return replace(reply, dollars=self.dollars(usage, reply.model, price_tier_of(received)))

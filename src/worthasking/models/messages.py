@@ -37,7 +37,7 @@ class Request:
     turns: the user's message, or a conversation that alternates user, model, user and ends with the user. Where the
         model called tools, its turn is the `Reply`, which carries reasoning that the provider wants back, and the
         next turn is a `FunctionResult` for each call.
-    tools: each has a `name`, a `description` and, under `parameters`, a JSON Schema.
+    tools: each has a `name`, perhaps a `description` and, under `parameters`, a JSON Schema.
     schema: the JSON Schema of the reply, enforced where the provider can. Every provider takes a `closed_object`.
     temperature: sent only to a model that takes one.
     typical_output_tokens: what a dry run expects of the reply. It is not sent.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from worthasking.errors import InputError
 from worthasking.models import Model, Reply, Request, Usage
 from worthasking.runs.store import Store
-from worthasking.runs.tally import dollars_text
+from worthasking.runs.tally import count_text, dollars_text
 
 MAX_CONCURRENCY = 256
 
@@ -111,17 +111,10 @@ class Budget:
     def _why_not(self, hold: Hold) -> str:
         tokens, dollars = self._store.charged(self._run)
         if (max_tokens := self._limits.max_tokens) is not None and tokens + hold.usage.total_tokens > max_tokens:
-            option, limit, spent, most = (
-                "--max-tokens",
-                f"{max_tokens:,}",
-                f"{tokens:,}",
-                f"{hold.usage.total_tokens:,}",
-            )
+            option, figures = "--max-tokens", map(count_text, (tokens, max_tokens, hold.usage.total_tokens))
         else:
-            option, (limit, spent, most) = (
-                "--max-cost",
-                map(dollars_text, (self._limits.max_dollars, dollars, hold.dollars)),
-            )
+            option, figures = "--max-cost", map(dollars_text, (dollars, self._limits.max_dollars, hold.dollars))
+        spent, limit, most = figures
         return (
             f"The budget is reached: {spent} counts against {option} {limit}, and the next call could take {most}. "
             f"Raise {option} to go on."

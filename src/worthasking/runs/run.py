@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from worthasking.errors import InputError
 from worthasking.files import StrPath
-from worthasking.models import Model, ModelError, Reply, Request
+from worthasking.models import Model, ModelError, Reply, Request, Usage
 from worthasking.models.catalog import USER_CATALOG_VARIABLE
 from worthasking.models.client import Attempt
 from worthasking.models.failures import AttemptFailed
@@ -27,7 +27,6 @@ RESULT_FORMAT = "worthasking-run"
 RESULT_VERSION = 1
 
 _CLAIM_POLL_SECONDS = 0.05
-_FLUSH_SECONDS = 1.0
 _MAX_FAILURES_IN_A_ROW = 10
 _NOT_SENT = Reply("not_sent")
 
@@ -85,7 +84,7 @@ class Run:
         self._failures_in_a_row: Counter[Model] = Counter()
         self._errors: dict[str, None] = {}
         for model in models:
-            if self.limits.max_dollars is not None and not model.is_priced:
+            if self.limits.max_dollars is not None and model.dollars(Usage(1, 1)) is None:
                 raise InputError(
                     f"No price is known for {model.label}, so --max-cost cannot hold. Use --max-tokens, or give it a "
                     f"price in a file named by {USER_CATALOG_VARIABLE}."
@@ -95,15 +94,14 @@ class Run:
         self._store = Store(self._store_path, create=not self.dry_run)
         self._cleanup = AsyncExitStack()
         self._cleanup.callback(self._store.close)
-        self._cleanup.callback(asyncio.create_task(self._keep_flushing()).cancel)
         self._budget = Budget(self._store, self.id, self.limits)
         self._slots = Slots(self.limits.concurrency)
         return self
 
     async def __aexit__(self, *error: object) -> None:
         async with self._cleanup:
-            self.stopped, stopped = RunStop("interrupted", "The run has ended."), self.stopped
-            self._cancel(self._purchases.keys() - self._on_the_wire)
+            stopped = self.stopped
+            self.stop("interrupted", "The run has ended.")
             await asyncio.gather(*self._purchases.values(), return_exceptions=True)
             self.stopped = stopped
 
@@ -146,12 +144,14 @@ class Run:
     def stop(self, cause: StopCause, message: str) -> None:
         """Send nothing more. Calls in flight finish and are stored."""
         self.stopped = self.stopped or RunStop(cause, message)
-        self._cancel(self._purchases.keys() - self._on_the_wire)
+        for key, purchase in self._purchases.items():
+            if key not in self._on_the_wire and purchase is not asyncio.current_task():
+                purchase.cancel()
 
     def abandon(self) -> None:
         """Stop without waiting for the calls in flight."""
+        self._on_the_wire.clear()
         self.stop("interrupted", "Interrupted.")
-        self._cancel(set(self._purchases))
 
     def finish(self, result: Mapping[str, Any]) -> dict[str, Any]:
         """Return a study's `result` with the facts of the run, and save it for `worthasking report`."""
@@ -194,16 +194,6 @@ class Run:
             self.on_progress()
         return reply
 
-    def _cancel(self, keys: set[CallKey]) -> None:
-        for key in keys:
-            if self._purchases[key] is not asyncio.current_task():
-                self._purchases[key].cancel()
-
-    async def _keep_flushing(self) -> None:
-        while True:
-            await asyncio.sleep(_FLUSH_SECONDS)
-            await asyncio.to_thread(self._store.flush)
-
     def _connection(self, model: Model, slot: int) -> "httpx.AsyncClient":
         """Each slot keeps its own, since the time that one shared pool takes grows with the square of its size."""
         if (model, slot) not in self._connections:
@@ -231,6 +221,7 @@ class Run:
                 may_be_billed = True
                 reply = await attempt()
                 self._store.add_reply(key, model.url_for(request), model.name, model.rules.api_version, reply)
+                asyncio.get_running_loop().run_in_executor(None, self._store.flush)  # the next call need not wait
                 self.trouble = ""
                 return reply
             except AttemptFailed as failure:

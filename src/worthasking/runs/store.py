@@ -72,11 +72,10 @@ class Store:
         finally:
             self._db.close()
 
-    def reply(self, key: CallKey, retried: Container[str] = RETRIED_OUTCOMES) -> Reply | None:
+    def reply(self, key: CallKey, retried: Container[str] = ()) -> Reply | None:
         """Return the stored reply, unless its outcome is `retried` and it was here before the store was opened."""
-        if not (
-            rows := self._execute("SELECT reply, arrived_at FROM replies WHERE fingerprint = ? AND repeat = ?", *key)
-        ):
+        rows = self._execute("SELECT reply, arrived_at FROM replies WHERE fingerprint = ? AND repeat = ?", *key)
+        if not rows:
             return None
         with self._errors():
             fields = json.loads(rows[0][0])

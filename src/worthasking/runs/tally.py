@@ -19,7 +19,7 @@ class Tally:
     """What some calls came to. A total is `None` once any part of it is unknown."""
 
     outcomes: Counter[str] = field(default_factory=Counter)
-    answered_by: Counter[str] = field(default_factory=Counter)
+    answered_by: set[str] = field(default_factory=set)
     parameters: set[str] = field(default_factory=set)
     input_tokens: int | None = 0
     output_tokens: int | None = 0
@@ -41,7 +41,7 @@ class Tally:
             return
         self.parameters.add(json.dumps(parameters_of(reply.sent)))
         if reply.model:
-            self.answered_by[reply.model] += 1
+            self.answered_by.add(reply.model)
         if reply.usage is None or self.input_tokens is None or self.output_tokens is None:
             self.input_tokens = self.output_tokens = None
         else:
