@@ -196,21 +196,14 @@ def _clean_interrupt(run: "Run") -> Iterator[None]:
 def _show_forecast(document: Document) -> None:
     from worthasking.runs.tally import count_text, dollars_text
 
-    lines: list[Document] = document["models"]
-    if len(lines) != 1:
-        lines = [*lines, {**document, "model": "in all"}]
-    print_table(
-        ["model", "calls", "tokens", "cost", "tokens at cap", "cost at cap"],
-        [
-            [
-                each["model"],
-                *(count_text(each["calls"]), count_text(each["tokens"]), dollars_text(each["dollars"])),
-                *(count_text(each["most_tokens"]), dollars_text(each["most_dollars"])),
-            ]
-            for each in lines
-        ],
-    )
-    say(f"\nNothing was sent. Calls already stored, which cost nothing: {document['stored_calls']:,}.")
+    forecasts: list[Document] = document["models"]
+    lines = []
+    for each in forecasts if len(forecasts) == 1 else [*forecasts, document | {"model": "in all"}]:
+        likely = {"tokens": count_text(each["tokens"]), "cost": dollars_text(each["dollars"])}
+        most = {"tokens at cap": count_text(each["most_tokens"]), "cost at cap": dollars_text(each["most_dollars"])}
+        lines.append({"model": each["model"], "calls": count_text(each["calls"]), **likely, **most})
+    print_lines(lines)
+    say(f"Nothing was sent. Calls already stored, which cost nothing: {document['stored_calls']:,}.")
     say(
         'These are estimates. Hidden reasoning can take them up to "at cap", where every reply fills its cap.', dim=True
     )

@@ -1,21 +1,30 @@
 """`worthasking select`."""
 
+import hashlib
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from worthasking.errors import InputError
+from worthasking.files import write_file
+from worthasking.models import Model
+from worthasking.reports import select_replay
+from worthasking.reports.pages import csv_text
+from worthasking.reports.select import failed_examples, findings, headline, outcome_rows, standing_lines
+from worthasking.runs import Run
+from worthasking.runs.tally import dollars_text
+from worthasking.selection import Selector
+from worthasking.selection.candidates import multiple_choice_prompts, placeholders, read_prompts
+from worthasking.selection.outcomes import read_outcomes
+from worthasking.selection.questions import QuestionColumns, QuestionSplit, split_questions
+from worthasking.studies.selecting.graders import FunctionGrader, Grader, JudgeGrader
+from worthasking.studies.selecting.replay import REPLAYED_POLICIES, compare_policies, doubling_budgets
+from worthasking.studies.selecting.search import PromptSearch, cross
 from worthasking_cli.console import JsonFlag, say, warn
 from worthasking_cli.model_runs import Document, ModelOptions, print_lines, run_study, with_model_options
-
-if TYPE_CHECKING:
-    from worthasking.models import Model
-    from worthasking.runs import Run
-    from worthasking.selection.questions import QuestionSplit
-    from worthasking.studies.selecting.graders import Grader
 
 _DEFAULT_TRIALS = 400
 _DEFAULT_TRIALS_PER_PROMPT = 40
@@ -114,21 +123,12 @@ def command(
     if preset:
         max_trials = max_trials or 400
     if replay:
-        live: dict[str, Any] = {
-            "questions": questions,
-            "prompts": prompts,
-            "score": score,
-            "pattern": pattern,
-            "held-out": held_out,
-        }
-        live |= {"search-tokens": search_tokens, "input": input_column, "answer": answer, "temperature": temperature}
-        live |= {"baseline": baseline, "judge": judge, "rubric": rubric, "save-outcomes": save_outcomes}
-        spending = {
-            "model": options.model or None,
-            "max-tokens": options.max_tokens,
-            "dry-run": options.dry_run or None,
-        }
-        _refuse(live | spending, "has no effect on a replay, which calls no model. Leave it out.")
+        inputs = {"questions": questions, "prompts": prompts, "input": input_column, "answer": answer}
+        scoring = {"score": score, "pattern": pattern, "judge": judge, "rubric": rubric, "baseline": baseline}
+        calls = {"model": options.model or None, "temperature": temperature, "dry-run": options.dry_run or None}
+        budgets = {"held-out": held_out, "search-tokens": search_tokens, "max-tokens": options.max_tokens}
+        live = {**inputs, **scoring, **calls, **budgets, "save-outcomes": save_outcomes}
+        _refuse(live, "has no effect on a replay, which calls no model. Leave it out.")
         all_seeds = range(seed, seed + (seeds or _DEFAULT_SEEDS))
         _replay(options, replay, max_trials, policy, tolerance, all_seeds, plot, as_json=as_json)
         return
@@ -145,11 +145,6 @@ def command(
         limits = {"preset": preset, "max-trials": max_trials, "search-tokens": search_tokens, "policy": policy}
         _refuse(limits, "has no effect with --save-outcomes, which makes every trial. Leave it out.")
         _check_outcomes_path(save_outcomes, [questions, prompts, rubric, options.store])
-
-    from worthasking.selection import Selector
-    from worthasking.selection.candidates import multiple_choice_prompts, placeholders, read_prompts
-    from worthasking.selection.questions import QuestionColumns, split_questions
-    from worthasking.studies.selecting.search import PromptSearch, cross
 
     texts = read_prompts(prompts) if prompts else multiple_choice_prompts()
     columns = QuestionColumns(
@@ -174,7 +169,7 @@ def command(
         selector, candidates, split, grader, pattern=pattern, baseline=baseline, keep_going=keep_going
     )
 
-    async def study(run: "Run") -> Document:
+    async def study(run: Run) -> Document:
         result = await search(run)
         if save_outcomes and not (run.dry_run or run.stopped):
             _save_outcomes(result, save_outcomes, len(split.search))
@@ -186,11 +181,9 @@ def command(
 
 
 def _grader(
-    options: ModelOptions, split: "QuestionSplit", score: str | None, judge: str | None, rubric: Path | None
-) -> tuple["Grader", list["Model"]]:
+    options: ModelOptions, split: QuestionSplit, score: str | None, judge: str | None, rubric: Path | None
+) -> tuple[Grader, list[Model]]:
     """Return what scores the replies, and the models that it calls."""
-    from worthasking.studies.selecting.graders import FunctionGrader, Grader, JudgeGrader
-
     if judge and rubric:
         _refuse({"score": score}, "and --judge both score the replies. Keep one.")
         replace(options, model=[*(options.model or ()), judge]).models()  # refuses one key for several providers
@@ -207,19 +200,12 @@ def _grader(
 def _check_outcomes_path(path: Path, inputs: list[Path | None]) -> None:
     if path.suffix.lower() != ".csv" or not path.resolve().parent.is_dir():
         raise InputError(f"Cannot save the outcomes as {path}. Name a .csv file in a folder that exists.")
-    if any(
-        path.resolve() == each.resolve() or (path.exists() and path.resolve().parent == each.resolve())
-        for each in inputs
-        if each
-    ):
+    taken = {each.resolve() for each in inputs if each}
+    if path.resolve() in taken or (path.exists() and path.resolve().parent in taken):
         raise InputError(f"Writing {path} would replace one of this run's inputs. Choose another name.")
 
 
 def _save_outcomes(result: Document, path: Path, questions: int) -> None:
-    from worthasking.files import write_file
-    from worthasking.reports.pages import csv_text
-    from worthasking.reports.select import outcome_rows
-
     if not (rows := outcome_rows(result)):
         warn(f"{path} was not written, because no question has a score from every candidate.")
         return
@@ -239,9 +225,6 @@ def _refuse(options: dict[str, Any], complaint: str) -> None:
 
 
 def _show_search(document: Document) -> None:
-    from worthasking.reports.select import failed_examples, findings, headline, standing_lines
-    from worthasking.runs.tally import dollars_text
-
     scoring, standings = document["scoring"], document["standings"]
     say(f"Scored {scoring['description']}.\n", dim=True)
     if document["best"]:
@@ -256,11 +239,8 @@ def _show_search(document: Document) -> None:
         say("\nMost replies earned nothing. If these should have, --score, --pattern or --judge can read them:")
         for line in examples:
             say(line)
-    if scoring.get("calls"):
-        say(
-            f"The judge: {scoring['calls']['calls']:,} calls, cost {dollars_text(scoring['calls']['dollars'])}.",
-            dim=True,
-        )
+    if judged := scoring.get("calls"):
+        say(f"The judge: {judged['calls']:,} calls, cost {dollars_text(judged['dollars'])}.", dim=True)
     if scoring.get("calls_now"):
         say(f"Your function ran {scoring['calls_now']:,} times. Anything that it spent is not counted below.", dim=True)
 
@@ -276,16 +256,11 @@ def _replay(
     *,
     as_json: bool,
 ) -> None:
-    import hashlib
-
-    from worthasking.selection.outcomes import read_outcomes
-    from worthasking.studies.selecting.replay import REPLAYED_POLICIES, compare_policies, doubling_budgets
-
     outcomes = read_outcomes(path)
     names = list(dict.fromkeys(policies or REPLAYED_POLICIES))
     budgets = doubling_budgets(outcomes, max_trials or _default_trials(len(outcomes.prompts)))
 
-    async def study(run: "Run") -> Document:
+    async def study(run: Run) -> Document:
         run.total_steps = len(names) * len(seeds)
         return compare_policies(
             outcomes, budgets, policies=names, seeds=seeds, tolerance=tolerance, on_progress=run.advance
@@ -297,7 +272,5 @@ def _replay(
 
 
 def _show_replay(document: Document) -> None:
-    from worthasking.reports.select_replay import lines, summary
-
-    say("\n".join(summary(document)) + "\n")
-    print_lines(lines(document))
+    say("\n".join(select_replay.summary(document)) + "\n")
+    print_lines(select_replay.lines(document))

@@ -140,7 +140,8 @@ def _against_a_constant(document: Json) -> Iterator[str]:
 def standing_lines(document: Json, most: int | None = None) -> list[dict[str, str]]:
     """Return the table of candidates, then a constant answer. A column that would hold only zeros is left out."""
     standings, lines = document["standings"], []
-    counts = {name: heading for name, heading in _COUNTS.items() if any(each.get(name) for each in standings)}
+    counts = {"trials": "trials", "right": "right"}
+    counts |= {name: heading for name, heading in _COUNTS.items() if any(each.get(name) for each in standings)}
     for place, each in enumerate(standings[:most]):
         behind = " to ".join(f"{100 * end:.1f}" for end in each["behind_interval"])
         chance = each["probability_best"]
@@ -149,9 +150,7 @@ def standing_lines(document: Json, most: int | None = None) -> list[dict[str, st
             "accuracy (95%)": _accuracy_text(each) if each["trials"] else "",
             "points behind": behind if place and each["trials"] else "",
             "chance best": ">99%" if chance > 0.99 else "<1%" if chance < 0.01 else f"{chance:.0%}",
-            **{
-                heading: f"{each[name]:,}" for name, heading in {"trials": "trials", "right": "right", **counts}.items()
-            },
+            **{heading: f"{each[name]:,}" for name, heading in counts.items()},
             "tokens each": f"{each.get('tokens_each', each['tokens'] / (each['calls']['calls'] or 1)):,.0f}",
         }
         if document.get("cost_unit") == "dollars":
@@ -169,14 +168,12 @@ def _accuracy_text(figures: Json) -> str:
 
 def failed_examples(document: Json) -> list[str]:
     """Return the ends of a few replies that earned nothing, from different candidates where there are several."""
-    failed = {each["prompt"]: each for each in document["trials"] if each["correct"] == 0 and each["reply"]}
+    searched = (each for each in _trials(document) if not each["held_out"])
+    failed = {each["prompt"]: each for each in searched if each["correct"] == 0 and each["reply"]}
     lines = []
     for trial in list(failed.values())[:_EXAMPLES]:
-        question = document["questions"][str(trial["question"])]
-        expected = f", where the answer is {short_label(' or '.join(question['answers']), 80)}" * bool(
-            question["answers"]
-        )
-        lines.append(f"{trial['prompt']} on line {question['line']}{expected}. Scored as {trial['outcome']}:")
+        expected = f", where the answer is {short_label(' or '.join(trial['answers']), 80)}" if trial["answers"] else ""
+        lines.append(f"{trial['prompt']} on line {trial['line']}{expected}. Scored as {trial['outcome']}:")
         lines.append(f"    {'…' * (len(trial['reply']) > 200)}{short_label(trial['reply'][-200:], 200)}")
     return lines
 
@@ -192,16 +189,13 @@ def rows(document: Json) -> list[Json]:
 def tables(document: Json) -> dict[str, list[Json]]:
     if "questions" not in document:
         return {"trials": document["trials"]}
-    trials = []
-    for part in ("trials", "held_out_trials"):
-        for each in document[part]:
-            question = document["questions"][str(each["question"])]
-            trials.append(
-                {"prompt": each["prompt"], "line": question["line"], "held_out": part != "trials"}
-                | {"input": question["text"], "expected": " or ".join(question["answers"]), "score": each["correct"]}
-                | {name: each[name] for name in ("outcome", "reply", "answer", "note", "tokens", "dollars")}
-                | {"wrong_fields": ", ".join(each["wrong_fields"])}
-            )
+    trials = [
+        {name: each[name] for name in ("prompt", "line", "held_out")}
+        | {"input": each["text"], "expected": " or ".join(each["answers"]), "score": each["correct"]}
+        | {name: each[name] for name in ("outcome", "reply", "answer", "note", "tokens", "dollars")}
+        | {"wrong_fields": ", ".join(each["wrong_fields"])}
+        for each in _trials(document)
+    ]
     return {"trials": trials}
 
 
@@ -217,24 +211,27 @@ def outcome_rows(document: Json) -> list[Json]:
 
 
 def _trials(document: Json) -> list[Json]:
-    return [*document["trials"], *document["held_out_trials"]] if "questions" in document else []
+    """Return each trial, the held-out ones last, with the `line`, `text` and `answers` of its question."""
+    if "questions" not in document:
+        return []
+    return [
+        each | document["questions"][str(each["question"])] | {"held_out": part == "held_out_trials"}
+        for part in ("trials", "held_out_trials")
+        for each in document[part]
+    ]
 
 
 def _grid(document: Json, leaders: list[str]) -> list[Json]:
     """Return each question with each candidate's trial of it: first where the leaders differ, then where any do."""
-    cells: dict[int, Json] = defaultdict(dict)
+    grid: dict[int, Json] = {}
     for each in _trials(document):
-        cells[each["question"]][each["prompt"]] = each
+        grid.setdefault(each["question"], each | {"cells": {}})["cells"][each["prompt"]] = each
 
-    def spread(index: int, names: Iterable[str]) -> float:
-        scores = [score for name in names if (score := cells[index].get(name, {}).get("correct")) is not None]
+    def spread(row: Json, names: Iterable[str]) -> float:
+        scores = [score for name in names if (score := row["cells"].get(name, {}).get("correct")) is not None]
         return float(np.ptp(scores or [0]))
 
-    searched = document["settings"]["questions"]
-    return [
-        document["questions"][str(index)] | {"held_out": index >= searched, "cells": cells[index]}
-        for index in sorted(cells, key=lambda index: (-spread(index, leaders), -spread(index, cells[index])))
-    ]
+    return sorted(grid.values(), key=lambda row: (-spread(row, leaders), -spread(row, row["cells"])))
 
 
 def _confusion(document: Json, name: str) -> Json | None:
@@ -245,8 +242,7 @@ def _confusion(document: Json, name: str) -> Json | None:
     counts: Counter[tuple[str, str]] = Counter()
     for each in _trials(document):
         if each["prompt"] == name and each["correct"] is not None:
-            expected = document["questions"][str(each["question"])]["answers"][0]
-            expected = label_of[label_key(expected)]
+            expected = label_of[label_key(each["answers"][0])]
             given = expected if each["correct"] else each["answer"]
             counts[expected, given if given in labels else ""] += 1
     mistakes = Counter(label for pair in counts.elements() if pair[0] != pair[1] for label in pair)
