@@ -216,6 +216,7 @@ def test_a_folder_names_prompts_by_file_and_may_hold_an_empty_one(saved):
         ("p.txt", "Be brief.\nVery.\n\nThink.", "Put a line of ---"),
         ("p.txt", "", "no prompt"),
         ("p.json", json.dumps({"a": SHOTS[::-1]}), "out of order"),
+        ("p.json", '{"a": [{"role": "usr", "content": "Hi"}]}', "no role 'usr'. Did you mean 'user'"),
         ("p.json", '{"a": "x",}', "not JSON"),
         ("p.txt", "Be brief.\nBe brief.", "the same prompt"),
         ("p.json", '{"a": "x", "a": "y"}', "two prompts named 'a'"),

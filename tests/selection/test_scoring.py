@@ -247,3 +247,19 @@ def test_a_missing_or_broken_answer_is_named():
         scoring_rule([Question("How many?", (), (), ROW)])
     with pytest.raises(InputError, match="not JSON, as the others are"):
         scoring_rule(asking("{}", "{}", '{"a": }'))
+
+
+@pytest.mark.parametrize(
+    ("answer", "reply"), [("−7", "3 - 10 = -7"), ("２５", "So 25."), ("1e-05", "0.00001"), ("1500", "It is 1.5E+3.")]
+)
+def test_the_spelling_of_a_number_changes_neither_the_rule_nor_the_score(answer, reply):
+    questions = asking(answer, "4")
+    rule = scoring_rule(questions)
+    assert (rule.name, rule.grade(reply, questions[0]).score) == ("number", 1)
+
+
+@pytest.mark.parametrize("answer", ["2,5", "1.234,5", "1 234,5"])
+def test_a_decimal_comma_among_numbers_is_not_guessed_at(answer):
+    with pytest.raises(InputError, match=f"'{answer}' may have a decimal comma"):
+        scoring_rule(asking("7", "1 500", answer))
+    assert scoring_rule(asking("7", answer), "phrase").name == scoring_rule(asking("Oslo", answer)).name == "phrase"

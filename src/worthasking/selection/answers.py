@@ -59,7 +59,7 @@ _LOOK_BACK_CHARACTERS = 80
 _MAX_WORDS_OF_A_BARE_LABEL = 4
 _GAP_IN_LABEL = re.compile(r"\s+|(?<=\w)[_-](?=\w)")
 _SPACED_SCRIPT = r"[^\W_\u2e80-\uffff]"  # Chinese and Japanese put no space around a word
-NUMBER = r"[-+]?(?:(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)"
+NUMBER = r"[-+]?(?:(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
 _LONE_NUMBER = re.compile(rf"(?<![\w./])(?<!\d[:-]){NUMBER}(?![\w/]|[.:-]\d)")
 
 _SEARCHED_CHARACTERS = 100_000

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from worthasking.errors import InputError
+from worthasking.errors import InputError, unknown_name
 from worthasking.files import StrPath, read_text
 from worthasking.prompts import prompt_folder
 from worthasking.selection.questions import Question
@@ -110,7 +110,9 @@ def _prompt(value: Any, place: str) -> PromptText:
         raise InputError(
             f"{place} is no prompt. Give a text, or a list of messages with a 'role' and text as 'content'."
         )
-    roles, texts = [_ROLES.get(str(each["role"]).lower()) for each in value], [each["content"] for each in value]
+    roles, texts = [_ROLES.get(cell_text(each["role"]).lower()) for each in value], [each["content"] for each in value]
+    if None in roles:
+        raise InputError(f"{place}: {unknown_name('role', value[roles.index(None)]['role'], _ROLES)}")
     if roles[0] != "system":
         roles, texts = ["system", *roles], ["", *texts]
     if roles[1:] != (["user", "assistant"] * len(roles))[: len(roles) - 1]:

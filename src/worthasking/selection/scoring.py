@@ -38,6 +38,7 @@ RULES = {
 _MAX_PHRASE_WORDS = 8
 _EMPTY: tuple[object, ...] = (None, "", [], {})
 _QUANTITY = re.compile(rf"(?!0[0-9]){NUMBER}")  # a leading zero marks a code, such as a postcode
+_DECIMAL_COMMA = re.compile(r"[-+−]?[0-9]+(?:[. ][0-9]{3})*,[0-9]+")
 
 
 class Grade(NamedTuple):
@@ -106,6 +107,12 @@ def _rule_for(questions: Sequence[Question], answers: list[str], are_labels: boo
         return "json"
     if forms["number"] == len(answers):
         return "number"
+    if forms["comma"] and all(_form(each.replace(" ", "")) in ("number", "comma") for each in answers):
+        row, answer = next((one.row, each) for one in questions for each in one.answers if _form(each) == "comma")
+        raise InputError(
+            f"{row.place}: the answer {answer!r:.80} may have a decimal comma. Write numbers as 1234.5, or add "
+            "--score phrase to compare the answers as text."
+        )
     if 2 * forms["overlap"] > len(answers):
         return "overlap"
     return "label" if are_labels else "phrase"
@@ -114,8 +121,10 @@ def _rule_for(questions: Sequence[Question], answers: list[str], are_labels: boo
 def _form(answer: str) -> str:
     if _parsed(answer) is not None:
         return "json"
-    if _QUANTITY.fullmatch(answer):
+    if isinstance(_comparable(answer), Decimal):
         return "number"
+    if _DECIMAL_COMMA.fullmatch(answer):
+        return "comma"
     return "phrase" if len(_words(answer)) <= _MAX_PHRASE_WORDS else "overlap"
 
 

@@ -88,6 +88,8 @@ class TrialLog:
         """Return each prompt's moving average cost. One with no known cost is taken to cost what the others do."""
         costs = self._moving_cost
         known = np.count_nonzero(costs)
+        if known == self.prompts:
+            return costs
         return np.where(costs > 0, costs, costs.sum() / known) if known else np.ones(self.prompts)
 
     def can_pay_for(self, prompt: int) -> bool:
