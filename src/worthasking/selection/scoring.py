@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.selection.answers import (
@@ -38,15 +38,22 @@ RULES = {
 _MAX_PHRASE_WORDS = 8
 _EMPTY: tuple[object, ...] = (None, "", [], {})
 _QUANTITY = re.compile(rf"(?!0[0-9]){NUMBER}")  # a leading zero marks a code, such as a postcode
+_DECIMAL_COMMA = re.compile(r"[-+−]?[0-9]+(?:[. ][0-9]{3})*,[0-9]+")
 
 
 class Grade(NamedTuple):
     """What a reply earned."""
 
-    score: float | None  # None if no answer can be read in it
+    score: float | None
     answer: str = ""  # what was read
     note: str = ""  # such as a judge's reason
     wrong_fields: tuple[str, ...] = ()
+    tokens: int = 0  # what grading it used
+    why_no_score: Literal["unreadable", "not_judged", "not_sent"] = "unreadable"
+
+    @property
+    def outcome(self) -> str:
+        return {None: self.why_no_score, 0.0: "wrong", 1.0: "right"}.get(self.score, "partial")
 
 
 UNREADABLE = Grade(None)
@@ -100,6 +107,12 @@ def _rule_for(questions: Sequence[Question], answers: list[str], are_labels: boo
         return "json"
     if forms["number"] == len(answers):
         return "number"
+    if forms["comma"] and all(_form(each.replace(" ", "")) in ("number", "comma") for each in answers):
+        row, answer = next((one.row, each) for one in questions for each in one.answers if _form(each) == "comma")
+        raise InputError(
+            f"{row.place}: the answer {answer!r:.80} may have a decimal comma. Write numbers as 1234.5, or add "
+            "--score phrase to compare the answers as text."
+        )
     if 2 * forms["overlap"] > len(answers):
         return "overlap"
     return "label" if are_labels else "phrase"
@@ -108,8 +121,10 @@ def _rule_for(questions: Sequence[Question], answers: list[str], are_labels: boo
 def _form(answer: str) -> str:
     if _parsed(answer) is not None:
         return "json"
-    if _QUANTITY.fullmatch(answer):
+    if isinstance(_comparable(answer), Decimal):
         return "number"
+    if _DECIMAL_COMMA.fullmatch(answer):
+        return "comma"
     return "phrase" if len(_words(answer)) <= _MAX_PHRASE_WORDS else "overlap"
 
 
@@ -141,9 +156,8 @@ def _grade_label(labels: tuple[str, ...], reply: str, question: Question) -> Gra
 
 
 def _grade_exactly(reply: str, question: Question) -> Grade:
-    return (
-        Grade(float(_comparable(reply) in map(_comparable, question.answers)), reply) if reply.strip() else UNREADABLE
-    )
+    is_right = _comparable(reply) in map(_comparable, question.answers)
+    return Grade(float(is_right), reply) if reply.strip() else UNREADABLE
 
 
 def _grade_phrase(reply: str, question: Question) -> Grade:
