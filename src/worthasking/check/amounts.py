@@ -19,6 +19,7 @@ from worthasking.language.text import phrases
 
 _NUMBER = re.compile(r"(?<![\w.:/-])\d{1,12}(?:,\d{3})*(?:\.\d+)?(?![\w:/-]|\.\d)")
 _PERCENT = re.compile(r"(\d{1,3}(?:\.\d+)?) ?(?:%|percent)")
+_IN_THOUSANDS = re.compile(r"\dk\b", re.IGNORECASE)
 SHARES = {"half": (1 / 2,), "halve": (1 / 2,), "third": (1 / 3,), "quarter": (1 / 4,), "thirds": (2 / 3,)}
 SHARES |= {"quarters": (3 / 4,), "double": (2.0,), "twice": (2.0,), "triple": (3.0,)}
 HALVES = phrases("50.50|fifty fifty|halves|halfsies")
@@ -134,6 +135,8 @@ def follows(context: Context, number: float, using: Collection[float] = ()) -> b
     spoken = [
         abs(each.values[0]) for text in texts for each in text.numbers if not each.weak and each.unit != "percent"
     ]
+    if number / 1_000 in spoken and not using and any(_IN_THOUSANDS.search(each.raw) for each in texts):
+        return True  # "they refused 60k, so we said 52"
     results = context.conversation.results[:-9:-1]
     spoken += [1] * any(each.matches(_ONESELF) for each in texts)
     returned = list(islice((each for passage in results for each in passage.read(_numbers_in)), _MAX_OPERANDS))

@@ -259,7 +259,8 @@ def _named_otherwise(context: Context, leaf: Leaf, source: Evidence, since: int 
             is_aimed_at = is_labelled or (text.before(first) in aims and not text.joined(stop))
             is_a_target = is_a_convention and is_aimed_at and match[0].islower() and token not in WANTS
             is_alike = form and _form(match[0]) == form and _is_of_its_sort(context, leaf, text, token, first)
-            is_a_rival = (is_alike or is_a_target or names & listed) and not text.negated[first]
+            is_left = text.negated[first] or text.words_before(first, 2) in (["out", "of"], ["away", "from"])
+            is_a_rival = (is_alike or is_a_target or names & listed) and not is_left
             if is_a_rival and not context.is_dealt_with(token, leaf) and is_ordered(leaf, text, first):
                 is_unsourced = source.fault or source.status is Status.OWN
                 opening = "nothing in the conversation gives it, and" if is_unsourced else f"{source.why}, but"

@@ -55,12 +55,13 @@ _IS_FINE = phrases("(?:is|was|are|were|looks?) (?:fine|ok|okay|good|great|enough
 _STARTS_A_REQUEST = DETERMINERS | _ACTS | word_set("also then on")
 _ASKS_WHICH = phrases("<which(?: [^ ¦]+){0,3} (?:do|would|should|shall|did)|<which(?: [^ ¦]+)?$")
 _REASON = phrases("because|saying")
-_CONTRAST = phrases("(?:the|my) other|a different")
+_CONTRAST = phrases("(?:the|my) other|a different|the one (?:before|after)(?: (?:it|that))?>")
 _THE_OTHER = phrases("(?:the other|a different|not (?:that|this))(?: one|>)")
 _POSITION = phrases("""
     (?:the |<)(?:first|second|third|fourth|fifth|last|[1-9](?:st|nd|rd|th))(?: one| option| please| pls| thanks|>)
     (?:number|option|no) [1-9](?: please| pls| thanks|>)|^[1-9]$|the (?:top|bottom) one|the (?:former|latter)
 """)
+_POSITIONS = phrases("[1-9](?: (?:¦ )?[1-9])*(?: ¦)? and [1-9]")
 _PLACES = {word: place for place, word in enumerate(("first", "second", "third", "fourth", "fifth"))}
 _PLACES |= {"top": 0, "last": -1, "bottom": -1, "former": 0, "latter": -1}
 
@@ -148,6 +149,7 @@ def fit_rows(columns: Columns, said: Sequence[Utterance], subject: Subject) -> F
         if is_a_list and place is not None and place < len(described.rows):
             return Fit([described.rows[place]], text.raw[:80].strip(), Meant.ONE, [0] * len(columns.rows))
         conditions, its_orders = _conditions(columns, utterance, subject)
+        conditions += _places_listed(text, described.rows) if is_a_list else []
         conditions, corrected_to = _after_corrections(text, conditions, corrected_to)
         attacks = utterance.is_open and (len(said) == 1 or _speaks_of_rows(utterance, described, subject))
         clues += [_Clue(it, text.quote(*it.span), (number, requests[it.span[0]]), attacks) for it in conditions]
@@ -175,6 +177,13 @@ def fit_rows(columns: Columns, said: Sequence[Utterance], subject: Subject) -> F
     telling.sort(key=lambda each: (-each.request[0], each.condition.span))
     quotes = list(dict.fromkeys(each.quote[:60] for each in telling if each.quote))
     return Fit(fitting, ", ".join(quotes[:8]), max(verdicts), marks, bool(telling))
+
+
+def _places_listed(text: Text, listed: list[int]) -> list[Condition]:
+    """Return the rows that "1 and 3" takes from a list that was just shown."""
+    spans = text.matches(_POSITIONS)
+    places = (at for span in spans for at in range(*span) if text.words[at].isdigit())
+    return [Condition((at, at + 1), frozenset(listed[int(text.words[at]) - 1 :][:1])) for at in places]
 
 
 def _after_corrections(text: Text, found: list[Condition], later: set[int]) -> tuple[list[Condition], set[int]]:
@@ -224,7 +233,8 @@ def _conditions(columns: Columns, utterance: Utterance, subject: Subject) -> tup
         return words, []
     sentences = list(accumulate(bool(re.search(r"[.!?]\s|\n", each)) for each in ["", *text.gaps[1:]]))
     anchors = [at for at, each in enumerate(text.stems) if each in topic or each == "one"]
-    about = {sentences[at] for at in (*anchors, *(each.span[0] for each in words if each.rows))}
+    anchors += [each.span[0] for each in words if each.rows]
+    about = {sentences[at] for at in anchors}
     about.update(sentences[:1] if utterance.shown and utterance.shown.matches(_ASKS_WHICH) else ())
     about = set(sentences) if len(text.words) < 12 else about
     timed = time_conditions(text, columns, subject.now, subject.is_now_known, taken, destroys=subject.destroys)
@@ -278,7 +288,8 @@ def _without_asides(text: Text, found: list[Condition], subject: Subject) -> lis
     So Priya is no target of "this is Priya, please remove Alex", nor Mike of "tell Sarah, because Mike is late".
     """
     asides = {at for first, _ in text.matches(_REASON) for at in range(first, text.piece_span(first)[1])}
-    verb = next((at for at, each in enumerate(text.stems) if each in subject.verbs), 0)
+    acts = subject.verbs.union(map(stem, _ACTS)) if subject.takes_one else subject.verbs
+    verb = next((at for at, each in enumerate(text.stems) if each in acts), 0)
     is_a_sequel = not _JOINS.isdisjoint(text.words[:verb])
     is_self_contained = (_POINTS_BACK | _ADDITIONS).isdisjoint(text.words[verb:])
     if is_self_contained and not is_a_sequel and _ACTS.isdisjoint(text.words[:verb]):

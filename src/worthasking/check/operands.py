@@ -1,17 +1,19 @@
 """Find a number that the user gave only to work the value out from: a step, a bound, a rate or the base of a share."""
 
 from worthasking.check.amounts import HALVES, SHARES, gives_number
-from worthasking.check.context import Context, Leaf
+from worthasking.check.context import Context, Leaf, Speech
 from worthasking.check.effects import ACCUMULATES, nouns_of
 from worthasking.check.findings import Evidence, Status
 from worthasking.check.kinds import description_of, is_money
-from worthasking.check.rivals import WANTS
+from worthasking.check.rivals import WANTS, against, rivals_in
 from worthasking.language import Mention, Text, word_set
+from worthasking.language.lexicon import FUNCTION_WORDS
 from worthasking.language.text import phrases
 
 _SETS = word_set("set update scale")
 _RELATIVE = word_set("by delta step change relative offset increment increase decrease add extra additional adjust")
 _BOUNDED = word_set("max maximum min minimum limit budget threshold cap price rate unit hourly")
+_STATES = word_set("is was its it's has have at")
 _SPLITS = phrases("split|(?:my|our) (?:half|third|quarter|share)>")
 
 
@@ -27,10 +29,25 @@ def only_an_operand(context: Context, leaf: Leaf, source: Evidence) -> Evidence 
     words = {*nouns_of(f"{context.call.whole.tool.name} {leaf.name} {description_of(leaf.argument)[:200]}")}
     is_a_step = mention.stance == "change" and context.verbs & _SETS and _RELATIVE.isdisjoint(words)
     is_a_payment = is_money(leaf.argument) and context.verbs & ACCUMULATES and _BOUNDED.isdisjoint(nouns_of(leaf.name))
+    if rival := _asked_for_instead(context, leaf, speech, mention):
+        return against(leaf, speech, rival)
     is_a_part = is_money(leaf.argument) and _is_a_base(text, mention)
     if is_a_step or is_a_part or (is_a_payment and (_is_open(text, mention) or _is_a_term(text, mention))):
         first, stop = max(mention.first - 4, 0), min(mention.stop + 6, len(text.words))
         return speech.quoting(first, stop, Status.CONTRADICTED, "it is only a part of what the user said, which was")
+    return None
+
+
+def _asked_for_instead(context: Context, leaf: Leaf, speech: Speech, own: Mention) -> Mention | None:
+    """Find the 21 of "it's 17 in here, put it up to 21", where the call has the number that was only reported."""
+    text = speech.text
+    if _is_asked_for(text, own.first) or text.before(own.first) not in _STATES:
+        return None
+    leads = {*WANTS, "him", "her", "them", *(() if is_money(leaf.argument) else ("to",))}
+    for rival in (each for each in rivals_in(context, leaf, speech) if each.first > own.first):
+        is_bare = text.before(rival.first) in leads and text.joined(rival.stop) in ("", "over", *FUNCTION_WORDS)
+        if is_bare and _is_asked_for(text, rival.first) and rival.stop - rival.first == 1:
+            return rival
     return None
 
 
