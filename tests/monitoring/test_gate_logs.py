@@ -103,12 +103,12 @@ def test_values_that_were_let_through_and_wrong_sound_an_alarm():
 ORDERS = [{"order": "A17", "item": "kettle"}, {"order": "B28", "item": "lamp"}, {"order": "C39", "item": "rug"}]
 
 
-def ambiguous(answer):
+def ambiguous(answer, orders=ORDERS):
     listing = {"id": "1", "type": "function", "function": {"name": "list_orders", "arguments": "{}"}}
     messages = [
         {"role": "user", "content": "Refund my order"},
         {"role": "assistant", "tool_calls": [listing]},
-        {"role": "tool", "tool_call_id": "1", "content": json.dumps(ORDERS)},
+        {"role": "tool", "tool_call_id": "1", "content": json.dumps(orders)},
     ]
     inquiry = Gate(refund).inquire({"order": "B28"}, messages)
     run(inquiry, lambda step: answer)
@@ -126,6 +126,12 @@ def test_a_call_that_asked_which_row_is_drawn_judged_learned_from_and_replayed(a
     assert Learned.from_log([text]).profile.examples == 0  # no profile moves the chance of an ambiguous row
     again = replay(text, Gate(refund))
     assert (again.verdict, again.after.values) == ("same", {"order": order})
+
+
+def test_outcomes_are_counted_by_value_where_each_call_offers_others():
+    others = [row | {"item": item} for row, item in zip(ORDERS, ("sofa", "vase", "desk"), strict=True)]
+    (source,) = health([ambiguous("the lamp"), ambiguous("the desk", others), ambiguous("the desk", others)]).sources
+    assert {each["outcome"]: each["came"] for each in source["outcomes"] if each["came"]} == {"lamp": 1, "desk": 2}
 
 
 def test_an_inquiry_of_which_is_drawn():

@@ -14,7 +14,7 @@ from worthasking.core.saved import versions_of
 from worthasking.monitoring import Learned
 from worthasking.monitoring.cases import Case
 from worthasking.monitoring.dirichlet import Blocks, DirichletFit
-from worthasking.monitoring.logs import read_log
+from worthasking.monitoring.logs import SavedLog
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "learned_v1.json"
 
@@ -103,7 +103,7 @@ def test_learning_moves_only_beliefs(seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_probability_of_a_log_agrees_with_enumeration(seed):
     task = random_task(seed)
-    (saved,) = read_log(simulated_log(task, task, 1, seed=seed, confirmed=seed % 3 == 0))
+    (saved,) = SavedLog.read(simulated_log(task, task, 1, seed=seed, confirmed=seed % 3 == 0)).entries
     variables = {name: task.prior.variable(name) for name in task.target_names}
     total = 0.0
     for values in product(*(each.values for each in variables.values())):

@@ -16,11 +16,14 @@ from pytest import approx
 
 from worthasking import Action, Belief, InputError, Inquiry, Task
 from worthasking.monitoring import Learned, health, logs, replay
-from worthasking.monitoring.logs import read_log
 from worthasking.reports.report import report
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PETS = "name,barks,flies\ndog,yes,no\ncat,no,no\nbird,no,yes\n"
+
+
+def read_log(log):
+    return logs.SavedLog.read(log).entries
 
 
 @pytest.fixture

@@ -9,16 +9,15 @@ had without learning that part.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from worthasking.core.information import Floats, divergence_bits
-from worthasking.core.likelihoods import NoisyValue
-from worthasking.monitoring.dirichlet import Block, DirichletFit, Episode, Parameters, Source
+from worthasking.monitoring.dirichlet import MIN_ERROR_RATE, Block, DirichletFit, Episode, Parameters, Source, by_block
 
 FALSE_ALARM_RATE = 0.01
-"""The most that a sound task's report risks a false alarm: half for the tests here, and half for that of confidence."""
+"""The most that a sound task's report risks a false alarm: half for priors and sources, and half for confidence."""
 
 TOLERANCE_BITS = 0.01
 """No task is exact. A misfit below this much an inquiry raises no alarm, however long the log."""
@@ -34,8 +33,6 @@ _MIN_WINDOW_INQUIRIES = 50
 _DECISIVE_BITS = -math.log2(FALSE_ALARM_RATE)
 _MAX_SOURCES_NAMED = 8
 _SOURCES_DESCRIBED = 3
-# Mistakes may run at this multiple of those expected, plus this share of the trials, with no alarm.
-_MISTAKES_ALLOWED, _MISTAKE_SHARE_ALLOWED = 1.25, 0.01
 
 Kind = Literal["prior", "source", "unclear", "confidence"]
 REMEDIES: dict[Kind, str] = {
@@ -59,6 +56,11 @@ class Alarm:
     message: str
     evidence_bits: float
     latest: int | None = None
+
+    @classmethod
+    def of(cls, kind: Kind, about: tuple[str, ...], clause: str, evidence_bits: float, latest: int | None) -> Self:
+        message = f"In the latest {latest} inquiries, {clause}" if latest else clause[0].upper() + clause[1:]
+        return cls(kind, about, message, evidence_bits, latest)
 
     @property
     def remedy(self) -> str:
@@ -94,14 +96,7 @@ def _repeats(new: Alarm, old: Alarm) -> bool:
     return new.kind == old.kind and not set(new.about).isdisjoint(old.about)
 
 
-def by_block(episodes: Sequence[Sequence[Episode]]) -> dict[Block, list[Episode]]:
-    blocks: dict[Block, list[Episode]] = {}
-    for episode in (each for group in episodes for each in group):
-        blocks.setdefault(episode.block, []).append(episode)
-    return blocks
-
-
-def saved_bits(block: Block, episodes: Sequence[Episode]) -> dict[str, float]:
+def _saved_bits(block: Block, episodes: Sequence[Episode]) -> dict[str, float]:
     """Return how many bits each learner saves against the task, predicting each inquiry from earlier ones only."""
     saved = dict.fromkeys(_LEARNERS, 0.0)
     estimates: dict[str, Parameters] = {}
@@ -119,77 +114,72 @@ def saved_bits(block: Block, episodes: Sequence[Episode]) -> dict[str, float]:
     return saved
 
 
-def error_rate(source: Source, cells: Floats, counts: Floats) -> float:
-    """Return how often a source reports other than what it is declared likeliest to, over the cases that came up."""
-    rows = source.part_of(counts).sum(axis=1) + 1e-9
-    usual = 0 if isinstance(source.likelihood, NoisyValue) else source.declared.argmax(axis=1)
-    return 1 - float(rows @ source.part_of(cells)[np.arange(len(rows)), usual] / rows.sum())
+def source_errors(episodes: Sequence[Sequence[Episode]]) -> Iterator[tuple[str, float, float, int]]:
+    """Yield the action of each source that was checked, its error rate as declared and as found, and its checks."""
+    for block, own in by_block(episodes).items():
+        fit = DirichletFit(block, own)
+        estimate = fit.estimate(prior=True, sources=True, rounds=100)
+        _, counts = fit.counts(estimate)
+        for source in block.checked_sources:
+            declared, found = source.error_rates(estimate.sources, counts)
+            is_exact = declared <= 0.9995 * MIN_ERROR_RATE  # what was declared exact is fitted with a little doubt
+            yield source.action, 0.0 if is_exact else declared, found, source.checks
 
 
 def _findings(
     block: Block, episodes: Sequence[Episode], least_bits: float, latest: int | None
 ) -> Iterator[Alarm | str]:
-    saved = saved_bits(block, episodes)
+    saved = _saved_bits(block, episodes)
     is_sample = any(getattr(source.likelihood, "resemblance", None) for source in block.sources.values())
     # The shares of a table's classes are those of a sample, and differ from new cases' by this much through chance.
     sampling_bits = is_sample * (len(block.prior) - 1) / (math.log(2) * len(block.hypotheses))
     bar = least_bits + len(episodes) * (TOLERANCE_BITS + sampling_bits)
-    is_slight = is_sample and saved["sources"] < least_bits + TABLE_TOLERANCE_BITS * sum(
-        each.answers for each in episodes
-    )
     if max(saved.values()) < bar:
         return
+    answers = sum(each.answers for each in episodes)
+    is_slight = is_sample and saved["sources"] < least_bits + TABLE_TOLERANCE_BITS * answers
     needed = {
         "prior": max(saved["prior"], saved["both"]) - max(saved["sources"], 0),
         "sources": max(saved["sources"], saved["both"]) - max(saved["prior"], 0),
     }
     blamed = [part for part, bits in needed.items() if bits >= bar or bits == max(*needed.values(), _DECISIVE_BITS)]
+    about = ", ".join(block.goal)
     if not blamed and not is_slight:
-        message = (
-            f"the answers about {', '.join(block.goal)} do not fit the task, and a wrong prior and a wrong source "
-            "explain them equally well."
-        )
-        yield Alarm("unclear", block.goal, sentence(message, latest), max(saved.values()), latest)
+        causes = "a wrong prior and a wrong source explain them equally well"
+        clause = f"the answers about {about} do not fit the task, and {causes}."
+        yield Alarm.of("unclear", block.goal, clause, max(saved.values()), latest)
         return
     fit = DirichletFit(block, episodes)
     estimate = fit.estimate(prior="prior" in blamed, sources="sources" in blamed, rounds=100)
-    counts = fit.counts(estimate)
+    prior_counts, source_counts = fit.counts(estimate)
     if "prior" in blamed:
-        clause = _shift(block, fit.declared_counts(), counts.prior)
-        message = sentence(f"the prior over {', '.join(block.goal)} is wrong: {clause}.", latest)
-        yield Alarm("prior", block.goal, message, needed["prior"], latest)
+        clause = f"the prior over {about} is wrong: {_shift(block, prior_counts / prior_counts.sum())}."
+        yield Alarm.of("prior", block.goal, clause, needed["prior"], latest)
     faults = {}
-    for source in _faulty_sources(block, fit, estimate, counts.sources) if "sources" in blamed else ():
-        declared, found = (
-            error_rate(source, each, counts.sources) for each in (fit.declared.sources, estimate.sources)
-        )
+    for source in _faulty_sources(block, fit, estimate, source_counts) if "sources" in blamed else ():
+        declared, found = source.error_rates(estimate.sources, source_counts)
         rates = f"{source.action} errs about {found:.0%} of the time, against {declared:.0%} declared"
         if _is_only_sharper(source, estimate.sources):
             yield f"A source is better than declared: {rates}."
+        elif found > declared + 0.01:
+            faults[source.action] = rates
         else:
-            faults[source.action] = (
-                rates if found > declared + 0.01 else f"{source.action} errs in other ways than declared"
-            )
+            faults[source.action] = f"{source.action} errs in other ways than declared"
     if faults and is_slight:
         yield f"Answers about {', '.join(faults)} match the table's cases a little less than the task assumes."
     elif faults:
         told, untold = list(faults.values())[:_SOURCES_DESCRIBED], list(faults)[_SOURCES_DESCRIBED:]
         subject = "sources are" if len(faults) > 1 else "a source is"
-        message = f"{subject} trusted too much: {'; '.join(told)}{'; and likewise ' * bool(untold)}{', '.join(untold)}."
-        yield Alarm("source", tuple(faults), sentence(message, latest), needed["sources"], latest)
-
-
-def sentence(clause: str, latest: int | None) -> str:
-    return f"In the latest {latest} inquiries, {clause}" if latest else clause[0].upper() + clause[1:]
+        clause = f"{subject} trusted too much: {'; '.join(told)}{'; and likewise ' * bool(untold)}{', '.join(untold)}."
+        yield Alarm.of("source", tuple(faults), clause, needed["sources"], latest)
 
 
 def _faulty_sources(block: Block, fit: DirichletFit, estimate: Parameters, counts: Floats) -> list[Source]:
     """Return the sources that lose most bits when each alone is put back as declared, the worst first."""
 
     def rough_bits(source: Source) -> float:
-        return float(
-            source.part_of(counts).sum(axis=1) @ divergence_bits(source.part_of(estimate.sources), source.declared)
-        )
+        row_bits = divergence_bits(source.part_of(estimate.sources), source.declared)
+        return float(source.part_of(counts).sum(axis=1) @ row_bits)
 
     learned_bits, lost = fit.bits(estimate), []
     for source in sorted(block.sources.values(), key=rough_bits, reverse=True)[:_MAX_SOURCES_NAMED]:
@@ -208,36 +198,8 @@ def _is_only_sharper(source: Source, cells: Floats) -> bool:
     return bool(found.sum() < declared.sum() and (found < declared + 0.02).all())
 
 
-def _shift(block: Block, expected: Floats, found: Floats) -> str:
+def _shift(block: Block, found: Floats) -> str:
     """Name the value that is most often there when the prior does not expect it."""
-    cell = int((found * np.log((found + 1e-9) / (expected + 1e-9))).argmax())
-    shares = f"{found[cell] / found.sum():.0%} of the time, against {expected[cell] / expected.sum():.0%} declared"
-    return f"it is {', '.join(map(str, cell_values(block, cell)))} about {shares}"
-
-
-def excess_alarms(
-    kind: Kind, about: tuple[str, ...], fault: str, inquiries: Sequence[Sequence[tuple[float, bool]]], tests: int = 1
-) -> Iterator[Alarm]:
-    """Yield an alarm if more trials were wrong than their chances allow, by Chernoff's bound.
-
-    inquiries: the trials of each, as the chance of being wrong and whether it was.
-    tests: how many such tests share half of the false alarm rate.
-    """
-    spans = windows(len(inquiries))
-    for span in spans:
-        trials = [trial for own in inquiries[-span:] for trial in own]
-        expected, mistakes = sum(chance for chance, _ in trials), sum(is_wrong for _, is_wrong in trials)
-        allowed = _MISTAKES_ALLOWED * expected + _MISTAKE_SHARE_ALLOWED * len(trials)
-        bits = (mistakes * math.log(mistakes / allowed) - mistakes + allowed) / math.log(2) if mistakes > allowed else 0
-        if bits > math.log2(2 * tests * len(spans) / FALSE_ALARM_RATE):
-            counts = f"{mistakes} of {len(trials)} confirmed ones were wrong"
-            clause = f"{fault}: {counts}, where about {expected:.0f} should have been."
-            latest = None if span == spans[0] else span
-            yield Alarm(kind, about, sentence(clause, latest), bits, latest)
-            return
-
-
-def cell_values(block: Block, cell: int) -> list[Any]:
-    hypotheses = block.hypotheses
-    row = hypotheses.grouped_by(block.goal).sample_row[cell]
-    return [hypotheses.variables[name].value(int(hypotheses.codes[name][row])) for name in block.goal]
+    cell = int((found * np.log((found + 1e-12) / block.prior)).argmax())
+    values = ", ".join(map(str, block.values_of(cell)))
+    return f"it is {values} about {found[cell]:.0%} of the time, against {block.prior[cell]:.0%} declared"

@@ -1,8 +1,8 @@
 """A saved inquiry's answers laid over a task, which may have changed since."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from worthasking.check.arguments import dotted
 from worthasking.core.evidence import Reading
@@ -14,21 +14,7 @@ from worthasking.core.variables import Variable, value_key
 from worthasking.errors import InputError
 from worthasking.gate import Gate, history
 from worthasking.gate.plan import Plan
-from worthasking.monitoring.logs import TaskFinder
-
-Measure = TypeVar("Measure")
-
-PERSON = None
-"""Stands for the source of every answer that a person gave, whichever question drew it."""
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What `source`, an action or `PERSON`, reported under `name`."""
-
-    source: str | None
-    name: str
-    reading: Reading
+from worthasking.monitoring.logs import Measure, SavedLog
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +37,12 @@ class Case:
         plan = self.plan
         return {name: it.outcome(plan.findings[name].value) for name, it in plan.arguments.items()} if plan else {}
 
+    @property
+    def listed_truth(self) -> dict[str, Any]:
+        """The true values that the task can hold."""
+        variable = self.machine.problem.prior.variable
+        return {name: value for name, value in self.truth.items() if _can_take(variable(name), value)}
+
     @classmethod
     def of(cls, saved: SavedInquiry, subject: Problem | Gate | None) -> "Case":
         task, plan = subject, None
@@ -59,66 +51,58 @@ class Case:
             task = plan.task
         machine, unfit = Machine(task, saved.settings, never_ask), 0
         for event in saved.events:
-            answers = {answer.name: answer.reading for answer in fitting_answers(event, task)}
-            unfit += len(event.readings) - len(answers)
-            actions = tuple(task.actions[action].name for action in _actions(event, task))
-            if actions or answers:
-                machine.record(replace(event.turn, actions=actions) if event.turn and actions else None, answers)
+            fitting = fitting_part(event, task)
+            unfit += len(event.readings) - len(fitting.readings)
+            if fitting.turn or fitting.readings:
+                machine.record(fitting.turn, fitting.readings)
         return cls(saved, machine, true_values(saved.truth, task), unfit, plan)
 
 
-def fitting_answers(event: Event, task: Problem) -> Iterator[Answer]:
-    """Yield the answers of an event that `task` can still take. One source's answer is never credited to another."""
-    menu, names = task.menu, event.turn.actions if event.turn else ()
-    actions = _actions(event, task)
-    from_person = len(names) != 1 or bool(actions and menu.is_question[actions[0]])
-    probes = {probe.likelihood.answer_name: probe for action in actions for probe in menu.probes[action]}
-    for name, reading in event.readings.items():
-        probe = probes.get(name) or (
-            menu.question_about[name][1] if from_person and name in menu.question_about else None
-        )
-        if probe and (
-            fitting := _fitting(reading, probe.likelihood.answer(menu.belief.factors[probe.factor].hypotheses))
-        ):
-            yield Answer(PERSON if from_person else names[0], name, fitting)
+def measure_each(log: SavedLog, measure: Callable[[Case], Measure]) -> list[Measure]:
+    def measured(saved: SavedInquiry) -> tuple[Measure, int]:
+        case = Case.of(saved, log.subject)
+        return measure(case), case.unfit
+
+    measures, unfit = zip(*log.map(measured), strict=True)
+    if 0 < sum(unfit) == sum(len(event.readings) for saved in log.entries for event in saved.events):
+        raise InputError("None of the log's answers fits this task. Give the task that the inquiries ran on.")
+    return list(measures)
 
 
-def is_same_value(variable: Variable, one: Any, other: Any) -> bool:
+def is_same_value(task: Problem, name: str, one: Any, other: Any) -> bool:
+    variable = task.prior.variable(name)
     code = variable.code(one)
     return value_key(one) == value_key(other) if code is None else code == variable.code(other)
 
 
-def measure_each(finder: TaskFinder, measure: Callable[[Case], Measure]) -> list[Measure]:
-    """Return a measure of each inquiry. Those that went exactly alike are worked out once."""
-    known: dict[bytes, Measure] = {}
-    measures, answers, unfit = [], 0, 0
-    for saved in finder.entries:
-        key = finder.likeness(saved)
-        if key not in known:
-            case = Case.of(saved, finder.subject)
-            known[key] = measure(case)
-            answers, unfit = answers + sum(len(event.readings) for event in saved.events), unfit + case.unfit
-        measures.append(known[key])
-    if unfit and unfit == answers:
-        raise InputError("None of the log's answers fits this task. Give the task that the inquiries ran on.")
-    return measures
-
-
-def _actions(event: Event, task: Problem) -> list[int]:
-    """Return the actions of an event that the task still has."""
-    names = event.turn.actions if event.turn else ()
+def fitting_part(event: Event, task: Problem) -> Event:
+    """Return the actions and answers of an event that `task` still has. No answer is credited to another source."""
+    menu, names = task.menu, event.turn.actions if event.turn else ()
     known = {action.name: index for index, action in enumerate(task.actions) if action.name in names}
     # Only questions share a turn, so an action of another kind that has taken over the name is not the same one.
-    return [known[name] for name in names if name in known and (len(names) == 1 or task.menu.is_question[known[name]])]
+    kept = tuple(name for name in names if name in known and (len(names) == 1 or menu.is_question[known[name]]))
+    from_person = len(names) != 1 or bool(kept and menu.is_question[known[kept[0]]])
+    probes = {probe.likelihood.answer_name: probe for name in kept for probe in menu.probes[known[name]]}
+    readings = {}
+    for name, reading in event.readings.items():
+        if name not in probes and from_person and name in menu.question_about:
+            probes[name] = menu.question_about[name][1]
+        if probe := probes.get(name):
+            answer = probe.likelihood.answer(menu.belief.factors[probe.factor].hypotheses)
+            if fitting := _fitting(reading, answer):
+                readings[name] = fitting
+    return Event(replace(event.turn, actions=kept) if event.turn and kept else None, readings)
+
+
+def _can_take(variable: Variable, value: Any) -> bool:
+    return variable.is_open or variable.code(value) is not None
 
 
 def _fitting(reading: Reading, variable: Variable) -> Reading | None:
-    if variable.is_open or reading.kind not in ("value", "excludes"):
-        return reading
-    if reading.kind == "value":
-        return None if variable.code(reading.value) is None else reading
+    if reading.kind != "excludes":
+        return reading if reading.kind != "value" or _can_take(variable, reading.value) else None
     excluded = reading.value if isinstance(reading.value, list) else [reading.value]
-    listed = [value for value in excluded if variable.code(value) is not None]
+    listed = [value for value in excluded if _can_take(variable, value)]
     return Reading("excludes", listed) if listed else None
 
 

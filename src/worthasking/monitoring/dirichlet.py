@@ -2,13 +2,14 @@
 
 Factors are independent, so each has a `Block` of its own. Its prior is a row of cells, one for each value of its
 targets. Each source has rows of cells too: (right, wrong) for a noisy value, or a row of its likelihood for each case.
-The probability of an answer under a hypothesis is a weighted sum of source cells. An `Episode` holds those weights for
+The probability of an answer under a hypothesis is a weighted sum of two source cells. An `Episode` holds those for
 one inquiry, and a `DirichletFit` lays many episodes end to end, so that one round of the fit is a few array operations.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,13 @@ from worthasking.monitoring.cases import Case
 MIN_ERROR_RATE = 0.001
 """What is declared certain is taken to fail this often, so that one exception is not infinite evidence."""
 
+STRENGTH = 20.0
+"""How many observations a declared number counts as."""
+
+_SETTLED = 1e-5
 _CONSTANT_CELL = 0
 _MAX_HYPOTHESES = 64
 _SAMPLING_DOUBT = 0.2
-
-_Terms = list[tuple[Codes | int, Floats]]
-"""Source cells and their weights, for each hypothesis."""
 
 
 @dataclass(eq=False)
@@ -47,6 +49,13 @@ class Source:
     def part_of(self, cells: Floats) -> Floats:
         return cells[self.offset : self.offset + self.declared.size].reshape(self.declared.shape)
 
+    def error_rates(self, cells: Floats, counts: Floats) -> tuple[float, float]:
+        """Return how often its report is not the one declared likeliest, as declared and by `cells`, over `counts`."""
+        rows = self.part_of(counts).sum(axis=1) + 1e-9
+        usual = np.arange(len(rows)), 0 if isinstance(self.likelihood, NoisyValue) else self.declared.argmax(axis=1)
+        declared, found = np.average([self.declared[usual], self.part_of(cells)[usual]], axis=1, weights=rows)
+        return 1 - float(declared), 1 - float(found)
+
 
 @dataclass(eq=False)
 class Block:
@@ -61,6 +70,16 @@ class Block:
     def cells(self) -> int:
         return 1 + sum(source.declared.size for source in self.sources.values())
 
+    @property
+    def checked_sources(self) -> list[Source]:
+        return [source for source in self.sources.values() if source.checks]
+
+    def values_of(self, cell: int) -> list[Any]:
+        """Return the values of the goal that a cell of the prior stands for."""
+        hypotheses = self.hypotheses
+        row = hypotheses.grouped_by(self.goal).sample_row[cell]
+        return [hypotheses.variables[name].value(int(hypotheses.codes[name][row])) for name in self.goal]
+
     def source(self, action: str, likelihood: Likelihood, hypotheses: Hypotheses, declared: Floats) -> Source:
         key = (action, declared.shape)
         if key not in self.sources:
@@ -70,15 +89,27 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """One inquiry's evidence on a block: the hypotheses that the truth allows, with a slot for each answer in each."""
+    """One inquiry's evidence on a block, over the hypotheses that the truth allows.
+
+    term_cells, term_weights: of shape (2, answers, hypotheses). Each pair of terms adds up to one slot.
+    """
 
     block: Block
     prior_cells: Codes
     weights: Floats
-    answers: int
-    term_slots: Codes
     term_cells: Codes
     term_weights: Floats
+
+    @property
+    def answers(self) -> int:
+        return int(self.term_cells.shape[1])
+
+
+def by_block(episodes: Iterable[Iterable[Episode]]) -> dict[Block, list[Episode]]:
+    blocks = defaultdict(list)
+    for episode in chain.from_iterable(episodes):
+        blocks[episode.block].append(episode)
+    return blocks
 
 
 def floor_probabilities(probabilities: Floats) -> Floats:
@@ -89,9 +120,7 @@ def floor_probabilities(probabilities: Floats) -> Floats:
 
 def goal_of(task: Problem, hypotheses: Hypotheses) -> Goal:
     """Return the variables of a factor whose prior is learned: its targets, or all if it has none."""
-    return tuple(
-        sorted(name for name in task.target_names if name in hypotheses.variables) or sorted(hypotheses.variables)
-    )
+    return tuple(sorted(hypotheses.variables.keys() & task.target_names or hypotheses.variables))
 
 
 def declared_cells(task: Problem, action: int) -> Floats | None:
@@ -111,15 +140,10 @@ class Blocks:
 
     def episodes(self, case: Case) -> Iterator[Episode]:
         """Yield an episode for each factor that an answer or the truth bears on. A guess bears on nothing."""
-        task = case.machine.problem
+        task, known = case.machine.problem, case.listed_truth
         for index, factor in enumerate(task.menu.belief.factors):
             updates = [update for update in case.machine.states[-1].updates if update.probe.factor == index]
-            variables = factor.hypotheses.variables
-            truth = {
-                name: value
-                for name, value in case.truth.items()
-                if name in variables and (variables[name].is_open or variables[name].code(value) is not None)
-            }
+            truth = {name: value for name, value in known.items() if name in factor.hypotheses.variables}
             if (updates or truth) and (episode := self._episode(task, factor, updates, truth)):
                 yield episode
 
@@ -132,12 +156,11 @@ class Blocks:
         # A hypothesis declared impossible gets a trace of weight, so that it can turn out to be true.
         weights = np.maximum(factor.weights, 1e-30)
         weights = weights * (block.prior / np.maximum(np.bincount(cells, weights, len(masses)), 1e-300))[cells]
-        said = [
-            (each.probe.likelihood.answer_name, each.reading.value) for each in updates if each.reading.kind == "value"
-        ]
+        said = [(each.name, each.reading.value) for each in updates if each.reading.kind == "value"]
         grown, cells = _listing(Factor(factor.hypotheses, weights), cells, [*said, *truth.items()])
         # A new case only resembles a table's rows, so its true attributes check the answers and rule no row out.
-        resembled = {each.likelihood.answer_name for each in _resemblers(task)} if truth else set()
+        likelihoods = (probe.likelihood for probes in task.menu.probes for probe in probes) if truth else ()
+        resembled = {each.answer_name for each in likelihoods if getattr(each, "resemblance", None)}
         ruling = {name: value for name, value in truth.items() if name not in resembled}
         names = {name for update in updates for name in _depends_on(update.probe.likelihood)}
         hypotheses, cells, weights = _distinct(grown, cells, ruling, sorted(names))
@@ -145,31 +168,27 @@ class Blocks:
             return None
         checks = {name: value for name, value in truth.items() if name in resembled}
         is_checked = bool(truth) or len(updates) > 1
-        answers = [_terms(task, block, update, factor.hypotheses, hypotheses, checks, is_checked) for update in updates]
-        kept, weights = self._sample(block, weights, answers)
-        slots, term_cells, term_weights = [np.empty(0, np.intp)], [np.empty(0, np.intp)], [np.empty(0)]
-        for number, terms in enumerate(answers):
-            for source_cells, shares in terms:
-                possible = shares[kept].nonzero()[0]
-                slots.append(possible + number * len(kept))
-                term_cells.append(np.broadcast_to(source_cells, shares.shape)[kept[possible]])
-                term_weights.append(shares[kept[possible]])
-        flat = (np.concatenate(slots), np.concatenate(term_cells), np.concatenate(term_weights))
-        return Episode(block, cells[kept], weights, len(answers), *flat)
+        shape = (2, len(updates), len(cells))
+        term_cells, term_weights = np.zeros(shape, np.intp), np.zeros(shape)
+        for answer, update in enumerate(updates):
+            terms = _terms(task, block, update, factor.hypotheses, hypotheses, checks, is_checked)
+            for term, pair in enumerate(terms):
+                term_cells[term, answer], term_weights[term, answer] = pair
+        episode = Episode(block, cells, weights, term_cells, term_weights)
+        return self._sample(episode) if len(cells) > _MAX_HYPOTHESES else episode
 
-    def _sample(self, block: Block, weights: Floats, answers: Sequence[_Terms]) -> tuple[Codes, Floats]:
+    def _sample(self, whole: Episode) -> Episode:
         """Return few enough hypotheses to fit quickly: the likely ones, and a fair sample that stands for the rest."""
-        if len(weights) <= _MAX_HYPOTHESES:
-            return np.arange(len(weights)), weights
-        rows = [source.declared for source in block.sources.values()]
+        rows = [source.declared for source in whole.block.sources.values()]
         doubting = np.concatenate([[1.0], *((each + _SAMPLING_DOUBT / each.shape[1]).ravel() for each in rows)])
-        plausibility = weights
-        for terms in answers:
-            plausibility = plausibility * (sum(doubting[cells] * shares for cells, shares in terms) + 1e-9)
+        plausibility = whole.weights
+        for slots in (doubting[whole.term_cells] * whole.term_weights).sum(axis=0):
+            plausibility = plausibility * (slots + 1e-9)
             plausibility /= plausibility.sum()
         chances = np.minimum(_MAX_HYPOTHESES * plausibility / plausibility.sum(), 1)
         kept = (self._rng.random(len(chances)) < chances).nonzero()[0]
-        return kept, weights[kept] / chances[kept]
+        terms = whole.term_cells[..., kept], whole.term_weights[..., kept]
+        return Episode(whole.block, whole.prior_cells[kept], whole.weights[kept] / chances[kept], *terms)
 
 
 def _listing(factor: Factor, cells: Codes, values: Sequence[tuple[str, Any]]) -> tuple[Factor, Codes]:
@@ -180,10 +199,6 @@ def _listing(factor: Factor, cells: Codes, values: Sequence[tuple[str, Any]]) ->
             cells = np.concatenate([cells, cells[factor.hypotheses.is_unlisted(name)]])
             factor = factor.with_candidate(name, value)
     return factor, cells
-
-
-def _resemblers(task: Problem) -> Iterator[Any]:
-    return (probe for probes in task.menu.probes for probe in probes if getattr(probe.likelihood, "resemblance", None))
 
 
 def _depends_on(likelihood: Likelihood) -> tuple[str, ...]:
@@ -215,7 +230,8 @@ def _terms(
     hypotheses: Hypotheses,
     checks: Mapping[str, Any],
     is_checked: bool,
-) -> _Terms:
+) -> list[tuple[Codes | int, Floats]]:
+    """Return the one or two source cells that an answer's probability is made of, and their weights by hypothesis."""
     likelihood, reading = update.probe.likelihood, update.reading
     answer, declared = likelihood.answer(hypotheses), declared_cells(task, update.action)
     included = np.zeros(answer.size)
@@ -223,9 +239,8 @@ def _terms(
     included[[code for code in map(answer.code, named) if code is not None]] = 1
     if reading.kind == "excludes" or declared is None:
         outcomes = 1 - included if reading.kind == "excludes" else included
-        return [
-            (_CONSTANT_CELL, np.maximum(likelihood.of_outcomes(hypotheses, outcomes), MIN_ERROR_RATE / answer.size))
-        ]
+        probabilities = likelihood.of_outcomes(hypotheses, outcomes)
+        return [(_CONSTANT_CELL, np.maximum(probabilities, MIN_ERROR_RATE / answer.size))]
     source = block.source(task.actions[update.action].name, likelihood, original, declared)
     source.checks += is_checked
     if isinstance(likelihood, Tabulated):
@@ -242,25 +257,11 @@ def _terms(
     return [(source.offset, right), (source.offset + 1, np.maximum(1 - right, 0) * one_wrong_value)]
 
 
-STRENGTH = 20.0
-"""How many observations a declared number counts as."""
-
-_SETTLED = 1e-5
-
-
 @dataclass(frozen=True)
 class Parameters:
     """tilt: what each cell of the declared prior is multiplied by. sources: the probability of each source cell."""
 
     tilt: Floats
-    sources: Floats
-
-
-@dataclass(frozen=True)
-class ExpectedCounts:
-    """How often each cell is expected to have come up, given the answers and whatever truth is known."""
-
-    prior: Floats
     sources: Floats
 
 
@@ -283,11 +284,8 @@ class DirichletFit:
         slots = sizes * [each.answers for each in repeats]
         first_slots, owners = slots.cumsum() - slots, np.repeat(np.arange(len(sizes)), slots)
         self._hypothesis_of = self._starts[owners] + (np.arange(slots.sum()) - first_slots[owners]) % sizes[owners]
-        self._term_slots = np.concatenate(
-            [each.term_slots + first for each, first in zip(repeats, first_slots, strict=True)]
-        )
-        self._term_cells = np.concatenate([each.term_cells for each in repeats])
-        self._term_weights = np.concatenate([each.term_weights for each in repeats])
+        self._term_cells = np.hstack([each.term_cells.reshape(2, -1) for each in repeats])
+        self._term_weights = np.hstack([each.term_weights.reshape(2, -1) for each in repeats])
         self._prior = block.prior
         sources = block.sources.values()
         declared = np.concatenate([[1.0], *(source.declared.ravel() for source in sources)])
@@ -299,19 +297,13 @@ class DirichletFit:
         """Return −log2 of the probability of the answers and the known truths."""
         return -float(self._repeats @ self._posterior(estimate)[0])
 
-    def counts(self, estimate: Parameters) -> ExpectedCounts:
+    def counts(self, estimate: Parameters) -> tuple[Floats, Floats]:
+        """Return how often each cell of the prior, and of the sources, is expected to have come up."""
         _, posterior, term_shares = self._posterior(estimate)
         weights = posterior * self._repeats[self._episode_of]
-        term_counts = term_shares * weights[self._hypothesis_of][self._term_slots]
-        return ExpectedCounts(
-            np.bincount(self._prior_cells, weights, len(estimate.tilt)),
-            np.bincount(self._term_cells, term_counts, len(estimate.sources)),
-        )
-
-    def declared_counts(self) -> Floats:
-        """Return how often the declared prior expects each cell."""
-        expected: Floats = self._repeats.sum() * self._prior
-        return expected
+        term_counts = term_shares * weights[self._hypothesis_of]
+        prior_counts = np.bincount(self._prior_cells, weights, len(estimate.tilt))
+        return prior_counts, np.bincount(self._term_cells.ravel(), term_counts.ravel(), len(estimate.sources))
 
     def estimate(
         self, *, prior: bool, sources: Floats | bool, start: Parameters | None = None, rounds: int = 500
@@ -323,14 +315,13 @@ class DirichletFit:
         estimate, declared = start or self.declared, self.declared.sources
         pseudo_counts = prior_strength(self._strength, len(self._prior)) * self._prior
         for _ in range(rounds):
-            counts, before, tilt = self.counts(estimate), estimate, estimate.tilt
+            (prior_counts, source_counts), before, tilt = self.counts(estimate), estimate, estimate.tilt
             if prior:
-                tilt = (pseudo_counts + counts.prior) / (pseudo_counts + self.declared_counts())
+                tilt = (pseudo_counts + prior_counts) / self._prior
                 tilt /= tilt @ self._prior
-            totals = self._strength * declared + counts.sources
-            estimate = Parameters(
-                tilt, np.where(sources, totals / np.bincount(self._row_of, totals)[self._row_of], declared)
-            )
+            totals = self._strength * declared + source_counts
+            means = totals / np.bincount(self._row_of, totals)[self._row_of]
+            estimate = Parameters(tilt, np.where(sources, means, declared))
             if max(abs(tilt / before.tilt - 1).max(), abs(estimate.sources / before.sources - 1).max()) < _SETTLED:
                 break
         return estimate
@@ -338,11 +329,11 @@ class DirichletFit:
     def _posterior(self, estimate: Parameters) -> tuple[Floats, Floats, Floats]:
         """Return each episode's log2 probability, each hypothesis's posterior, and each term's share of its slot."""
         terms = self._term_weights * estimate.sources[self._term_cells]
-        slots = np.maximum(np.bincount(self._term_slots, terms, len(self._hypothesis_of)), TINY)
+        slots = np.maximum(terms.sum(axis=0), TINY)
         logs = np.bincount(self._hypothesis_of, np.log2(slots), len(self._log_weights)) + self._log_weights
         logs += np.log2(estimate.tilt)[self._prior_cells]
         peaks = np.maximum.reduceat(logs, self._starts)
         joint = np.exp2(logs - peaks[self._episode_of])
         totals = np.bincount(self._episode_of, joint)
         evidence = peaks + np.log2(totals)
-        return evidence, joint / totals[self._episode_of], terms / slots[self._term_slots]
+        return evidence, joint / totals[self._episode_of], terms / slots

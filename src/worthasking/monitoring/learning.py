@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+from collections import Counter
 from dataclasses import replace
 from statistics import median
 from typing import Annotated, Any, Literal, Self, TypeVar, cast
@@ -14,31 +15,35 @@ from worthasking.core.belief import Belief, Factor
 from worthasking.core.hypotheses import Hypotheses
 from worthasking.core.information import Floats
 from worthasking.core.likelihoods import NoisyValue, Tabulated
-from worthasking.core.saved import SavedInquiry
 from worthasking.core.variables import SOMETHING_ELSE, Variable
 from worthasking.errors import InputError, describe_invalid
 from worthasking.files import StrPath, read_text, write_file
 from worthasking.gate import Gate
 from worthasking.gate.past_calls import PastCalls
 from worthasking.gate.profile import Profile
-from worthasking.monitoring.alarms import by_block, cell_values
-from worthasking.monitoring.calls import claims_in, lookup_errors
 from worthasking.monitoring.cases import measure_each
+from worthasking.monitoring.claims import claims_of_call
 from worthasking.monitoring.dirichlet import (
     STRENGTH,
-    Block,
     Blocks,
     DirichletFit,
     Source,
+    by_block,
     declared_cells,
     goal_of,
     prior_strength,
 )
-from worthasking.monitoring.logs import Log, Subject, TaskFinder, finished, read_log
+from worthasking.monitoring.logs import Log, SavedLog, Subject
 from worthasking.monitoring.tuning import fit_profile, outcomes
 from worthasking.task import Task
 
+FLOOR = 0.1
+
 _LEAST_COUNT = 0.001
+_MAX_FILE_BYTES = 100_000_000
+_MIN_QUESTIONS_POOLED = 3
+
+Applicable = TypeVar("Applicable", bound=Task | Gate)
 _Count = Annotated[float, Field(ge=0, le=1e15)]
 
 
@@ -59,67 +64,6 @@ class SourceCounts(Stored):
     right: _Count = 0
     wrong: _Count = 0
     outcomes: list[tuple[list[Any], Any, _Count]] = []
-
-
-def count_log(finder: TaskFinder, strength: float) -> tuple[list[PriorCounts], dict[str, SourceCounts]]:
-    """Return the counts of each prior and each source."""
-    blocks = Blocks()
-    episodes = measure_each(finder, lambda case: list(blocks.episodes(case)))
-    priors, cells = [], []
-    for block, own in by_block(episodes).items():
-        # With nothing to check a source against, its errors and the prior cannot be told apart.
-        checked = [each for each in block.sources.values() if each.checks]
-        can_move = np.zeros(block.cells, dtype=bool)
-        for source in checked:
-            source.part_of(can_move)[:] = True
-        fit = DirichletFit(block, own, strength)
-        counts = fit.counts(fit.estimate(prior=True, sources=can_move))
-        priors.append(_prior_counts(block, counts.prior))
-        cells += [(source, source.part_of(counts.sources)) for source in checked]
-    return priors, _source_counts(cells)
-
-
-def count_lookups(finder: TaskFinder) -> dict[str, SourceCounts]:
-    claims = lookup_errors(measure_each(finder, lambda case: list(claims_in(case))))
-    wrong = {action: sum(each.is_wrong for each in own) for action, own in claims.items()}
-    return {action: SourceCounts(right=len(claims[action]) - count, wrong=count) for action, count in wrong.items()}
-
-
-def _prior_counts(block: Block, counts: Floats) -> PriorCounts:
-    cells = (counts >= _LEAST_COUNT).nonzero()[0].tolist()
-    return PriorCounts(
-        variables=block.goal, counts=[(cell_values(block, cell), round(counts[cell], 3)) for cell in cells]
-    )
-
-
-def _source_counts(cells: list[tuple[Source, Floats]]) -> dict[str, SourceCounts]:
-    """Return counts by action. One that reports variables of several factors has one reliability for all."""
-    stored: dict[str, SourceCounts] = {}
-    for source, counts in cells:
-        if isinstance(likelihood := source.likelihood, Tabulated):
-            variables = [*map(source.hypotheses.variables.__getitem__, likelihood.reads), likelihood.outcomes]
-            table = counts.reshape([each.size for each in variables])
-            named = (
-                ([*map(Variable.value, variables, cell)], table[tuple(cell)])
-                for cell in np.argwhere(table >= _LEAST_COUNT)
-            )
-            stored[source.action] = SourceCounts(
-                outcomes=[(values[:-1], values[-1], round(count, 3)) for values, count in named]
-            )
-        else:
-            so_far = stored.get(source.action, SourceCounts())
-            stored[source.action] = SourceCounts(
-                right=round(so_far.right + counts[0, 0], 3), wrong=round(so_far.wrong + counts[0, 1], 3)
-            )
-    return stored
-
-
-FLOOR = 0.1
-
-_MAX_FILE_BYTES = 100_000_000
-_MIN_QUESTIONS_POOLED = 3
-
-Applicable = TypeVar("Applicable", bound=Task | Gate)
 
 
 class Learned(Stored):
@@ -151,18 +95,14 @@ class Learned(Stored):
         """
         if not checked_amount(strength, "strength", most=1e15):
             raise InputError("strength is 0. Give a number above 0: how many observations a declared number counts as.")
-        finder = TaskFinder(finished(read_log(log)), task, log)
-        _refuse_if_learned(finder.subject)
-        priors, sources = ([], count_lookups(finder)) if finder.tool else count_log(finder, strength)
+        ended = SavedLog.read(log).ended().on(task)
+        _refuse_if_learned(ended.subject)
         return cls(
-            inquiries=len(finder.entries),
-            confirmed=sum(bool(entry.truth) for entry in finder.entries),
+            inquiries=len(ended.entries),
+            confirmed=sum(bool(entry.truth) for entry in ended.entries),
             strength=strength,
             floor=checked_amount(floor, "floor", most=1),
-            priors=priors,
-            sources=sources,
-            tool=finder.tool,
-            profile=fit_profile([each for it in finder.entries for each in outcomes(it)]) if finder.tool else None,
+            **(_count_calls(ended) if ended.tool else _count_inquiries(ended, strength)),
         )
 
     @classmethod
@@ -179,9 +119,8 @@ class Learned(Stored):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(
-            self.model_dump_json(exclude={"profile"} if self.version == 1 else None).encode()
-        ).hexdigest()[:8]
+        text = self.model_dump_json(exclude={"profile"} if self.version == 1 else None)
+        return hashlib.sha256(text.encode()).hexdigest()[:8]
 
     def apply(self, task: Applicable) -> Applicable:
         """Return a copy of the declared task or gate with the learned priors and reliabilities.
@@ -244,9 +183,8 @@ class Learned(Stored):
             if (group := group_of.get(_codes(hypotheses, goal, values))) is not None and declared[group] > 0:
                 counts[group] += count
         mean = self._mean(declared, counts, prior_strength(self.strength, len(groups)))
-        return Factor.normalised(
-            hypotheses, factor.weights * (mean / np.maximum(declared, 1e-300))[groups.group_of_row]
-        )
+        tilt = mean / np.maximum(declared, 1e-300)
+        return Factor.normalised(hypotheses, factor.weights * tilt[groups.group_of_row])
 
     def _error_shared_by_questions(self, task: Task) -> float:
         """One person answers all the questions, so an excess of errors on most of them is expected of the rest too."""
@@ -276,31 +214,66 @@ class Learned(Stored):
             return replace(action, noise=0.0, likelihood=replace(likelihood, matrix=matrix))
         assert isinstance(likelihood, NoisyValue)
         guess = min(_error_of_a_guess(task.prior.variable(probe.likelihood.answer_name)) for probe in probes)
-        error_rate = min(
-            self._error_rate(action.name, likelihood.error_rate, min(likelihood.error_rate + excess, 1)), guess
-        )
+        declared = likelihood.error_rate
+        error_rate = min(self._error_rate(action.name, declared, min(declared + excess, 1)), guess)
         if action.likelihood is None:
             return replace(action, noise=error_rate)
         return replace(action, likelihood=replace(likelihood, error_rate=error_rate))
 
 
-def task_as_run(
-    entries: list[SavedInquiry], task: Subject, log: object, learned: Learned | StrPath | None
-) -> TaskFinder:
-    """Find the task of some inquiries with what it had learned. A file holds only the task as declared."""
-    finder = TaskFinder(entries, task, log)
-    if learned is not None and finder.subject is not None:  # a saved call holds what its gate had learned
+def as_run(log: SavedLog, task: Subject, learned: Learned | StrPath | None) -> SavedLog:
+    """Return a log on its task, with what that had learned. A file holds only the task as declared."""
+    log = log.on(task)
+    if learned is not None and log.subject is not None:  # a saved call holds what its gate had learned
         counts = learned if isinstance(learned, Learned) else Learned.load(learned)
-        finder.subject = counts.apply(finder.subject)
-    elif (
-        isinstance(finder.subject, Task)
-        and finder.subject is not task
-        and "learned" in finder.entries[-1].origin.keys() - finder.subject.origin
-    ):
+        return replace(log, subject=counts.apply(log.subject))
+    loaded = log.subject if isinstance(log.subject, Task) and log.subject is not task else None
+    if loaded and "learned" in log.entries[-1].origin.keys() - loaded.origin:
         raise InputError(
             "This ran on a task with learned counts. Give their file as well, with --learned FILE or `learned=`."
         )
-    return finder
+    return log
+
+
+def _count_calls(log: SavedLog) -> dict[str, Any]:
+    """Return what a gate learns: its profile, and how often each look-up was right and wrong."""
+    claims = (claim for own in measure_each(log, lambda case: list(claims_of_call(case))) for claim in own)
+    counts = Counter((claim.about[0], claim.is_wrong) for claim in claims if claim.kind == "source")
+    sources = {action: SourceCounts(right=counts[action, False], wrong=counts[action, True]) for action, _ in counts}
+    profile = fit_profile([example for saved in log.entries for example in outcomes(saved)])
+    return {"priors": [], "sources": sources, "tool": log.tool, "profile": profile}
+
+
+def _count_inquiries(log: SavedLog, strength: float) -> dict[str, Any]:
+    """Return what a task learns: the counts of each prior and each source."""
+    blocks, priors = Blocks(), []
+    sources: dict[str, SourceCounts] = {}
+    for block, episodes in by_block(measure_each(log, lambda case: list(blocks.episodes(case)))).items():
+        # With nothing to check a source against, its errors and the prior cannot be told apart.
+        can_move = np.zeros(block.cells, dtype=bool)
+        for source in block.checked_sources:
+            source.part_of(can_move)[:] = True
+        fit = DirichletFit(block, episodes, strength)
+        prior_counts, source_counts = fit.counts(fit.estimate(prior=True, sources=can_move))
+        cells = (prior_counts >= _LEAST_COUNT).nonzero()[0].tolist()
+        named = [(block.values_of(cell), round(prior_counts[cell], 3)) for cell in cells]
+        priors.append(PriorCounts(variables=block.goal, counts=named))
+        for source in block.checked_sources:
+            so_far = sources.get(source.action, SourceCounts())
+            sources[source.action] = _source_counts(source, source.part_of(source_counts), so_far)
+    return {"priors": priors, "sources": sources}
+
+
+def _source_counts(source: Source, counts: Floats, so_far: SourceCounts) -> SourceCounts:
+    """An action that reports variables of several factors has one reliability, so its counts add to those `so_far`."""
+    if not isinstance(likelihood := source.likelihood, Tabulated):
+        return SourceCounts(right=round(so_far.right + counts[0, 0], 3), wrong=round(so_far.wrong + counts[0, 1], 3))
+    variables = [*(source.hypotheses.variables[name] for name in likelihood.reads), likelihood.outcomes]
+    table, named = counts.reshape([each.size for each in variables]), []
+    for cell in np.argwhere(table >= _LEAST_COUNT):
+        *values, outcome = map(Variable.value, variables, cell)
+        named.append((values, outcome, round(table[tuple(cell)], 3)))
+    return SourceCounts(outcomes=named)
 
 
 def _refuse_if_learned(subject: Task | Gate | None) -> None:

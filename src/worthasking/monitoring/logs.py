@@ -3,16 +3,16 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from os import PathLike
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_json
 
 from worthasking.core.saved import SavedInquiry
-from worthasking.errors import InputError, describe_invalid
+from worthasking.errors import InputError
 from worthasking.files import StrPath, read_text
 from worthasking.gate import Gate
 from worthasking.gate.saved import CONTEXT_KEY
@@ -27,52 +27,138 @@ Saved = str | bytes | Inquiry | Mapping[str, Any]
 Log = StrPath | Iterable[Saved | tuple[Saved, Mapping[str, Any] | None]]
 """A file with a saved inquiry on each line, a folder of such files, or a list of inquiries or `(inquiry, truth)`."""
 
+Subject = Task | Gate | StrPath | None
+"""A task, a gate, where the table or task file is now, a tool's name, or `None` for what the inquiries say."""
+
+Measure = TypeVar("Measure")
+
 _BETWEEN_ENTRIES = re.compile(r"[\s\ufeff,\[\]]*")
 _STARTS_AS_JSON = re.compile(r"[\s\ufeff\[]*\{")
 _OTHER_LOGS = " For a log of conversations, traces or shadow records, use `worthasking audit`."
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".log")
+_SINGLE = (str, bytes, Inquiry, Mapping)
 
 
-def read_log(log: Log | Saved) -> list[SavedInquiry]:
-    """Return every inquiry of a log, in order."""
-    entries: list[SavedInquiry] = []
-    for entry in _entries(log):
-        entries.append(entry)
+@dataclass(frozen=True)
+class SavedLog:
+    """The inquiries of a log, in order.
+
+    source: what they were read from, as the caller gave it.
+    subject: what `on` found to judge them on. Calls need none, since they hold their gate's settings.
+    """
+
+    entries: list[SavedInquiry]
+    source: object
+    subject: Task | Gate | None = None
+
+    @classmethod
+    def read(cls, log: "Log | Saved | Self") -> Self:
+        if isinstance(log, cls):
+            return log
+        entries = list(islice(_entries(log), MAX_LOG_INQUIRIES + 1))
         if len(entries) > MAX_LOG_INQUIRIES:
             raise InputError(f"A log has at most {MAX_LOG_INQUIRIES:,} inquiries. Pass the latest part of it.")
-    if not entries:
-        raise InputError("The log is empty. Write `inquiry.to_json()` on a line of its own when each inquiry ends.")
-    return entries
+        if not entries:
+            raise InputError("The log is empty. Write `inquiry.to_json()` on a line of its own when each inquiry ends.")
+        return cls(entries, log)
+
+    @property
+    def path(self) -> Path | None:
+        return _path_of(self.source)
+
+    @property
+    def is_single(self) -> bool:
+        """Whether one inquiry or its text was given, and not a list or a path."""
+        return len(self.entries) == 1 and isinstance(self.source, _SINGLE) and not self.path
+
+    @property
+    def tool(self) -> str | None:
+        """The tool that the inquiries are calls of, if a gate saved them."""
+        return _tool(self.entries[-1])
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.subject.target_names) if isinstance(self.subject, Task) else str(self.tool)
+
+    def ended(self) -> Self:
+        """Return the inquiries that ended, oldest first. One that was also saved midway thus counts once."""
+        entries = sorted((entry for entry in self.entries if entry.ending), key=lambda entry: entry.today)
+        if not entries:
+            raise InputError(
+                "No inquiry of the log has ended. Save each after `next()` has returned a Commit or Abstain."
+            )
+        return replace(self, entries=entries)
+
+    def on(self, task: Subject) -> Self:
+        """Return the inquiries that concern a task or gate, with their `subject`. A gate's log may hold many tools."""
+        if not isinstance(task, Task | Gate | str | os.PathLike | None):
+            raise InputError(f"The task is {task!r:.60}. Give a Task, a Gate, or the path of a table or task file.")
+        tools = list(dict.fromkeys(map(_tool, self.entries)))
+        if isinstance(task, Gate) or (task is not None and task in tools):
+            gate, name = (task, task.name) if isinstance(task, Gate) else (None, task)
+            if name not in tools:
+                raise InputError(f"No inquiry here is a call of {name!r}. Give the gate or task that they ran on.")
+            return replace(self, entries=[entry for entry in self.entries if _tool(entry) == name], subject=gate)
+        if len(tools) > 1:
+            names = ", ".join(tool or "a task" for tool in tools)
+            raise InputError(
+                f"The log mixes inquiries of {names:.300}. Name one tool as the task (--task), or split it."
+            )
+        if self.tool and task is not None:
+            raise InputError(f"These are calls of {self.tool!r}, which need no task. Leave it out, or pass the Gate.")
+        return self if self.tool else replace(self, subject=task if isinstance(task, Task) else self._load_task(task))
+
+    def map(self, measure: Callable[[SavedInquiry], Measure]) -> list[Measure]:
+        """Return a measure of each inquiry. Those that started and went exactly alike are worked out once."""
+        known: dict[bytes, Measure] = {}
+        measures = []
+        for saved in self.entries:
+            call = saved.context[CONTEXT_KEY] | {"id": None, "call_id": None} if self.tool else None
+            key = to_json(vars(saved) | {"today": None, "context": call}, serialize_unknown=True)
+            if key not in known:
+                known[key] = measure(saved)
+            measures.append(known[key])
+        return measures
+
+    def _load_task(self, moved_to: StrPath | None) -> Task:
+        if moved_to is None and isinstance(self.source, Inquiry):
+            return self.source.task
+        if moved_to is not None and is_task_file(moved_to):
+            return Task.from_file(moved_to)
+        place, settings = _origin(self.entries[-1])
+        if moved_to is None and any(_origin(entry)[0] != place for entry in self.entries):
+            raise InputError(
+                "The log's inquiries ran on different tasks. Split it, or give the one to use (--task FILE)."
+            )
+        if place is None:
+            raise InputError(
+                "This ran on a task that was built in code, so it cannot be loaded from here. In Python, pass the "
+                "task: wa.report(saved, task).html() gives the page."
+            )
+        file = moved_to or _located(place, self.path)
+        if settings is None:
+            return Task.from_file(file)
+        try:
+            return Task.from_table(file, **settings)
+        except (TypeError, AttributeError) as error:
+            raise InputError(f"The saved settings of the table are damaged ({error}). Pass the Task itself.") from None
 
 
-def finished(entries: list[SavedInquiry]) -> list[SavedInquiry]:
-    """Return the inquiries that ended, oldest first. One that was also saved midway thus counts once."""
-    ended = sorted((entry for entry in entries if entry.ending), key=lambda entry: entry.today)
-    if not ended:
-        raise InputError("No inquiry of the log has ended. Save each after `next()` has returned a Commit or Abstain.")
-    return ended
-
-
-def path_of(log: object) -> Path | None:
-    """Return the file or folder that `log` names, if it names one."""
-    is_path = isinstance(log, PathLike) or (isinstance(log, str) and log.strip() and not _STARTS_AS_JSON.match(log))
-    return Path(log) if is_path else None  # type: ignore[arg-type]
-
-
-def is_single(log: object) -> bool:
-    """Return whether `log` is one inquiry or its text, and not a list or a path."""
-    return isinstance(log, str | bytes | Inquiry | Mapping) and not path_of(log)
+def _path_of(log: object) -> Path | None:
+    if isinstance(log, os.PathLike) or (isinstance(log, str) and log.strip() and not _STARTS_AS_JSON.match(log)):
+        return Path(log)
+    return None
 
 
 def _entries(log: Any) -> Iterator[SavedInquiry]:
-    if path := path_of(log):
+    if path := _path_of(log):
         for file in _files(path):
             if file.suffix.lower() == ".gz":
                 raise InputError(f"{file} is compressed. Unpack it if it holds saved inquiries.{_OTHER_LOGS}")
             yield from _in_text(read_text(file, max_bytes=MAX_LOG_BYTES), str(file))
     elif isinstance(log, str):
         yield from _in_text(log, "The log")
-    elif isinstance(log, bytes | Inquiry | Mapping) or not isinstance(log, Iterable):
+    elif isinstance(log, _SINGLE) or not isinstance(log, Iterable):
         yield _parsed(log, "")
     else:
         for number, entry in enumerate(log, 1):
@@ -116,98 +202,26 @@ def _parsed(entry: Any, place: str) -> SavedInquiry:
         raise InputError(f"{place}{error}{'' if 'worthasking.inquiry' in str(entry) else _OTHER_LOGS}") from None
 
 
-Subject = Task | Gate | StrPath | None
-"""A task, a gate, where the table or task file is now, a tool's name, or `None` for what the inquiries say."""
-
-
-class _TableOrigin(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-    table: str
-
-
-class _Origin(BaseModel):
-    table: _TableOrigin | None = None
-    task_file: str | None = None
-
-
-class TaskFinder:
-    """entries: the inquiries that concern `subject`. A gate's log may hold other tools' too.
-    tool: the one that they are calls of, if any. Calls need no `subject`, since they hold their gate's settings.
-    """
-
-    def __init__(self, entries: Sequence[SavedInquiry], given: Subject, log: object = None) -> None:
-        tools = list(dict.fromkeys(map(_tool, entries)))
-        if isinstance(given, Gate) or (given is not None and given in tools):
-            name = given.name if isinstance(given, Gate) else given
-            entries = [entry for entry in entries if _tool(entry) == name]
-            if not entries:
-                raise InputError(f"No inquiry here is a call of {name!r}. Give the gate or task that they ran on.")
-        elif len(tools) > 1:
-            names = ", ".join(tool or "a task" for tool in tools)
-            raise InputError(
-                f"The log mixes inquiries of {names:.300}. Name one tool as the task (--task), or split it."
-            )
-        self.entries, self.tool = entries, _tool(entries[-1])
-        if self.tool and isinstance(given, Task):
-            raise InputError(f"These are calls of {self.tool!r}. Leave the task out, or pass the Gate.")
-        self.subject = given if isinstance(given, Task | Gate) else _found(entries, given, log)
-
-    @property
-    def name(self) -> str:
-        return ", ".join(self.subject.target_names) if isinstance(self.subject, Task) else str(self.tool)
-
-    def likeness(self, saved: SavedInquiry) -> bytes:
-        """Return a key that inquiries share if they started and went alike."""
-        call = saved.context[CONTEXT_KEY] | {"id": None, "call_id": None} if self.tool else None
-        return to_json([saved.events, saved.truth, saved.settings, call], serialize_unknown=True)
-
-
 def _tool(saved: SavedInquiry) -> str | None:
     call = saved.context.get(CONTEXT_KEY)
     return call["tool"] if isinstance(call, dict) and isinstance(call.get("tool"), str) else None
 
 
-def _found(entries: Sequence[SavedInquiry], moved_to: object, log: Any) -> Task | None:
-    if not isinstance(moved_to, str | os.PathLike | None):
-        raise InputError(f"The task is {moved_to!r:.60}. Give a Task, a Gate, or the path of a table or task file.")
-    if tool := _tool(entries[-1]):
-        if moved_to not in (None, tool):
-            raise InputError(f"These are calls of {tool!r}, which need no file. Leave the task out, or pass the Gate.")
-        return None
-    if moved_to is None and isinstance(log, Inquiry):
-        return log.task
-    if moved_to is not None and is_task_file(moved_to):
-        return Task.from_file(moved_to)
-    origins = [_origin(entry) for entry in entries]
-    latest, places = origins[-1], {origin.table.table if origin.table else origin.task_file for origin in origins}
-    if moved_to is None and len(places) > 1:
-        raise InputError("The log's inquiries ran on different tasks. Split it, or give the one to use (--task FILE).")
-    if latest.table:
-        settings: dict[str, Any] = latest.table.model_dump() | {"table": moved_to or _located(latest.table.table, log)}
-        try:
-            return Task.from_table(**settings)
-        except (TypeError, AttributeError) as error:
-            raise InputError(f"The saved settings of the table are damaged ({error}). Pass the Task itself.") from None
-    if latest.task_file:
-        return Task.from_file(moved_to or _located(latest.task_file, log))
-    raise InputError(
-        "This ran on a task that was built in code, so it cannot be loaded from here. In Python, pass the task: "
-        "wa.report(saved, task).html() gives the page."
-    )
+def _origin(saved: SavedInquiry) -> tuple[str | None, dict[str, Any] | None]:
+    """Return the file that an inquiry's task came from, if any, and the settings to read it with if it is a table."""
+    match saved.origin:
+        case {"table": {"table": str(place), **settings}}:
+            return place, settings
+        case {"task_file": str(place)}:
+            return place, None
+        case {"table": _} | {"task_file": _}:
+            raise InputError(f"The saved origin is damaged ({saved.origin!r:.200}). Pass the Task itself.")
+    return None, None
 
 
-def _origin(saved: SavedInquiry) -> _Origin:
-    try:
-        return _Origin.model_validate(saved.origin)
-    except ValidationError as error:
-        raise InputError(f"The saved origin is damaged ({describe_invalid(error)}). Pass the Task itself.") from None
-
-
-def _located(place: str, log: object) -> Path:
+def _located(place: str, log: Path | None) -> Path:
     """Return the file at a saved path, which may be relative to here or to the log."""
-    saved_in = path_of(log)
-    folders = [] if saved_in is None else [saved_in, saved_in.parent]
+    folders = [log, log.parent] if log else []
     for path in (Path(place), *(folder / name for name in (place, Path(place).name) for folder in folders)):
         if os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it never raises
             return path

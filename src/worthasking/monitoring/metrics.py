@@ -1,10 +1,11 @@
 """What each inquiry expected against what came, and the totals over a log."""
 
 import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from worthasking.core.losses import Loss
 from worthasking.core.machine import Event
 from worthasking.core.receipts import receipts_of
 from worthasking.core.situation import Situation
-from worthasking.monitoring.alarms import Alarm, excess_alarms
+from worthasking.core.variables import value_key
 from worthasking.monitoring.cases import Case, is_same_value
+from worthasking.monitoring.claims import Claim
 
 _CONFIDENCE_EDGES = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
 _OUTCOMES_SHOWN = 8
@@ -33,7 +35,7 @@ class Prediction:
     came: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Use:
     """One action taken. It shares `changed_decision` with the others of its turn."""
 
@@ -44,50 +46,56 @@ class Use:
     predictions: list[Prediction]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Metrics:
-    """One inquiry. `is_right` is `None` unless a value that matters is confirmed; `confidence` is in those that are."""
+    """One inquiry. `is_right` is `None` unless a value that matters is confirmed; `confidence` is in those that are.
+
+    misfits: whether it holds each sort of thing that the task cannot explain.
+    """
 
     is_commit: bool
     confidence: float
     is_right: bool | None
-    has_unlisted_truth: bool
     spent: float
     bits_resolved: float
-    contradictions: int
-    unfit: int
     uses: list[Use]
+    misfits: dict[str, bool]
 
     @classmethod
     def of(cls, case: Case) -> "Metrics":
-        states, receipts = case.machine.states, receipts_of(case.machine)
+        task, states, receipts = case.machine.problem, case.machine.states, receipts_of(case.machine)
         end, guess = states[-1].situation, best_guess(states[-1].situation)
         truth = {name: value for name, value in case.truth.items() if name in end.loss.matters}
-        variables = {name: end.belief.variable(name) for name in truth}
         # An inquiry with no value to offer for a variable has said nothing that could be wrong.
         judged = [name for name in truth if name in guess.values]
-        is_right = all(is_same_value(variables[name], guess.values[name], truth[name]) for name in judged)
-        entropy = Loss(dict.fromkeys(case.machine.problem.loss.matters, 1.0), joint=True)
+        is_right = all(is_same_value(task, name, guess.values[name], truth[name]) for name in judged)
+        is_whole = len(judged) == len(end.loss.matters)
+        entropy = Loss(dict.fromkeys(task.loss.matters, 1.0), joint=True)
         before, after = (sum(map(entropy.risk, each.situation.belief.factors)) for each in (states[0], states[-1]))
+        probabilities = (each.probability for receipt in receipts for each in receipt.observations)
         return cls(
             is_commit=case.saved.ending is not None and case.saved.ending.kind == "commit",
-            confidence=guess.confidence
-            if len(judged) == len(end.loss.matters)
-            else math.prod(map(guess.chances.__getitem__, judged)),
+            confidence=guess.confidence if is_whole else math.prod(guess.chances[name] for name in judged),
             is_right=is_right if judged else None,
-            has_unlisted_truth=any(
-                not each.is_open and each.code(truth[name]) is None for name, each in variables.items()
-            ),
             spent=end.spent,
             bits_resolved=before - after,
-            contradictions=sum(not each.probability for receipt in receipts for each in receipt.observations),
-            unfit=case.unfit,
             uses=[
                 _use(state.situation, event, action, _corrects(case, after.situation, action, receipt.changed_decision))
                 for (state, after), event, receipt in zip(pairwise(states), case.machine.events, receipts, strict=False)
                 for action in receipt.actions
             ],
+            misfits={
+                "Had an answer that this task has no place for": case.unfit > 0,
+                "Had an answer that the task holds impossible": not all(probabilities),
+                "Had a true value that the task does not list": not truth.keys() <= case.listed_truth.keys(),
+            },
         )
+
+    @property
+    def claims(self) -> list[Claim]:
+        """The commit, if it was one and is confirmed."""
+        is_tested = self.is_commit and self.is_right is not None
+        return [Claim("confidence", (), 1 - self.confidence, not self.is_right)] if is_tested else []
 
 
 def _corrects(case: Case, after: Situation, action: str, changed_decision: bool) -> bool:
@@ -97,7 +105,7 @@ def _corrects(case: Case, after: Situation, action: str, changed_decision: bool)
     belief, menu, guess = after.belief, after.problem.menu, best_guess(after).values
     answered = {probe.factor for probe in menu.probes[menu.index(action)]}
     return any(
-        belief.factor_index[name] in answered and not is_same_value(belief.variable(name), guess.get(name), value)
+        belief.factor_index[name] in answered and not is_same_value(after.problem, name, guess.get(name), value)
         for name, value in case.proposed.items()
     )
 
@@ -120,6 +128,20 @@ def _use(situation: Situation, event: Event, name: str, changed_decision: bool) 
     return Use(name, situation.problem.actions[action].kind, was_answered, changed_decision, predictions)
 
 
+def totals(scores: Sequence[Metrics]) -> dict[str, Any]:
+    """`bits_resolved` is the drop in the entropy of what matters. `changed_decision` counts answered actions."""
+    uses, bits = [use for score in scores for use in score.uses], sum(score.bits_resolved for score in scores)
+    return {
+        "inquiries": len(scores),
+        "commits": sum(score.is_commit for score in scores),
+        "actions": len(uses),
+        "mean_cost": fmean(score.spent for score in scores),
+        "bits_resolved": bits,
+        "actions_per_bit": len(uses) / bits if bits > 1e-9 else None,
+        **_answer_counts(uses),
+    }
+
+
 def calibration(scores: Sequence[Metrics]) -> dict[str, Any]:
     """Return how often confirmed decisions were right, by how confident they were. `error` is the mean gap."""
     judged = [score for score in scores if score.is_right is not None]
@@ -136,60 +158,63 @@ def calibration(scores: Sequence[Metrics]) -> dict[str, Any]:
         for number, (low, high) in enumerate(pairwise(_CONFIDENCE_EDGES))
         if (inside := bin_of == number).any()
     ]
-    commits = [each for each in judged if each.is_commit]
+    gaps = sum(each["inquiries"] * abs(each["confidence"] - each["right"]) for each in bins)
+    commits = [claim for score in scores for claim in score.claims]
     return {
         "confirmed": len(judged),
-        "error": sum(each["inquiries"] * abs(each["confidence"] - each["right"]) for each in bins) / len(judged)
-        if judged
-        else None,
+        "error": gaps / len(judged) if judged else None,
         "commits": len(commits),
-        "wrong_commits": sum(not each.is_right for each in commits),
-        "expected_wrong_commits": sum(1 - each.confidence for each in commits),
+        "wrong_commits": sum(each.is_wrong for each in commits),
+        "expected_wrong_commits": sum(each.chance for each in commits),
         "bins": bins,
     }
 
 
-def confidence_alarms(scores: Sequence[Metrics]) -> list[Alarm]:
-    """Return an alarm if more commits were wrong than their confidence allows."""
-    commits = [[each] if each.is_commit and each.is_right is not None else [] for each in scores]
-    trials = [[(1 - each.confidence, not each.is_right) for each in own] for own in commits]
-    return list(excess_alarms("confidence", (), "commits are overconfident", trials))
+def source_rows(scores: Sequence[Metrics], errors: Iterable[tuple[str, float, float, int]]) -> list[dict[str, Any]]:
+    """Return a row for each action, the most used first.
+
+    errors: an action, its error rate as declared and as found, and how many checks those two stand for.
+    """
+    uses, rates = defaultdict(list), defaultdict(list)
+    for use in (each for score in scores for each in score.uses):
+        uses[use.action].append(use)
+    for action, *figures in errors:
+        rates[action].append(figures)
+    rows = []
+    for action, own in sorted(uses.items(), key=lambda pair: -len(pair[1])):
+        declared, found, checks = np.reshape(rates[action], (-1, 3)).T
+        rows.append(
+            {
+                "action": action,
+                "kind": own[0].kind,
+                "used": len(own),
+                **_answer_counts(own),
+                "declared_error": fmean(declared, checks) if rates[action] else None,
+                "found_error": fmean(found, checks) if rates[action] else None,
+                "outcomes": list(_outcome_rows(own)),
+            }
+        )
+    return rows
 
 
-def source_rows(scores: Sequence[Metrics], error_rates: Mapping[str, Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """Return a row for each action, the most used first. `changed_decision` counts among the answered."""
-    uses: dict[str, list[tuple[Use, int]]] = {}
-    for score, repeats in Counter(scores).items():
-        for use in score.uses:
-            uses.setdefault(use.action, []).append((use, repeats))
-    rows = [
-        {
-            "action": action,
-            "kind": own[0][0].kind,
-            "used": sum(repeats for _, repeats in own),
-            "answered": sum(repeats for use, repeats in own if use.was_answered),
-            "changed_decision": sum(repeats for use, repeats in own if use.was_answered and use.changed_decision),
-            **error_rates.get(action, dict.fromkeys(("declared_error", "found_error"))),
-            "outcomes": _outcome_rows(own),
-        }
-        for action, own in uses.items()
-    ]
-    return sorted(rows, key=lambda row: -row["used"])
+def _answer_counts(uses: Sequence[Use]) -> dict[str, int]:
+    answered = [use for use in uses if use.was_answered]
+    return {"answered": len(answered), "changed_decision": sum(use.changed_decision for use in answered)}
 
 
-def _outcome_rows(uses: Sequence[tuple[Use, int]]) -> list[dict[str, Any]]:
-    """Return the commonest outcomes of one action, each with how often it was predicted and how often it came."""
-    totals: dict[tuple[str, int], tuple[Sequence[Any], Floats]] = {}
-    for use, repeats in uses:
+def _outcome_rows(uses: Sequence[Use]) -> Iterator[dict[str, Any]]:
+    """Yield the commonest outcomes of one action, each with how often it was predicted and how often it came.
+
+    They are added up by value, since the same question of a gate offers other values in each call.
+    """
+    by_variable: dict[str, dict[Hashable, dict[str, Any]]] = defaultdict(dict)
+    for use, repeats in Counter(uses).items():
         for each in use.predictions:
-            _, sums = totals.setdefault(
-                (each.variable, len(each.chances)), (each.outcomes, np.zeros((2, len(each.chances))))
-            )
-            sums[0] += repeats * each.chances
-            sums[1, each.came] += repeats
-    return [
-        {"variable": variable, "outcome": outcomes[code], "predicted": float(sums[0, code]), "came": int(sums[1, code])}
-        for (variable, _), (outcomes, sums) in totals.items()
-        for code in np.argsort(-sums.max(axis=0), kind="stable")[:_OUTCOMES_SHOWN].tolist()
-        if sums[:, code].max() >= 0.5
-    ]
+            for code, outcome in enumerate(each.outcomes):
+                empty = {"variable": each.variable, "outcome": outcome, "predicted": 0.0, "came": 0}
+                row = by_variable[each.variable].setdefault(value_key(outcome), empty)
+                row["predicted"] += repeats * float(each.chances[code])
+                row["came"] += repeats * (code == each.came)
+    for rows in by_variable.values():
+        notable = (row for row in rows.values() if row["came"] or row["predicted"] >= 0.5)
+        yield from sorted(notable, key=lambda row: -max(row["predicted"], row["came"]))[:_OUTCOMES_SHOWN]

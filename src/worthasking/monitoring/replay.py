@@ -1,6 +1,6 @@
 """Trying old answers on a changed task."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -19,8 +19,8 @@ from worthasking.core.variables import value_key
 from worthasking.errors import InputError, unknown_name
 from worthasking.gate import CallInquiry, Gate, history
 from worthasking.inquiry import Inquiry
-from worthasking.monitoring.cases import PERSON, fitting_answers, is_same_value, true_values
-from worthasking.monitoring.logs import Log, Saved, Subject, TaskFinder, is_single, read_log
+from worthasking.monitoring.cases import fitting_part, is_same_value, true_values
+from worthasking.monitoring.logs import Log, Saved, SavedLog, Subject
 from worthasking.task import Task
 
 Verdict = Literal["same", "rerouted", "altered", "unknown"]
@@ -67,22 +67,11 @@ class Replay:
     def to_dict(self) -> dict[str, Any]:
         shown = {name: value for name, value in vars(self).items() if name not in ("_rerun", "inquiry")}
         after = {"kind": type(self.after).__name__.lower(), **asdict(self.after)}
-        data: dict[str, Any] = to_jsonable_python(shown | {"after": after}, serialize_unknown=True)
-        return data
+        return dict(to_jsonable_python(shown | {"after": after}, serialize_unknown=True))
 
-    def __str__(self) -> str:
-        step = self.after
-        after = (
-            f"would need {', '.join(step.variables)}"
-            if isinstance(step, Ask | Fetch)
-            else _ending_text(Ending.of(step))
-        )
-        before = _ending_text(self.before) if self.before else "unfinished"
-        return (
-            f"{self.verdict}: {before} ({_route_text(self.route_before)}) → {after} ({_route_text(self.route_after)})"
-        )
-
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        before, after = _stop_text(self.before, self.route_before), _stop_text(self.after, self.route_after)
+        return f"{self.verdict}: {before} → {after}"
 
 
 class Replays(list[Replay]):
@@ -92,7 +81,7 @@ class Replays(list[Replay]):
     def altered(self) -> list[Replay]:
         return [each for each in self if each.verdict == "altered"]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         changed = ", ".join(dict.fromkeys(part for each in self for part in each.changed))
         lines = [f"{len(self)} inquiries replayed. Changed: {changed or 'nothing'}."]
         verdicts = Counter(each.verdict for each in self)
@@ -105,18 +94,13 @@ class Replays(list[Replay]):
             costs = f"from {before / len(ended):.3g} to {after / len(ended):.3g}"
             lines.append(f"Where the log suffices, the mean cost goes {costs}.")
         if any(each.was_right is not None or each.is_right is not None for each in ended):
-            before, after = (
-                sum(each.was_right is False for each in ended),
-                sum(each.is_right is False for each in ended),
-            )
+            before = sum(each.was_right is False for each in ended)
+            after = sum(each.is_right is False for each in ended)
             lines.append(f"Commits known to be wrong go from {before} to {after}.")
         lines += [f"  #{each.number} {each}" for each in self.altered[:_LINES_PRINTED]]
-        return "\n".join(
-            lines
-            + [f"  and {len(self.altered) - _LINES_PRINTED} more in `.altered`"] * (len(self.altered) > _LINES_PRINTED)
-        )
-
-    __repr__ = __str__
+        if more := self.altered[_LINES_PRINTED:]:
+            lines.append(f"  and {len(more)} more in `.altered`")
+        return "\n".join(lines)
 
 
 @overload
@@ -135,19 +119,17 @@ def replay(saved: Saved | Log, task: Subject, **settings: Any) -> Replay | Repla
     known = [*asdict(Settings()), "policy"]
     if unknown := settings.keys() - known:
         raise unknown_name("setting", min(unknown), known)
-    entries = read_log(saved)
-    finder = TaskFinder(entries, task, saved)
-    if (subject := finder.subject) is None or (finder.tool and settings):
+    whole = SavedLog.read(saved)
+    log = whole.on(task)
+    if (subject := log.subject) is None or (log.tool and settings):
         raise InputError("These are a gate's inquiries. Make the change in a `Gate`, and pass that with no settings.")
-    numbers = {id(entry): number for number, entry in enumerate(entries, 1)}
-    done: dict[tuple[bytes, str], Replay] = {}
-    replays = Replays()
-    for entry in finder.entries:
-        key = (finder.likeness(entry), repr((entry.task, entry.versions, entry.policy, entry.pending, entry.ending)))
-        if key not in done:
-            done[key] = _replay(entry, subject, settings)
-        replays.append(replace(done[key], number=numbers[id(entry)], _rerun=partial(_rerun, entry, subject, settings)))
-    return replays[0] if len(entries) == 1 and is_single(saved) else replays
+    numbers = {id(entry): number for number, entry in enumerate(whole.entries, 1)}
+    results = log.map(lambda entry: _replay(entry, subject, settings))
+    replays = Replays(
+        replace(result, number=numbers[id(entry)], _rerun=partial(_rerun, entry, subject, settings))
+        for entry, result in zip(log.entries, results, strict=True)
+    )
+    return replays[0] if whole.is_single else replays
 
 
 def _replay(saved: SavedInquiry, subject: Task | Gate, settings: Mapping[str, Any]) -> Replay:
@@ -156,12 +138,12 @@ def _replay(saved: SavedInquiry, subject: Task | Gate, settings: Mapping[str, An
     after = Ending.of(step) if isinstance(step, Commit | Abstain) else None
     route_before = tuple(event.turn.actions for event in saved.events if event.turn)
     route_after = tuple(receipt.actions for receipt in inquiry.receipts if receipt.actions and receipt.answers)
-    pending = () if after else inquiry.receipts[-1].actions
     verdict: Verdict = "same" if list(map(set, route_before)) == list(map(set, route_after)) else "rerouted"
-    if saved.ending and after:
-        verdict = verdict if _decision(saved.ending, inquiry) == _decision(after, inquiry) else "altered"
-    elif saved.ending or verdict != "same" or (saved.pending and set(saved.pending.actions) != set(pending)):
-        verdict = "altered" if after and saved.pending else verdict if after else "unknown"
+    if after is None:
+        waits_alike = not saved.pending or set(saved.pending.actions) == set(inquiry.receipts[-1].actions)
+        verdict = "same" if verdict == "same" and waits_alike and not saved.ending else "unknown"
+    elif saved.pending or (saved.ending and _decision(saved.ending, inquiry) != _decision(after, inquiry)):
+        verdict = "altered"
     is_reset = any(value != getattr(saved.settings, name, saved.policy) for name, value in settings.items())
     return Replay(
         number=1,
@@ -198,7 +180,7 @@ def _rerun(saved: SavedInquiry, subject: Task | Gate, settings: Mapping[str, Any
 def _follow(inquiry: Inquiry, events: Sequence[Event]) -> Sequence[Event]:
     """Repeat the events for as long as the same steps are taken, and return the rest."""
     for position, event in enumerate(events):
-        answers = {answer.name: answer.reading for answer in fitting_answers(event, inquiry.task)}
+        answers = fitting_part(event, inquiry.task).readings
         if event.turn is None:
             if answers:
                 inquiry.tell(answers)
@@ -213,16 +195,20 @@ def _follow(inquiry: Inquiry, events: Sequence[Event]) -> Sequence[Event]:
 
 def _answer_from(inquiry: Inquiry, events: Sequence[Event]) -> None:
     """Answer each step with what the same source said at any time, until one is met that no event answers."""
-    held: dict[tuple[str | None, str], deque[Reading]] = {}
-    for answer in (each for event in events for each in fitting_answers(event, inquiry.task)):
-        readings = held.setdefault((answer.source, answer.name), deque())
-        if answer.source is PERSON and answer.reading.kind in ("value", "any"):
-            readings.clear()  # a person's last word stands
-        if answer.reading.kind not in ("cancel", "unclear"):
-            readings.append(answer.reading)
+    held: dict[tuple[str | None, str], deque[Reading]] = defaultdict(deque)
+    menu = inquiry.task.menu
+    for event in (fitting_part(each, inquiry.task) for each in events):
+        action = event.turn.actions[0] if event.turn else None
+        # The person is one source, `None`, whichever question drew the answer.
+        source = action if action and not menu.is_question[menu.index(action)] else None
+        for name, reading in event.readings.items():
+            if source is None and reading.kind in ("value", "any"):
+                held[source, name].clear()  # a person's last word stands
+            if reading.kind not in ("cancel", "unclear"):
+                held[source, name].append(reading)
     while isinstance(step := inquiry.next(), Ask | Fetch):
-        source = step.action if isinstance(step, Fetch) else PERSON
-        if not all(held.get((source, name)) for name in step.variables):
+        source = step.action if isinstance(step, Fetch) else None
+        if not all(held[source, name] for name in step.variables):
             return
         inquiry.observe(step.id, {name: held[source, name].popleft() for name in step.variables})
 
@@ -238,24 +224,22 @@ def _decision(ending: Ending, inquiry: Inquiry) -> Any:
 
 
 def _is_right(ending: Ending | None, truth: Mapping[str, Any], task: Task) -> bool | None:
-    if not ending or ending.kind != "commit" or not truth:
+    if not ending or ending.kind != "commit":
         return None
     values = dotted(ending.values, task.prior.factor_index)
     try:
         known = {name: value for name, value in true_values(truth, task).items() if name in values}
     except InputError:  # the changed task has none of those variables
         return None
-    return (
-        all(is_same_value(task.prior.variable(name), values[name], each) for name, each in known.items())
-        if known
-        else None
-    )
+    return all(is_same_value(task, name, values[name], known[name]) for name in known) if known else None
 
 
-def _ending_text(ending: Ending) -> str:
-    values = ", ".join(f"{name}={value}" for name, value in ending.values.items())
-    return f"commit {values}" if ending.kind == "commit" else "abstain"
-
-
-def _route_text(route: Route) -> str:
-    return "after " + ", ".join("+".join(turn) for turn in route) if route else "at once"
+def _stop_text(stop: Ending | Step | None, route: Route) -> str:
+    """Say where an inquiry stopped, and by which steps it got there."""
+    way = "after " + ", ".join("+".join(turn) for turn in route) if route else "at once"
+    match Ending.of(stop) if isinstance(stop, Commit | Abstain) else stop:
+        case Ask(variables=names) | Fetch(variables=names):
+            return f"would need {', '.join(names)} ({way})"
+        case Ending(kind="commit", values=values):
+            return f"commit {', '.join(f'{name}={value}' for name, value in values.items())} ({way})"
+    return f"{'abstain' if stop else 'unfinished'} ({way})"

@@ -22,7 +22,7 @@ from worthasking.core.variables import value_key
 from worthasking.errors import InputError
 from worthasking.gate import risk
 from worthasking.gate.config import MODEL_TURN_COST
-from worthasking.gate.profile import Profile, current_status
+from worthasking.gate.profile import Profile, current_status, status_in
 from worthasking.gate.saved import saved_call
 
 FEATURE_VARIANCE, ARGUMENT_VARIANCE = 10.0, 30.0
@@ -131,5 +131,5 @@ def tune(examples: Sequence[Example]) -> Tuning:
 
 
 def _log_odds(features: Sequence[str]) -> float:
-    chance = min(max(risk.usual_chance(features[0].rpartition(": ")[2]), risk.MIN_CHANCE), 1 - risk.MIN_CHANCE)
+    chance = min(max(risk.usual_chance(status_in(features)), risk.MIN_CHANCE), 1 - risk.MIN_CHANCE)
     return math.log(chance / (1 - chance))

@@ -1,14 +1,13 @@
 """Finds what `worthasking report` was given, and the module that draws it."""
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.files import StrPath, read_text, write_file
@@ -142,10 +141,16 @@ def report(saved: "Saved | Log", task: "Subject" = None, *, learned: "Learned | 
     task: the `Task` or `Gate`, or where its table or task file is now. By default, the one that was saved.
     learned: the counts that the task had learned, or their file.
     """
-    from worthasking.monitoring.trace import kind_and_document
+    from worthasking.monitoring.health import health
+    from worthasking.monitoring.learning import as_run
+    from worthasking.monitoring.logs import SavedLog
+    from worthasking.monitoring.trace import trace
 
-    is_path = isinstance(saved, str | os.PathLike) and os.path.exists(saved)  # noqa: PTH110 - it may be long JSON text
-    return Report(*kind_and_document(saved, task, learned), cast(StrPath, saved) if is_path else None)
+    log = SavedLog.read(saved)
+    # A list, a folder or a JSON Lines file is a log even if it holds one inquiry.
+    if log.is_single or (len(log.entries) == 1 and log.path and not _is_log(log.path)):
+        return Report("inquiry", trace(as_run(log, task, learned)), log.path)
+    return Report("health", health(log, task, learned=learned).to_dict(), log.path)
 
 
 def load_report(
@@ -181,10 +186,14 @@ def _kind(document: dict[str, Any], source: StrPath) -> str:
     raise InputError(f"{source} is neither a run nor any other result of worthasking's. Check the file's name.")
 
 
+def _is_log(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".jsonl"
+
+
 def _holds_inquiries(path: Path) -> bool:
     if not path.is_file() or _is_store(path):
         return path.is_dir()
-    return path.suffix.lower() == ".jsonl" or bool(_INQUIRY_FORMAT.search(read_text(path, max_bytes=_MAX_JSON_BYTES)))
+    return _is_log(path) or bool(_INQUIRY_FORMAT.search(read_text(path, max_bytes=_MAX_JSON_BYTES)))
 
 
 def _is_store(path: Path) -> bool:
