@@ -8,7 +8,7 @@ from scipy.stats import binomtest, chisquare, multinomial
 from worthasking.errors import InputError
 from worthasking.studies.intervals import paired_interval, share_interval
 from worthasking.studies.style import Product, Style, faults, template_description
-from worthasking.studies.style.policies import StylePolicy, grid, papers_policies, style_task, template_weights
+from worthasking.studies.style.policies import StylePolicy, grid, papers_policies, style_task, text_weights
 from worthasking.studies.style.tasks import ATTRIBUTES, Brief, read_tasks
 
 GRID = grid(3)
@@ -20,7 +20,8 @@ OPPOSITE_OF_DEFAULT = Style("friendly", "short", "bullets")
 
 @pytest.fixture(scope="module")
 def askers():
-    ours = StylePolicy(replace(style_task(), weights=template_weights([LAMP])), "information")
+    weights = text_weights(read_tasks(), [(template_description(LAMP, style), LAMP, style) for style in STYLES])
+    ours = StylePolicy(replace(style_task(), weights=weights), "information")
     return papers_policies() | {"information": ours}
 
 

@@ -10,19 +10,9 @@ from worthasking.core.actions import Action
 from worthasking.core.belief import Belief
 from worthasking.core.policies import Choice, Policy
 from worthasking.core.situation import Settings, Situation
-from worthasking.core.steps import Ask
 from worthasking.drivers import run
 from worthasking.inquiry import Inquiry
-from worthasking.studies.style.tasks import (
-    ATTRIBUTES,
-    MAX_ATTRIBUTES,
-    Brief,
-    Product,
-    Style,
-    StyleTasks,
-    faults,
-    template_description,
-)
+from worthasking.studies.style.tasks import ATTRIBUTES, MAX_ATTRIBUTES, Brief, Product, Style, StyleTasks
 from worthasking.task import Task
 
 QUESTION_TOKENS = range(24, 24 * MAX_ATTRIBUTES + 1, 24)
@@ -34,6 +24,8 @@ PAPER_WEIGHTS = {"tone": 0.25, "length": 0.6, "format": 1.0}
 OURS = "information"
 TUNED = ("active", "active_weighted")
 
+_THRESHOLDS = (0.04, 0.02, 0.01, 0.005, 0.0)
+
 
 class GridPoint(NamedTuple):
     """One setting of a tuned policy."""
@@ -42,14 +34,12 @@ class GridPoint(NamedTuple):
     max_questions: int
 
 
+PAPER_SETTING = GridPoint(0.01, 2)
+
+
 def grid(attributes: int) -> list[GridPoint]:
     """Return the settings to search. The most sparing come first, and win a tie."""
-    return [
-        GridPoint(threshold, cap) for cap in range(1, attributes + 1) for threshold in (0.04, 0.02, 0.01, 0.005, 0.0)
-    ]
-
-
-PAPER_SETTING = GridPoint(0.01, 2)
+    return [GridPoint(threshold, cap) for cap in range(1, attributes + 1) for threshold in _THRESHOLDS]
 
 
 class Consultation(NamedTuple):
@@ -73,15 +63,11 @@ class StylePolicy:
         threshold, cap = self.setting or (Settings.min_bits_per_token, len(QUESTION_TOKENS))
         budget = sum(QUESTION_TOKENS[:cap])
         inquiry = Inquiry(self.task, policy=self.policy, min_bits_per_token=threshold, budget=budget, seed=brief.seed)
-        asked: list[str] = []
-
-        def answer(step: Ask) -> dict[str, str]:
-            asked.extend(step.variables)
-            return {name: getattr(brief.wanted, name) for name in step.variables}
-
+        wanted = brief.wanted._asdict()
         # The protocol always writes, so an abstention's best guess serves as well as a commit.
-        style = type(brief.wanted)(**run(inquiry, answer).values)
-        return Consultation(tuple(asked), round(inquiry.spent), style)
+        end = run(inquiry, lambda step: {name: wanted[name] for name in step.variables})
+        asked = tuple(name for receipt in inquiry.receipts for name in receipt.actions)
+        return Consultation(asked, round(inquiry.spent), brief.wanted._replace(**end.values))
 
     def consult_each(self, briefs: Sequence[Brief]) -> list[Consultation]:
         """Consult on each brief. Unless the policy draws at random, only the wanted style matters."""
@@ -97,22 +83,10 @@ def style_task(attributes: Mapping[str, Sequence[str]] = ATTRIBUTES) -> Task:
     return Task(Belief(attributes), [Action(name, cost=costs, noise=LABEL_NOISE) for name in attributes])
 
 
-def template_weights(products: Sequence[Product]) -> dict[str, float]:
-    """Return the weights found by showing the paper's verifier template descriptions, at no cost in calls."""
-
-    def produce(values: Mapping[str, str]) -> list[str]:
-        return [template_description(product, Style(**values)) for product in products]
-
-    def compliance(texts: list[str], wanted: Mapping[str, str]) -> float:
-        return fmean(not faults(*pair, Style(**wanted)) for pair in zip(texts, products, strict=True))
-
-    return dict(style_task().with_verifier(compliance, produce).weights or {})
-
-
 def text_weights(tasks: StyleTasks, written: Sequence[tuple[str, Product, Style]]) -> dict[str, float]:
-    """Return the weights found from texts already written: the passes lost when one attribute was wanted otherwise.
+    """Return weights as `Task.with_verifier` finds them, but from whatever texts have been written already.
 
-    Where the verifier tells no attribute apart, all weigh the same.
+    Each is the passes lost when that attribute was wanted otherwise. If none is ever lost, all weigh the same.
     """
     drops = dict.fromkeys(tasks.attributes, 0.0)
     for text, product, style in written:

@@ -9,8 +9,7 @@ from typing import Any, Literal
 from worthasking.models import Reply
 from worthasking.runs import Tally
 from worthasking.studies.intervals import mean_with_interval, paired_interval, share_interval
-from worthasking.studies.style.policies import Consultation
-from worthasking.studies.style.tasks import Brief
+from worthasking.studies.style.tasks import Brief, Style
 
 Json = dict[str, Any]
 
@@ -18,53 +17,44 @@ PENALTY_PER_KILOTOKEN = 0.02
 
 
 @dataclass(frozen=True)
-class Draft:
-    """One call's result. `tokens` is its input and output together, and 0 unless it was answered."""
-
-    reply: Reply
-    faults: Sequence[str] = ()
-    tokens: int = 0
-    token_source: Literal["provider", "o200k_base", "bytes"] | None = None
-
-
-@dataclass(frozen=True)
-class PolicyAttempt:
-    """One policy on one task."""
+class Attempt:
+    """One policy on one task: what it asked, the style that it then ordered, and what came of the call."""
 
     brief: Brief
-    consultation: Consultation
-    draft: Draft
+    style: Style
+    reply: Reply
+    faults: Sequence[str] = ()
+    call_tokens: int = 0
+    token_source: Literal["provider", "o200k_base", "bytes"] | None = None
+    asked: Sequence[str] = ()
+    question_tokens: int = 0
 
     @property
     def is_scored(self) -> bool:
-        return self.draft.reply.answered
-
-    @property
-    def faults(self) -> list[str]:
-        return list(self.draft.faults)
+        return self.reply.answered
 
     @property
     def tokens(self) -> int:
-        return self.consultation.question_tokens + self.draft.tokens
+        return self.question_tokens + self.call_tokens
 
     def has_right_style(self, weights: Mapping[str, float]) -> bool:
         """Return whether the style was the wanted one in all that the verifier heeds."""
-        ordered, wanted = self.consultation.style, self.brief.wanted
-        return all(getattr(ordered, name) == getattr(wanted, name) for name, weight in weights.items() if weight)
+        heeded = (name for name, weight in weights.items() if weight)
+        return all(getattr(self.style, name) == getattr(self.brief.wanted, name) for name in heeded)
 
     def to_json(self) -> Json:
         return {
             "product": self.brief.product.name,
-            "asked": list(self.consultation.asked),
-            "style": self.consultation.style._asdict(),
-            "outcome": self.draft.reply.outcome,
-            "faults": self.faults if self.is_scored else None,
+            "asked": list(self.asked),
+            "style": self.style._asdict(),
+            "outcome": self.reply.outcome,
+            "faults": list(self.faults) if self.is_scored else None,
             "tokens": self.tokens if self.is_scored else None,
-            "text": self.draft.reply.text,
+            "text": self.reply.text,
         }
 
 
-def search_figures(attempts: Sequence[PolicyAttempt]) -> Json:
+def search_figures(attempts: Sequence[Attempt]) -> Json:
     """Return the paper's objective, compliance − 0.02 × kilotokens, with its parts. Every attempt must be scored."""
     if not attempts:
         return {"compliance": None, "tokens": None, "tokens_are_estimates": False, "objective": None}
@@ -77,14 +67,14 @@ def search_figures(attempts: Sequence[PolicyAttempt]) -> Json:
     }
 
 
-def policy_figures(attempts: Sequence[PolicyAttempt], weights: Mapping[str, float], checks: Sequence[str]) -> Json:
+def policy_figures(attempts: Sequence[Attempt], weights: Mapping[str, float], checks: Sequence[str]) -> Json:
     """Return means for a task, with 95% intervals. A figure is `None` when too few tasks were scored to give it."""
     scored = [each for each in attempts if each.is_scored]
     compliant = sum(not each.faults for each in scored)
     tokens, tokens_interval = mean_with_interval([each.tokens for each in scored])
     calls = Tally()
     for each in attempts:
-        calls.add(each.draft.reply)
+        calls.add(each.reply)
     return {
         "tasks": len(attempts),
         "scored": len(scored),
@@ -95,17 +85,17 @@ def policy_figures(attempts: Sequence[PolicyAttempt], weights: Mapping[str, floa
         "compliance_bounds": [compliant / len(attempts), 1 - (len(scored) - compliant) / len(attempts)],
         "tokens": tokens,
         "tokens_interval": tokens_interval and [max(end, 0.0) for end in tokens_interval],
-        "token_sources": dict(Counter(each.draft.token_source for each in scored)),
+        "token_sources": dict(Counter(each.token_source for each in scored)),
         "tokens_are_estimates": _has_estimates(scored),
-        "question_tokens": fmean(each.consultation.question_tokens for each in attempts),
-        "asked": {name: sum(name in each.consultation.asked for each in attempts) for name in weights},
+        "question_tokens": fmean(each.question_tokens for each in attempts),
+        "asked": {name: sum(name in each.asked for each in attempts) for name in weights},
         "right_style": sum(each.has_right_style(weights) for each in scored),
         "faults": {check: sum(check in each.faults for each in scored) for check in checks},
         "calls": calls.to_json(),
     }
 
 
-def paired_difference(ours: Sequence[PolicyAttempt], theirs: Sequence[PolicyAttempt]) -> Json:
+def paired_difference(ours: Sequence[Attempt], theirs: Sequence[Attempt]) -> Json:
     """Return ours minus theirs, over the tasks on which both were scored."""
     pairs = list(zip(ours, theirs, strict=True))
     scored = [(our, their) for our, their in pairs if our.is_scored and their.is_scored]
@@ -114,7 +104,7 @@ def paired_difference(ours: Sequence[PolicyAttempt], theirs: Sequence[PolicyAtte
     tokens, tokens_interval = mean_with_interval([our.tokens - their.tokens for our, their in scored])
     return {
         "scored": len(scored),
-        "same_calls": all(our.consultation.style == their.consultation.style for our, their in pairs),
+        "same_calls": all(our.style == their.style for our, their in pairs),
         "compliance": (wins - losses) / len(scored) if scored else None,
         "compliance_interval": paired_interval(wins, losses, len(scored)) if scored else None,
         "tokens": tokens,
@@ -123,5 +113,5 @@ def paired_difference(ours: Sequence[PolicyAttempt], theirs: Sequence[PolicyAtte
     }
 
 
-def _has_estimates(scored: Sequence[PolicyAttempt]) -> bool:
-    return any(each.draft.token_source != "provider" for each in scored)
+def _has_estimates(scored: Sequence[Attempt]) -> bool:
+    return any(each.token_source != "provider" for each in scored)

@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import TypeVar
 
 from worthasking.errors import InputError
@@ -14,14 +15,7 @@ from worthasking.models import Model, Reply
 from worthasking.runs import Run
 from worthasking.studies.style import policies
 from worthasking.studies.style.policies import OURS, PAPER_SETTING, TUNED, GridPoint, StylePolicy
-from worthasking.studies.style.scores import (
-    Draft,
-    Json,
-    PolicyAttempt,
-    paired_difference,
-    policy_figures,
-    search_figures,
-)
+from worthasking.studies.style.scores import Attempt, Json, paired_difference, policy_figures, search_figures
 from worthasking.studies.style.tasks import CHECKS, Brief, Style, StyleVerifier, read_tasks, template_description
 from worthasking.tokens import count_tokens
 
@@ -99,16 +93,19 @@ class StyleStudy:
         name = model.label if model else SIMULATED_WRITER
         return {"name": name, "weights": weights, "searches": searches, "policies": results}
 
-    def _weights(self, searched: Sequence[PolicyAttempt]) -> dict[str, float]:
-        if not (self._tasks.prompt or self._tasks.verifier):
-            return policies.template_weights([brief.product for brief in self._search_briefs])
-        distinct = {id(each.draft): each for each in searched if each.is_scored}.values()
-        written = [(each.draft.reply.text, each.brief.product, each.consultation.style) for each in distinct]
+    def _weights(self, searched: Sequence[Attempt]) -> dict[str, float]:
+        if self._tasks.prompt or self._tasks.verifier:
+            distinct = {id(each.reply): each for each in searched if each.is_scored}.values()
+            written = [(each.reply.text, each.brief.product, each.style) for each in distinct]
+        else:  # the paper's verifier can be shown the template in every style, at no cost in calls
+            styles = map(Style._make, product(*self._tasks.attributes.values()))
+            pairs = product((brief.product for brief in self._search_briefs), styles)
+            written = [(template_description(*pair), *pair) for pair in pairs]
         return policies.text_weights(self._tasks, written)
 
     async def _attempts(
         self, run: Run, model: Model | None, compared: Mapping[_Key, StylePolicy], briefs: Sequence[Brief]
-    ) -> dict[_Key, list[PolicyAttempt]]:
+    ) -> dict[_Key, list[Attempt]]:
         """Run every policy on every task. Those that arrive at the same style share one text."""
         consulted = {key: policy.consult_each(briefs) for key, policy in compared.items()}
         # Task by task, so that a run which stops early has whole tasks to compare on.
@@ -117,26 +114,27 @@ class StyleStudy:
         written = await asyncio.gather(*(self._write(run, model, briefs[index], style) for index, style in orders))
         drafts = dict(zip(orders, written, strict=True))
         return {
-            key: [PolicyAttempt(briefs[index], each, drafts[index, each.style]) for index, each in enumerate(row)]
+            key: [replace(drafts[index, each.style], **each._asdict()) for index, each in enumerate(row)]
             for key, row in consulted.items()
         }
 
-    async def _write(self, run: Run, model: Model | None, brief: Brief, style: Style) -> Draft:
+    async def _write(self, run: Run, model: Model | None, brief: Brief, style: Style) -> Attempt:
         request = self._tasks.request(brief.product, style)
-        reply = (
-            await run.call(model, request) if model else Reply("answered", template_description(brief.product, style))
-        )
+        if model:
+            reply = await run.call(model, request)
+        else:
+            reply = Reply("answered", template_description(brief.product, style))
         run.advance()
         if not reply.answered:
-            return Draft(reply)
+            return Attempt(brief, style, reply)
         faults = self._tasks.faults(reply.text, brief.product, brief.wanted)
         if reply.usage:
-            return Draft(reply, faults, reply.usage.total_tokens, "provider")
+            return Attempt(brief, style, reply, faults, reply.usage.total_tokens, "provider")
         count = count_tokens(f"{request.turns}\n{reply.text}")
-        return Draft(reply, faults, count.tokens, "bytes" if count.is_estimate else "o200k_base")
+        return Attempt(brief, style, reply, faults, count.tokens, "bytes" if count.is_estimate else "o200k_base")
 
 
-def _best_setting(attempts: Mapping[GridPoint, Sequence[PolicyAttempt]]) -> tuple[GridPoint, Json]:
+def _best_setting(attempts: Mapping[GridPoint, Sequence[Attempt]]) -> tuple[GridPoint, Json]:
     """Compare the settings on the tasks that all of them had scored, so that none gains by a lost call.
 
     With no such task, the paper's own setting stands.
@@ -146,7 +144,7 @@ def _best_setting(attempts: Mapping[GridPoint, Sequence[PolicyAttempt]]) -> tupl
         setting: {
             **setting._asdict(),
             **search_figures([each for each, shared in zip(row, is_shared, strict=True) if shared]),
-            "outcomes": dict(Counter(each.draft.reply.outcome for each in row)),
+            "outcomes": dict(Counter(each.reply.outcome for each in row)),
         }
         for setting, row in attempts.items()
     }

@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 from typing import Annotated, Any, NamedTuple, cast
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.files import StrPath
@@ -140,9 +140,7 @@ class StyleTasks:
         return [] if verdict else ["verifier"]
 
 
-class _StyleFile(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _StyleFile(BaseModel, extra="forbid"):
     tasks: list[dict[str, JsonValue]] | str
     prompt: str | None = None
     attributes: dict[str, Annotated[tuple[str, ...], Field(min_length=2, max_length=MAX_VALUES)]] = Field(
