@@ -1,17 +1,13 @@
 """`worthasking report`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from worthasking.errors import InputError
-from worthasking.files import write_file
 from worthasking_cli.console import JsonFlag, print_json, say, warn
 from worthasking_cli.model_runs import DEFAULT_STORE, StoreOption
-
-if TYPE_CHECKING:
-    from worthasking.reports.report import Report
 
 
 def command(
@@ -53,7 +49,7 @@ def command(
     if output is not None:
         if output.resolve() in (Path(source).resolve() for source in (store, run, task, learned) if source):
             raise InputError(f"Writing {output} would replace what the report is made from. Choose another name.")
-        _write(report, output)
+        report.save(output)
     written = [*filter(None, [output]), *(report.export(export) if export else ())]
     if as_json:
         print_json(report.document)
@@ -66,18 +62,3 @@ def command(
             say(health_text(report.document))
         for path in written:
             say(f"Wrote {path}")
-
-
-def _write(report: "Report", output: Path) -> None:
-    from worthasking.reports.figures import save_figure
-
-    writers = {".html": report.html, ".csv": report.csv, ".json": report.json}
-    if (ending := output.suffix.lower()) in writers:
-        write_file(output, writers[ending]())
-    elif ending in (".svg", ".png", ".pdf"):
-        save_figure(report.main_figure(), output)
-    else:
-        raise InputError(
-            f"Cannot tell what to write to {output}. End its name in .html, .csv or .json, or for a figure in .svg, "
-            ".png or .pdf."
-        )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from worthasking.reports.figures import MARKERS, draw_point, inline_figure, new_figure
+from worthasking.reports.figures import MARKERS, inline_figure, new_figure
 from worthasking.reports.pages import flat_row, interval_text, render_page
 from worthasking.runs.tally import failures_text
 
@@ -119,11 +119,22 @@ def figures(document: Json) -> dict[str, "Figure"]:
         panels = figure.subplots(len(writers), sharex=True, squeeze=False)[:, 0]
         for axes, writer in zip(panels, writers, strict=True):
             for result in writer["policies"]:
-                name, unscored = result["policy"], result["tasks"] - result["scored"]
-                label = name + " (ours)" * (name == _OURS) + f", {unscored} not scored" * bool(unscored)
-                draw_point(axes, result, "tokens", "compliance", MARKERS[_POLICIES.index(name)], label)
+                _draw_point(axes, result)
             estimated = ", estimated" if any(each["tokens_are_estimates"] for each in writer["policies"]) else ""
             axes.set_title(f"{writer['name']}\nwith 95% intervals", loc="left")
             axes.set(xlabel=f"tokens a task, questions included{estimated}", ylabel="compliance (%)", ylim=(-5, 105))
             axes.legend(loc="upper center", bbox_to_anchor=(0.45, -0.18), ncols=2, labelspacing=0.9)
     return {"compliance": figure}
+
+
+def _draw_point(axes: Any, result: Json) -> None:
+    """Mark a policy's compliance against its tokens, with a line along the interval of each."""
+    name, unscored = result["policy"], result["tasks"] - result["scored"]
+    label = name + " (ours)" * (name == _OURS) + f", {unscored} not scored" * bool(unscored)
+    color, marker, size = MARKERS[_POLICIES.index(name)]
+    across, up = ([result["tokens"]], [100 * result["compliance"]]) if result["scored"] else ([], [])
+    axes.plot(across, up, marker, color=color, markerfacecolor="none", markersize=size, label=label, zorder=3)
+    if ends := result["compliance_interval"]:
+        axes.vlines(across, 100 * ends[0], 100 * ends[1], color=color, linewidth=1, alpha=0.6)
+    if ends := result["tokens_interval"]:
+        axes.hlines(up, *ends, color=color, linewidth=1, alpha=0.6)

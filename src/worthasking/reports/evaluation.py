@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from worthasking.reports.figures import BLUE, GREY, ORANGE, RED
+from worthasking.reports.figures import BLUE, GREY, ORANGE, RED, apart, side_by_side
 from worthasking.reports.pages import render_page
-from worthasking.reports.panels import apart, side_by_side
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

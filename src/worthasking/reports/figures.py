@@ -5,7 +5,7 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,6 @@ from worthasking.files import StrPath, write_file
 from worthasking.printable import printable
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREY, RED = "#1f5fae", "#d9830d", "#9aa3b2", "#b0331f"
@@ -30,6 +29,9 @@ MARKERS = (
     ("#7b4ea3", "^", 8),
 )
 MIN_TEXT_PIXELS = 11
+
+Panel = Callable[[Any, Any], None]
+"""Draws a result on some axes."""
 
 _FORMATS = ("png", "svg", "pdf")
 
@@ -76,23 +78,21 @@ def inline_figure(figure: "Figure") -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(figure_bytes(figure, "svg")).decode()
 
 
+def side_by_side(panels: Sequence[Panel], document: Any) -> "Figure":
+    with new_figure(4.4 * len(panels), 3.6) as figure:
+        for axes, draw in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+            draw(axes, document)
+    return figure
+
+
+def apart(panels: Sequence[Panel], document: Any) -> list[str]:
+    """Return each panel as an image of its own, so that a phone can stack them."""
+    return [inline_figure(side_by_side([panel], document)) for panel in panels]
+
+
 def min_width_pixels(src: str) -> int:
     """Return the width at which the smallest text of an inline figure is `MIN_TEXT_PIXELS` high."""
     svg = base64.b64decode(src.partition(",")[2]).decode()
     width = float(re.findall(r'viewBox="0 0 ([\d.]+)', svg)[0])
     sizes = re.findall(r'<text style="[^"]*?font[^";]*?([\d.]+)px', svg)
     return math.ceil(width * MIN_TEXT_PIXELS / min(map(float, sizes), default=math.inf))
-
-
-def draw_point(
-    axes: "Axes", result: Mapping[str, Any], cost: str, share: str, look: tuple[str, str, int], label: str
-) -> None:
-    """Mark a result's `share`, in percent, against its `cost`, with a line along the interval of each."""
-    color, marker, size = look
-    is_known = result[cost] is not None and result[share] is not None
-    across, up = ([result[cost]], [100 * result[share]]) if is_known else ([], [])
-    axes.plot(across, up, marker, color=color, markerfacecolor="none", markersize=size, label=label, zorder=3)
-    if is_known and (ends := result[f"{share}_interval"]):
-        axes.vlines(across, 100 * ends[0], 100 * ends[1], color=color, linewidth=1, alpha=0.6)
-    if is_known and (ends := result[f"{cost}_interval"]):
-        axes.hlines(up, *ends, color=color, linewidth=1, alpha=0.6)

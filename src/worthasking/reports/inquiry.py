@@ -3,16 +3,15 @@
 from typing import Any
 
 from worthasking.printable import short_label
-from worthasking.reports.figures import inline_figure
+from worthasking.reports.figures import apart
 from worthasking.reports.pages import render_page
-from worthasking.reports.panels import side_by_side
 
 _MAX_VARIABLES_DRAWN = 6
 
 
 def page(document: dict[str, Any]) -> str:
     beliefs = sorted(document["beliefs"], key=_movement, reverse=True)[:_MAX_VARIABLES_DRAWN]
-    pictures = [inline_figure(side_by_side([_draw_belief], belief)) for belief in beliefs]
+    pictures = [picture for belief in beliefs for picture in apart([_draw_belief], belief)]
     return render_page("inquiry.html", inquiry=document, pictures=pictures)
 
 

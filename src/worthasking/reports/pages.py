@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 from worthasking.printable import printable
@@ -27,11 +26,6 @@ def render_page(template: str, /, **fields: object) -> str:
         lambda img: f'<div class="picture"><img {img[1]} style="min-width: {min_width_pixels(img[2])}px"></div>',
         _environment().get_template(template).render(fields),
     )
-
-
-def with_source(page: str, source: str) -> str:
-    """Return a page that names, under its heading, the file that it was made from."""
-    return page.replace("</h1>", f'</h1>\n<p class="faint" id="source">From {escape(printable(source))}</p>', 1)
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:

@@ -2,19 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from html import escape
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from worthasking.errors import InputError, unknown_name
 from worthasking.files import StrPath, read_text, write_file
-from worthasking.reports import plain
-from worthasking.reports.figures import save_figure
-from worthasking.reports.pages import csv_text, with_source
-from worthasking.runs.run import RESULT_FORMAT, RESULT_VERSION
+from worthasking.printable import printable
+from worthasking.reports.figures import inline_figure, save_figure
+from worthasking.reports.pages import csv_text, flat_row, render_page
+from worthasking.runs.run import RESULT_FORMAT
 from worthasking.runs.store import DEFAULT_STORE, Store
 
 if TYPE_CHECKING:
@@ -25,47 +26,40 @@ if TYPE_CHECKING:
 
 
 class _ResultKind(NamedTuple):
-    """One kind of result. A run names its kind, and any other result is known by holding all of `keys`."""
+    """One kind of result, whose latest `version` can be drawn. One that names no kind is known by all of `keys`."""
 
     module: str
     keys: str = ""
     title: str = ""
+    version: int = 1
 
 
 _KINDS = {
-    "audit": _ResultKind("reports.audit"),
-    "clarify": _ResultKind("reports.bench_clarify"),
-    "oqa": _ResultKind("reports.bench_oqa"),
-    "oqa-suite": _ResultKind("reports.bench_oqa"),
-    "style": _ResultKind("reports.bench_style"),
-    "select": _ResultKind("reports.select"),
-    "select-replay": _ResultKind("reports.select_replay"),
-    "health": _ResultKind("reports.health", "subject alarms totals"),
-    "inquiry": _ResultKind("reports.inquiry", "subject beliefs steps"),
-    "planning-gap": _ResultKind("reports.gap"),
-    "tree": _ResultKind("reports.tree"),
-    "evaluation": _ResultKind("reports.evaluation"),
+    "audit": _ResultKind("audit", version=2),
+    "clarify": _ResultKind("bench_clarify"),
+    "oqa": _ResultKind("bench_oqa"),
+    "oqa-suite": _ResultKind("bench_oqa"),
+    "style": _ResultKind("bench_style"),
+    "select": _ResultKind("select", version=2),
+    "select-replay": _ResultKind("select_replay"),
+    "health": _ResultKind("health", "subject alarms totals"),
+    "inquiry": _ResultKind("inquiry", "subject beliefs steps"),
+    "planning-gap": _ResultKind("gap"),
+    "tree": _ResultKind("tree"),
+    "evaluation": _ResultKind("evaluation", version=2),
     # What 0.1.0 printed for the three above names no kind.
     "gap": _ResultKind("", "gap entropy_curve", "Planning gap"),
     "evaluate": _ResultKind("", "folds scores", "Evaluation"),
     "oracle": _ResultKind("", "expected_questions tree", "The oracle's tree"),
-    "two-door": _ResultKind("reports.lab", "sweep ladder", "Two doors (simulated)"),
-    "rover": _ResultKind("reports.lab", "controllers authority", "The cold-store rover (simulated)"),
-    "noisy-tv": _ResultKind("reports.lab", "controllers first_grid", "The noisy TV (simulated)"),
+    "two-door": _ResultKind("lab", "sweep ladder", "Two doors (simulated)"),
+    "rover": _ResultKind("lab", "controllers authority", "The cold-store rover (simulated)"),
+    "noisy-tv": _ResultKind("lab", "controllers first_grid", "The noisy TV (simulated)"),
     "ending": _ResultKind("", "decision values answers", "How an inquiry ended"),
     "dry-run": _ResultKind("", "dry_run", "Forecast of a run"),
     "runs": _ResultKind("", "store runs", "Stored runs"),
     "tables": _ResultKind("", "tables", "Built-in tables"),
     "table": _ResultKind("", "rows attributes", "A table"),
 }
-
-_VERSIONS = {
-    RESULT_FORMAT: RESULT_VERSION,
-    "worthasking.planning-gap": 1,
-    "worthasking.tree": 1,
-    "worthasking.audit": 2,
-}
-_VERSION_OF_KIND = {"select": 2, "evaluation": 2}
 
 _SQLITE_START = b"SQLite format 3\0"
 _MAX_JSON_BYTES = 200_000_000
@@ -81,32 +75,44 @@ class Report:
     source: StrPath | None = None
 
     def html(self) -> str:
-        with self._drawing("page") as page:
-            html = page(self.document) if page else plain.page(self.document, _KINDS[self.kind].title, self.figures())
-        return with_source(html, Path(self.source).resolve().name) if self.source else str(html)
+        with self._drawing("page", self._plain_page) as page:
+            html: str = page(self.document)
+        if not self.source:
+            return html
+        name = escape(printable(Path(self.source).resolve().name))
+        return html.replace("</h1>", f'</h1>\n<p class="faint" id="source">From {name}</p>', 1)
 
     def csv(self) -> str:
-        with self._drawing("rows") as rows:
-            return csv_text((rows or plain.rows)(self.document))
-
-    def json(self) -> str:
-        return json.dumps(self.document, indent=2)
+        with self._drawing("rows", _first_records) as rows:
+            return csv_text(rows(self.document))
 
     def figures(self) -> dict[str, "Figure"]:
         """Return the figures by name, the main one first."""
         with self._drawing("figures") as figures:
-            return dict(figures(self.document)) if figures else {}
+            return dict(figures(self.document))
 
     def main_figure(self) -> "Figure":
         if not (figures := self.figures()):
             raise InputError(f"A result of the kind {self.kind!r} has no figure to save. Write it as .html instead.")
         return next(iter(figures.values()))
 
+    def save(self, path: Path) -> None:
+        """Write the page, the main table, the data or the main figure, as the file's ending says."""
+        texts = {".html": self.html, ".csv": self.csv, ".json": lambda: json.dumps(self.document, indent=2)}
+        if (ending := path.suffix.lower()) in texts:
+            write_file(path, texts[ending]())
+        elif ending in (".svg", ".png", ".pdf"):
+            save_figure(self.main_figure(), path)
+        else:
+            raise InputError(
+                f"Cannot tell what to write to {path}. End its name in .html, .csv or .json, or for a figure in .svg, "
+                ".png or .pdf."
+            )
+
     def export(self, folder: StrPath) -> list[Path]:
         """Write the page, each table as CSV and each figure as SVG and PNG, and return their paths."""
         with self._drawing("tables") as tables:
-            further = tables(self.document) if tables else {}
-            texts = {f"{name}.csv": csv_text(rows) for name, rows in further.items() if rows}
+            texts = {f"{name}.csv": csv_text(rows) for name, rows in tables(self.document).items() if rows}
         texts = {"report.html": self.html(), "results.csv": self.csv(), **texts}
         figures = {f"{name}.{ending}": each for name, each in self.figures().items() for ending in ("svg", "png")}
         try:
@@ -119,14 +125,18 @@ class Report:
             save_figure(figure, Path(folder, name))
         return [Path(folder, name) for name in (*texts, *figures)]
 
+    def _plain_page(self, document: dict[str, Any]) -> str:
+        pictures = map(inline_figure, self.figures().values())
+        return render_page("plain.html", document=document, title=_KINDS[self.kind].title, pictures=pictures)
+
     @contextmanager
-    def _drawing(self, part: str) -> Iterator[Any]:
-        """Yield the function that draws `part`, or `None`."""
+    def _drawing(self, part: str, default: Callable[[Any], Any] = lambda _: {}) -> Iterator[Any]:
+        """Yield the function that draws `part`: that of the kind's module, if it has one."""
         from jinja2 import UndefinedError
 
         module = _KINDS[self.kind].module
         try:
-            yield getattr(import_module(f"worthasking.{module}"), part, None) if module else None
+            yield getattr(import_module(f"worthasking.reports.{module}"), part, default) if module else default
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, AttributeError, RecursionError, UndefinedError) as error:
@@ -173,17 +183,24 @@ def load_report(
 
 
 def _kind(document: dict[str, Any], source: StrPath) -> str:
-    if (name := str(document.get("format"))) in _VERSIONS:
-        kind = str(document.get("kind", name.removeprefix("worthasking.")))
-        if document.get("version") not in range(1, _VERSION_OF_KIND.get(kind, _VERSIONS[name]) + 1):
+    is_run = document.get("format") == RESULT_FORMAT
+    kind = str(document.get("kind")) if is_run else str(document.get("format")).removeprefix("worthasking.")
+    if kind in _KINDS and (is_run or not _KINDS[kind].keys):
+        if document.get("version") not in range(1, _KINDS[kind].version + 1):
             raise InputError(f"{source} is of version {document.get('version')!r:.20}. Upgrade worthasking to open it.")
-        if kind not in _KINDS:
-            raise unknown_name("kind of run", kind, _KINDS)
         return kind
+    if is_run:
+        raise unknown_name("kind of run", kind, _KINDS)
     for name, each in _KINDS.items():
         if each.keys and document.keys() >= set(each.keys.split()):
             return name
     raise InputError(f"{source} is neither a run nor any other result of worthasking's. Check the file's name.")
+
+
+def _first_records(document: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the first list of records in a result or, if it has none, its own figures as one row."""
+    lists = (each for each in document.values() if isinstance(each, list) and each and isinstance(each[0], dict))
+    return list(map(flat_row, next(lists, [document])))
 
 
 def _is_log(path: Path) -> bool:

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from worthasking.printable import short_label
-from worthasking.reports.figures import BLUE, GREY, ORANGE
+from worthasking.reports.figures import BLUE, GREY, ORANGE, apart, side_by_side
 from worthasking.reports.pages import flat_row, interval_text, render_page
-from worthasking.reports.panels import apart, side_by_side
 from worthasking.runs.tally import dollars_text
 from worthasking.selection.answers import label_key
 
