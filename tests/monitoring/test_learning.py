@@ -9,7 +9,7 @@ import pytest
 from monitoring.simulated_logs import SHIFTED_PRIOR, answered, random_task, simulated_log, triage_task
 from pytest import approx
 
-from worthasking import Action, Belief, InputError, Task, Variable
+from worthasking import Action, Belief, InputError, Reading, Task, Variable
 from worthasking.core.saved import versions_of
 from worthasking.monitoring import Learned
 from worthasking.monitoring.cases import Case
@@ -121,6 +121,13 @@ def test_the_probability_of_a_log_agrees_with_enumeration(seed):
         total += chance
     fits = [DirichletFit(each.block, [each]) for each in Blocks().episodes(Case.of(saved, task))]
     assert sum(fit.bits(fit.declared) for fit in fits) == approx(-log2(total), abs=0.01)
+
+
+def test_ruling_a_value_out_teaches_the_prior_of_the_others():
+    task = Task(Belief({"side": ["heads", "tails", "edge"]}), [Action("side")])
+    log = [answered(task, {"side": Reading("excludes", ["edge"])})] * 40
+    learned = Learned.from_log(log, task).apply(task)
+    assert learned.prior.factors[0].weights == approx([(20 / 3 + 20) / 60] * 2 + [20 / 3 / 60], abs=1e-3)
 
 
 def test_a_look_up_of_an_open_value_is_judged_by_how_often_it_is_wrong():

@@ -13,7 +13,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from worthasking.core.information import Floats, divergence_bits
+from worthasking.core.information import Floats
 from worthasking.monitoring.dirichlet import MIN_ERROR_RATE, Block, DirichletFit, Episode, Parameters, Source, by_block
 
 FALSE_ALARM_RATE = 0.01
@@ -156,7 +156,7 @@ def _findings(
         clause = f"the prior over {about} is wrong: {_shift(block, prior_counts / prior_counts.sum())}."
         yield Alarm.of("prior", block.goal, clause, needed["prior"], latest)
     faults = {}
-    for source in _faulty_sources(block, fit, estimate, source_counts) if "sources" in blamed else ():
+    for source in _faulty_sources(block, fit, estimate) if "sources" in blamed else ():
         declared, found = source.error_rates(estimate.sources, source_counts)
         rates = f"{source.action} errs about {found:.0%} of the time, against {declared:.0%} declared"
         if _is_only_sharper(source, estimate.sources):
@@ -174,21 +174,16 @@ def _findings(
         yield Alarm.of("source", tuple(faults), clause, needed["sources"], latest)
 
 
-def _faulty_sources(block: Block, fit: DirichletFit, estimate: Parameters, counts: Floats) -> list[Source]:
+def _faulty_sources(block: Block, fit: DirichletFit, estimate: Parameters) -> list[Source]:
     """Return the sources that lose most bits when each alone is put back as declared, the worst first."""
-
-    def rough_bits(source: Source) -> float:
-        row_bits = divergence_bits(source.part_of(estimate.sources), source.declared)
-        return float(source.part_of(counts).sum(axis=1) @ row_bits)
-
     learned_bits, lost = fit.bits(estimate), []
-    for source in sorted(block.sources.values(), key=rough_bits, reverse=True)[:_MAX_SOURCES_NAMED]:
+    for source in block.sources.values():
         cells = estimate.sources.copy()
         source.part_of(cells)[:] = source.declared
         lost.append((source, fit.bits(Parameters(estimate.tilt, cells)) - learned_bits))
     lost.sort(key=lambda pair: -pair[1])
     least_bits = min(_DECISIVE_BITS + math.log2(len(block.sources)), lost[0][1])
-    return [source for source, bits in lost if bits >= least_bits]
+    return [source for source, bits in lost[:_MAX_SOURCES_NAMED] if bits >= least_bits]
 
 
 def _is_only_sharper(source: Source, cells: Floats) -> bool:

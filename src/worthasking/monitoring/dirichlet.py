@@ -34,6 +34,9 @@ _CONSTANT_CELL = 0
 _MAX_HYPOTHESES = 64
 _SAMPLING_DOUBT = 0.2
 
+_Terms = list[tuple[Codes | int, Floats]]
+"""The one or two source cells that an answer's probability is made of, and their weights, for each hypothesis."""
+
 
 @dataclass(eq=False)
 class Source:
@@ -168,27 +171,29 @@ class Blocks:
             return None
         checks = {name: value for name, value in truth.items() if name in resembled}
         is_checked = bool(truth) or len(updates) > 1
-        shape = (2, len(updates), len(cells))
+        answers = [_terms(task, block, update, factor.hypotheses, hypotheses, checks, is_checked) for update in updates]
+        kept, weights = self._sample(block, weights, answers)
+        shape = (2, len(answers), len(kept))
         term_cells, term_weights = np.zeros(shape, np.intp), np.zeros(shape)
-        for answer, update in enumerate(updates):
-            terms = _terms(task, block, update, factor.hypotheses, hypotheses, checks, is_checked)
-            for term, pair in enumerate(terms):
-                term_cells[term, answer], term_weights[term, answer] = pair
-        episode = Episode(block, cells, weights, term_cells, term_weights)
-        return self._sample(episode) if len(cells) > _MAX_HYPOTHESES else episode
+        for answer, terms in enumerate(answers):
+            for term, (source_cells, shares) in enumerate(terms):
+                term_cells[term, answer] = np.broadcast_to(source_cells, shares.shape)[kept]
+                term_weights[term, answer] = shares[kept]
+        return Episode(block, cells[kept], weights, term_cells, term_weights)
 
-    def _sample(self, whole: Episode) -> Episode:
+    def _sample(self, block: Block, weights: Floats, answers: Sequence[_Terms]) -> tuple[Codes, Floats]:
         """Return few enough hypotheses to fit quickly: the likely ones, and a fair sample that stands for the rest."""
-        rows = [source.declared for source in whole.block.sources.values()]
+        if len(weights) <= _MAX_HYPOTHESES:
+            return np.arange(len(weights)), weights
+        rows = [source.declared for source in block.sources.values()]
         doubting = np.concatenate([[1.0], *((each + _SAMPLING_DOUBT / each.shape[1]).ravel() for each in rows)])
-        plausibility = whole.weights
-        for slots in (doubting[whole.term_cells] * whole.term_weights).sum(axis=0):
-            plausibility = plausibility * (slots + 1e-9)
+        plausibility = weights
+        for terms in answers:
+            plausibility = plausibility * (sum(doubting[cells] * shares for cells, shares in terms) + 1e-9)
             plausibility /= plausibility.sum()
         chances = np.minimum(_MAX_HYPOTHESES * plausibility / plausibility.sum(), 1)
         kept = (self._rng.random(len(chances)) < chances).nonzero()[0]
-        terms = whole.term_cells[..., kept], whole.term_weights[..., kept]
-        return Episode(whole.block, whole.prior_cells[kept], whole.weights[kept] / chances[kept], *terms)
+        return kept, weights[kept] / chances[kept]
 
 
 def _listing(factor: Factor, cells: Codes, values: Sequence[tuple[str, Any]]) -> tuple[Factor, Codes]:
@@ -230,8 +235,7 @@ def _terms(
     hypotheses: Hypotheses,
     checks: Mapping[str, Any],
     is_checked: bool,
-) -> list[tuple[Codes | int, Floats]]:
-    """Return the one or two source cells that an answer's probability is made of, and their weights by hypothesis."""
+) -> _Terms:
     likelihood, reading = update.probe.likelihood, update.reading
     answer, declared = likelihood.answer(hypotheses), declared_cells(task, update.action)
     included = np.zeros(answer.size)

@@ -60,8 +60,9 @@ def health(log: Log | SavedLog, task: Subject = None, *, learned: Learned | StrP
     scores, evidence = [score for score, _ in measures], [own for _, own in measures]
     totals, calibration = metrics.totals(scores), metrics.calibration(scores)
 
+    notes: list[str] = []
     if judged.tool:
-        alarms, notes = list(claim_alarms(evidence)), []
+        alarms = list(claim_alarms(evidence))
         lookups = (claim for own in evidence for claim in own if claim.kind == "source")
         errors = [(claim.about[0], claim.chance, claim.is_wrong, 1) for claim in lookups]
     else:

@@ -207,7 +207,7 @@ def _tool(saved: SavedInquiry) -> str | None:
     return call["tool"] if isinstance(call, dict) and isinstance(call.get("tool"), str) else None
 
 
-def _origin(saved: SavedInquiry) -> tuple[str | None, dict[str, Any] | None]:
+def _origin(saved: SavedInquiry) -> tuple[str | None, dict[Any, Any] | None]:
     """Return the file that an inquiry's task came from, if any, and the settings to read it with if it is a table."""
     match saved.origin:
         case {"table": {"table": str(place), **settings}}:

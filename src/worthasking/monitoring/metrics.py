@@ -35,7 +35,7 @@ class Prediction:
     came: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Use:
     """One action taken. It shares `changed_decision` with the others of its turn."""
 
@@ -207,14 +207,17 @@ def _outcome_rows(uses: Sequence[Use]) -> Iterator[dict[str, Any]]:
 
     They are added up by value, since the same question of a gate offers other values in each call.
     """
+    by_list = defaultdict(list)
+    for each in (prediction for use in uses for prediction in use.predictions):
+        by_list[each.variable, id(each.outcomes)].append(each)
     by_variable: dict[str, dict[Hashable, dict[str, Any]]] = defaultdict(dict)
-    for use, repeats in Counter(uses).items():
-        for each in use.predictions:
-            for code, outcome in enumerate(each.outcomes):
-                empty = {"variable": each.variable, "outcome": outcome, "predicted": 0.0, "came": 0}
-                row = by_variable[each.variable].setdefault(value_key(outcome), empty)
-                row["predicted"] += repeats * float(each.chances[code])
-                row["came"] += repeats * (code == each.came)
+    for (variable, _), alike in by_list.items():
+        predicted, came = np.sum([each.chances for each in alike], axis=0), Counter(each.came for each in alike)
+        for code, outcome in enumerate(alike[0].outcomes):
+            empty = {"variable": variable, "outcome": outcome, "predicted": 0.0, "came": 0}
+            row = by_variable[variable].setdefault(value_key(outcome), empty)
+            row["predicted"] += float(predicted[code])
+            row["came"] += came[code]
     for rows in by_variable.values():
         notable = (row for row in rows.values() if row["came"] or row["predicted"] >= 0.5)
         yield from sorted(notable, key=lambda row: -max(row["predicted"], row["came"]))[:_OUTCOMES_SHOWN]

@@ -86,6 +86,9 @@ class Report:
         with self._drawing("rows", _first_records) as rows:
             return csv_text(rows(self.document))
 
+    def json(self) -> str:
+        return json.dumps(self.document, indent=2)
+
     def figures(self) -> dict[str, "Figure"]:
         """Return the figures by name, the main one first."""
         with self._drawing("figures") as figures:
@@ -98,7 +101,7 @@ class Report:
 
     def save(self, path: Path) -> None:
         """Write the page, the main table, the data or the main figure, as the file's ending says."""
-        texts = {".html": self.html, ".csv": self.csv, ".json": lambda: json.dumps(self.document, indent=2)}
+        texts = {".html": self.html, ".csv": self.csv, ".json": self.json}
         if (ending := path.suffix.lower()) in texts:
             write_file(path, texts[ending]())
         elif ending in (".svg", ".png", ".pdf"):

@@ -99,8 +99,8 @@ class StyleStudy:
             written = [(each.reply.text, each.brief.product, each.style) for each in distinct]
         else:  # the paper's verifier can be shown the template in every style, at no cost in calls
             styles = map(Style._make, product(*self._tasks.attributes.values()))
-            pairs = product((brief.product for brief in self._search_briefs), styles)
-            written = [(template_description(*pair), *pair) for pair in pairs]
+            pairs = product([brief.product for brief in self._search_briefs], styles)
+            written = [(template_description(each, style), each, style) for each, style in pairs]
         return policies.text_weights(self._tasks, written)
 
     async def _attempts(
