@@ -159,7 +159,6 @@ def seconds():
     for count in (200, 2_000):
         log = simulated_log(task, task, count, confirmed=0.3)
         jobs = (
-            lambda log: health(log, task).alarms,
             lambda log: health(log, task).to_dict(),
             lambda log: Learned.from_log(log, task),
             lambda log: replay(log, task),
@@ -207,7 +206,7 @@ def main():
             ["table", "new cases", "alarms", "as declared: right, questions", "learned: right, questions"],
             real_tables(options.data),
         )
-    print_table(["CPU seconds for a log of", "alarms", "whole health report", "learning", "replay"], seconds())
+    print_table(["CPU seconds for a log of", "health report", "learning", "replay"], seconds())
 
 
 if __name__ == "__main__":

@@ -212,7 +212,8 @@ def _outcome_rows(uses: Sequence[Use]) -> Iterator[dict[str, Any]]:
         by_list[each.variable, id(each.outcomes)].append(each)
     by_variable: dict[str, dict[Hashable, dict[str, Any]]] = defaultdict(dict)
     for (variable, _), alike in by_list.items():
-        predicted, came = np.sum([each.chances for each in alike], axis=0), Counter(each.came for each in alike)
+        predicted = sum((each.chances for each in alike[1:]), alike[0].chances)
+        came = Counter(each.came for each in alike)
         for code, outcome in enumerate(alike[0].outcomes):
             empty = {"variable": variable, "outcome": outcome, "predicted": 0.0, "came": 0}
             row = by_variable[variable].setdefault(value_key(outcome), empty)
