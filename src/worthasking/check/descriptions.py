@@ -291,7 +291,8 @@ def _without_asides(text: Text, found: list[Condition], subject: Subject) -> lis
     acts = subject.verbs.union(map(stem, _ACTS)) if subject.takes_one else subject.verbs
     verb = next((at for at, each in enumerate(text.stems) if each in acts), 0)
     is_a_sequel = not _JOINS.isdisjoint(text.words[:verb])
-    is_self_contained = (_POINTS_BACK | _ADDITIONS).isdisjoint(text.words[verb:])
+    has_an_object = any(verb < each.span[0] < text.clause_span(verb)[1] for each in found)
+    is_self_contained = has_an_object and (_POINTS_BACK | _ADDITIONS).isdisjoint(text.words[verb:])
     if is_self_contained and not is_a_sequel and _ACTS.isdisjoint(text.words[:verb]):
         asides.update(range(verb))
     named = [each.rows for each in found if each.span[0] not in asides and each.force is Force.WISH and each.rows]

@@ -150,10 +150,9 @@ def _names_a_zone(text: Text) -> bool:
 def _follows(context: Context, leaf: Leaf) -> bool:
     """Find a day and a time that were given apart, a bound of a span that was named, or a moment that was moved."""
     own, texts = read_moment(leaf.value)[0], [each.text for each in context.speeches]
-    has_said_days, clocks = (
-        any(it.dates for it in texts[:3]),
-        ((it, each) for it in context.speeches[:3] for each in it.text.times),
-    )
+    has_said_days = any(each.dates for each in texts[:3])
+    clocks = ((it, each) for it in context.speeches[:3] for each in it.text.times)
+    offered = [each.shown for each in context.speeches[:2] if each.answer is not False]
     is_set_by_user = [not speech.states(each.first, context.verb_stems) for speech, each in clocks]
     has_said_clocks = any(is_set_by_user)  # "I land at 9:30" only bounds a time
     is_day_known = _has_day(context, leaf, own, texts) or _is_in_a_span(context, own, texts[:3])
@@ -165,7 +164,7 @@ def _follows(context: Context, leaf: Leaf) -> bool:
     has_one_clock = sum(len(each.times) for each in texts[:3]) < 2
     is_end = leaf.field.role == "end" and isinstance(own, datetime | time) and has_one_clock
     is_moved = any(not (_LATER | _EARLIER).isdisjoint(text.positions) and text.numbers for text in texts[:1])
-    if is_day_known and ((is_loose and not is_moved) or is_end or _has_clock(context, leaf, own, texts)):
+    if is_day_known and ((is_loose and not is_moved) or is_end or _has_clock(context, leaf, own, texts + offered)):
         return True
     return _is_shifted(context, leaf, own, context.speeches[:3])
 

@@ -172,16 +172,16 @@ def _twins(context: Context, columns: Columns, rows: list[int]) -> list[int]:
 
     Words that the reader did not understand may tell other rows apart, but hardly these.
     """
-    own, spoken = (
-        columns.rows[rows[0]],
-        {it for each in context.speeches for it in (*each.text.stems, *each.shown.stems)},
-    )
+    own = columns.rows[rows[0]]
+    spoken = {it for each in context.speeches for it in (*each.text.stems, *each.shown.stems)}
 
     def is_a_twin(row: Row) -> bool:
-        names = [it for it in row.keys() & own.keys() if columns.contents[it] != "id" and row[it] != own[it]]
+        shared = [each for each in row.keys() & own.keys() if columns.contents[each] != "id"]
+        names = [each for each in shared if row[each] != own[each]]
         ours, theirs = ({stem(it) for name in names for it in split_words(str(each.get(name)))} for each in (own, row))
-        are_labels = len(row) > 2 and len(names) <= 2 and all(columns.contents[name] == "words" for name in names)
-        return are_labels and spoken.isdisjoint(ours ^ theirs)
+        is_alike = len(row) > 2 and len(names) <= min(2, len(shared) / 2)
+        are_labels = all(columns.contents[name] == "words" for name in names)
+        return is_alike and are_labels and spoken.isdisjoint(ours ^ theirs)
 
     return [each for each in rows if is_a_twin(columns.rows[each])]
 
