@@ -75,7 +75,7 @@ def _run(arguments: list[str]) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None:
+    if is_a_program := arguments is None:
         _set_up_process()
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     match arguments:  # the hook starts for every tool call, so it does without typer
@@ -93,4 +93,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             raise
         with suppress(OSError):  # standard error may go to the same disk
             warn("Error: The disk is full. Free some space, or write elsewhere.")
+        with suppress(OSError):  # or what is left in its buffer fails again at exit, with another code
+            if is_a_program:
+                sys.stdout.close()
         sys.exit(2)
