@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from worthasking import InputError, Reading, Variable
-from worthasking.language import Field, Text, assign, extend_vocabulary, find_mentions, read_agreement, stem
+from worthasking.language import Field, Text, extend_vocabulary, find_mentions, read_agreement, stem
 from worthasking.language.words import vocabulary
 from worthasking.replies import read_answers
 
@@ -177,14 +177,12 @@ def test_cue(name, schema, text, cues):
     assert [each.cue for each in mentions(text, name, schema)] == cues
 
 
-def test_assign_gives_each_value_to_the_field_that_its_words_point_to():
-    text = Text("Fly 2 adults and 1 child from Boston to Denver in Fahrenheit")
-    fields = [Field(name, STRING, ["Boston", "Denver"]) for name in ("origin", "destination")]
-    fields += [Field("adults", NUMBER), Field("children", NUMBER), Field("unit", {"enum": ["fahrenheit"]})]
-    kept = assign([each for field in fields for each in find_mentions(text, field)])
-    assert {(each.field.name, each.values[0]) for each in kept if not each.is_guess} == {
-        *(("origin", "Boston"), ("destination", "Denver"), ("adults", 2), ("children", 1), ("unit", "fahrenheit"))
-    }
+def test_each_value_goes_to_the_variable_that_its_words_point_to():
+    asked = [Variable(name, ["Boston", "Denver"], open_bits=8) for name in ("origin", "destination")]
+    asked += [Variable(name, [], open_bits=8, schema=NUMBER) for name in ("adults", "children")]
+    asked += [Variable("unit", ["celsius", "fahrenheit"])]
+    readings = read_answers("Fly 2 adults and 1 child from Boston to Denver in Fahrenheit", asked)
+    assert [readings[each.name].value for each in asked] == ["Boston", "Denver", 2, 1, "fahrenheit"]
 
 
 def test_a_copy_that_knows_a_value_leaves_the_field_as_it_was():

@@ -94,8 +94,8 @@ def read_agreement(text: Text | str) -> bool | None:
     if len(text.words) <= _MAX_FOREIGN_WORDS:
         answers |= {answer for answer, pattern in _FOREIGN.items() if text.matches(pattern) and not text.asks(0)}
     for answer, pattern in ((True, YES), (True, _APPROVES), (False, NO)):
-        spans = [span for span in text.matches(pattern) if _is_an_answer(text, span)]
-        answers |= {answer} if spans else set()
+        if any(_is_an_answer(text, span) for span in text.matches(pattern)):
+            answers.add(answer)
     if answers == {True, False} and text.at(0) in ("no", "nope", "nah"):
         return None if text.matches(YES) else False  # "no, that's fine"
     if answers == {True} and any(map(text.matches, (STALLS, CONDITIONS, _RETRACTS))):
@@ -125,16 +125,12 @@ def find_flags(text: Text, field: Field, labels: list[Mention]) -> list[Mention]
     found: list[tuple[int, int, bool]] = []
     for root in field.name_stems:
         for opposite in vocabulary().others("opposites", (root,)):
-            starts = (at for at, each in enumerate(text.stems) if each == opposite[0])
-            spans = ((at, at + len(opposite)) for at in starts)
-            found += [(at, stop, text.negated[at]) for at, stop in spans if tuple(text.stems[at:stop]) == opposite]
+            starts = (at for at in range(len(text.stems)) if tuple(text.stems[at : at + len(opposite)]) == opposite)
+            found += [(at, at + len(opposite), text.negated[at]) for at in starts]
     if not topics:  # the name says only that it is a switch
         for index in (index for word in _SWITCHES.intersection(text.positions) for index in text.positions[word]):
-            if (
-                text.words[index] != "on"
-                or not text.joined(index + 1)
-                or {"turn", "switch"} & {*text.words_before(index, 4)}
-            ):
+            is_turned = not {"turn", "switch"}.isdisjoint(text.words_before(index, 4))
+            if text.words[index] != "on" or is_turned or not text.joined(index + 1):
                 found.append((index, index + 1, (text.words[index] in _TURNS_OFF) == text.negated[index]))
     for index in [index for index, root in enumerate(text.stems) if root in topics[-1]] if topics else ():
         window = range(max(index - 4, 0), min(index + 5, len(text.words)))
@@ -143,15 +139,14 @@ def find_flags(text: Text, field: Field, labels: list[Mention]) -> list[Mention]
             first = min([index, *near])
             found.append((first, index + 1, not _is_off(text, field, first, index)))
     found = [(first, stop, is_on != is_reversed) for first, stop, is_on in found]
-    for answer, code in field.options.by_truth.items():
-        said = (each for each in labels if each.match == "exact" and each.values == (field.options.values[code],))
+    for answer, value in field.options.by_truth.items():
+        said = (each for each in labels if each.match == "exact" and each.values == (value,))
         found += [(each.first, each.stop, answer != text.negated[each.first]) for each in said]
     return [_flag(text, field, *each) for each in sorted(found)]
 
 
 def _flag(text: Text, field: Field, first: int, stop: int, answer: bool) -> Mention:
-    spelt = field.options.by_truth
-    value = field.options.values[spelt[answer]] if answer in spelt else answer
+    value = field.options.by_truth.get(answer, answer)
     return Mention(field, first, stop, (value,), "synonym", "asked" if text.talked_about[first] else "wanted", cue=2)
 
 

@@ -29,18 +29,18 @@ def find_listed(text: Text, field: Field) -> list[Mention]:
         return found
     # "Premium econmy" is a slip for the longer name, and not the listed "premium".
     loose = [*_aliased(text, field, options), *_misspelt(text, field, options, covered(found))]
-    found = without_overlaps(sorted([*found, *loose], key=lambda each: each.first - each.stop))
+    found = without_overlaps(found + loose)
     return found if is_named or loose else [*found, *_shortened(text, field, options), *_signed(text, field, options)]
 
 
 def without_overlaps(mentions: list[Mention]) -> list[Mention]:
-    """Return the mentions that overlap none ahead of them in the list."""
+    """Return the mentions in order. Of two that overlap, keep the one with a value, or else the longer."""
     kept, taken = [], set[int]()
-    for mention in mentions:
+    for mention in sorted(mentions, key=lambda each: (not each.values, each.first - each.stop)):
         if taken.isdisjoint(span := range(mention.first, mention.stop)):
             taken.update(span)
             kept.append(mention)
-    return kept
+    return sorted(kept, key=lambda each: each.first)
 
 
 def _mention(field: Field, options: Options, first: int, stop: int, codes: Collection[int], match: Match) -> Mention:
@@ -73,9 +73,8 @@ def _stands_alone(text: Text, first: int, stop: int, is_a_choice: bool) -> bool:
             left, right = text.typed[edge - 1], text.typed[edge]
             is_a_pair = left.isalpha() and right.isalpha() and text.at(edge) != "free"
             is_a_compound = gap == "-" and (edge == stop or left == "non") and text.gaps[edge + 1] != "-"
-            is_a_list = (
-                (gap in "-/" and left.istitle()) or (gap in "./" and is_a_choice) or (gap == "." and right.istitle())
-            )
+            is_a_list = (gap in "-/" and left.istitle()) or (gap in "./" and is_a_choice)
+            is_a_list |= gap == "." and right.istitle()
             if not (is_a_pair and (is_a_compound or is_a_list)):
                 return False
     return True
@@ -93,8 +92,8 @@ def _stands_as_a_value(text: Text, field: Field, first: int) -> bool:
         return (after not in COMMON or after in ("one", "please")) if after else first > 0 or len(text.words) < 4
     if word in FRAME and after not in ("", "please", "thanks", "is"):
         return field.is_about(after) and after not in COMMON and len(word) > 1
-    is_opened = not before or (before in INTRODUCERS and (before, word) != ("the", "one")) or field.is_about(before)
-    return is_opened and (not after or after in CLOSERS or (field.is_about(after) and after not in COMMON))
+    is_opened = (before in INTRODUCERS and (before, word) != ("the", "one")) or field.is_about(before)
+    return is_opened and (after in CLOSERS or (field.is_about(after) and after not in COMMON))
 
 
 def _aliased(text: Text, field: Field, options: Options) -> Iterator[Mention]:
@@ -178,9 +177,7 @@ def _shortened(text: Text, field: Field, options: Options) -> Iterator[Mention]:
         is_head = word == next(each for each in name.words if each in options.by_word or each == word)
         if is_head or not field.is_about(word):
             mention = _mention(field, options, first, stop, codes, "near")
-            before, after = text.before(first), text.joined(stop)
-            is_framed = (not before or before in INTRODUCERS) and (
-                not after or after in CLOSERS or field.is_about(after)
-            )
+            after = text.joined(stop)
+            is_framed = text.before(first) in INTRODUCERS and (after in CLOSERS or field.is_about(after))
             mention.is_ambiguous = not (is_framed and (is_head or name.words.index(word) in name.capitalised))
             yield mention

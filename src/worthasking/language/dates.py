@@ -3,6 +3,7 @@
 import re
 from calendar import monthrange
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import date, timedelta
 
 from worthasking.language.lexicon import word_set
@@ -30,13 +31,13 @@ _UNSPACED_PARTS = [{*map(fold, signs)} for signs in ("年년", "月월", "日号
 _STARTERS = MONTHS.keys() | WEEKDAYS.keys() | _DAYS_AHEAD.keys()
 
 
-def find_dates(text: Words, numbers: Iterable[Number], today: date | None) -> list[Date]:
-    finder = _Finder(text, {number.first: number for number in numbers}, today)
+def find_dates(text: Words, numbers: Mapping[int, Number], today: date | None) -> list[Date]:
+    finder = _Finder(text, numbers, today)
     found: list[Date] = []
     for index, word in enumerate(text.words):
         if found and index < found[-1].stop:
             continue
-        if (word in _STARTERS or index in finder.numbers or word[:1].isdigit()) and (mention := finder.at(index)):
+        if (word in _STARTERS or index in numbers or word[:1].isdigit()) and (mention := finder.at(index)):
             found.append(mention)
             if mention.values and not mention.weak and (end := finder.end_of_range(mention)):
                 found.append(end)
@@ -91,13 +92,11 @@ def _is_year(word: str) -> bool:
 
 
 def _valid(*candidates: tuple[int, int, int]) -> tuple[date, ...]:
-    return tuple(
-        dict.fromkeys(
-            date(year, month, day)
-            for year, month, day in candidates
-            if 1 <= year <= 9999 and 1 <= month <= 12 and 1 <= day <= monthrange(year, month)[1]
-        )
-    )
+    days = []
+    for year, month, day in dict.fromkeys(candidates):
+        with suppress(ValueError, OverflowError):
+            days.append(date(year, month, day))
+    return tuple(days)
 
 
 class _Finder:
@@ -134,9 +133,8 @@ class _Finder:
         following = self.text.joined(number.stop)
         if (following and following not in _AFTER_A_DAY) or following == "of":
             return None
-        return Quantity(
-            number.first, number.stop, _valid(*((day.year, day.month, int(number.values[0])) for day in start.values))
-        )
+        days = _valid(*((day.year, day.month, int(number.values[0])) for day in start.values))
+        return Quantity(number.first, number.stop, days)
 
     def in_year_of_end(self, start: Date, end: Date) -> Date:
         """Give the start of "April 3 to May 5, 2023" the year that only the end names."""
@@ -232,9 +230,8 @@ class _Finder:
 
     def _day_number(self, index: int) -> Number | None:
         number = self.numbers.get(index)
-        if number and number.unit in ("", "ordinal") and not number.weak and number.values[0] in range(1, 32):
-            return number
-        return None
+        is_a_day = number and number.unit in ("", "ordinal") and not number.weak and number.values[0] in range(1, 32)
+        return number if is_a_day else None
 
     def _month_first(self, index: int) -> Date | None:
         text = self.text

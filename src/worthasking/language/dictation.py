@@ -3,16 +3,15 @@
 import re
 
 from worthasking.language.lexicon import word_set
-from worthasking.language.text import Text
+from worthasking.language.numbers import TENS, UNDER_TWENTY
+from worthasking.language.text import Text, once_per_text
 
 _ALPHABET = word_set(
     """alpha alfa bravo charlie delta echo foxtrot golf hotel india juliet juliett kilo lima mike november oscar papa
     quebec romeo sierra tango uniform victor whiskey whisky xray yankee zulu"""
 )
-_UNITS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-    seventeen eighteen nineteen"""
-_DIGITS = {word: str(number) for number, word in enumerate(_UNITS.split())} | {"niner": "9"}
-_TENS = {word: str(n) for n, word in enumerate("twenty thirty forty fifty sixty seventy eighty ninety".split(), 2)}  # noqa: SIM905
+_DIGITS = {word: str(number) for number, word in enumerate(UNDER_TWENTY)} | {"niner": "9"}
+_TENS = {word: str(number) for number, word in enumerate(TENS, 2)}
 _TIES = word_set("at dot underscore")
 _REPEATS = {"double": 2, "triple": 3}
 _SILENT = word_set("dash hyphen dot at underscore slash capital uppercase lowercase letter um uh then")
@@ -27,25 +26,23 @@ def is_dictated(letters: str, text: Text) -> bool:
     return bool(re.search(rf"(?<![^ ,])[ai]?{pattern}[ai]?(?![^ ,])", spelt))  # "is a B five", "five I think"
 
 
+@once_per_text
 def _spelling(text: Text) -> str:
     """Return the text as what it would spell, with a comma for a pause and a space for a word that spells nothing."""
-    if _spelling not in text.memo:
-        spelt, index, times = [], 0, 1
-        while index < len(text.words):
-            word, typed = text.words[index], text.typed[index]
-            spelt.append("," if text.gaps[index].strip(" -") else "")
-            is_tied = not _TIES.isdisjoint((text.at(index - 1), text.at(index + 1)))  # the "ada" of "ada at acme"
-            index += 1
-            if len(word) == 1 and text.words[index : index + 2] == ["as", "in"]:
-                index += 3
-            if word in _REPEATS:
-                times = _REPEATS[word]
-            elif word not in _SILENT:
-                spelt.append(_spelt(word, text.at(index), is_tied, typed) * times)
-                times = 1
-        text.memo[_spelling] = "".join(spelt)
-    spelling: str = text.memo[_spelling]
-    return spelling
+    spelt, index, times = [], 0, 1
+    while index < len(text.words):
+        word, typed = text.words[index], text.typed[index]
+        spelt.append("," if text.gaps[index].strip(" -") else "")
+        is_tied = not _TIES.isdisjoint((text.at(index - 1), text.at(index + 1)))  # the "ada" of "ada at acme"
+        index += 1
+        if len(word) == 1 and text.words[index : index + 2] == ["as", "in"]:
+            index += 3
+        if word in _REPEATS:
+            times = _REPEATS[word]
+        elif word not in _SILENT:
+            spelt.append(_spelt(word, text.at(index), is_tied, typed) * times)
+            times = 1
+    return "".join(spelt)
 
 
 def _spelt(word: str, following: str, is_tied: bool, typed: str) -> str:

@@ -17,6 +17,7 @@ Shape = Literal["choice", "boolean", "number", "date", "time", "date-time", "ema
 Match = Literal["exact", "typed", "synonym", "near"]
 Stance = Literal["wanted", "rejected", "replaced", "limit", "change", "alternative", "asked"]
 
+QUANTITIES = ("number", "date", "time", "date-time")
 ID_WORDS = word_set("id ids identifier number no code ref reference")
 
 _VAGUE = ID_WORDS | word_set("num count size total many name value choice option preference prefer specific particular")
@@ -91,9 +92,9 @@ class Field:
         self.role, self.prepositions = _role({*self.words, *map("".join, pairwise(self.words))})
         """`role` is "start" for an origin or a first day, "end" for a destination or a last day, else ""."""
         particles = {word for before, word in pairwise(self.words) if before == "check"}  # check in, check out
-        self.name_stems = self.counted = topic_stems(name_words(name)) | particles
+        self.name_stems = self.counted = _topic_stems(name_words(name)) | particles
         self.related_stems = frozenset(each for root in self.name_stems for each in vocabulary().relatives(root))
-        self.cues = self.related_stems | topic_stems(described)
+        self.cues = self.related_stems | _topic_stems(described)
         """The stems of the words that say a value is meant for this field."""
         self.question = _NO_QUESTION
 
@@ -107,8 +108,8 @@ class Field:
         """Return a copy that takes the words of `question` as cues, for reading the reply to it."""
         field = copy(self)
         field.question = question
-        field.cues = self.cues | topic_stems(question.words)
-        field.counted = self.counted | topic_stems([question.at(at + 2) for at in question.find(("how", "many"))])
+        field.cues = self.cues | _topic_stems(question.words)
+        field.counted = self.counted | _topic_stems([question.at(at + 2) for at in question.find(("how", "many"))])
         field.unit = self.unit or _unit([word for word in question.words if len(word) > 1])
         if not self.words:
             words = {"where", "city", "from", "destination"} & {*question.words} | {"to"} & {*question.words[-1:]}
@@ -146,7 +147,7 @@ class Mention:
     stance: "wanted"; "rejected"; "replaced" by a correction or a change; a "limit" ("under 5"); a "change" ("up by
         5"); an "alternative" ("5 or 6"); or only "asked" or talked about.
     cue: 2 if the field is named beside it or its unit fits, 1 if a preposition fits, 0 if nothing does, and -1 if it
-        counts or names something else. `affinity` is the same on a finer scale, by which `assign` ranks.
+        counts or names something else. `affinity` is the same on a finer scale, for ranking rival claims.
     is_ambiguous: the first reading cannot be trusted.
     is_guess: nobody listed the value, and the words only look like a name or a code.
     """
@@ -174,7 +175,7 @@ def without_null(schema: Any) -> Mapping[str, Any]:
     return {**schema, **branches[0]} if len(branches) == 1 else schema
 
 
-def topic_stems(words: Sequence[str]) -> frozenset[str]:
+def _topic_stems(words: Sequence[str]) -> frozenset[str]:
     """Return the stems of the words that say what something is about."""
     telling = (word for word in words if word not in COMMON and word not in _VAGUE and word not in FUNCTION_WORDS)
     return frozenset(stem(word) for word in (*telling, *_TOPICS.intersection(words)) if word)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from worthasking.caching import word_cache
+
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
@@ -23,27 +25,23 @@ INTRODUCERS = word_set(
     named yes yeah yep ok okay sure um uh umm hmm oh well maybe probably perhaps just only actually definitely please
     and or but not no think guess mean meant than visit visiting leave leaving depart watch play hear reserve rent buy
     then so sorry go"""
-)
-"""Words that may stand right before a value."""
+) | {""}
+"""Words that may stand right before a value. "" is the edge of a phrase, as `Words.before` gives it."""
 
 CLOSERS = word_set(
     """please pls plz thanks thank thx is was would will should works sounds seems looks one ones then instead again now
     too i i'd i'm it and or but if on at in to for from with by as area wont isnt doesnt not rather"""
-)
-"""Words that may stand right after a value."""
+) | {""}
+"""Words that may stand right after a value, and the edge of a phrase."""
 
-FRAME = (
-    INTRODUCERS
-    | CLOSERS
-    | word_set(
-        """i'll i've we we'd we'll we're we've were me us you your that this there theres here lets let make made could
-        can may might must going gonna wanna would've been being had got looking look search find searching put set send
-        transfer listen ship deliver change switch give fly flying travel traveling travelling leave depart departing
-        arrive arriving heading headed coming staying stay live located start starting return returning went wish hoping
-        planning plan thinking interested love fine good great perfect best nice better work really very pretty much
-        also all right alright something somewhere anything anywhere how what possible out up dont never except without
-        other nope nah believe suppose hi hey hello wait correction oops does be specifically preferably ideally"""
-    )
+FRAME = ((INTRODUCERS | CLOSERS) - {""}) | word_set(
+    """i'll i've we we'd we'll we're we've were me us you your that this there theres here lets let make made could
+    can may might must going gonna wanna would've been being had got looking look search find searching put set send
+    transfer listen ship deliver change switch give fly flying travel traveling travelling leave depart departing
+    arrive arriving heading headed coming staying stay live located start starting return returning went wish hoping
+    planning plan thinking interested love fine good great perfect best nice better work really very pretty much
+    also all right alright something somewhere anything anywhere how what possible out up dont never except without
+    other nope nah believe suppose hi hey hello wait correction oops does be specifically preferably ideally"""
 )
 """Words that carry a value in a sentence without being part of it."""
 
@@ -79,19 +77,15 @@ FOREIGN_FRAME = word_set(
     il lo quero obrigado obrigada o sim graag ik wil alstublieft het"""
 )
 
-FOREIGN = (
-    FOREIGN_NEGATIONS
-    | FOREIGN_FRAME
-    | word_set(
-        """que para con del al mi su es esta este hay puedes necesito hola cual como donde cuando y hoy manana
-        und ist ein eine einen fur mit von nach zu auf im dem mir mich mein meine wie wo kannst sie du heute morgen
-        et est une des pour avec dans sur au aux mon mes moi ce cette qui quel quelle bonjour demain
-        di che sono mio della ciao domani um uma com meu minha voce preciso ola hoje amanha da os em
-        een van naar voor mijn och att jag og jeg det av jest sie na prosze chce dla bir icin ve bu lutfen
-        saya yang dan untuk ke dari tolong ini toi cho cua va ang ng mga sa
-        ayuda aide hilfe aiuto ajuda espera attends warte aspetta parar basta arrete"""
-    )
-) - word_set("will im")
+FOREIGN = ((FOREIGN_NEGATIONS | FOREIGN_FRAME) - {"will"}) | word_set(
+    """que para con del al mi su es esta este hay puedes necesito hola cual como donde cuando y hoy manana
+    und ist ein eine einen fur mit von nach zu auf dem mir mich mein meine wie wo kannst sie du heute morgen
+    et est une des pour avec dans sur au aux mon mes moi ce cette qui quel quelle bonjour demain
+    di che sono mio della ciao domani um uma com meu minha voce preciso ola hoje amanha da os em
+    een van naar voor mijn och att jag og jeg det av jest sie na prosze chce dla bir icin ve bu lutfen
+    saya yang dan untuk ke dari tolong ini toi cho cua va ang ng mga sa
+    ayuda aide hilfe aiuto ajuda espera attends warte aspetta parar basta arrete"""
+)
 
 CALLS_OFF = re.compile(
     r"cancel(?:a|ar|e)$|an+ul|abbr[eu]ch|avbr|stornie|stopp$|iptal|batal|отмен|キャンセル|取消|취소", re.I
@@ -112,6 +106,8 @@ _FOREIGN_ENDING = re.compile(r"\w{3}(?:cion|ciones|zione|cao|coes|ung|ungen|keit
 
 def is_english(words: Sequence[str], typed: Sequence[str], gaps: Sequence[str]) -> bool:
     """Weigh the words that only English has against signs of another language. Names and paths count for neither."""
+    if "".join(typed).isascii() and not any(map(_is_foreign, words)):
+        return True
     english = foreign = 0.0
     for index, (word, spelling) in enumerate(zip(words, typed, strict=True)):
         is_a_name = not spelling.islower() and (index > 0 or len(words) == 1) and spelling != spelling.lower()
@@ -122,8 +118,13 @@ def is_english(words: Sequence[str], typed: Sequence[str], gaps: Sequence[str]) 
             continue
         elif not spelling.isascii():
             foreign += 1 if len(spelling) > 1 or word.isascii() else 0.5  # one character of an unspaced script
-        elif word in FOREIGN or _FOREIGN_ENDING.search(word) or CALLS_OFF.match(word):
+        elif _is_foreign(word):
             foreign += 1
         elif word in COMMON:
             english += 0.4
     return english >= foreign
+
+
+@word_cache(8_192)
+def _is_foreign(word: str) -> bool:
+    return word in FOREIGN or bool(_FOREIGN_ENDING.search(word) or CALLS_OFF.match(word))

@@ -1,13 +1,11 @@
 """Find what a text says of a field: the values, the speaker's stance to each, and what ties each to that field."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence, Set
-from itertools import permutations
+from collections.abc import Set
 
 from worthasking.language import places
 from worthasking.language.agreement import find_flags
 from worthasking.language.choices import find_listed, without_overlaps
-from worthasking.language.fields import ID_WORDS, Field, Mention
+from worthasking.language.fields import ID_WORDS, QUANTITIES, Field, Mention
 from worthasking.language.lexicon import COMMON, FRAME, FUNCTION_WORDS, word_set
 from worthasking.language.quantities import find_quantities
 from worthasking.language.stance import mark_rivals, stance_of
@@ -18,8 +16,6 @@ from worthasking.language.words import covered
 _OCCASIONS = word_set("trip trips travel meeting meetings conference purposes reasons partner hours days load traffic")
 _LINKS = word_set("for the is of my as")
 _SETS = word_set("change switch set update rename")
-_QUANTITIES = ("number", "date", "time", "date-time")
-_STRENGTH = {"exact": 3, "typed": 2, "synonym": 2, "near": 1}
 _WINDOW_WORDS = 5
 
 
@@ -31,8 +27,8 @@ def find_mentions(text: Text, field: Field, taken: Set[int] = frozenset()) -> li
     if field.shape == "boolean":
         return find_flags(text, field, find_listed(text, field))
     found = [] if field.shape == "number" else find_listed(text, field)
-    if field.shape == "choice" or field.shape in _QUANTITIES:
-        found = _longest(found + find_quantities(text, field))
+    if field.shape == "choice" or field.shape in QUANTITIES:
+        found = without_overlaps(found + find_quantities(text, field))
     else:
         found = _with_new_strings(text, found, find_strings(text, field, taken))
     in_values = covered(each for each in found if not each.is_guess or each.first in text.capitalised)
@@ -44,54 +40,6 @@ def find_mentions(text: Text, field: Field, taken: Set[int] = frozenset()) -> li
     return found
 
 
-def assign(mentions: Sequence[Mention], preferred: Collection[Field] = ()) -> list[Mention]:
-    """Drop each mention whose words another field has a better claim to. On a tie both stay.
-
-    preferred: the fields that were just asked about, which win where the cues are even.
-    """
-    ranks = {mention: _rank(mention, mention.field in preferred) for mention in mentions if competes(mention)}
-    claims: dict[int, list[Mention]] = defaultdict(list)
-    for mention in ranks:
-        for index in range(mention.first, mention.stop):
-            claims[index].append(mention)
-    beaten = {
-        loser
-        for rivals in claims.values()
-        for winner, loser in permutations(rivals, 2)
-        if winner.field is not loser.field and ranks[winner] > ranks[loser] and _may_displace(winner, loser)
-    }
-    return [mention for mention in mentions if mention not in beaten]
-
-
-def _may_displace(winner: Mention, loser: Mention) -> bool:
-    """A guess displaces a sure value only if it is plainly a name, and holds a stray number."""
-    is_stray = loser.match == "typed" and loser.cue <= 0 and loser.field.shape in ("number", "choice")
-    is_stray = is_stray and winner.stop - winner.first > loser.stop - loser.first
-    return loser.is_guess or not winner.is_guess or (not winner.is_ambiguous and is_stray)
-
-
-def competes(mention: Mention) -> bool:
-    """Whether a mention needs its words to itself. A message may hold any value, and "$5" also gives a currency."""
-    field = mention.field
-    is_implied = mention.match == "synonym" and (field.topic == "currency" or field.shape in _QUANTITIES)
-    return field.shape != "boolean" and not is_implied and (field.shape != "prose" or mention.is_guess)
-
-
-def _rank(mention: Mention, is_preferred: bool) -> tuple[int, ...]:
-    # That a city is among the likely origins does not make it less of a destination.
-    is_a_place = mention.field.shape == "name" and bool(mention.field.prepositions)
-    strength = 0 if mention.is_guess or is_a_place else _STRENGTH[mention.match]
-    length = mention.stop - mention.first if strength else 0
-    return not mention.is_ambiguous or bool(strength), mention.affinity, is_preferred, length, strength
-
-
-def _longest(mentions: list[Mention]) -> list[Mention]:
-    if len(mentions) < 2:
-        return mentions
-    kept = without_overlaps(sorted(mentions, key=lambda each: (not each.values, each.first - each.stop)))
-    return sorted(kept, key=lambda each: each.first)
-
-
 def _with_new_strings(text: Text, known: list[Mention], new: list[Mention]) -> list[Mention]:
     """Add the strings that nobody listed. A known value inside a longer name is only a part: York in New York."""
     owners = {index: mention for mention in known for index in range(mention.first, mention.stop)}
@@ -101,10 +49,8 @@ def _with_new_strings(text: Text, known: list[Mention], new: list[Mention]) -> l
         for part in inside:
             is_a_place = part.field.topic == "place"
             if mention.first < part.first and _extends(text, part.field, part.first - 1, part.first):
-                part.match, part.cue = (
-                    "near",
-                    -(is_a_place and places.is_known(tuple(text.words[part.first - 1 : part.stop]))),
-                )
+                part.match = "near"
+                part.cue = -(is_a_place and places.is_known(tuple(text.words[part.first - 1 : part.stop])))
             elif part.stop < mention.stop and _extends(text, part.field, part.stop, part.stop):
                 part.match = "synonym" if is_a_place else "near"  # "New York City"
         if all(part.match == "near" for part in inside):
@@ -123,11 +69,8 @@ def _weigh_cues(text: Text, mention: Mention, in_values: set[int]) -> None:
     lead -= text.before(lead) in ("on", "by") and text.before(lead) not in field.prepositions
     lead -= text.before(lead) in field.words[1:] and text.before(lead) not in FUNCTION_WORDS  # "from account 12"
     preposition = text.before(lead)
-    if (
-        preposition == "to"
-        and {"old", "new"}.isdisjoint(field.words)
-        and _SETS.intersection(text.words_before(lead, 8))
-    ):
+    is_set = preposition == "to" and not _SETS.isdisjoint(text.words_before(lead, 8))
+    if is_set and {"old", "new"}.isdisjoint(field.words):
         preposition = ""  # "change it to" gives no direction
     if field.role and text.gaps[mention.first] in ("-", "–") and mention.first - 1 in in_values:
         preposition = "to"  # "BOS-DEN"

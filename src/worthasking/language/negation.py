@@ -1,9 +1,10 @@
 """Split a text into clauses, and find the words that it turns down."""
 
 import re
+from itertools import pairwise
 
 from worthasking.language.lexicon import word_set
-from worthasking.language.words import Words
+from worthasking.language.words import Span, Words
 
 _BREAK = re.compile(r"[,;!?\n()—–…。，]|[.:][*_\"'”’]{0,3}\s|\s-|\.\.")
 _OPENS_CLAUSE = word_set("but because though although however so since unless whereas")
@@ -41,20 +42,18 @@ _STARTERS = _AUXILIARIES | _REFUSALS | {pair[0] for pair in _REFUSING_PAIRS} | w
 _LONGEST_ITEM_WORDS = 3
 
 
-def number_clauses(text: Words) -> list[int]:
-    """Return, for each word, the number of its clause."""
-    clauses, clause, previous = [], 0, ""
-    for word, gap in zip(text.words, text.gaps, strict=False):
+def find_clauses(text: Words) -> list[Span]:
+    """Return, for each word, the span of its clause."""
+    starts = [0]
+    for index, (previous, word) in enumerate(pairwise(text.words), 1):
         is_linked = previous in _TAKES_A_CLAUSE and (word == "so" or word in _SUBJECTS)
         opens = not is_linked and (word in _OPENS_CLAUSE or word in _SUBJECTS)
-        if previous and (opens or (gap != " " and _BREAK.search(gap))):
-            clause += 1
-        clauses.append(clause)
-        previous = word
-    return clauses
+        if opens or (text.gaps[index] != " " and _BREAK.search(text.gaps[index])):
+            starts.append(index)
+    return [span for span in pairwise([*starts, len(text.words)]) for _ in range(*span)]
 
 
-def mark_negated(text: Words, clauses: list[int]) -> list[bool]:
+def mark_negated(text: Words, clauses: list[Span]) -> list[bool]:
     """Return, for each word, whether it is turned down: "not X", "anything but X", "X won't work"."""
     negated = [False] * len(clauses)
     ahead = behind = 0  # how far each kind of scope has reached, so that no word is marked twice
@@ -63,7 +62,7 @@ def mark_negated(text: Words, clauses: list[int]) -> list[bool]:
             continue
         if _rejects_subject(text, index):
             start = index
-            while start > behind and clauses[start - 1] == clauses[index] and text.words[start - 1] != "and":
+            while start > max(behind, clauses[index][0]) and text.words[start - 1] != "and":
                 start -= 1
             negated[start:index], behind = [True] * (index - start), index
         first = _scope_start(text, index)
@@ -140,7 +139,7 @@ def _follows_everything(text: Words, index: int) -> bool:
     return not _EVERYTHING.isdisjoint(near) and not {"is", "prefer", "would"} & {*text.words[index + 1 : index + 4]}
 
 
-def _scope_stop(text: Words, clauses: list[int], start: int) -> int:
+def _scope_stop(text: Words, clauses: list[Span], start: int) -> int:
     stop = start + 1
     while stop < len(clauses):
         if clauses[stop] != clauses[stop - 1]:

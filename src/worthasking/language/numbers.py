@@ -1,7 +1,6 @@
 """Find numbers, in digits or words, with their units."""
 
 import re
-from dataclasses import replace
 from decimal import Decimal
 
 from text_to_num import alpha2digit
@@ -12,18 +11,8 @@ from worthasking.language.words import UNSPACED, Quantity, Words, fold
 Number = Quantity[int | float]
 
 _MAX_DIGITS = 40
-_SCALES = {
-    "hundred": 100,
-    "thousand": 1_000,
-    "k": 1_000,
-    "grand": 1_000,
-    "million": 10**6,
-    "billion": 10**9,
-    "dozen": 12,
-    "bn": 10**9,
-    "lakh": 10**5,
-    "crore": 10**7,
-}
+_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SCALES |= {"k": 10**3, "grand": 10**3, "bn": 10**9, "lakh": 10**5, "crore": 10**7}
 _UNSPACED_SCALES = {
     fold(sign): size
     for signs, size in (("十십", 10), ("百백", 100), ("千천", 1_000), ("万萬만", 10**4), ("亿億억", 10**8))
@@ -33,12 +22,13 @@ _HAN_DIGITS = {sign: index for index, sign in enumerate("零一二三四五六�
 _KOREAN_DIGITS = {fold(sign): index for index, sign in enumerate("일이삼사오육칠팔구", 1)}
 _KOREAN_COUNTS = {fold(sign): index for index, sign in enumerate("한두세네", 1)}
 _KOREAN_UNITS = {*map(fold, "원명개장시잔분번박권대병")}
+UNDER_TWENTY = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen""".split()  # noqa: SIM905
+TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 _SPELLED = word_set(
-    """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
-    eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion first
-    second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth
-    sixteenth seventeenth eighteenth nineteenth twentieth thirtieth"""
-)
+    """hundred thousand million billion first second third fourth fifth sixth seventh eighth ninth tenth eleventh
+    twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth"""
+).union(UNDER_TWENTY, TENS)
 _NAMED: dict[str, int | float] = {"couple": 2, "pair": 2, "dozen": 12, "once": 1, "twice": 2, "single": 1, "half": 0.5}
 _FRACTIONS = {"half": 0.5, "quarter": 0.25, "quarters": 0.25}
 _STARTERS = _SPELLED | _NAMED.keys() | {"a", "an", "quarter"}
@@ -185,9 +175,8 @@ def _unspaced(text: Words, first: int) -> Number | None:
     word = text.words[first]
     is_a_number = word.isascii() or word in _HAN_DIGITS or word == "十" or text.joined(stop) == fold("원")
     weak = text.words[first:stop] == ["一"]
-    return (
-        Quantity(first, stop, (simplest(total + group + digit),), weak=weak) if is_a_number and stop > first else None
-    )
+    size = simplest(total + group + digit)
+    return Quantity(first, stop, (size,), weak=weak) if is_a_number and stop > first else None
 
 
 def _spelled(text: Words, first: int) -> Number | None:
@@ -225,7 +214,7 @@ def _grouped(text: Words, number: Number) -> Number:
     if stop == number.stop or not (is_money or text.words[stop - 1] == "000"):
         return number
     size = simplest(float("".join(text.words[first:stop])))
-    return replace(number, stop=stop, values=(-size if number.values[0] < 0 else size,))
+    return number._replace(stop=stop, values=(-size if number.values[0] < 0 else size,))
 
 
 def _and_a_half(text: Words, index: int) -> bool:
@@ -237,16 +226,15 @@ def _scaled(text: Words, number: Number) -> Number:
     stop, extra, scale = number.stop, 0.0, 1
     if _and_a_half(text, stop):
         stop, extra = stop + 3, 0.5 * _SCALES.get(text.words[stop - 1], 1)
-    is_millions = text.gaps[number.first][-1:] in _CURRENCY_OF or (
-        text.typed[stop : stop + 1] == ["M"] and not text.gaps[stop]
-    )
+    is_millions = text.gaps[number.first][-1:] in _CURRENCY_OF
+    is_millions |= text.typed[stop : stop + 1] == ["M"] and not text.gaps[stop]
     while scale < 10**12 and (size := _SCALES.get(word := text.joined(stop), 10**6 * (is_millions and word == "m"))):
         stop, scale = stop + 1, scale * size
     if number.unit or stop == number.stop:
         return number
     if scale > 1 and _and_a_half(text, stop):
         stop, extra = stop + 3, extra + 0.5
-    return replace(number, stop=stop, values=tuple(simplest((each + extra) * scale) for each in number.values))
+    return number._replace(stop=stop, values=tuple(simplest((each + extra) * scale) for each in number.values))
 
 
 def _with_unit(text: Words, number: Number) -> Number:
@@ -259,7 +247,7 @@ def _with_unit(text: Words, number: Number) -> Number:
         unit, stop = _UNIT_OF[text.words[stop]], stop + 1
         if _and_a_half(text, stop):
             stop, values = stop + 3, tuple(each + 0.5 for each in values)
-    return replace(number, stop=stop, values=values, unit=unit) if unit and not number.unit else number
+    return number._replace(stop=stop, values=values, unit=unit) if unit and not number.unit else number
 
 
 def _summed(text: Words, large: Number, small: Number) -> Number | None:
@@ -267,7 +255,7 @@ def _summed(text: Words, large: Number, small: Number) -> Number | None:
     if small.first != large.stop + (text.at(large.stop) == "and") or text.gaps[small.first].strip(" ,"):
         return None
     if small.unit == "cents" and large.unit in CURRENCIES:
-        return replace(large, stop=small.stop, values=(simplest(large.values[0] + small.values[0] / 100),))
+        return large._replace(stop=small.stop, values=(simplest(large.values[0] + small.values[0] / 100),))
     is_minutes = large.unit == "hour" and (small.unit == "m" or not (small.unit or text.gaps[small.first]))
     unit = "minute" if is_minutes else small.unit
     ratio = convert_unit(1, large.unit, unit) or 0

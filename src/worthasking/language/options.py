@@ -12,12 +12,11 @@ from worthasking.language import places
 from worthasking.language.dates import MONTHS, WEEKDAYS
 from worthasking.language.lexicon import COMMON, FUNCTION_WORDS
 from worthasking.language.text import Text
-from worthasking.language.words import Phrase, name_words, split_words, stem, vocabulary
+from worthasking.language.words import Phrase, Quantity, name_words, split_words, stem, vocabulary
 from worthasking.lazy import cached_property
 
 _TRUTH_OF = {"true": True, "yes": True, "y": True, "present": True, "false": False, "no": False, "n": False}
 _TRUTH_OF["absent"] = False
-_LOCALE = re.compile(r"[a-z]{2}[-_][A-Z]{2}")
 _WRAPPING = " .,;:!\"'`“”‘’*"
 _LABEL_AFTER = re.compile(
     r"""['"`]?\s{0,40}(?:[=:(]|-\s|(?:is\s+)?for\b|(?:represents?|means?|indicates?|denotes?|stands\s+for)\b)\s*
@@ -123,12 +122,8 @@ class Options:
             names += self._described(code)
             telling = [tuple(w for w in name if stem(w) not in own and w not in FUNCTION_WORDS) for name in names]
             names += [name for name in telling if len(name) > 1] + [("".join(name),) for name in names]
-            if (
-                isinstance(value, str)
-                and len(value) < 60
-                and (kind := "language" if _LOCALE.fullmatch(value) else topic)
-            ):
-                names += places.other_names(value, kind)
+            if isinstance(value, str) and len(value) < 60:
+                names += places.other_names(value, topic)
             for name in names:
                 stems = tuple(map(stem, name))
                 yield from ((phrase, code) for phrase in (stems, *vocabulary().others("synonyms", stems)))
@@ -181,12 +176,13 @@ class Options:
         return {float if isinstance(key, int) else type(key) for key in self.by_quantity}
 
     @cached_property
-    def by_truth(self) -> Mapping[bool, int]:
-        """Where yes and no stand, if the variable takes them for an answer."""
-        codes = {truth: self._by_spelling[word][0] for word, truth in _TRUTH_OF.items() if word in self._by_spelling}
+    def by_truth(self) -> Mapping[bool, Any]:
+        """The values that stand for yes and no, if the variable takes them for an answer."""
+        said = (word for word in _TRUTH_OF if word in self._by_spelling)
+        values = {_TRUTH_OF[word]: self.values[self._by_spelling[word][0]] for word in said}
         only_truths = all(word in _TRUTH_OF or word == NOT_APPLICABLE for word in self._by_spelling)
         is_letters = {"y", "n"} & self._by_spelling.keys()
-        return codes if only_truths or (len(codes) == 2 and not is_letters) else {}
+        return values if only_truths or (len(values) == 2 and not is_letters) else {}
 
     @cached_property
     def not_applicable(self) -> int | None:
@@ -204,15 +200,15 @@ def _few_options(*values: str) -> Options:
     return Options(values)
 
 
-def _quantity(text: str) -> Hashable | None:
+def _quantity(text: str) -> Any:
     if text.isascii() and text.isdigit() and len(text) < 40:
         return None if text.startswith("0") and len(text) > 2 else int(text)  # "007" is a code
     if len(text) > 30 or not (text[:1].isdigit() or text[:1] in "-$€£." or (text.isalpha() and len(text) < 10)):
         return None
     scanned = Text(text)
-    for mention in [*scanned.numbers, *scanned.moments]:
-        is_whole = mention.stop - mention.first == len(scanned.words) and not text.endswith("+")
-        if is_whole and mention.values and not mention.weak and mention.unit in ("", "usd", "eur", "gbp", "percent"):
-            quantity: Hashable = mention.values[0]
-            return quantity
+    found: list[Quantity[Any]] = [*scanned.numbers, *scanned.dates, *scanned.times]
+    for each in found:
+        is_whole = each.stop - each.first == len(scanned.words) and not text.endswith("+")
+        if is_whole and each.values and not each.weak and each.unit in ("", "usd", "eur", "gbp", "percent"):
+            return each.values[0]
     return None

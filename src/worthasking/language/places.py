@@ -4,13 +4,15 @@ import csv
 import json
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from worthasking.caching import word_cache
 from worthasking.language.words import Phrase, split_words
 
 _CODE = re.compile(r"([A-Za-z]{2,3})(?:[-_][A-Za-z]{2,4})?")
+_LOCALE = re.compile(r"[a-z]{2}[-_][A-Z]{2}")
 _NOTE = re.compile(r" [\[(]|,")
 _EVERYDAY_NAMES = {
     "GB": ("UK", "Britain", "Great Britain", "England", "Scotland", "Wales"),
@@ -107,15 +109,23 @@ def may_lie_in(place: Phrase, region: Phrase) -> bool:
     return any(one in (other, other[:2]) or other == one[:2] for one in ones for other in others)
 
 
-@lru_cache(maxsize=4_096)
+@word_cache(4_096)
 def other_names(value: str, topic: str) -> tuple[Phrase, ...]:
     """Return the codes and names that stand for the same place, language or currency as `value`."""
-    if topic != "place":
-        return _code_names(value, topic)
+    code = _CODE.fullmatch(value)
+    if code and (topic == "language" or _LOCALE.fullmatch(value)):
+        name = _iso_codes()["languages"].get(code[1].lower(), "")
+        return (split_words(name.split(" (")[0].removeprefix("Modern ")),) if name else ()
+    if code and topic == "currency" and (name := _iso_codes()["currencies"].get(value.upper())):
+        return (split_words(name), ("pound",), ("sterling",)) if value == "GBP" else (split_words(name),)
+    return _place_names(value) if topic == "place" else ()
+
+
+def _place_names(value: str) -> tuple[Phrase, ...]:
     if "/" in value:  # a time zone
         return (split_words(value.rpartition("/")[2]),)
     words = split_words(value)
-    names = [*_code_names(value, topic)]
+    names = _airport_names(value) if _CODE.fullmatch(value) else []
     names += [other for code in sorted(_regions().get(words, ())) for other in _region_names()[code] if other != words]
     if words in _cities():
         areas = [code for airport, (area, city) in _areas().items() if city == words for code in (airport, area)]
@@ -124,17 +134,3 @@ def other_names(value: str, topic: str) -> tuple[Phrase, ...]:
         initials = [word[0] for word in words]
         names += [("".join(initials),), tuple(initials)] if len(words) > 1 else []
     return tuple(filter(None, names))
-
-
-def _code_names(code: str, topic: str) -> tuple[Phrase, ...]:
-    """Return what people call the `topic` ("language", "currency", "place") that has this code."""
-    if not (match := _CODE.fullmatch(code)):
-        return ()
-    if topic == "language":
-        name = _iso_codes()["languages"].get(match[1].lower(), "")
-        return (split_words(name.split(" (")[0].removeprefix("Modern ")),) if name else ()
-    if topic == "currency":
-        name = _iso_codes()["currencies"].get(code.upper(), "")
-        everyday = (("pound",), ("sterling",)) if code == "GBP" else ()
-        return (split_words(name), *everyday) if name else ()
-    return tuple(_airport_names(code))

@@ -26,6 +26,7 @@ _PARTIES = (
     (2, phrases(f"both of us|(?:me|myself) and {_PARTNER}(?! and| ¦ my)|(?:<|for ){_PARTNER} and (?:i|me|myself)")),
 )
 _MAX_PAIRED = 20
+_ANY_DAY = date(2001, 1, 1)
 
 
 def find_quantities(text: Text, field: Field) -> list[Mention]:
@@ -51,6 +52,8 @@ def _mention(
     field: Field, at: Quantity[Any], readings: Sequence[Any], is_ambiguous: bool = False, match: Match = "typed"
 ) -> Mention:
     """Return a mention whose readings are spelt as the field spells them."""
+    if field.shape != "date-time":
+        readings = [_time_of(each) if isinstance(each, datetime) else each for each in readings]
     options = field.options
     if options.values:
         codes = [code for each in readings for code in options.by_quantity.get(each, ())]
@@ -75,13 +78,8 @@ def _numbers(text: Text, field: Field) -> Iterator[Mention]:
         is_astray = (number.weak or number.unit == "ordinal") and not _names_the_field(text, field, number)
         if is_astray and not ("quantiti" in field.counted and text.words[number.first] in ("a", "an")):  # "a pizza"
             continue
-        is_ambiguous = (
-            is_astray
-            or number.ambiguous
-            or (len(readings) > 1 and number.unit != "percent")
-            or (number.unit == "cents" != field.unit)
-        )
-        mention = _mention(field, number, readings or number.values, is_ambiguous)
+        has_two_units = (len(readings) > 1 and number.unit != "percent") or number.unit == "cents" != field.unit
+        mention = _mention(field, number, readings or number.values, is_astray or number.ambiguous or has_two_units)
         mention.cue = cue if readings else -1
         yield mention
 
@@ -138,12 +136,8 @@ def _noun_cue(text: Text, field: Field, number: Number) -> int:
     nouns = []
     for index in range(number.stop, number.stop + 3):
         word = text.joined(index)
-        if (
-            not word
-            or word.endswith("ly")
-            or index in text.in_numbers
-            or ((word in COMMON or word in FUNCTION_WORDS) and word != "person")
-        ):
+        is_small = (word in COMMON or word in FUNCTION_WORDS) and word != "person"
+        if not word or is_small or word.endswith("ly") or index in text.in_numbers:
             break
         nouns.append(text.stems[index])
     if any(noun.endswith(cue) or cue.endswith(noun) for noun in nouns for cue in field.counted or field.cues):
@@ -151,10 +145,8 @@ def _noun_cue(text: Text, field: Field, number: Number) -> int:
     is_a_measure = number.values[0] > 12 and not field.name.endswith("s") and not field.question.words
     if not nouns or not field.counted or not text.is_english or is_a_measure or field.counted <= _PLAIN_QUANTITIES:
         return 0  # `quantity` counts anything, and the "mph" of "65 mph" is only a unit that is not known here
-    is_related = not field.cues.isdisjoint(nouns) or (
-        counts_people(field) and vocabulary().relatives("peopl") & {*nouns}
-    )
-    return 1 if is_related else -1
+    is_a_crowd = counts_people(field) and not vocabulary().relatives("peopl").isdisjoint(nouns)
+    return 1 if is_a_crowd or not field.cues.isdisjoint(nouns) else -1
 
 
 def _names_the_field(text: Text, field: Field, number: Number) -> bool:
@@ -245,49 +237,39 @@ def _moved(start: Any, duration: timedelta) -> list[Any]:
     return []
 
 
-def _zoned(text: Text, clock: Time, day: date) -> tuple[Quantity[datetime], list[datetime]]:
-    """Return the words of a time with its zone, and its readings on `day`."""
+def _zoned(text: Text, clock: Time, day: date | None) -> Quantity[datetime]:
+    """Return a time with the words of its zone, as moments of `day`."""
     zone = zone_after(text, clock.stop)
     last = next((each for each in text.times[:_MAX_PAIRED] if each.first == text.range_end(clock.stop)), None)
     shared = zone or (last and zone_after(text, last.stop))  # "3 to 4pm Pacific"
     zones: Sequence[tzinfo | None] = shared.values if shared else [None]
-    readings = [datetime.combine(day, each, tz) for each, tz in product(clock.values, zones)]
-    distinct = {each.isoformat(): each for each in readings}
+    readings = [datetime.combine(day or _ANY_DAY, each, tz) for each, tz in product(clock.values, zones)]
+    distinct = tuple({each.isoformat(): each for each in readings}.values())
     is_unread = not shared and "time" in (text.joined(clock.stop + 1), text.joined(clock.stop + 2))  # "ship time"
     is_unread = is_unread and text.joined(clock.stop) not in ("", "local", "my", *FUNCTION_WORDS)
-    at: Quantity[datetime] = Quantity(
-        clock.first, zone.stop if zone else clock.stop, (), len(distinct) > 1 or is_unread
-    )
-    return at, list(distinct.values())
+    return Quantity(clock.first, (zone or clock).stop, distinct, len(distinct) > 1 or is_unread)
 
 
-def _from_now(text: Text) -> Iterator[tuple[Quantity[datetime], list[datetime]]]:
-    """Yield "in 20 minutes", "2 hours ago" and "an hour from now". They have no reading without the present moment."""
+def _by_length(text: Text, field: Field, starts: Sequence[datetime]) -> Iterator[Mention]:
+    """Yield "in 20 minutes" and "2 hours ago", which need the present moment, and the end that "for 2 hours" gives."""
     for length, duration in _durations(text):
         after = text.joined(length.stop)
         is_ahead = text.before(length.first) == "in" or (after, text.at(length.stop + 1)) == ("from", "now")
         if length.unit in ("second", "minute", "hour") and (is_ahead or after == "ago"):
-            now = text.now and text.now.replace(microsecond=0)
-            yield (
-                Quantity(length.first, length.stop, ()),
-                _moved(now, duration if is_ahead else -duration) if now else [],
-            )
-
-
-def _ends(text: Text, field: Field, starts: list[datetime]) -> Iterator[tuple[Number, list[datetime]]]:
-    """Yield the end that "for 2 hours" gives."""
+            moved = _moved(text.now.replace(microsecond=0), duration if is_ahead else -duration) if text.now else []
+            starts = starts or moved
+            yield _mention(field, length, moved)
     for length, duration in _durations(text) if field.role == "end" and starts else ():
         if text.before(length.first) != "in" and length.first not in text.in_dates:
-            yield length, [end for start in starts for end in _moved(start, duration)]
+            ends = [end for start in starts for end in _moved(start, duration)]
+            yield _mention(field, length, ends, len(ends) > 1, "synonym")
 
 
-def _times(text: Text, field: Field) -> Iterator[Mention]:
-    day = next((each.values[0] for each in text.dates if each.values), text.today or date(2001, 1, 1))
-    clocks = [*(_zoned(text, clock, day) for clock in text.times), *_from_now(text)]
-    for at, readings in clocks:
-        yield _mention(field, at, list(map(_time_of, readings)))
-    for length, readings in _ends(text, field, clocks[0][1] if clocks else []):
-        yield _mention(field, length, list(map(_time_of, readings)), len(readings) > 1, "synonym")
+def _times(text: Text, field: Field) -> list[Mention]:
+    day = next((each.values[0] for each in text.dates if each.values), text.today)
+    clocks = [_zoned(text, clock, day) for clock in text.times]
+    starts = clocks[0].values if clocks else ()
+    return [*(_mention(field, each, each.values) for each in clocks), *_by_length(text, field, starts)]
 
 
 def _time_of(moment: datetime) -> time:
@@ -296,25 +278,20 @@ def _time_of(moment: datetime) -> time:
 
 def _instants(text: Text, field: Field) -> Iterator[Mention]:
     """Pair each time with its day. A day or a time with no partner is a part, and its value is that part alone."""
-    days, paired, starts = _days(text)[:_MAX_PAIRED], set(), list[datetime]()
+    days, paired, starts = _days(text)[:_MAX_PAIRED], set(), tuple[datetime, ...]()
     for clock in text.times:
         day = min(days, key=lambda each: _distance(text, each, clock), default=None)
         if day is None or not day.values:
-            at, readings = _zoned(text, clock, text.today or date(2001, 1, 1))
-            yield _mention(field, at, [*map(_time_of, readings), *(readings if text.today else ())], True, "near")
+            at = _zoned(text, clock, text.today)
+            yield _mention(field, at, [*map(_time_of, at.values), *(at.values if text.today else ())], True, "near")
             continue
         zoned = [_zoned(text, clock, each) for each in _likeliest_days(text, field, day)]
-        at, starts = zoned[0][0], starts or zoned[0][1]
+        at, starts = zoned[0], starts or zoned[0].values
         if day.first not in paired and _distance(text, day, clock) < 4:
-            at = Quantity(min(day.first, at.first), max(day.stop, at.stop), (), at.ambiguous)
+            at = at._replace(first=min(day.first, at.first), stop=max(day.stop, at.stop))
         paired.add(day.first)
-        is_doubtful = day.ambiguous or _is_a_part(text, day)
-        yield _mention(field, at, [each for _, readings in zoned for each in readings], is_doubtful)
-    for at, readings in _from_now(text):
-        starts = starts or readings
-        yield _mention(field, at, readings)
-    for length, readings in _ends(text, field, starts):
-        yield _mention(field, length, readings, len(readings) > 1, "synonym")
+        yield _mention(field, at, [it for each in zoned for it in each.values], day.ambiguous or _is_a_part(text, day))
+    yield from _by_length(text, field, starts)
     for mention in _dates(text, field):
         if mention.first not in paired and not (starts and mention.match == "synonym"):
             mention.match, mention.is_ambiguous = "near", True

@@ -8,7 +8,7 @@ import regex
 from worthasking.errors import InputError
 from worthasking.language.fields import ID_WORDS, Field, Mention
 from worthasking.language.lexicon import CHAT, CLOSERS, COMMON, FRAME, INTRODUCERS, word_set
-from worthasking.language.text import Text
+from worthasking.language.text import Text, once_per_text
 from worthasking.language.words import UNSPACED, Span, covered
 
 _SHAPES = {
@@ -39,8 +39,6 @@ def find_strings(text: Text, field: Field, taken: Set[int]) -> list[Mention]:
         found = [each for each in _shaped(text, field) if not (each.is_guess and each.first in taken)]
         if found or field.shape in _SHAPES:
             return found
-    if field.shape not in ("name", "prose"):
-        return []
     quoted = [
         Mention(field, *span, (match[match.lastindex or 0],), "exact", is_guess=True)
         for match in _QUOTED.finditer(text.raw)
@@ -56,21 +54,20 @@ def fits_pattern(field: Field, value: str) -> bool:
         raise InputError(f"The pattern of {field.name!r} is no regular expression: {error}. Fix it.") from error
 
 
+@once_per_text
 def _pieces(text: Text) -> list[tuple[int, int, str, bool]]:
     """Return each run of up to four space-parted pieces that could be one code, and whether it is a plain word."""
-    if _pieces not in text.memo:
-        edges, runs = [match.span() for match in _PIECE.finditer(text.raw)], []
-        is_code = [any(map(str.isdigit, piece)) or piece.isupper() for piece in _PIECE.findall(text.raw)]
-        for index, (start, _) in enumerate(edges):
-            count = next((n for n in (1, 2, 3) if not is_code[index] or not any(is_code[index + n : index + n + 1])), 4)
-            for _, end in reversed(edges[index : index + count]):
-                typed = text.raw[start:end].lstrip("\"'`“<[#").rstrip("\"'`”>].!?:")
-                typed = typed.strip("()") if typed.count("(") != typed.count(")") or typed.endswith(")") else typed
-                first, stop = text.span_of(start, end)
-                if first < stop and len(typed) <= _MAX_CODE_CHARACTERS:
-                    runs.append((first, stop, typed, not is_code[index] and stop - first == 1))
-        text.memo[_pieces] = runs
-    return list(text.memo[_pieces])
+    edges, runs = [match.span() for match in _PIECE.finditer(text.raw)], []
+    is_code = [any(map(str.isdigit, piece)) or piece.isupper() for piece in _PIECE.findall(text.raw)]
+    for index, (start, _) in enumerate(edges):
+        count = next((n for n in (1, 2, 3) if not is_code[index] or not any(is_code[index + n : index + n + 1])), 4)
+        for _, end in reversed(edges[index : index + count]):
+            typed = text.raw[start:end].lstrip("\"'`“<[#").rstrip("\"'`”>].!?:")
+            typed = typed.strip("()") if typed.count("(") != typed.count(")") or typed.endswith(")") else typed
+            first, stop = text.span_of(start, end)
+            if first < stop and len(typed) <= _MAX_CODE_CHARACTERS:
+                runs.append((first, stop, typed, not is_code[index] and stop - first == 1))
+    return runs
 
 
 def _shaped(text: Text, field: Field) -> Iterator[Mention]:
@@ -101,25 +98,17 @@ def _has_shape(field: Field, typed: str, words: list[str]) -> bool:
 
 def _is_a_measure(text: Text, field: Field, index: int, typed: str) -> bool:
     """Tell "$40", "March 3rd", "I ordered 2 shirts" and "it ends in 442" from "order 442"."""
-    if _is_a_measure not in text.memo:
-        text.memo[_is_a_measure] = text.in_moments | covered(each for each in text.numbers if each.unit)
-    if index in text.memo[_is_a_measure] or not typed.isdigit():
-        return index in text.memo[_is_a_measure]
+    if index in text.in_measures or not typed.isdigit():
+        return index in text.in_measures
     before, after = text.before(index), text.joined(index + 1)
-    is_introduced = not before or before in INTRODUCERS or field.is_about(before)
-    is_a_count = len(typed) <= _MAX_COUNT_DIGITS and not (is_introduced and (not after or after in CLOSERS))
+    is_introduced = before in INTRODUCERS or field.is_about(before)
+    is_a_count = len(typed) <= _MAX_COUNT_DIGITS and not (is_introduced and after in CLOSERS)
     return before in ("in", "with", "at", "on") or (is_a_count and before not in (*field.words, *ID_WORDS))
 
 
 def _names(text: Text, field: Field, taken: Set[int]) -> Iterator[Mention]:
     """Yield each run of words that are not the frame of a sentence, less the field's own words around it."""
-    key = _names, bool(field.prepositions), *taken
-    if key not in text.memo:
-        runs = _runs(text, {*taken, *text.in_moments, *covered(text.periods)} if field.prepositions else taken)
-        # Someone who writes whole sentences and capitalises some names capitalises them all.
-        is_terse = len(text.words) <= _MAX_TERSE_WORDS or not text.capitalised
-        text.memo[key] = [run for run in runs if is_terse or not _PLAIN_WORDS.fullmatch(text.quote(*run))]
-    for run in text.memo[key]:
+    for run in _runs(text, frozenset(taken), bool(field.prepositions)):
         first, stop = _trimmed(text, field, run)
         if first < stop and (first in text.capitalised or _may_be_a_name(text, first, stop)):
             name = quote_name(text, first, stop)
@@ -130,14 +119,10 @@ def _names(text: Text, field: Field, taken: Set[int]) -> Iterator[Mention]:
 
 def _may_be_a_name(text: Text, first: int, stop: int) -> bool:
     """Whether words that no capital marks are few enough to be a name, and no small talk."""
-    words = text.words[first:stop]
-    plain = [
-        word for word, typed in zip(words, text.typed[first:stop], strict=True) if typed.isalpha() and typed.islower()
-    ]
+    plain = [text.words[at] for at in range(first, stop) if text.typed[at].isalpha() and text.typed[at].islower()]
     is_one_piece = " " not in text.gaps[first + 1 : stop]
-    return not COMMON.issuperset(words) and (
-        is_one_piece or (len(plain) <= _MAX_LOWER_CASE_WORDS and CHAT.isdisjoint(plain))
-    )
+    is_short = len(plain) <= _MAX_LOWER_CASE_WORDS and CHAT.isdisjoint(plain)
+    return not COMMON.issuperset(text.words[first:stop]) and (is_one_piece or is_short)
 
 
 def quote_name(text: Text, first: int, stop: int) -> str:
@@ -148,18 +133,17 @@ def quote_name(text: Text, first: int, stop: int) -> str:
     return name + "." * (text.gaps[stop - 1] == "." == text.gaps[stop][:1] and len(text.words[stop - 1]) == 1)
 
 
-def _runs(text: Text, taken: Set[int]) -> Iterator[Span]:
-    first = stop = -3
+@once_per_text
+def _runs(text: Text, taken: Set[int], is_a_place: bool) -> list[Span]:
+    taken = {*taken, *text.in_moments, *covered(text.periods)} if is_a_place else taken
+    runs: list[Span] = []
     for index in range(len(text.words)):
-        if index in taken or not _is_content(text, index):
-            continue
-        if not _goes_on(text, first, stop, index):
-            if first >= 0:
-                yield first, stop
-            first = index
-        stop = index + 1
-    if first >= 0:
-        yield first, stop
+        if index not in taken and _is_content(text, index):
+            first = runs.pop()[0] if runs and _goes_on(text, *runs[-1], index) else index
+            runs.append((first, index + 1))
+    # Someone who writes whole sentences and capitalises some names capitalises them all.
+    is_terse = len(text.words) <= _MAX_TERSE_WORDS or not text.capitalised
+    return [run for run in runs if is_terse or not _PLAIN_WORDS.fullmatch(text.quote(*run))]
 
 
 def _is_content(text: Text, index: int) -> bool:

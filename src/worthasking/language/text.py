@@ -2,18 +2,20 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
-from itertools import accumulate, chain, groupby, pairwise
-from typing import Any
+from itertools import accumulate, chain, pairwise
+from typing import Any, TypeVar, cast
 
 from worthasking.language.dates import Date, find_dates, find_periods
 from worthasking.language.lexicon import COMMON
-from worthasking.language.negation import mark_negated, number_clauses
+from worthasking.language.negation import find_clauses, mark_negated
 from worthasking.language.numbers import Number, find_numbers
 from worthasking.language.times import Time, find_times
 from worthasking.language.words import Quantity, Span, Words, covered, stem
 from worthasking.lazy import cached_property
+
+Finder = TypeVar("Finder", bound=Callable[..., Any])
 
 
 def phrases(pattern: str) -> re.Pattern[str]:
@@ -21,6 +23,17 @@ def phrases(pattern: str) -> re.Pattern[str]:
     alternatives = "|".join(line.strip() for line in pattern.strip().splitlines())
     alternatives = alternatives.replace("<", "(?:^|(?<=¦ ))")
     return re.compile(rf"(?<!\S)(?:{alternatives.replace('>', '(?= ¦|$)')})(?!\S)")
+
+
+def once_per_text(finder: Finder) -> Finder:
+    """Keep what a function finds in a text on that text, so that it is forgotten with it."""
+
+    def remembered(text: "Text", *arguments: Any) -> Any:
+        if (key := (finder, *arguments)) not in text.memo:
+            text.memo[key] = finder(text, *arguments)
+        return text.memo[key]
+
+    return cast(Finder, remembered)
 
 
 _CORRECTION = phrases("""
@@ -75,11 +88,8 @@ class Text(Words):
     def find(self, phrase: Sequence[str]) -> list[int]:
         """Return each position at which `phrase`, as `split_words` gives it, starts."""
         wanted = list(phrase)
-        if not wanted or wanted[0] not in self.positions:
-            return []
-        offset = min(range(len(wanted)), key=lambda index: len(self.positions.get(wanted[index], ())))
-        starts = (position - offset for position in self.positions.get(wanted[offset], ()))
-        return [start for start in starts if start >= 0 and self.words[start : start + len(wanted)] == wanted]
+        starts = self.positions.get(wanted[0], ()) if wanted else ()
+        return [start for start in starts if self.words[start : start + len(wanted)] == wanted]
 
     def matches(self, pattern: re.Pattern[str]) -> list[Span]:
         """Return where a pattern made by `phrases` occurs."""
@@ -104,7 +114,7 @@ class Text(Words):
 
     @cached_property
     def dates(self) -> list[Date]:
-        return find_dates(self, self._all_numbers, self.today)
+        return find_dates(self, self._number_at, self.today)
 
     @cached_property
     def periods(self) -> list[Date]:
@@ -115,22 +125,22 @@ class Text(Words):
     @cached_property
     def times(self) -> list[Time]:
         in_dates = covered(day for day in self.dates if not day.weak)
-        return find_times(self, [number for number in self._all_numbers if number.first not in in_dates])
+        return find_times(self, {at: each for at, each in self._number_at.items() if at not in in_dates})
 
     @cached_property
     def numbers(self) -> list[Number]:
         """The numbers that are not plainly part of a date or a time."""
-        return [number for number in self._all_numbers if number.first not in self.in_moments]
-
-    @cached_property
-    def moments(self) -> list[Quantity[Any]]:
-        """The dates and times that can be nothing else."""
-        moments: list[Quantity[Any]] = [*self.dates, *self.times]
-        return [moment for moment in moments if not moment.weak]
+        return [number for number in self._number_at.values() if number.first not in self.in_moments]
 
     @cached_property
     def in_moments(self) -> set[int]:
-        return covered(self.moments)
+        """The words of the dates and times that can be nothing else."""
+        moments: list[Quantity[Any]] = [*self.dates, *self.times]
+        return covered(moment for moment in moments if not moment.weak)
+
+    @cached_property
+    def in_measures(self) -> set[int]:
+        return self.in_moments | covered(number for number in self.numbers if number.unit)
 
     @cached_property
     def in_dates(self) -> set[int]:
@@ -141,12 +151,12 @@ class Text(Words):
         return covered(number for number in self.numbers if not number.weak)
 
     @cached_property
-    def clauses(self) -> list[int]:
-        """For each word, the number of its clause."""
-        return number_clauses(self)
+    def clauses(self) -> list[Span]:
+        """For each word, its clause."""
+        return find_clauses(self)
 
     def clause_span(self, index: int) -> Span:
-        return self._clause_spans[self.clauses[index]]
+        return self.clauses[index]
 
     @cached_property
     def pieces(self) -> list[Span]:
@@ -212,12 +222,8 @@ class Text(Words):
         return list(accumulate(map(len, chain.from_iterable(zip(self.gaps, self.typed, strict=False)))))
 
     @cached_property
-    def _all_numbers(self) -> list[Number]:
-        return find_numbers(self)
-
-    @cached_property
-    def _clause_spans(self) -> list[Span]:
-        return list(pairwise([0, *accumulate(len(list(group)) for _, group in groupby(self.clauses))]))
+    def _number_at(self) -> dict[int, Number]:
+        return {number.first: number for number in find_numbers(self)}
 
     @cached_property
     def _line(self) -> tuple[str, list[int]]:

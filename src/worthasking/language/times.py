@@ -1,7 +1,7 @@
 """Find times of day, and the zones that they are in."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import time, timedelta, timezone, tzinfo
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
@@ -26,6 +26,7 @@ _UNSPACED_PERIODS = {
     for word in words.split()
 }
 _OFFSET = re.compile(r"([0-9]{1,2}):?([0-5][0-9])?")
+_BARE_ZONES = word_set("pacific mountain central eastern zulu z utc")
 _ZONE_NAMES = {
     "America/Los_Angeles": "pacific, pt, pst -8, pdt -7, california, san francisco, seattle, la, west coast",
     "America/Denver": "mountain, mt, mst -7, mdt -6",
@@ -48,14 +49,13 @@ _ZONE_NAMES = {
 }
 
 
-def find_times(text: Words, numbers: Iterable[Number]) -> list[Time]:
-    number_at = {number.first: number for number in numbers}
+def find_times(text: Words, numbers: Mapping[int, Number]) -> list[Time]:
     found: list[Time] = []
     for index, word in enumerate(text.words):
         if found and index < found[-1].stop:
             continue
-        starts = index in number_at or word[:1].isdigit() or word in _NAMED_HOURS or word in _MINUTES_IN
-        if starts and (mention := _time_at(text, number_at, index)):
+        starts = index in numbers or word[:1].isdigit() or word in _NAMED_HOURS or word in _MINUTES_IN
+        if starts and (mention := _time_at(text, numbers, index)):
             found.append(mention)
     return found
 
@@ -214,8 +214,6 @@ def _zones() -> dict[Phrase, tuple[str, str, bool]]:
         zones[split_words(key)] = key, "", False
     for key, names in _ZONE_NAMES.items():
         for name, hours in re.findall(r"([a-z][a-z ]*[a-z]|z)(?: ([+-]\d+))?", names):
-            is_a_zone = name in ("pacific", "mountain", "central", "eastern", "zulu", "z", "utc") or (
-                len(name) < 5 and name.endswith("t")
-            )
+            is_a_zone = name in _BARE_ZONES or (len(name) < 5 and name.endswith("t"))
             zones[split_words(name)] = key, hours, not is_a_zone
     return zones

@@ -4,11 +4,10 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from worthasking.caching import word_cache
 from worthasking.errors import InputError
@@ -45,8 +44,7 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 _DROPPED = re.compile(r"'(?!(?:d|ll|re|m|ve)$)|[\u0300-\u036f]|(?<=^[ap])\.(?=m)|(?<=^[ap]\.m)\.|(?<=-\d\d)t$")
 
 
-@dataclass(frozen=True, slots=True)
-class Quantity(Generic[T]):
+class Quantity(NamedTuple, Generic[T]):
     """A number, date or time, said in `words[first:stop]`.
 
     values: its readings, likeliest first. Empty for an impossible date, or a relative one with no `today`.
@@ -73,7 +71,7 @@ def fold(word: str) -> str:
     return _DROPPED.sub("", unicodedata.normalize("NFKD", word).casefold().replace("’", "'").replace("`", "'"))
 
 
-def split_text(text: str) -> tuple[list[str], list[str], list[str]]:
+def _split(text: str) -> tuple[list[str], list[str], list[str]]:
     """Return the words folded, the words as typed, and the gap before each word and after the last."""
     parts = _WORD.split(text)
     typed = parts[1::2]
@@ -84,7 +82,7 @@ def split_words(text: str) -> tuple[str, ...]:
     """Return the words of `text` in lower case, without accents or punctuation."""
     if text.isascii() and text.replace(" ", "").isalpha():  # most names need no pattern
         return tuple(text.lower().split())
-    return tuple(split_text(text)[0])
+    return tuple(_split(text)[0])
 
 
 def name_words(identifier: str) -> tuple[str, ...]:
@@ -107,7 +105,7 @@ class Words:
 
     def __init__(self, raw: str) -> None:
         self.raw = raw
-        self.words, self.typed, self.gaps = split_text(raw)
+        self.words, self.typed, self.gaps = _split(raw)
 
     @cached_property
     def is_english(self) -> bool:

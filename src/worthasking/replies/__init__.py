@@ -1,15 +1,15 @@
 """Free text to evidence, with no model.
 
-`worthasking.language` finds every mention of a variable in a reply, and `assign` shares them out. This package adds
-the doubt: `candidates` keeps the mentions that are plainly an answer, `readings` gives a value only where exactly one
-is wanted, and `answers` handles a reply to several questions. Whatever is left is `unclear`.
+`worthasking.language` finds every mention of a variable in a reply. This package adds the doubt: `candidates` keeps
+the mentions that are plainly an answer, `readings` gives a value only where exactly one is wanted, and `answers` shares
+a reply out among several questions. Whatever is left is `unclear`.
 """
 
 from collections.abc import Iterable, Mapping
 from datetime import date
-from functools import lru_cache
 from typing import Any
 
+from worthasking.caching import word_cache
 from worthasking.core.evidence import Reading
 from worthasking.core.variables import Variable
 from worthasking.errors import InputError
@@ -57,7 +57,7 @@ def read_reply(
     return reading
 
 
-@lru_cache(maxsize=32)
+@word_cache(32)
 def _choice_of(values: tuple[str, ...]) -> Variable:
     """One variable for one list of options, so that the list is indexed once."""
     return Variable("", values)

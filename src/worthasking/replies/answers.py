@@ -2,18 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from itertools import groupby
+from itertools import groupby, permutations
 from typing import Any
 
 from worthasking.core.evidence import Reading
 from worthasking.core.variables import Variable
 from worthasking.errors import InputError
-from worthasking.language import Field, Mention, assign, name_words, split_words, stem, word_set
+from worthasking.language import Field, Mention, name_words, split_words, stem, word_set
+from worthasking.language.fields import QUANTITIES
 from worthasking.language.lexicon import FRAME
-from worthasking.language.mentions import competes
 from worthasking.language.options import label
 from worthasking.language.words import covered
 from worthasking.replies.candidates import find_candidates
@@ -26,6 +26,7 @@ _MAX_PIECES = 100
 _MAX_LISTED_WORDS = 6
 _LABEL = re.compile(r"(?:^|(?<=[\s,;]))([^\W\d][\w.]{0,60}(?: [^\W\d]\w{0,30}){0,3}?) ?[:=](?!//)")
 _COURTESY = word_set("please thanks thank you")
+_STRENGTH = {"exact": 3, "typed": 2, "synonym": 2, "near": 1}
 
 _Readings = dict[Slot, Reading]
 
@@ -53,29 +54,26 @@ def read_answers(
         raise InputError(f"The reply has {len(text):,} characters, over the limit of {limit}. Shorten it.")
     if today is not None and not isinstance(today, date):
         raise InputError(f"`today` must be a datetime.date, not {type(today).__name__}. Use date.fromisoformat.")
-    reply = ReplyText(text, today)
     names = {variable.name for variable in asked}
     unasked = [variable for variable in others if variable.name not in names]
     all_names = frozenset(root for variable in (*asked, *unasked) for root in field_of(variable)[0].name_stems)
-    offered = {
-        word
-        for variable in asked
-        for each in (shown or {}).get(variable.name, ())[:_MAX_PIECES]
-        for word in split_words(label(each))
-    }
+    shown = shown or {}
+    labels = (label(each) for variable in asked for each in shown.get(variable.name, ())[:_MAX_PIECES])
+    offered = {word for each in labels for word in split_words(each)}
     context, is_alone = frozenset(stem(word) for word in split_words(question) if word not in offered), len(asked) == 1
     slots = [
-        Slot(each, all_names, question * is_alone, context, (shown or {}).get(each.name), numbered, is_alone)
-        for each in asked
+        Slot(each, all_names, question * is_alone, context, shown.get(each.name), numbered, is_alone) for each in asked
     ]
-    rest = [Slot(each, all_names) for each in unasked]
+    if is_alone and (reading := typed_exactly(text, slots[0])):
+        return {asked[0].name: reading}
+    reply, rest = ReplyText(text, today), [Slot(each, all_names) for each in unasked]
     readings = _read_labelled(reply, slots, rest) or _read(reply, slots, rest)
     return {slot.variable.name: reading for slot, reading in readings.items()}
 
 
 def _read_labelled(reply: ReplyText, asked: list[Slot], others: list[Slot]) -> _Readings:
     """Read "name: Jo, size: 3", or return nothing if the reply has no such label."""
-    if (":" not in reply.raw and "=" not in reply.raw) or any(typed_exactly(reply, slot) for slot in asked):
+    if (":" not in reply.raw and "=" not in reply.raw) or any(typed_exactly(reply.raw, slot) for slot in asked):
         return {}
     labels: list[tuple[int, int, Slot]] = []
     for match in _LABEL.finditer(reply.raw):
@@ -89,15 +87,11 @@ def _read_labelled(reply: ReplyText, asked: list[Slot], others: list[Slot]) -> _
         return {}
     readings = {}
     for (_, start, slot), end in zip(labels, [*(each[0] for each in labels[1:]), len(reply.raw)], strict=True):
-        reading = _read_alone(
-            ReplyText(reply.raw[start:end].strip(" ,;\n").removesuffix(" and"), reply.now or reply.today), slot
-        )
+        reading = _read_alone(reply.part(reply.raw[start:end].strip(" ,;\n").removesuffix(" and")), slot)
         if slot in asked or reading != UNCLEAR:
             readings[slot] = reading
     unlabelled = [slot for slot in asked if slot not in readings]
-    return (
-        _read(ReplyText(reply.raw[: labels[0][0]].strip(" ,;\n"), reply.now or reply.today), unlabelled, []) | readings
-    )
+    return _read(reply.part(reply.raw[: labels[0][0]].strip(" ,;\n")), unlabelled, []) | readings
 
 
 def _owners(words: tuple[str, ...], slots: list[Slot]) -> list[Slot]:
@@ -114,7 +108,7 @@ def _read_alone(reply: ReplyText, slot: Slot) -> Reading:
 
 def _read(reply: ReplyText, asked: list[Slot], others: list[Slot]) -> _Readings:
     unclear = dict.fromkeys(asked, UNCLEAR)
-    exact = {slot: reading for slot in asked if (reading := typed_exactly(reply, slot))}
+    exact = {slot: reading for slot in asked if (reading := typed_exactly(reply.raw, slot))}
     if exact and (len(asked) == 1 or not reply.doubts):
         return unclear | exact if len(exact) == 1 else unclear
     if not reply.words:
@@ -125,7 +119,7 @@ def _read(reply: ReplyText, asked: list[Slot], others: list[Slot]) -> _Readings:
     given = [each for mentions in bound.values() for each in mentions]
     if reply.cancels and not any(not each.is_guess and each.stop > reply.cancels[-1][0] for each in given):
         return dict.fromkeys(asked, Reading("cancel")) if reply.ends_with_cancel else unclear
-    if values and reply.is_foreign(values | _on_topic(reply, asked)):
+    if values and asked and reply.is_foreign(values | asked[0].words_in(reply)):
         return unclear
     readings = {}
     for slot, mentions in bound.items():
@@ -141,11 +135,6 @@ def _read(reply: ReplyText, asked: list[Slot], others: list[Slot]) -> _Readings:
     if waiting := [slot for slot in asked if slot not in readings]:
         readings |= _by_order(reply, asked, waiting, taken)
     return unclear | {slot: reading for slot, reading in readings.items() if slot in asked or reading != UNCLEAR}
-
-
-def _on_topic(reply: ReplyText, slots: list[Slot]) -> set[int]:
-    words = [word for word in reply.positions if any(s.is_about(word) or s.names_a_rival(word) for s in slots[:1])]
-    return {index for word in words for index in reply.positions[word]}
 
 
 def _find(reply: ReplyText, asked: list[Slot], others: list[Slot]) -> dict[Slot, list[Mention]]:
@@ -170,7 +159,8 @@ def _bind(
     # After "actually", a value that fits an earlier answer as well as this question may be meant for either.
     opens_with_a_revision = reply.revises and reply.corrections[0] < 3 and reply.words[reply.corrections[0]] != "make"
     preferred = [] if opens_with_a_revision else [slot.field for slot in asked]
-    kept = set(assign([each for mentions in found.values() for each in mentions], preferred))
+    kept = {each for mentions in found.values() for each in mentions}
+    kept -= {loser for winner, loser in _disputes(kept) if _beats(winner, loser, preferred)}
     won = _undisputed(kept)
     settled = {each.field for each in won if each.cue > 0 and not each.field.is_list}
     lacking = {each for each in kept if each.field not in settled}
@@ -186,12 +176,41 @@ def _bind(
     }
 
 
-def _undisputed(mentions: set[Mention]) -> set[Mention]:
-    owners: dict[int, set[Field]] = defaultdict(set)
-    for mention in filter(competes, mentions):
+def _disputes(mentions: Iterable[Mention]) -> set[tuple[Mention, Mention]]:
+    """Return, both ways round, the pairs of mentions that claim one word for different fields."""
+    claims: dict[int, list[Mention]] = defaultdict(list)
+    for mention in filter(_competes, mentions):
         for index in range(mention.first, mention.stop):
-            owners[index].add(mention.field)
-    return {each for each in mentions if not competes(each) or all(len(owners[at]) == 1 for at in covered([each]))}
+            claims[index].append(mention)
+    pairs = (pair for rivals in claims.values() for pair in permutations(rivals, 2))
+    return {(one, other) for one, other in pairs if one.field is not other.field}
+
+
+def _undisputed(mentions: set[Mention]) -> set[Mention]:
+    return mentions - {each for each, _ in _disputes(mentions)}
+
+
+def _competes(mention: Mention) -> bool:
+    """Whether a mention needs its words to itself. A message may hold any value, and "$5" also gives a currency."""
+    field = mention.field
+    is_implied = mention.match == "synonym" and (field.topic == "currency" or field.shape in QUANTITIES)
+    return field.shape != "boolean" and not is_implied and (field.shape != "prose" or mention.is_guess)
+
+
+def _beats(winner: Mention, loser: Mention, preferred: Collection[Field]) -> bool:
+    """A guess displaces a sure value only if it is plainly a name, and holds a stray number."""
+    is_stray = loser.match == "typed" and loser.cue <= 0 and loser.field.shape in ("number", "choice")
+    is_stray = is_stray and winner.stop - winner.first > loser.stop - loser.first
+    may_displace = loser.is_guess or not winner.is_guess or (not winner.is_ambiguous and is_stray)
+    return may_displace and _rank(winner, preferred) > _rank(loser, preferred)
+
+
+def _rank(mention: Mention, preferred: Collection[Field]) -> tuple[int, ...]:
+    # That a city is among the likely origins does not make it less of a destination.
+    is_a_place = mention.field.shape == "name" and bool(mention.field.prepositions)
+    strength = 0 if mention.is_guess or is_a_place else _STRENGTH[mention.match]
+    length = mention.stop - mention.first if strength else 0
+    return not mention.is_ambiguous or bool(strength), mention.affinity, mention.field in preferred, length, strength
 
 
 def _is_volunteered(reply: ReplyText, slot: Slot, mention: Mention, values: set[int], is_answered: bool) -> bool:
@@ -216,13 +235,12 @@ def _free_parts(reply: ReplyText, taken: set[int], whole_pieces: bool) -> Iterat
             first, stop = indexes[0], indexes[-1] + 1
             if not is_taken and not reply.negated[first] and ((first, stop) == piece or not whole_pieces):
                 lead, tail = reply.gaps[first][-1:].strip(",;"), reply.gaps[stop][:1].strip(",;")
-                yield ReplyText(lead + reply.quote(first, stop) + tail, reply.now or reply.today)
+                yield reply.part(lead + reply.quote(first, stop) + tail)
 
 
 def _named_in(part: ReplyText, slots: Sequence[Slot]) -> list[Slot]:
     """Return the variables whose names `part` uses most."""
-    stems = set(map(stem, part.words))
-    scores = [len(stems & slot.field.name_stems) for slot in slots]
+    scores = [len(slot.field.name_stems.intersection(part.stems)) for slot in slots]
     best = max(scores, default=0)
     return [slot for slot, score in zip(slots, scores, strict=True) if score == best > 0]
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from worthasking.language import Field, Mention, Text, find_mentions, places, stem, word_set
-from worthasking.language.choices import without_overlaps
 from worthasking.language.lexicon import CALLS_OFF, CLOSERS, COMMON, FOREIGN, FRAME, INTRODUCERS
 from worthasking.language.quantities import counts_people
 from worthasking.language.strings import quote_name
@@ -40,8 +39,8 @@ def find_candidates(reply: ReplyText, slot: Slot, is_asked: bool, taken: set[int
     if slot.variable.cuts:
         as_a_number = Field(slot.field.name, {"type": "number", "description": slot.variable.description})
         numbers = find_mentions(reply, as_a_number.asked_by(slot.field.question))
-        labels = [each for each in mentions if each.match == "exact"]
-        mentions = without_overlaps(labels + [replace(each, field=slot.field) for each in numbers])
+        mentions = [each for each in mentions if each.match == "exact"]
+        mentions += [replace(each, field=slot.field) for each in _outside(numbers, mentions)]
     mentions = [_as_typed(reply, slot, each) for each in mentions]
     guesses = _plain_guesses(reply, slot, [each for each in mentions if each.is_guess], taken)
     mentions = [each for each in mentions if not each.is_guess and _counts(reply, slot, each, is_asked)]
@@ -54,12 +53,16 @@ def find_candidates(reply: ReplyText, slot: Slot, is_asked: bool, taken: set[int
         for each in mentions
         if each.first not in in_pointers or each.match != "typed" or (each.values and each.first in reply.in_dates)
     ]
-    in_values = covered([*mentions, *pointers])
-    guesses = [each for each in guesses if in_values.isdisjoint(range(each.first, each.stop))]
-    for mention in (*mentions, *guesses):
+    mentions += _outside(guesses, mentions + pointers)
+    for mention in mentions:
         mention.is_ambiguous |= _is_doubtful(reply, slot, mention)
-    found = [each for each in (*mentions, *guesses) if each.affinity > -4 and not _is_a_remark(reply, slot, each)]
+    found = [each for each in mentions if each.affinity > -4 and not _is_a_remark(reply, slot, each)]
     return sorted(found + pointers, key=lambda each: each.first)
+
+
+def _outside(mentions: list[Mention], others: list[Mention]) -> list[Mention]:
+    taken = covered(others)
+    return [each for each in mentions if taken.isdisjoint(range(each.first, each.stop))]
 
 
 def is_framed_as_a_request(reply: ReplyText) -> bool:
@@ -157,7 +160,7 @@ def _pointed_at(reply: ReplyText, slot: Slot) -> Iterator[Mention]:
     for first, stop, place in _places_in_a_list(reply, slot):
         shown, before, after = slot.order_shown, reply.before(first), reply.joined(stop)
         is_pointing = before == "the" or not reply.words[first].isalpha() or stop - first > 1 or len(reply.words) < 3
-        if before in ("a", "one") or not (after in _LIST_NOUNS or (is_pointing and (not after or after in CLOSERS))):
+        if before in ("a", "one") or not (after in _LIST_NOUNS or (is_pointing and after in CLOSERS)):
             continue
         # In "show me the first one", something else is to be done with it than to choose it.
         leading = reply.words[max(reply.piece_span(first)[0], first - 8) : first]
@@ -222,8 +225,8 @@ def _is_framed(reply: ReplyText, slot: Slot, name: Mention, taken: set[int]) -> 
     first, stop, is_a_place = name.first, name.stop, bool(slot.field.prepositions)
     before, after = reply.before(first), reply.joined(stop)
     # A place may run into the next value, as in "Boston Tuesday"; another name may hold it, as in "Ruby Tuesday".
-    is_opened = is_a_place if before and first - 1 in taken else not before or before in INTRODUCERS
-    is_closed = is_a_place if after and stop in taken else not after or after in CLOSERS
+    is_opened = is_a_place if before and first - 1 in taken else before in INTRODUCERS
+    is_closed = is_a_place if after and stop in taken else after in CLOSERS
     is_closed |= stop - 1 in reply.capitalised and after in FRAME
     if not (is_opened or slot.is_about(before)) or not (is_closed or slot.is_about(after)):
         return False

@@ -52,12 +52,12 @@ _ABOUT_THE_DRAFT = phrases(f"""
 """)
 
 
-def typed_exactly(reply: ReplyText, slot: Slot) -> Reading | None:
+def typed_exactly(raw: str, slot: Slot) -> Reading | None:
     """Read a reply that is nothing but an option, or the number shown beside one."""
-    is_code = slot.variable.is_open and any(map(str.isdigit, reply.raw))
-    if (code := slot.options.typed_exactly(reply.raw, keep_case=is_code)) is not None:
+    is_code = slot.variable.is_open and any(map(str.isdigit, raw))
+    if (code := slot.options.typed_exactly(raw, keep_case=is_code)) is not None:
         return Reading("value", slot.options.values[code])
-    typed = reply.raw.strip().strip("#.()[]")
+    typed = raw.strip().strip("#.()[]")
     if slot.numbered and typed.isascii() and typed.isdigit() and len(typed) < 7:
         shown = slot.order_shown
         if int(typed) not in slot.options.by_quantity and 1 <= int(typed) <= len(shown):
@@ -169,9 +169,8 @@ def without_mentions(reply: ReplyText, slot: Slot) -> Reading:
         return shrug
     if slot.field.shape == "boolean" and not slot.field.is_list:
         answer, spelt = _truth(reply, slot), slot.options.by_truth
-        if answer is not None and answer in spelt:
-            return Reading("value", slot.options.values[spelt[answer]])
-        return Reading("value", answer) if slot.variable.is_open and answer is not None else UNCLEAR
+        is_allowed = answer is not None and (answer in spelt or slot.variable.is_open)
+        return Reading("value", spelt.get(bool(answer), answer)) if is_allowed else UNCLEAR
     if is_prose and (text := _prose(reply, slot)):
         return _checked(slot, text.removesuffix(".") if slot.is_title else text)
     return _by_the_question(reply, slot)
@@ -207,9 +206,8 @@ def _prose(reply: ReplyText, slot: Slot) -> str | None:
     """Return the reply as free text, unless it is said to the asker: a question, a verdict or a word on the draft."""
     text = reply.raw.strip()
     if dictated := _DICTATION.match(text):
-        return (
-            None if ReplyText(text[dictated.end() :]).at(0) in ("something", "that", "it") else text[dictated.end() :]
-        )
+        text = text[dictated.end() :]
+        return None if Text(text).at(0) in ("something", "that", "it") else text
     if text.endswith("?") or reply.matches(STALLS) or reply.matches(_ABOUT_THE_DRAFT) or COMMON.issuperset(reply.words):
         return None
     if reply.matches(_EDITS) and _MESSAGES.intersection(slot.field.words) and not slot.is_about("commit"):
@@ -232,9 +230,7 @@ def _by_the_question(reply: ReplyText, slot: Slot) -> Reading:
         return UNCLEAR
     if not answer:
         return Reading("excludes", [offered.values[0]])
-    says_more = not is_foreign_yes(reply) and any(
-        word not in COMMON for word in _strange(reply, slot, 0, len(reply.words))
-    )
+    says_more = not is_foreign_yes(reply) and not COMMON.issuperset(_strange(slot, reply.words))
     return UNCLEAR if says_more else _checked(slot, offered.values[0])  # "yes, but make it teal"
 
 
@@ -246,8 +242,8 @@ def _is_polar(question: Text) -> bool:
     return is_asked and "or" not in question.positions and (is_suggestion or not has_wh)
 
 
-def _strange(reply: ReplyText, slot: Slot, first: int, stop: int) -> list[str]:
-    return [word for word in reply.words[first:stop] if word not in _HARMLESS and not slot.is_about(word)]
+def _strange(slot: Slot, words: list[str]) -> list[str]:
+    return [word for word in words if word not in _HARMLESS and not slot.is_about(word)]
 
 
 def _truth(reply: ReplyText, slot: Slot) -> bool | None:
@@ -260,7 +256,7 @@ def _truth(reply: ReplyText, slot: Slot) -> bool | None:
     if not {"mind", "object", "opposed"}.isdisjoint(question.positions):
         return _does_not_mind(reply, said, meant)
     may_be_a_lead_in = said and not (is_plain or meant or is_foreign_yes(reply))  # "ok, archive them"
-    if may_be_a_lead_in and len(_strange(reply, slot, 0, len(reply.words))) > bool(reply.joined(1)):
+    if may_be_a_lead_in and len(_strange(slot, reply.words)) > bool(reply.joined(1)):
         return None
     answers = meant | ({said} if said is not None else set())
     is_conditional = answers == {True} and slot.is_alone and reply.matches(CONDITIONS)
@@ -284,9 +280,8 @@ def _stances(reply: ReplyText, slot: Slot) -> set[bool]:
     plain = {
         (first, stop)
         for first, stop in (reply.pieces if mentions else ())
-        if own.issuperset(_strange(reply, slot, first, stop)) and _OTHER.isdisjoint(reply.words[first:stop])
+        if own.issuperset(_strange(slot, words := reply.words[first:stop])) and _OTHER.isdisjoint(words)
     }
-    yes = slot.options.values[slot.options.by_truth[True]] if True in slot.options.by_truth else True
-    return {
-        each.values[0] == yes for each in mentions if each.stance == "wanted" and reply.piece_span(each.first) in plain
-    }
+    yes = slot.options.by_truth.get(True, True)
+    wanted = (each for each in mentions if each.stance == "wanted" and reply.piece_span(each.first) in plain)
+    return {each.values[0] == yes for each in wanted}

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from datetime import date
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from worthasking.caching import word_cache
 from worthasking.core.variables import Variable, value_key
 from worthasking.language import Field, Mention, Text, find_mentions, stem
 from worthasking.language.fields import without_null
@@ -63,9 +64,16 @@ _WITHDRAWS = phrases("""
 class ReplyText(Text):
     """A text that answers a question, and so may also shrug, pass or call the whole thing off."""
 
-    @cached_property
-    def cancels(self) -> list[Span]:
-        return [span for span in self.matches(_CANCEL) if not self.negated[span[0]]]
+    def __init__(self, raw: str, today: date | None = None) -> None:
+        super().__init__(raw, today)
+        self.cancels = [span for span in self.matches(_CANCEL) if not self.negated[span[0]]]
+        self.doubts = self.matches(_UNKNOWN)
+        self.not_applicable = self.matches(_NOT_APPLICABLE)
+        set_phrases = (*self.cancels, *self.doubts, *self.not_applicable)
+        self.in_set_phrase = {index for span in set_phrases for index in range(*span)}
+
+    def part(self, raw: str) -> "ReplyText":
+        return ReplyText(raw, self.now or self.today)
 
     @cached_property
     def indifferences(self) -> list[Span]:
@@ -75,19 +83,6 @@ class ReplyText(Text):
             if not (self.words[first:stop] == ["any"] and self.asks(first))
             if not self.negated[first] or self.words[first] in ("not", "dont", "no")
         ]
-
-    @cached_property
-    def doubts(self) -> list[Span]:
-        return self.matches(_UNKNOWN)
-
-    @cached_property
-    def not_applicable(self) -> list[Span]:
-        return self.matches(_NOT_APPLICABLE)
-
-    @cached_property
-    def in_set_phrase(self) -> set[int]:
-        """The words that belong to "no idea", "never mind" and the like."""
-        return {index for span in (*self.cancels, *self.doubts, *self.not_applicable) for index in range(*span)}
 
     @cached_property
     def revises(self) -> bool:
@@ -171,6 +166,10 @@ class Slot:
         """Whether the question or the variable's name uses `word`."""
         return bool(word) and (self.field.is_about(word) or stem(word) in self.context)
 
+    def words_in(self, reply: Text) -> set[int]:
+        """Return where a reply repeats a word of the question or of any variable's name."""
+        return {index for index, word in enumerate(reply.words) if self.is_about(word) or self.names_a_rival(word)}
+
     def names_a_rival(self, word: str) -> bool:
         """Whether `word` is in another variable's name, and has nothing to do with this one."""
         return stem(word) in self.all_names and stem(word) not in self.field.cues and word not in ("in", "out")
@@ -199,7 +198,7 @@ def _scalar_schema(variable: Variable, schema: Mapping[str, Any]) -> Mapping[str
     return {"type": "number" if is_numeric else "string", **{key: schema[key] for key in schema if key != "enum"}}
 
 
-@lru_cache(maxsize=256)
+@word_cache(256)
 def _last_question(question: str) -> Text:
     """Return the sentence of a question that asks."""
     sentences = _SENTENCE_END.split(question.strip())
