@@ -50,6 +50,11 @@ def test_numbers(raw, expected):
     assert [(each.values[0], each.unit) for each in Text(raw, FRIDAY).numbers if not each.weak] == expected
 
 
+@pytest.mark.parametrize(("raw", "is_a_part"), [("2 thirds of it", True), ("2 half pizzas", False)])
+def test_a_number_with_an_unread_fraction_is_ambiguous(raw, is_a_part):
+    assert Text(raw).numbers[0].ambiguous == is_a_part
+
+
 def test_only_durations_convert():
     assert convert_unit(2, "hour", "minute") == 120
     assert convert_unit(2, "km", "minute") is None

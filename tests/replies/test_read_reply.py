@@ -94,6 +94,9 @@ TRUTH_CASES = [
     (UNCLEAR, "maybe | yes and no | yeah no | a refund is fine | I'm good | how much is insurance? | no rush"),
     (UNCLEAR, "ok, let me think | insurance is a scam | I already have insurance | good morning | no sé | ja nein"),
     (UNKNOWN, "no idea | not sure"),
+    (value(False), "absolutely don't | definitely no | absolutely never | certainly do not"),
+    (UNCLEAR, "yes please don't | of course you shouldn't | correct the name first | exactly which ones"),
+    (value(True), "sure no problem | yes don't worry | correct | exactly | correct, thanks"),
 ]
 
 

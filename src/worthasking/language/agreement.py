@@ -26,17 +26,20 @@ _FOREIGN_THANKS = _any_of(
     graag, пожалуйста, спасибо, 谢谢, お願いします, ครับ, ค่ะ"""
 )
 _LEAD = "<(?:(?:oh|well|um|uh|hmm|ah|actually|and|but) )?"
+_NOT = "(?:not|no|never|dont|cant|cannot|wont|wouldnt|shouldnt)(?! (?:a )?problem| worr| doubt| mind| need| rush)"
+_UNDENIED = f"(?!(?: please| you| it| do)* {_NOT}\\b)"  # "absolutely don't"
 YES = phrases(f"""
-    {_LEAD}(?:yes|yeah|yea|yep|yup|yah|ya|aye|affirmative|y>|true>|uh huh|lgtm|sgtm|agreed|approved?>|confirm(?:ed)?>)
-    <(?:just )?do it>|{_LEAD}(?:sure|absolutely|definitely|certainly|of course|indeed|exactly|correct|please do)(?! not)
+    {_LEAD}(?:yes|yeah|yea|yep|yup|yah|ya|aye|affirmative|y>|true>|uh huh|lgtm|sgtm|agreed|approved?>){_UNDENIED}
+    {_LEAD}(?:sure|absolutely|definitely|certainly|of course|indeed|please do|confirm(?:ed)?>){_UNDENIED}
+    {_LEAD}(?:exactly|correct)(?! the | my | it>| that>| which| what| how| when| where| who){_UNDENIED}
     <(?:i|we|it|they|there|he|she) (?:do|does|did|am|is|are|was|have|has|would|will)(?: indeed| too)?>
     <(?:thats|that is|you're|you are) (?:right|correct|true)|<i (?:think|guess|believe|suppose) so>
-    <i (?:confirm|agree|approve|accept)
+    <i (?:confirm|agree|approve|accept)|<(?:just )?do it>
 """)
 NO = phrases(f"""
     {_LEAD}(?:no|nope|nah|negative|n>|false>|never>|wrong>|incorrect>)(?! (?:problem|problems|worries|doubt|objection))
-    (?:absolutely|definitely|certainly|of course|rather|better|probably|afraid|guess|prefer) not>
-    <not (?:really|at all|now|today|this time|for me|quite)>
+    (?:absolutely|definitely|certainly|of course|probably) (?:do not|not|no|never|dont)>
+    (?:rather|better|afraid|guess|prefer) not>|<not (?:really|at all|now|today|this time|for me|quite)>
     dont think so|do not think so|wait no>|<(?:please )?(?:dont|do not)(?: (?:do (?:it|that)|proceed|go ahead))?>
     <(?:i|we|it|they|there|he|she) (?:(?:do|does|did|am|is|are|was|have|has|would|will) not|dont|doesnt|didnt)>
     <(?:i|we|it|they|there|he|she) (?:isnt|arent|wasnt|havent|hasnt|wouldnt|wont)>|<(?:im|i'm|its) not>

@@ -68,7 +68,9 @@ _GROUP_SPACES = (" ", "\xa0", "\u202f")
 _AFTER_A_SUM = word_set("dollars euros pounds rupees usd eur gbp")
 _DECIMAL_COMMA = re.compile(r"[0-9]+(?:,[0-9]+)?|[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?")
 _DECIMAL_POINT_SCRIPT = re.compile(rf"[{UNSPACED}\u0590-\u05ff\u0900-\u0dff]")
-_MINUS = re.compile(r"(?:^|[\s(\[=:,])[-−][$€£]?$")
+_PARTS = word_set("half third thirds quarter quarters fourths fifths tenths mil hundreds thousands millions")
+_SMALL_FRACTION = re.compile(r"[1-7]/[2348]")
+_MINUS = re.compile(r"[\s(\[=:,](?:[-−][$€£]?|[$€£][-−])$")
 
 
 def convert_unit(amount: float, unit: str, to_unit: str) -> float | None:
@@ -89,6 +91,8 @@ def find_numbers(text: Words) -> list[Number]:
             continue
         if number := _number_at(text, index, has_decimal_point):
             number = _with_unit(text, _scaled(text, _grouped(text, number)))
+            if _is_a_part(text, number):
+                number = number._replace(ambiguous=True)
             if found and (total := _summed(text, found[-1], number)):
                 found[-1] = total
             else:
@@ -143,8 +147,7 @@ def _digits(text: Words, index: int, has_decimal_point: bool) -> Number | None:
     amounts = (by_point or by_comma) if has_decimal_point else either
     if has_decimal_point and by_point and by_comma and word[-4:-3] == "." and word.endswith("00"):
         amounts = by_point + by_comma
-    gap = text.gaps[index][-3:]
-    is_negative = _MINUS.search(gap) and (index == 0 or gap[0] not in "-−")
+    is_negative = _MINUS.search(" " * (index == 0) + text.gaps[index][-3:])
     sign = -1 if is_negative or text.before(index) in ("minus", "negative") else 1
     values = tuple(sign * (int(each) if each == each.to_integral_value() else float(each)) for each in amounts)
     ambiguous = len(values) > 1 or (has_decimal_point and not by_point)
@@ -248,6 +251,14 @@ def _with_unit(text: Words, number: Number) -> Number:
         if _and_a_half(text, stop):
             stop, values = stop + 3, tuple(each + 0.5 for each in values)
     return number._replace(stop=stop, values=values, unit=unit) if unit and not number.unit else number
+
+
+def _is_a_part(text: Words, number: Number) -> bool:
+    """Whether the rest of a number went unread: "two thirds", "1 1/2", "2 and a quarter", "point five"."""
+    stop = number.stop + 2 * (text.words[number.stop : number.stop + 2] == ["and", "a"])
+    is_a_part = text.joined(stop) in _PARTS and text.joined(stop + 1) in ("", "of", "please", *_AFTER_A_SUM)
+    has_a_rest = number.unit != "ordinal" and bool(is_a_part or _SMALL_FRACTION.fullmatch(text.joined(stop)))
+    return has_a_rest or (text.before(number.first) == "point" and text.words[number.first] in UNDER_TWENTY)
 
 
 def _summed(text: Words, large: Number, small: Number) -> Number | None:

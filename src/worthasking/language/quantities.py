@@ -219,7 +219,8 @@ def _is_a_part(text: Text, day: Date) -> bool:
             return True
     is_counted = text.before(day.first) in ("first", "second", "third", "fourth", "every")
     is_short_year = day.stop == len(text.words) - 1 and len(text.words[-1]) == 2 and day.stop in text.in_numbers
-    return is_counted or (is_short_year and text.words[-1] > "19")
+    is_a_week_on = text.joined(day.stop) == "week"  # "tomorrow week"
+    return is_counted or is_a_week_on or (is_short_year and text.words[-1] > "19")
 
 
 def _durations(text: Text) -> Iterator[tuple[Number, timedelta]]:

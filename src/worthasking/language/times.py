@@ -118,8 +118,10 @@ def _clock(text: Words, numbers: Mapping[int, Number], first: int, index: int, s
         hour, minute, second, is_sure = int(match[1]), int(match[3]), int(match[4] or 0), match[2] == ":"
     elif number and not number.unit and word not in ("a", "an") and number.values[0] in range(24):
         hour, stop = int(number.values[0]), number.stop
-        minutes = numbers.get(stop) if text.joined(stop) and (word.isalpha() or text.gaps[stop] != "-") else None
-        if minutes and not minutes.unit and minutes.values[0] in range(10, 60):
+        after = stop + (text.joined(stop) == "oh")
+        minutes = numbers.get(after) if text.joined(after) and (word.isalpha() or text.gaps[stop] != "-") else None
+        has_a_zero = after > stop or text.at(stop).startswith("0")  # "seven oh five", "7 05"
+        if minutes and not minutes.unit and minutes.values[0] in range(0 if has_a_zero else 10, 60):
             minute, stop = int(minutes.values[0]), minutes.stop
     else:
         return None
