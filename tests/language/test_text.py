@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from worthasking.language import Text, convert_unit, split_words
+from worthasking.language.exceptions import find_bans
 
 FRIDAY, MONDAY = date(2019, 3, 1), date(2019, 3, 4)
 
@@ -103,6 +104,11 @@ def test_the_ends_of_a_range_share_their_month(raw):
     assert [each.values[0] for each in Text(raw, FRIDAY).dates] == [date(2019, 3, 5), date(2019, 3, 8)]
 
 
+@pytest.mark.parametrize(("raw", "day_of_march"), [("last Friday", 1), ("a week from now", 11)])
+def test_dates_from_a_monday(raw, day_of_march):
+    assert Text(raw, MONDAY).dates[0].values[0] == date(2019, 3, day_of_march)
+
+
 def test_a_relative_date_has_no_value_without_today():
     assert [each.values for each in Text("tomorrow or 2024-05-06").dates] == [(), (date(2024, 5, 6),)]
 
@@ -160,6 +166,18 @@ def test_a_time_is_read_back_from_either_clock(hour, minute):
 def test_negation(raw, expected):
     text = Text(raw)
     assert " ".join(word for word, negated in zip(text.words, text.negated, strict=True) if negated) == expected
+
+
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [
+        ("Do not delete or move it", ["delete", "move it"]),
+        ("don't ever delete or rename the logs", ["delete or rename the logs", "rename the logs"]),
+    ],
+)
+def test_a_ban_on_two_acts_rules_out_both(raw, expected):
+    text = Text(raw)
+    assert [text.quote(*span) for span in find_bans(text)] == expected
 
 
 @given(st.text("apmvhx .,'1é", max_size=12))

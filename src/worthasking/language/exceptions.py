@@ -11,6 +11,7 @@ _BAN = phrases("""
     hold off(?: on)?(?= [a-z]+ing)|wait(?: [^ ¦]+){0,6} before(?= [a-z]+ing)
 """)
 _FILLERS = word_set("ever actually yet even go ahead and")
+_PRONOUNS = word_set("it them this that anything yet")
 _CONDITIONS = word_set("if unless until before without when while because than")
 _EXCEPTION = phrases("""
     except(?: for)?|excluding|other than|apart from|aside from|but not|<not(?= the | my )|keep|spare|still need
@@ -28,9 +29,11 @@ def find_bans(text: Text) -> list[tuple[int, int]]:
             verb += 1
         if text.joined(verb) and _CONDITIONS.isdisjoint(text.words[verb : text.clause_span(verb)[1]]):
             stop = text.piece_span(verb)[1]
+            if text.at(verb + 1) == "or" and verb + 2 < stop:  # "do not delete or move it"
+                has_an_object = not _PRONOUNS.issuperset(text.words[verb + 3 : stop])
+                bans.append((verb, stop if has_an_object else verb + 1))
+                verb += 2
             bans.append((verb, stop))
-            if text.at(verb + 1) == "or" and verb + 2 < stop:  # "do not modify or delete it"
-                bans[-1:] = [(verb + 2, stop)]
     return bans
 
 
