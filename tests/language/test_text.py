@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from worthasking.language import Text, convert_unit, split_words
+from worthasking.language.exceptions import find_bans
 
 FRIDAY, MONDAY = date(2019, 3, 1), date(2019, 3, 4)
 
@@ -48,6 +49,11 @@ def test_find_agrees_with_a_plain_search(words, phrase):
 )
 def test_numbers(raw, expected):
     assert [(each.values[0], each.unit) for each in Text(raw, FRIDAY).numbers if not each.weak] == expected
+
+
+@pytest.mark.parametrize(("raw", "is_a_part"), [("2 thirds of it", True), ("2 half pizzas", False)])
+def test_a_number_with_an_unread_fraction_is_ambiguous(raw, is_a_part):
+    assert Text(raw).numbers[0].ambiguous == is_a_part
 
 
 def test_only_durations_convert():
@@ -96,6 +102,11 @@ def test_a_year_at_the_end_of_a_range_dates_its_start_too(raw, start, end):
 @pytest.mark.parametrize("raw", ["March 5-8", "March 5 to 8", "5-8 March", "from the 5th to the 8th of March"])
 def test_the_ends_of_a_range_share_their_month(raw):
     assert [each.values[0] for each in Text(raw, FRIDAY).dates] == [date(2019, 3, 5), date(2019, 3, 8)]
+
+
+@pytest.mark.parametrize(("raw", "day_of_march"), [("last Friday", 1), ("a week from now", 11)])
+def test_dates_from_a_monday(raw, day_of_march):
+    assert Text(raw, MONDAY).dates[0].values[0] == date(2019, 3, day_of_march)
 
 
 def test_a_relative_date_has_no_value_without_today():
@@ -155,6 +166,18 @@ def test_a_time_is_read_back_from_either_clock(hour, minute):
 def test_negation(raw, expected):
     text = Text(raw)
     assert " ".join(word for word, negated in zip(text.words, text.negated, strict=True) if negated) == expected
+
+
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [
+        ("Do not delete or move it", ["delete", "move it"]),
+        ("don't ever delete or rename the logs", ["delete or rename the logs", "rename the logs"]),
+    ],
+)
+def test_a_ban_on_two_acts_rules_out_both(raw, expected):
+    text = Text(raw)
+    assert [text.quote(*span) for span in find_bans(text)] == expected
 
 
 @given(st.text("apmvhx .,'1é", max_size=12))

@@ -1,7 +1,7 @@
 """Find times of day, and the zones that they are in."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import time, timedelta, timezone, tzinfo
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
@@ -26,6 +26,7 @@ _UNSPACED_PERIODS = {
     for word in words.split()
 }
 _OFFSET = re.compile(r"([0-9]{1,2}):?([0-5][0-9])?")
+_BARE_ZONES = word_set("pacific mountain central eastern zulu z utc")
 _ZONE_NAMES = {
     "America/Los_Angeles": "pacific, pt, pst -8, pdt -7, california, san francisco, seattle, la, west coast",
     "America/Denver": "mountain, mt, mst -7, mdt -6",
@@ -48,14 +49,13 @@ _ZONE_NAMES = {
 }
 
 
-def find_times(text: Words, numbers: Iterable[Number]) -> list[Time]:
-    number_at = {number.first: number for number in numbers}
+def find_times(text: Words, numbers: Mapping[int, Number]) -> list[Time]:
     found: list[Time] = []
     for index, word in enumerate(text.words):
         if found and index < found[-1].stop:
             continue
-        starts = index in number_at or word[:1].isdigit() or word in _NAMED_HOURS or word in _MINUTES_IN
-        if starts and (mention := _time_at(text, number_at, index)):
+        starts = index in numbers or word[:1].isdigit() or word in _NAMED_HOURS or word in _MINUTES_IN
+        if starts and (mention := _time_at(text, numbers, index)):
             found.append(mention)
     return found
 
@@ -118,8 +118,10 @@ def _clock(text: Words, numbers: Mapping[int, Number], first: int, index: int, s
         hour, minute, second, is_sure = int(match[1]), int(match[3]), int(match[4] or 0), match[2] == ":"
     elif number and not number.unit and word not in ("a", "an") and number.values[0] in range(24):
         hour, stop = int(number.values[0]), number.stop
-        minutes = numbers.get(stop) if text.joined(stop) and (word.isalpha() or text.gaps[stop] != "-") else None
-        if minutes and not minutes.unit and minutes.values[0] in range(10, 60):
+        after = stop + (text.joined(stop) == "oh")
+        minutes = numbers.get(after) if text.joined(after) and (word.isalpha() or text.gaps[stop] != "-") else None
+        has_a_zero = after > stop or text.at(stop).startswith("0")  # "seven oh five", "7 05"
+        if minutes and not minutes.unit and minutes.values[0] in range(0 if has_a_zero else 10, 60):
             minute, stop = int(minutes.values[0]), minutes.stop
     else:
         return None
@@ -214,8 +216,6 @@ def _zones() -> dict[Phrase, tuple[str, str, bool]]:
         zones[split_words(key)] = key, "", False
     for key, names in _ZONE_NAMES.items():
         for name, hours in re.findall(r"([a-z][a-z ]*[a-z]|z)(?: ([+-]\d+))?", names):
-            is_a_zone = name in ("pacific", "mountain", "central", "eastern", "zulu", "z", "utc") or (
-                len(name) < 5 and name.endswith("t")
-            )
+            is_a_zone = name in _BARE_ZONES or (len(name) < 5 and name.endswith("t"))
             zones[split_words(name)] = key, hours, not is_a_zone
     return zones
