@@ -142,7 +142,7 @@ class GatePlugin(BasePlugin):
             tool_args.clear()
             tool_args.update(arguments)
         outcome = await batch.begin(call.id)
-        return {"result" if outcome.status is Ending.REPEATED else "error": outcome.message} if outcome else None
+        return {"result" if outcome.status is Ending.STARTED_BEFORE else "error": outcome.message} if outcome else None
 
     async def after_tool_callback(self, *, tool_context: ToolContext, result: Any, **_: Any) -> None:
         run = self._run(tool_context.invocation_id, tool_context.agent_name)

@@ -203,7 +203,7 @@ async def execute(
 async def _through_gate(batch: Batch, request: ToolCallRequest, handler: Handler, wait: Wait, is_final: bool) -> Any:
     call, call_id = request.tool_call, str(request.tool_call["id"])
     if outcome := await batch.begin(call_id, wait):
-        status = "success" if outcome.status is Ending.REPEATED else "error"
+        status = "success" if outcome.status is Ending.STARTED_BEFORE else "error"
         marks = {KEY: "unread"} if is_final else {}
         return ToolMessage(
             outcome.message, tool_call_id=call_id, name=call["name"], status=status, response_metadata=marks

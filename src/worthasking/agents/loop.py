@@ -220,7 +220,7 @@ class Toolbox:
         return tool.call(arguments) if tool.function or not self._dispatch else self._dispatch(tool.name, arguments)
 
     def _result(self, call_id: str, name: str, outcome: Outcome) -> Result:
-        has_failed = outcome.status in (Ending.ABSTAINED, Ending.REFUSED)
+        has_failed = outcome.status in (Ending.RETURNED, Ending.REFUSED)
         if is_mcp_result(outcome.result) and reports_failure(outcome.result):  # OpenAI's results have no flag for it
             has_failed, outcome = True, replace(outcome, result=f"Error: {text_of(outcome.result)}")
         is_free_form = name in self._tools and self._tools[name].input_format is not None

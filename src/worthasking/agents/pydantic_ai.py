@@ -108,7 +108,7 @@ class GateCapability(AbstractCapability[Any]):
         if ctx.tool_call_approved and written and call.args != written.args:
             batch.amend(call_id, call.args_as_dict())
         if (arguments := batch.arguments(call_id)) is None:
-            if (outcome := await batch.begin(call_id)) and outcome.status is not Ending.REPEATED:
+            if (outcome := await batch.begin(call_id)) and outcome.status is not Ending.STARTED_BEFORE:
                 raise ToolFailed(outcome.message)
             return {}  # an earlier resume ran it, and executing gives that result
         inquiry = batch.calls[call_id].inquiry
@@ -157,7 +157,7 @@ class GateCapability(AbstractCapability[Any]):
             assert ctx.tool_manager is not None
             return await ctx.tool_manager.execute_tool_call(again)
         if outcome := await batch.begin(call_id):
-            if outcome.status is not Ending.REPEATED:
+            if outcome.status is not Ending.STARTED_BEFORE:
                 raise ToolFailed(outcome.message)
             return outcome.message
         caller = self._caller.open(partial(_conversation, ctx), batch.note(call_id))

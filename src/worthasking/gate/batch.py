@@ -184,12 +184,12 @@ class Batch:
     def send_back(self, key: str) -> None:
         """Have the model propose a corrected call itself, where it cannot be edited or needs approving as it runs."""
         self.held[key] = self.calls[key].inquiry.sent_back
-        shadow.report(self.calls[key].inquiry, Ending.ABSTAINED)
+        shadow.report(self.calls[key].inquiry, Ending.RETURNED)
 
     async def begin(self, key: str, wait: Wait = awaited) -> Outcome | None:
         """Take a settled call as far as its tool. Return `None` if that is to run now, and then call `finish`."""
         if key in self.held:
-            return Outcome(Ending.ABSTAINED, {}, note=self.held[key])
+            return Outcome(Ending.RETURNED, {}, note=self.held[key])
         if (call := self.calls.get(key)) is None:
             return None
         if (outcome := await call.gate.executor.begin(call.inquiry, wait)) is None:
@@ -315,7 +315,7 @@ class Gates:
                 continue
             if not gate.is_shadow and (unfinished or arguments is None):
                 batch.held[key] = unusable(unfinished)
-                shadow.tell(call.name, call.id, Remedy.RETURN, Ending.ABSTAINED, ())
+                shadow.tell(call.name, call.id, Remedy.RETURN, Ending.RETURNED, ())
                 continue
             inquire = gate.ainquire if wait is awaited else gate.inquire
             options = {"today": today, "ask_user": None if can_pause or self.ask else False, "call_id": call.id or None}

@@ -45,9 +45,11 @@ class Remedy(_Word):
 
 
 class Ending(_Word):
+    """What became of a call. One whose remedy is to `RETURN` it to the model ends as `RETURNED`."""
+
     RAN = "ran"
-    REPEATED = "repeated"
-    ABSTAINED = "abstained"
+    STARTED_BEFORE = "repeated"
+    RETURNED = "abstained"
     REFUSED = "refused"
 
 

@@ -65,7 +65,7 @@ class RuledInquiry(CallInquiry):
             shown = dict(without_its_secrets(step.values, self.tool.schema))
             return wording.confirmation(self.plan.config, f"{CONFIRM}:{call.ruled}", shown, call.ruling.quote)
         self._end_with(Abstain(step.values, 0.0, f"{call.ruling.why} {_ADVICE[call.ruling.status]}", {}))
-        self.held_as = Ending.REFUSED if call.ruling.status is Status.REFUSED else Ending.ABSTAINED
+        self.held_as = Ending.REFUSED if call.ruling.status is Status.REFUSED else Ending.RETURNED
         return super().would_have()
 
     def read(self, step_id: str, text: str) -> dict[str, Reading]:

@@ -222,9 +222,9 @@ def _earlier(stored: Any, step: Commit | Abstain, may_see: bool) -> Outcome:
     if stored and stored["status"] != Ending.RAN:
         return replace(Outcome(**stored), status=Ending(stored["status"]))
     if stored and may_see:
-        return replace(Outcome(**stored), status=Ending.REPEATED)
+        return replace(Outcome(**stored), status=Ending.STARTED_BEFORE)
     note = "This call was started before and was not run again. Its result is not known: check before retrying."
-    return Outcome(Ending.REPEATED, step.values, note=note)
+    return Outcome(Ending.STARTED_BEFORE, step.values, note=note)
 
 
 async def _read_back(read_back: Check, inquiry: CallInquiry, outcome: Outcome, wait: Wait) -> Outcome:

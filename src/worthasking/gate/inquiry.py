@@ -55,7 +55,7 @@ class CallInquiry(Inquiry):
 
     seen: Context
     is_shadow = False
-    held_as = Ending.ABSTAINED
+    held_as = Ending.RETURNED
     reported: object = None
     has_paused = False
     is_async = False
