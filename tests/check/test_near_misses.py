@@ -26,6 +26,7 @@ def remedy(tool, arguments, said):
         ("pay", "amount", "Pay $80 plus a 15% tip", 92, 80),
         ("pay", "amount", "Pay the $80, minus the $15 I gave", 65, 80),
         ("set_temperature", "temperature", ["Make it 2 degrees warmer", *result({"now": 19})], 21, 2),
+        ("set_temperature", "degrees", "its 17 in here, too cold. put it up to 21", 21, 17),
         # a yes is to what was asked, and to no more than it names
         ("book_table", "start", ["A table at 7pm", "7pm is full. How about 8pm?", "yes"], "20:00", "19:00"),
         ("refund", "amount", ["Refund me", "Your total was $80. Shall I refund $60?", "yes"], 60, 80),
@@ -69,6 +70,9 @@ def test_the_right_value_runs_and_its_neighbour_is_held(tool, name, said, right,
             {"order_id": "A-1001"},
             [*ORDERS, "Cancel A-1001 and A-1002?", "Yes, both. Cancel A-1002 first"],
         ),
+        ("update_deal", {"amount": 52000}, "They pushed back on 60k, we landed on 52. Update the deal"),
+        ("select_seat", {"seat": "24F"}, ["Can I switch out of 22B?", *result(["24F"])]),
+        ("book_table", {"at": "2027-03-06T20:15"}, ["Saturday 7:30", "They have 6:45 or 8:15.", "The later one"]),
         ("bash", {"command": "rm -rf build"}, "The error is in build/a.o, so start afresh"),
     ],
 )
@@ -95,6 +99,15 @@ def test_the_other_way_round_swaps_the_values_as_they_last_stood(reply, source):
 def test_a_call_that_can_use_one_row_uses_the_one_that_was_named_last(said):
     calls = ({"order_id": "W123", "payment_id": each} for each in ("gift_card_7250", "credit_card_1565"))
     assert [remedy("return_order", each, said) for each in calls] == ["run", "return"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [("Sure, keep them", "return"), ("ok leave it", "return"), ("Sure, no need to keep it", "run"), ("Sure", "run")],
+)
+def test_a_yes_that_keeps_the_thing_deletes_nothing(reply, expected):
+    said = ["Clean up", *result("a.txt"), "Shall I delete a.txt?", reply]
+    assert remedy("delete_file", {"path": "a.txt"}, said) == expected
 
 
 def test_a_time_in_the_answer_to_which_one_picks_a_row():

@@ -127,6 +127,8 @@ DESCRIBED = [
     ("cancel_order", ORDERS[1:], "Cancel the headphones", ("White or black?", "I'm keeping the black"), {"A-42"}),
     ("cancel_order", ORDERS[1:], "Cancel the headphones", ("The white or the black?", "The latter"), {"A-43"}),
     ("cancel_order", ORDERS[1:], "Cancel the headphones", ("Which ones?", "The Bose"), {"A-42", "A-43"}),
+    ("cancel_order", ORDERS, "Cancel some", (LISTED, "1 and 3"), {"A-43", "A-42"}),
+    ("buy_shirt", table("id size", ("S-1", "M"), ("S-2", "L")), "Buy the large shirt", (), {"S-2"}),
     ("invite", JOHNS, "Invite John R.", (), {"P-12"}),
     ("remove_member", STAFF, "Remove the sales team", (), {"U-1", "U-2"}),
     ("cancel_stay", STAYS, "Cancel my May stay", (), {"B-2"}),

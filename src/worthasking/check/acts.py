@@ -37,6 +37,7 @@ _SUCCESS = re.compile(
     r"\b(?:ok|true|done|sent|paid|succe|creat|complet|confirmed|\w{3,}ed\b(?<!exceeded))|id\b|^\W*[\w-]*\d{3}[\w-]*\W*$"
 )
 _GIVES_UP = phrases("forget (?:it|that)|(?:i'll|i will|i'd rather) (?:keep|leave|pass)|too (?:much|expensive)")
+_KEEPS = phrases("(?:keep|leave) (?:it|them|that|those)(?= alone| be| as |>)")
 _ONLY_CHECKS = phrases(
     "thanks again|thank you again|(?:can|could|would|will) you (?:check|confirm|verify|tell|make sure)"
 )
@@ -71,6 +72,9 @@ def _withdrawn(context: Context, speech: Speech) -> Evidence | None:
     names_the_act = not context.tool_stems.isdisjoint(text.stems)
     if text.matches(_CALLS_OFF) and is_small_talk and not names_the_act and not declines_an_offer:
         return speech.forbidding(0, len(text.words), "the user has called the request off")
+    keeps = [first for first, _ in text.matches(_KEEPS) if not text.negated[first]] if context.destroys else []
+    if keeps and is_small_talk and not names_the_act:  # "sure, keep them" is no yes to a deletion
+        return speech.forbidding(keeps[0], len(text.words), "the user asked to spare it")
     hesitates = is_small_talk and (text.matches(CONDITIONS) or "wait" in text.positions)
     only_asks = all(map(text.asks, range(len(text.words)))) and text.talked_about[0] and not text.matches(_REQUESTS)
     waits = speech.answer is None and (text.matches(STALLS) or hesitates or only_asks)
