@@ -26,7 +26,7 @@ def remedy(tool, arguments, said):
         ("pay", "amount", "Pay $80 plus a 15% tip", 92, 80),
         ("pay", "amount", "Pay the $80, minus the $15 I gave", 65, 80),
         ("set_temperature", "temperature", ["Make it 2 degrees warmer", *result({"now": 19})], 21, 2),
-        ("set_temperature", "degrees", "its 17 in here, too cold. put it up to 21", 21, 17),
+        ("set_temperature", "degrees", "it is 17 in here, set it to 21", 21, 17),
         # a yes is to what was asked, and to no more than it names
         ("book_table", "start", ["A table at 7pm", "7pm is full. How about 8pm?", "yes"], "20:00", "19:00"),
         ("refund", "amount", ["Refund me", "Your total was $80. Shall I refund $60?", "yes"], 60, 80),
