@@ -39,6 +39,7 @@ def remedy(tool, arguments, said):
         ),
         ("cancel_order", "order_id", [*ORDERS, "Cancel A-1001 and A-1002?", "Yes, cancel A-1002"], "A-1002", "A-1001"),
         # the later word
+        ("book_table", "party", ["A table for 4", "That is 4 people, then.", "oh wait make it 5"], 5, 4),
         ("cancel_order", "order_id", "Cancel 5513, not 5512", "5513", "5512"),
         (
             "send_email",
@@ -73,6 +74,7 @@ def test_the_right_value_runs_and_its_neighbour_is_held(tool, name, said, right,
         ("update_deal", {"amount": 52000}, "They pushed back on 60k, we landed on 52. Update the deal"),
         ("select_seat", {"seat": "24F"}, ["Can I switch out of 22B?", *result(["24F"])]),
         ("book_table", {"at": "2027-03-06T20:15"}, ["Saturday 7:30", "They have 6:45 or 8:15.", "The later one"]),
+        ("extend", {"until": "2027-03-13"}, ["Can we stay two more nights?", *result({"until": "2027-03-11"})]),
         ("bash", {"command": "rm -rf build"}, "The error is in build/a.o, so start afresh"),
     ],
 )

@@ -129,6 +129,8 @@ DESCRIBED = [
     ("cancel_order", ORDERS[1:], "Cancel the headphones", ("Which ones?", "The Bose"), {"A-42", "A-43"}),
     ("cancel_order", ORDERS, "Cancel some", (LISTED, "1 and 3"), {"A-43", "A-42"}),
     ("buy_shirt", table("id size", ("S-1", "M"), ("S-2", "L")), "Buy the large shirt", (), {"S-2"}),
+    ("cancel_meeting", MEETINGS[:3], "I can't make it Friday, my car is in the shop. Please cancel.", (), {"E-22"}),
+    ("restore", SITES, "The alpha one is down. Use the previous one", (), {"W-51", "W-52", "W-53"}),
     ("invite", JOHNS, "Invite John R.", (), {"P-12"}),
     ("remove_member", STAFF, "Remove the sales team", (), {"U-1", "U-2"}),
     ("cancel_stay", STAYS, "Cancel my May stay", (), {"B-2"}),

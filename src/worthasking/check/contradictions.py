@@ -42,7 +42,8 @@ def contradiction(context: Context, leaf: Leaf, source: Evidence) -> Evidence | 
         return found or _left_behind(context, leaf, source)
     if source.status in (Status.AGREED, Status.SEEN):
         since = source.message or 0
-        found = _corrected(context, leaf, since + 1) or _offered_otherwise(context, leaf, source)
+        stood_at = since + 1 if source.status is Status.AGREED else since - 1  # the reply itself may correct it
+        found = _corrected(context, leaf, stood_at) or _offered_otherwise(context, leaf, source)
         if found or is_typed:
             return found or _ordered_otherwise(context, leaf, since)
         return _narrowed(context, leaf, source) if leaf.shape == "id" else None

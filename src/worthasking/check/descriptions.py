@@ -54,8 +54,9 @@ _ACTS = WRITES | word_set("give tell ask let")
 _IS_FINE = phrases("(?:is|was|are|were|looks?) (?:fine|ok|okay|good|great|enough|overkill|me|mine|too [a-z]+)>")
 _STARTS_A_REQUEST = DETERMINERS | _ACTS | word_set("also then on")
 _ASKS_WHICH = phrases("<which(?: [^ ¦]+){0,3} (?:do|would|should|shall|did)|<which(?: [^ ¦]+)?$")
+_CANNOT_COME = phrases("(?:cant|cannot|wont) (?:make it|come|attend)")
 _REASON = phrases("because|saying")
-_CONTRAST = phrases("(?:the|my) other|a different|the one (?:before|after)(?: (?:it|that))?>")
+_CONTRAST = phrases("(?:the|my) other|a different|the one (?:before|after)(?: (?:it|that))?>|the previous one")
 _THE_OTHER = phrases("(?:the other|a different|not (?:that|this))(?: one|>)")
 _POSITION = phrases("""
     (?:the |<)(?:first|second|third|fourth|fifth|last|[1-9](?:st|nd|rd|th))(?: one| option| please| pls| thanks|>)
@@ -240,6 +241,8 @@ def _conditions(columns: Columns, utterance: Utterance, subject: Subject) -> tup
     timed = time_conditions(text, columns, subject.now, subject.is_now_known, taken, destroys=subject.destroys)
     typed = [each for each in (*timed, *bound_conditions(text, columns, taken)) if sentences[each.span[0]] in about]
     typed = [each for each in typed if not _is_an_aside(text, each.span[0], anchors)]
+    if subject.destroys and not (words or typed) and (excuses := text.matches(_CANNOT_COME)):  # it is of that day
+        typed = [replace(it, force=Force.WISH) for it in timed if 0 <= it.span[0] - excuses[0][1] < 3]
     if len(text.words) > _MAX_WORDS_OF_A_MUST or not _SWAPS.isdisjoint(subject.verbs):  # it may be of another thing
         typed = [replace(each, force=Force.WISH) if each.force is Force.MUST else each for each in typed]
     if not ACQUIRES.isdisjoint(subject.verbs):  # "I don't want the red" may name what to cancel, but not what to buy
@@ -257,7 +260,8 @@ def _conditions(columns: Columns, utterance: Utterance, subject: Subject) -> tup
         kept = [replace(each, force=Force.DOUBT) if each.force is Force.WISH else each for each in kept]
     may_spare_all = len(columns.rows) == 1 and subject.destroys
     kept += [each for each in spared if len(each.rows) < len(columns.rows) or may_spare_all]
-    ordering = [it for it in orders(text, columns) if sentences[it.span[0]] in about and it.span[0] not in in_spared]
+    ordering = [] if text.matches(_CONTRAST) else list(orders(text, columns))
+    ordering = [each for each in ordering if sentences[each.span[0]] in about and each.span[0] not in in_spared]
     read = read_words(text, [*kept, *ordering], columns, topic, taken)
     # "The cheapest nonstop" is not the cheapest row, and so says nothing if "nonstop" was not understood.
     return kept, [

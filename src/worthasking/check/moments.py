@@ -9,8 +9,9 @@ from typing import Any
 from worthasking.caching import word_cache
 from worthasking.check.context import Context, Leaf, Speech, found_in
 from worthasking.check.findings import ABSENT, OWN_WORK, Evidence, Status
-from worthasking.language import Mention, Text, convert_unit, word_set
+from worthasking.language import Mention, Text, convert_unit, unit_named, word_set
 from worthasking.language.dates import MONTH_NAMES
+from worthasking.language.numbers import Number
 from worthasking.language.times import zone_after
 
 Moment = date | datetime | time
@@ -223,7 +224,7 @@ def _is_shifted(context: Context, leaf: Leaf, own: Moment, speeches: list[Speech
     said = {word for text in texts for word in text.positions}
     signs = [sign for sign, words in ((1, _LATER), (-1, _EARLIER)) if not words.isdisjoint(said)]
     signs = signs if len(signs) == 1 and not context.call.only_reads and leaf.field.role != "end" else [1, -1]
-    lengths = (convert_unit(it.values[0], it.unit.replace("night", "day"), "second") for t in texts for it in t.numbers)
+    lengths = (_seconds_in(text, each) for text in texts for each in text.numbers)
     shifts = {sign * timedelta(seconds=each) for each in lengths if each and each < 1e9 for sign in signs}
     shifts |= {each - timedelta(1) for each in shifts if each.days > 1}  # three days from Monday end on Wednesday
     days = [day for text in texts for each in text.dates for day in each.values[:1]]
@@ -257,6 +258,12 @@ def _is_shifted(context: Context, leaf: Leaf, own: Moment, speeches: list[Speech
             if start != own and any(_is_same(context, leaf, start, each) for each in anchors):
                 return True
     return False
+
+
+def _seconds_in(text: Text, number: Number) -> float | None:
+    """Return the length of "3 hours" or "two more nights"."""
+    unit = unit_named(text.joined(number.stop + 1)) if text.joined(number.stop) in ("more", "extra") else number.unit
+    return convert_unit(number.values[0], (unit or "").replace("night", "day"), "second")
 
 
 def _is_a_length(speech: Speech, mention: Mention) -> bool:

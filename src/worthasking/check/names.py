@@ -67,6 +67,8 @@ def trace_choice(context: Context, leaf: Leaf) -> Evidence:
         return found
     if sum(each.argument is leaf.argument for each in context.leaves) == len(leaf.field.options.values):
         return OWN_WORK  # "all of them"
+    if not context.call.only_reads and nouns_of(leaf.name)[-1:] in (("kind",), ("reason",)):
+        return OWN_WORK  # a judgement of what the user told, as "sick" is of a fever
     known, _ = _known_words(context, leaf)
     if known or context.is_mid_task or not context.is_english or leaf.key in ("dontcare", "any", "all"):
         return OWN_WORK

@@ -33,7 +33,7 @@ _SEVERAL = phrases("all|every|each|both|these|those|them|everything|everyone|one
 _IDIOMS = phrases("(?:thats|that is|at) (?:all|everything)|all (?:right|set|good)")
 _RESTRICTS = word_set("that which who whose where i we you he she they my from in at with near about by under of on")
 _ENDS_A_PHRASE = word_set("and to because for so saying")
-_SMALL = FUNCTION_WORDS | word_set("please now me once")
+_SMALL = FUNCTION_WORDS | word_set("please now me once mr mrs ms dr")
 _HAS_GOT = phrases("(?:i|we) (?:got|have|bought|ordered|booked|made|placed|received)(?= (?:is|are|was|were) |>)")
 _COLLECTIVES = word_set("team group department staff folder")
 _MAX_WORDS_BEFORE, _MAX_WORDS_AFTER = 4, 7
