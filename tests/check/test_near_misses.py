@@ -7,7 +7,6 @@ from gate_helpers import result
 import worthasking as wa
 
 ORDERS = ["Cancel my order", *result([{"id": "A-1001", "status": "shipped"}, {"id": "A-1002", "status": "open"}])]
-CARDS = result([{"id": "credit_card_1565", "source": "credit card"}, {"id": "gift_card_7250", "source": "gift card"}])
 FLIGHTS = result([{"id": "SK610", "departs": "07:15"}, {"id": "SK680", "departs": "11:25"}])
 
 
@@ -89,18 +88,6 @@ def test_the_other_way_round_swaps_the_values_as_they_last_stood(reply, source):
     said, accounts = ["Move money from checking to savings", reply, "No, the other way round"], ["checking", "savings"]
     calls = [{"from_account": one, "to_account": other} for one, other in (accounts, accounts[::-1])]
     assert [each["from_account"] for each in calls if remedy("transfer", each, said) == "run"] == [source]
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        ["Return W123 to my credit card", *CARDS, "That is not allowed.", "Fine, put it on the gift card then."],
-        ["Return W123", *CARDS, "You have credit_card_1565 and gift_card_7250. Go ahead?", "Yes, to the gift card"],
-    ],
-)
-def test_a_call_that_can_use_one_row_uses_the_one_that_was_named_last(said):
-    calls = ({"order_id": "W123", "payment_id": each} for each in ("gift_card_7250", "credit_card_1565"))
-    assert [remedy("return_order", each, said) for each in calls] == ["run", "return"]
 
 
 @pytest.mark.parametrize(

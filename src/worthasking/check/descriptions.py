@@ -72,7 +72,6 @@ class Subject:
     """What is known of the request besides its words.
 
     nouns: the stems that name the sort of thing. verbs: those of the act. now: the present, and whether it was stated.
-    takes_one: the act can use only one row, as a payment does a card, so later words overrule earlier ones.
     """
 
     nouns: frozenset[str]
@@ -80,7 +79,6 @@ class Subject:
     is_now_known: bool = True
     verbs: frozenset[str] = frozenset()
     destroys: bool = False
-    takes_one: bool = False
 
 
 @dataclass(frozen=True)
@@ -154,10 +152,6 @@ def fit_rows(columns: Columns, said: Sequence[Utterance], subject: Subject) -> F
         conditions, corrected_to = _after_corrections(text, conditions, corrected_to)
         attacks = utterance.is_open and (len(said) == 1 or _speaks_of_rows(utterance, described, subject))
         clues += [_Clue(it, text.quote(*it.span), (number, requests[it.span[0]]), attacks) for it in conditions]
-        if subject.takes_one and attacks and not corrected_to:
-            own = [each for each in clues if each.request[0] == number]
-            leading = _undominated(list(range(len(columns.rows))), own, len(columns.rows))[0]
-            corrected_to = set(leading) if len(leading) == 1 < len(columns.rows) else set()
         if described.rows and not (corrected_to and corrected_to.isdisjoint(described.rows)):
             clues.append(clue := _answer_to(described, utterance, number, has_conditions=bool(conditions)))
             verdicts += [Meant.ONE_BY_UNREAD_WORDS] * (clue.attacks and len(described.rows) < len(columns.rows))
@@ -292,8 +286,7 @@ def _without_asides(text: Text, found: list[Condition], subject: Subject) -> lis
     So Priya is no target of "this is Priya, please remove Alex", nor Mike of "tell Sarah, because Mike is late".
     """
     asides = {at for first, _ in text.matches(_REASON) for at in range(first, text.piece_span(first)[1])}
-    acts = subject.verbs.union(map(stem, _ACTS)) if subject.takes_one else subject.verbs
-    verb = next((at for at, each in enumerate(text.stems) if each in acts), 0)
+    verb = next((at for at, each in enumerate(text.stems) if each in subject.verbs), 0)
     is_a_sequel = not _JOINS.isdisjoint(text.words[:verb])
     has_an_object = any(verb < each.span[0] < text.clause_span(verb)[1] for each in found)
     is_self_contained = has_an_object and (_POINTS_BACK | _ADDITIONS).isdisjoint(text.words[verb:])

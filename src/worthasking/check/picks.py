@@ -123,7 +123,7 @@ def _judged(
     if first and (stray := _of_another_record(context, leaves[0], choice)):
         yield leaves[0], replace(stray, pick=Pick(choice.column, _kept(first)))
         return
-    unvouched = [each for each in leaves if not _is_vouched_for(context, each, traced[each])]
+    unvouched = [each for each in leaves if not _is_vouched_for(each, traced[each])]
     if not unvouched or _was_settled(context, leaves):
         return
     if len(leaves) == 1 and first and not choice.is_private:
@@ -191,10 +191,6 @@ def _is_the_object(context: Context, leaf: Leaf) -> bool:
     return leaf is next(it for it in context.leaves if (it.value is not None and it.shape in _THINGS) or it is leaf)
 
 
-def _takes_one(context: Context, leaf: Leaf) -> bool:
-    return leaf.argument is leaf.owner and not _is_the_object(context, leaf)
-
-
 def _is_opaque(leaf: Leaf) -> bool:
     """Tell an id that says nothing, such as "C-101", from one that names its thing, such as "light.kitchen"."""
     return leaf.shape == "id" and not any(
@@ -202,10 +198,9 @@ def _is_opaque(leaf: Leaf) -> bool:
     )
 
 
-def _is_vouched_for(context: Context, leaf: Leaf, source: Evidence) -> bool:
+def _is_vouched_for(leaf: Leaf, source: Evidence) -> bool:
     """The user typed it or agreed to it. A name does not count, since "John" is typed and still picks none of three."""
-    is_agreed = source.status is Status.AGREED and not _takes_one(context, leaf)  # a list of cards has them all
-    return is_agreed or (source.status is Status.SAID and leaf.shape != "name")
+    return source.status is Status.AGREED or (source.status is Status.SAID and leaf.shape != "name")
 
 
 def _is_usable(context: Context, column: str, choice: Choice) -> bool:
@@ -247,8 +242,7 @@ def _subject(context: Context, leaf: Leaf, choice: Choice) -> Subject:
     own = {stem(word) for name in names for word in nouns_of(name) if word not in _VAGUE}
     nouns = own | (context.tool_stems - verbs if _is_the_object(context, leaf) or not own else set())
     related = {each for noun in nouns - FUNCTION_WORDS for each in vocabulary().relatives(noun)}
-    takes_one = _takes_one(context, leaf)
-    return Subject(frozenset(related), context.now, bool(context.stated_today), verbs, context.destroys, takes_one)
+    return Subject(frozenset(related), context.now, bool(context.stated_today), verbs, context.destroys)
 
 
 def _utterances(context: Context, leaves: list[Leaf], own: Row) -> list[Utterance]:
