@@ -131,6 +131,7 @@ DESCRIBED = [
     ("buy_shirt", table("id size", ("S-1", "M"), ("S-2", "L")), "Buy the large shirt", (), {"S-2"}),
     ("cancel_meeting", MEETINGS[:3], "I can't make it Friday, my car is in the shop. Please cancel.", (), {"E-22"}),
     ("restore", SITES, "The alpha one is down. Use the previous one", (), {"W-51", "W-52", "W-53"}),
+    ("ship_shirt", SHIRTS, "Ship the red one while keeping the price under $20", (), {"S-33"}),
     ("invite", JOHNS, "Invite John R.", (), {"P-12"}),
     ("remove_member", STAFF, "Remove the sales team", (), {"U-1", "U-2"}),
     ("cancel_stay", STAYS, "Cancel my May stay", (), {"B-2"}),

@@ -46,6 +46,8 @@ def find_spared(text: Text) -> list[tuple[int, int, int]]:
             continue
         if text.stems[cue] == "keep" and (text.negated[cue] or first >= len(text.words)):
             continue
+        if text.words[cue] == "keeping" and text.before(cue) not in ("", "im", "i'm", "am", "we're", "are"):
+            continue  # "while keeping the cost down"
         while first < len(text.words):
             stop = min(ends[bisect_left(ends, first)], text.piece_span(first)[1])
             spared += [(cue, first, stop)] * (first < stop)
