@@ -225,7 +225,7 @@ class Batch:
         theirs, own = (without_idempotency_key(self.calls[each].inquiry.proposed) for each in (first, key))
         conversation = inquiry.plan.conversation
         if theirs != own or (conversation and is_asked_for_once(inquiry.tool, values, conversation)):
-            self.held[key] = inquiry.refusal(wording.TWIN, Held.RETURNED)
+            self.held[key] = inquiry.held_note(wording.TWIN, Held.RETURNED)
 
     def _heading(self, asker: CallInquiry, step: Ask) -> str:
         """Tell calls of one tool apart, by their place and the user's own words, unless the answer is for them all."""

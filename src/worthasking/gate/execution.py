@@ -137,7 +137,7 @@ class Executor:
         if self.authorize and (verdict := await wait(self.authorize(copy.deepcopy(step.values)))) is not True:
             reason = verdict if isinstance(verdict, str) and verdict else "It is not authorized."
             reason = mask_text(reason, _secrets(inquiry, step.values))
-            return Outcome(Ending.REFUSED, step.values, note=inquiry.refusal(reason))
+            return Outcome(Ending.REFUSED, step.values, note=inquiry.held_note(reason))
         return None
 
     def _key(self, inquiry: CallInquiry) -> str | None:

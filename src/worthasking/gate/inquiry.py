@@ -131,7 +131,7 @@ class CallInquiry(Inquiry):
         step = self.next()
         if isinstance(step, Abstain):
             held = Held.ASKED if self._standing().has_asked else Held.RETURNED
-            return self.refusal(step.reason, Held.REFUSED if self.held_as is Ending.REFUSED else held)
+            return self.held_note(step.reason, Held.REFUSED if self.held_as is Ending.REFUSED else held)
         if not isinstance(step, Commit) or self.is_shadow:
             return ""
         return self._note(f"{SETTLED_HEADING} Heed whatever else the user said.", None, self._settled())
@@ -150,7 +150,7 @@ class CallInquiry(Inquiry):
             settled = {name: value for name, value in changed.items() if name in self.plan.arguments}
         return settled
 
-    def refusal(self, reason: str, held: Held = Held.REFUSED) -> str:
+    def held_note(self, reason: str, held: Held = Held.REFUSED) -> str:
         """Return the note for a call that is not run. It holds what the user gave, and nothing that was looked up."""
         standing = self._standing()
         unsettled = {name: self.plan.arguments[name].masked(standing.given[name]) for name in for_the_model(standing)}

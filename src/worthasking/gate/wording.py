@@ -1,4 +1,4 @@
-"""Every word that the gate gives anyone: questions for the user, and notes for the model.
+"""The gate's questions for the user and notes for the model. `which.py` words the question about a row's column.
 
 A question is made from names alone, since a schema's descriptions are written for a model. An argument whose name does
 not make plain English is never asked about: its doubt goes to the model.
