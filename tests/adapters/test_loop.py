@@ -343,6 +343,28 @@ def test_twin_writes_run_as_often_as_they_were_asked_for(words, count, other):
     assert charges(words, first, first | other) == ["C-1041"] * count
 
 
+def test_writes_with_keys_that_the_user_gave_are_no_twins():
+    proposals = [{"customer_id": "C-1041", "amount": 30, "idempotency_key": each} for each in ("pay_81", "pay_99")]
+    assert charges("Charge C-1041 $30 for the queued pay_81, pay_99.", *proposals) == ["C-1041"] * 2
+
+
+def test_a_row_that_a_lookup_picked_settles_a_parallel_call_too():
+    def cancel_order(order_id: str):
+        return order_id
+
+    def refund_order(order_id: str):
+        return order_id
+
+    rows = [{"order_id": "A1001", "item": "red lamp"}, {"order_id": "A1002", "item": "blue lamp"}]
+    reply, other = (calling({"order_id": "A1001"}, name=each) for each in ("cancel_order", "refund_order"))
+    reply["tool_calls"].append(other["tool_calls"][0] | {"id": "other"})
+    asked = {"role": "user", "content": "Cancel my lamp order. Refund my lamp order."}
+    per_tool = {"cancel_order": {"lookups": {"order_id": lambda: "A1002"}}}
+    toolbox = Toolbox([cancel_order, refund_order], per_tool=per_tool)
+    results = toolbox.call([asked, {"role": "tool", "content": json.dumps(rows)}, reply])
+    assert [each["content"][:5] for each in results] == ["A1002", "A1002"]
+
+
 def test_parallel_calls_are_not_each_compared_with_all_the_others(monkeypatch):
     steps, next_step = [], wa.gate.CallInquiry.next
     monkeypatch.setattr(wa.gate.CallInquiry, "next", lambda inquiry: steps.append(1) or next_step(inquiry))

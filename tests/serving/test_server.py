@@ -171,6 +171,7 @@ def test_calls_that_cannot_run_go_back_to_the_model(server):
     for reply, cause in [
         (call | {"finish_reason": "length"}, "was cut off"),
         (broken, "not a JSON object"),
+        ({"role": "assistant", "content": [{"type": "tool-call", "toolCallId": "c", "toolName": "refnd"}]}, "no tool"),
         (calling("refnud", {})[0], "Did you mean 'refund'"),
     ]:
         (verdict,) = check(server, [asked, reply])

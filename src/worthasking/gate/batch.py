@@ -22,7 +22,8 @@ from worthasking.callbacks import Wait, awaited, reject_awaitable, run_sync
 from worthasking.check.acts import is_asked_for_once
 from worthasking.check.findings import Status
 from worthasking.conversation.calls import Call, parse_arguments, unusable, without_idempotency_key
-from worthasking.conversation.notes import Held, call_digest
+from worthasking.conversation.notes import Held
+from worthasking.conversation.search import cell_key
 from worthasking.conversation.tools import read_tool
 from worthasking.core.steps import Ask, Commit
 from worthasking.drivers import Asker
@@ -84,7 +85,7 @@ class Batch:
     """What the finished calls gave, so that a retry after another's exception does not run them again."""
     _begun: dict[str, GatedCall] = field(default_factory=dict)
     _writes: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """What each distinct write that is settled asks for, by its digest and then its key."""
+    """What each distinct write that is settled asks for, by its tool and then its key."""
     _may_have_answers: bool = False
     _settled_count: int = 0
 
@@ -127,6 +128,7 @@ class Batch:
             if isinstance(step := await wait((gate.aadvance if wait is awaited else gate.advance)(inquiry)), Ask):
                 self._may_have_answers = True
                 return replace(step, id=f"{self.id}/{number}/{step.id}", text=self._heading(inquiry, step) + step.text)
+            self._may_have_answers |= inquiry.plan.rows is not None  # a look-up may have picked the row
             self._hold_if_twin(key)
             self._settled_count = number + 1
         return None
@@ -216,8 +218,10 @@ class Batch:
         inquiry, values = self.calls[key].inquiry, self.arguments(key)
         if values is None or inquiry.is_shadow or inquiry.plan.config.only_reads:
             return
-        request = without_idempotency_key(values)
-        alike = self._writes.setdefault(call_digest(inquiry.tool.name, request), {})
+        request, alike = without_idempotency_key(values), self._writes.setdefault(inquiry.tool.name, {})
+        keys = (cell_key(values[name]) for name in values.keys() - request.keys())
+        if any(each and (inquiry.seen.typed(each) or inquiry.seen.returned(each)) for each in keys):
+            request = values  # a key that the model did not make up names a request
         first = next((each for each in alike if alike[each] == request and self.arguments(each) is not None), None)
         if first in (None, key):  # parallel tools may each advance the batch
             alike[key] = request

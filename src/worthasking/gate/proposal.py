@@ -58,7 +58,7 @@ def examine(
         findings=[risk.priced(config, *each, is_fresh=True) for each in zip(checked.flat, findings, strict=False)],
         objections=objections,
         fault=wording.objection(objections[-1], len(context.holds)) if objections else "",
-        may_ask=may_ask,
+        may_ask=bool(may_ask),
         turn=context.conversation.turn_digest,
         uses_records=config.records is not None,
         uses_judge=config.judge is not None,

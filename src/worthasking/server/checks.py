@@ -12,7 +12,7 @@ from worthasking.callbacks import reject_awaitable, run_sync
 from worthasking.check.findings import Fault, Status
 from worthasking.conversation.calls import Call, pending_calls, why_unfinished
 from worthasking.conversation.index import Conversation
-from worthasking.conversation.messages import Part, text_of
+from worthasking.conversation.messages import Part, field_of, text_of
 from worthasking.conversation.tools import list_definitions, name_of, without_schema
 from worthasking.core.steps import Ask
 from worthasking.errors import InputError, unknown_name
@@ -119,7 +119,9 @@ def _last_calls(messages: list[Any], tools: dict[str, Any]) -> tuple[list[Call],
         if calls:
             return calls, unfinished
     calls = [Call(it.call_id, it.tool, it.text) for it in Conversation().extended(messages[-1:]).open_calls]
-    are_the_providers = all(call.name not in tools for call in calls)
+    blocks = content if isinstance(content := messages[-1].get("content"), list) else ()
+    is_vercels = any(field_of(each, "toolName") and not field_of(each, "providerExecuted") for each in blocks)
+    are_the_providers = not is_vercels and all(call.name not in tools for call in calls)
     return [] if are_the_providers else calls, why_unfinished(messages[-1])
 
 
