@@ -3,14 +3,14 @@
 from contextlib import closing
 from datetime import datetime
 
-from worthasking.runs.store import DEFAULT_STORE, Store
-from worthasking.runs.tally import count_text, dollars_text
 from worthasking_cli.console import JsonFlag, print_json, say
-from worthasking_cli.model_runs import Document, StoreOption, print_lines
+from worthasking_cli.model_runs import DEFAULT_STORE, Document, StoreOption, print_lines
 
 
 def command(store: StoreOption = DEFAULT_STORE, as_json: JsonFlag = False) -> None:
     """List the stored runs, the latest first. `worthasking report RUN` opens one."""
+    from worthasking.runs.store import Store
+
     with closing(Store(store, create=False)) as opened:
         runs = opened.runs()
     if as_json:
@@ -23,6 +23,8 @@ def command(store: StoreOption = DEFAULT_STORE, as_json: JsonFlag = False) -> No
 
 
 def _line(run: Document) -> dict[str, str]:
+    from worthasking.runs.tally import count_text, dollars_text
+
     return {
         "run": run["run"],
         "saved": f"{datetime.fromisoformat(run['saved_at']).astimezone():%Y-%m-%d %H:%M}" if run["saved_at"] else "",

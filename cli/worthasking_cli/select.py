@@ -1,30 +1,21 @@
 """`worthasking select`."""
 
-import hashlib
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from worthasking.errors import InputError
-from worthasking.files import write_file
-from worthasking.models import Model
-from worthasking.reports import select_replay
-from worthasking.reports.pages import csv_text
-from worthasking.reports.select import failed_examples, findings, headline, outcome_rows, standing_lines
-from worthasking.runs import Run
-from worthasking.runs.tally import dollars_text
-from worthasking.selection import Selector
-from worthasking.selection.candidates import multiple_choice_prompts, placeholders, read_prompts
-from worthasking.selection.outcomes import read_outcomes
-from worthasking.selection.questions import QuestionColumns, QuestionSplit, split_questions
-from worthasking.studies.selecting.graders import FunctionGrader, Grader, JudgeGrader
-from worthasking.studies.selecting.replay import REPLAYED_POLICIES, compare_policies, doubling_budgets
-from worthasking.studies.selecting.search import PromptSearch, cross
 from worthasking_cli.console import JsonFlag, say, warn
 from worthasking_cli.model_runs import Document, ModelOptions, print_lines, run_study, with_model_options
+
+if TYPE_CHECKING:  # the rest is imported where it is used, so that `--help` and a mistyped option answer at once
+    from worthasking.models import Model
+    from worthasking.runs import Run
+    from worthasking.selection.questions import QuestionSplit
+    from worthasking.studies.selecting.graders import Grader
 
 _DEFAULT_TRIALS = 400
 _DEFAULT_TRIALS_PER_PROMPT = 40
@@ -146,6 +137,11 @@ def command(
         _refuse(limits, "has no effect with --save-outcomes, which makes every trial. Leave it out.")
         _check_outcomes_path(save_outcomes, [questions, prompts, rubric, options.store])
 
+    from worthasking.selection import Selector
+    from worthasking.selection.candidates import multiple_choice_prompts, placeholders, read_prompts
+    from worthasking.selection.questions import QuestionColumns, split_questions
+    from worthasking.studies.selecting.search import PromptSearch, cross
+
     texts = read_prompts(prompts) if prompts else multiple_choice_prompts()
     columns = QuestionColumns(
         input_column, answer or (), placeholders(texts.values()), not (judge or ".py" in (score or ""))
@@ -169,7 +165,7 @@ def command(
         selector, candidates, split, grader, pattern=pattern, baseline=baseline, keep_going=keep_going
     )
 
-    async def study(run: Run) -> Document:
+    async def study(run: "Run") -> Document:
         result = await search(run)
         if save_outcomes and not (run.dry_run or run.stopped):
             _save_outcomes(result, save_outcomes, len(split.search))
@@ -181,9 +177,11 @@ def command(
 
 
 def _grader(
-    options: ModelOptions, split: QuestionSplit, score: str | None, judge: str | None, rubric: Path | None
-) -> tuple[Grader, list[Model]]:
+    options: ModelOptions, split: "QuestionSplit", score: str | None, judge: str | None, rubric: Path | None
+) -> tuple["Grader", list["Model"]]:
     """Return what scores the replies, and the models that it calls."""
+    from worthasking.studies.selecting.graders import FunctionGrader, Grader, JudgeGrader
+
     if judge and rubric:
         _refuse({"score": score}, "and --judge both score the replies. Keep one.")
         replace(options, model=[*(options.model or ()), judge]).models()  # refuses one key for several providers
@@ -206,6 +204,10 @@ def _check_outcomes_path(path: Path, inputs: list[Path | None]) -> None:
 
 
 def _save_outcomes(result: Document, path: Path, questions: int) -> None:
+    from worthasking.files import write_file
+    from worthasking.reports.pages import csv_text
+    from worthasking.reports.select import outcome_rows
+
     if not (rows := outcome_rows(result)):
         warn(f"{path} was not written, because no question has a score from every candidate.")
         return
@@ -225,6 +227,9 @@ def _refuse(options: dict[str, Any], complaint: str) -> None:
 
 
 def _show_search(document: Document) -> None:
+    from worthasking.reports.select import failed_examples, findings, headline, standing_lines
+    from worthasking.runs.tally import dollars_text
+
     scoring, standings = document["scoring"], document["standings"]
     say(f"Scored {scoring['description']}.\n", dim=True)
     if document["best"]:
@@ -256,11 +261,16 @@ def _replay(
     *,
     as_json: bool,
 ) -> None:
+    import hashlib
+
+    from worthasking.selection.outcomes import read_outcomes
+    from worthasking.studies.selecting.replay import REPLAYED_POLICIES, compare_policies, doubling_budgets
+
     outcomes = read_outcomes(path)
     names = list(dict.fromkeys(policies or REPLAYED_POLICIES))
     budgets = doubling_budgets(outcomes, max_trials or _default_trials(len(outcomes.prompts)))
 
-    async def study(run: Run) -> Document:
+    async def study(run: "Run") -> Document:
         run.total_steps = len(names) * len(seeds)
         return compare_policies(
             outcomes, budgets, policies=names, seeds=seeds, tolerance=tolerance, on_progress=run.advance
@@ -272,5 +282,7 @@ def _replay(
 
 
 def _show_replay(document: Document) -> None:
-    say("\n".join(select_replay.summary(document)) + "\n")
-    print_lines(select_replay.lines(document))
+    from worthasking.reports.select_replay import lines, summary
+
+    say("\n".join(summary(document)) + "\n")
+    print_lines(lines(document))
