@@ -1,6 +1,9 @@
-"""A cached property that takes no lock."""
+"""Values that are worked out on first use, and kept on what they are about. Nothing here takes a lock."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+Finder = TypeVar("Finder", bound=Callable[..., Any])
 
 if TYPE_CHECKING:
     from functools import cached_property as cached_property
@@ -16,3 +19,14 @@ else:
             if instance is None:
                 return self
             return instance.__dict__.setdefault(self._function.__name__, self._function(instance))
+
+
+def once_per_text(finder: Finder) -> Finder:
+    """Keep what a function finds in a `Text` or a `Passage` in its `memo`, so that it is forgotten with it."""
+
+    def remembered(text: Any, *arguments: Any) -> Any:
+        if (key := (finder, *arguments)) not in text.memo:
+            text.memo[key] = finder(text, *arguments)
+        return text.memo[key]
+
+    return cast(Finder, remembered)

@@ -16,6 +16,7 @@ from worthasking.conversation.index import Passage
 from worthasking.conversation.search import cell_key, find_whole
 from worthasking.language import Mention, Text, word_set
 from worthasking.language.text import phrases
+from worthasking.lazy import once_per_text
 
 _NUMBER = re.compile(r"(?<![\w.:/-])\d{1,12}(?:,\d{3})*(?:\.\d+)?(?![\w:/-]|\.\d)")
 _PERCENT = re.compile(r"(\d{1,3}(?:\.\d+)?) ?(?:%|percent)")
@@ -139,14 +140,14 @@ def follows(context: Context, number: float, using: Collection[float] = ()) -> b
         return True  # "they refused 60k, so we said 52"
     results = context.conversation.results[:-9:-1]
     spoken += [1] * any(each.matches(_ONESELF) for each in texts)
-    returned = list(islice((each for passage in results for each in passage.read(_numbers_in)), _MAX_OPERANDS))
+    returned = list(islice((each for passage in results for each in _numbers_in(passage)), _MAX_OPERANDS))
     shares = {share for text in texts for word in SHARES.keys() & text.positions.keys() for share in SHARES[word]}
     shares |= {1 / 2 for text in texts if text.matches(HALVES)}
     percents = [each.values[0] for text in texts for each in text.numbers if each.unit == "percent"]
     for passage in (*results[:3], *context.conversation.systems) if not using else ():
         percents += map(float, _PERCENT.findall(passage.folded, 0, 50_000)[:10])
     shares |= {share for each in percents[:20] for share in (each / 100, 1 + each / 100, 1 - each / 100) if share > 0}
-    totals = [each for passage in results[:2] for each in passage.read(_totals)]
+    totals = [each for passage in results[:2] for each in _totals(passage)]
     operands = {round(each, 2) for each in (*spoken[:60], *returned, *totals, sum(spoken))} - {0}
     firsts = using or operands
     if not using and round(abs(number), 2) in {
@@ -184,6 +185,7 @@ def _is_a_pair(target: float, firsts: Collection[float], operands: Collection[fl
     return is_a_product or _is_a_sum(target, firsts, operands)
 
 
+@once_per_text
 def _numbers_in(passage: Passage) -> list[float]:
     found = islice(_NUMBER.finditer(passage.folded, 0, 50_000), _MAX_OPERANDS)
     given = {as_number(each) for each in passage.exchange.arguments.values()} if passage.exchange else set()
@@ -191,6 +193,7 @@ def _numbers_in(passage: Passage) -> list[float]:
     return [each for each in numbers if each not in given]
 
 
+@once_per_text
 def _totals(passage: Passage) -> list[float]:
     """Return how many rows each listing has, and the sum of each of its columns of numbers."""
     totals: list[float] = []

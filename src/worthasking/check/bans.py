@@ -10,6 +10,7 @@ from worthasking.conversation.index import Passage
 from worthasking.language import Text, stem, word_set
 from worthasking.language.exceptions import find_bans, find_spared
 from worthasking.language.lexicon import COMMON, FUNCTION_WORDS
+from worthasking.lazy import once_per_text
 
 _ANYTHING = word_set("it them that this these those anything any yet now just actually out one")
 _CONTAINERS = word_set("folder directory dir file files one ones item items stuff thing things in inside under of")
@@ -46,7 +47,7 @@ def banned_by_operator(context: Context) -> Evidence | None:
     """Find a ban in the system prompt that has no condition, and names this tool or a thing in this call."""
     name = context.call.whole.tool.name.lower()
     for passage in context.conversation.systems:
-        for text, verb, stop in ((it, *ban) for it in passage.read(_bans_in) for ban in find_bans(it)):
+        for text, verb, stop in ((it, *ban) for it in _bans_in(passage) for ban in find_bans(it)):
             things = _things(text, verb + 1, stop)
             names_the_tool = text.words[verb] in ("call", "use") and name in things and len(things) < 3
             is_of_the_act = things and _bans_the_act(context, text, verb, things)
@@ -56,6 +57,7 @@ def banned_by_operator(context: Context) -> Evidence | None:
     return None
 
 
+@once_per_text
 def _bans_in(prompt: Passage) -> list[Text]:
     found = _OPERATORS_BAN.findall(prompt.plain[:200_000])
     return [Text(each) for each in found if not _CONDITIONAL.search(each.lower())][:100]

@@ -21,7 +21,7 @@ from worthasking.conversation.search import cell_key, find_whole, lowered
 from worthasking.language import CURRENCIES, Field, Mention, Text, find_mentions, read_agreement, stem, word_set
 from worthasking.language.lexicon import FUNCTION_WORDS
 from worthasking.language.words import synonyms_of
-from worthasking.lazy import cached_property
+from worthasking.lazy import cached_property, once_per_text
 
 RECENT_MESSAGES = 16
 """How many of the user's last messages are read as English. Exact text, corrections and bans are found in all."""
@@ -240,7 +240,7 @@ class Context:
     def stated_today(self) -> date | None:
         """The day, or the moment, that the caller or the system prompt gave."""
         prompts = (*self.conversation.systems[::-1], *self.conversation.users[:1])
-        stated = next(filter(None, (each.read(_stated_today) for each in prompts)), None)
+        stated = next(filter(None, (_stated_today(each) for each in prompts)), None)
         is_same_day = isinstance(stated, datetime) and stated.date() == self.call.today
         return stated if is_same_day else self.call.today or stated
 
@@ -255,7 +255,7 @@ class Context:
     @cached_property
     def zone(self) -> tzinfo | None:
         """The user's time zone, if the caller or the system prompt names it."""
-        named = next(filter(None, (each.read(_named_zone) for each in self.conversation.systems[::-1])), None)
+        named = next(filter(None, (_named_zone(each) for each in self.conversation.systems[::-1])), None)
         return named or getattr(self.stated_today, "tzinfo", None)
 
     def speech_at(self, message: int | None) -> Speech | None:
@@ -280,7 +280,7 @@ class Context:
     @cached_property
     def turning(self) -> list[Speech]:
         """The user's latest messages, however old, that may correct or rule out something. Newest first."""
-        found = (each for each in reversed(self.conversation.users) if each.read(_turns))
+        found = (each for each in reversed(self.conversation.users) if _turns(each))
         return [self.speech_of(each) for each in islice(found, 2 * RECENT_MESSAGES)]
 
     @cached_property
@@ -415,10 +415,12 @@ def _is_in_example(folded: str, start: int) -> bool:
     return bool(is_headed or _EXAMPLE.search(re.split(r"(?<!e\.g)[.!?]\s|\n", paragraph)[-1][-60:]))
 
 
+@once_per_text
 def _turns(passage: Passage) -> bool:
     return bool(_TURNS.search(lowered(_ends(passage.raw))))
 
 
+@once_per_text
 def _stated_today(prompt: Passage) -> date | None:
     found = _TELLS_THE_DATE.finditer(prompt.folded, 0, 200_000)
     statements = [each[1] for each in found if prompt.source == "system" or each[0].startswith("today")][:20]
@@ -436,6 +438,7 @@ def _stated_today(prompt: Passage) -> date | None:
     return None
 
 
+@once_per_text
 def _named_zone(prompt: Passage) -> tzinfo | None:
     with suppress(KeyError, ValueError, OSError):
         if (match := _ZONE.search(prompt.plain)) and not _is_in_example(prompt.folded, match.start()):

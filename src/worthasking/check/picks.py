@@ -25,6 +25,7 @@ from worthasking.conversation.search import cell_key, find_whole
 from worthasking.language import Text, split_words, stem, word_set
 from worthasking.language.lexicon import FUNCTION_WORDS
 from worthasking.language.words import vocabulary
+from worthasking.lazy import once_per_text
 
 MAX_PICKS = 6
 
@@ -261,10 +262,11 @@ def _utterances(context: Context, leaves: list[Leaf], own: Row) -> list[Utteranc
             shown = speech.shown if speech.prompt else None
             taken = _taken(context, speech, others) | _at_the_other_end(speech.text, leaves[0], others)
             utterances.append(Utterance(speech.text, shown, agrees, is_open, taken))
-    circumstances = (it for each in context.conversation.systems for it in each.read(_circumstances))
+    circumstances = (it for each in context.conversation.systems for it in _circumstances(each))
     return [*utterances, *(Utterance(each, is_open=False) for each in circumstances)]
 
 
+@once_per_text
 def _circumstances(prompt: Passage) -> list[Text]:
     """Return what a system prompt says of where the user is. It can break a tie, and speaks against no row."""
     return [Text(each) for each in _CIRCUMSTANCE.findall(prompt.plain, 0, 100_000)[:3]]

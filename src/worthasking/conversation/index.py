@@ -6,9 +6,9 @@ A `Conversation` never changes, and `extended` gives a longer one. Whoever holds
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from worthasking.conversation.calls import parse_arguments
 from worthasking.conversation.masking import conversation_secrets
@@ -17,7 +17,7 @@ from worthasking.conversation.notes import Note, has_note, split_note, turn_dige
 from worthasking.conversation.rows import Listing, read_listings
 from worthasking.conversation.search import lowered, tokens_of, unescape, well_formed
 from worthasking.errors import InputError
-from worthasking.lazy import cached_property
+from worthasking.lazy import cached_property, once_per_text
 
 MAX_CONVERSATION_CHARACTERS = 20_000_000
 
@@ -26,8 +26,6 @@ _MESSAGES_SEARCHED_FOR_SECRETS = 100
 _FAILURE = re.compile(
     r'\s*\{\s*"(?:(?:ok|success|found)": ?false|(?:status|code|status_code)": ?(?:[45]\d\d\b|"(?:error|failed)"))'
 )
-
-Found = TypeVar("Found")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +83,6 @@ class Passage:
     def listings(self) -> list[Listing]:
         return read_listings(self.raw)
 
-    def read(self, reader: "Callable[[Passage], Found]") -> Found:
-        """Return what a function makes of this passage, which is worked out once."""
-        if reader not in self.memo:
-            self.memo[reader] = reader(self)
-        found: Found = self.memo[reader]
-        return found
-
 
 @dataclass(frozen=True, eq=False)
 class Conversation:
@@ -118,7 +109,7 @@ class Conversation:
     def secrets(self) -> list[str]:
         """Return the passwords, keys and card numbers in the user's latest messages."""
         latest = self.users[-_MESSAGES_SEARCHED_FOR_SECRETS:]
-        return [secret for each in latest for secret in each.read(_secrets_in)]
+        return [secret for each in latest for secret in _secrets_in(each)]
 
     def extended(self, messages: Iterable[Any]) -> "Conversation":
         reader, number = _Reader(self), self.message_count
@@ -133,6 +124,7 @@ class Conversation:
         return reader.finished(number)
 
 
+@once_per_text
 def _secrets_in(passage: Passage) -> list[str]:
     reply = Part("user", passage.raw[:_MAX_PROMPT_CHARACTERS])
     return conversation_secrets([Part("assistant", passage.prompt[-500:]), reply])

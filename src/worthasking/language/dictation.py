@@ -4,7 +4,8 @@ import re
 
 from worthasking.language.lexicon import word_set
 from worthasking.language.numbers import TENS, UNDER_TWENTY
-from worthasking.language.text import Text, once_per_text
+from worthasking.language.text import Text
+from worthasking.lazy import once_per_text
 
 _ALPHABET = word_set(
     """alpha alfa bravo charlie delta echo foxtrot golf hotel india juliet juliett kilo lima mike november oscar papa

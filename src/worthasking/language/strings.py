@@ -8,8 +8,9 @@ import regex
 from worthasking.errors import InputError
 from worthasking.language.fields import ID_WORDS, Field, Mention
 from worthasking.language.lexicon import CHAT, CLOSERS, COMMON, FRAME, INTRODUCERS, word_set
-from worthasking.language.text import Text, once_per_text
+from worthasking.language.text import Text
 from worthasking.language.words import UNSPACED, Span, covered
+from worthasking.lazy import once_per_text
 
 _SHAPES = {
     "email": re.compile(r"[\w.+'%-]+@[\w-]+(?:\.[\w-]+)+"),

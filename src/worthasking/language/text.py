@@ -2,10 +2,10 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime
 from itertools import accumulate, chain, pairwise
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from worthasking.language.dates import Date, find_dates, find_periods
 from worthasking.language.lexicon import COMMON
@@ -15,25 +15,12 @@ from worthasking.language.times import Time, find_times
 from worthasking.language.words import Quantity, Span, Words, covered, stem
 from worthasking.lazy import cached_property
 
-Finder = TypeVar("Finder", bound=Callable[..., Any])
-
 
 def phrases(pattern: str) -> re.Pattern[str]:
     """Compile a pattern over folded words, one space apart. A line is an alternative; "<" and ">" edge a clause."""
     alternatives = "|".join(line.strip() for line in pattern.strip().splitlines())
     alternatives = alternatives.replace("<", "(?:^|(?<=¦ ))")
     return re.compile(rf"(?<!\S)(?:{alternatives.replace('>', '(?= ¦|$)')})(?!\S)")
-
-
-def once_per_text(finder: Finder) -> Finder:
-    """Keep what a function finds in a text on that text, so that it is forgotten with it."""
-
-    def remembered(text: "Text", *arguments: Any) -> Any:
-        if (key := (finder, *arguments)) not in text.memo:
-            text.memo[key] = finder(text, *arguments)
-        return text.memo[key]
-
-    return cast(Finder, remembered)
 
 
 _CORRECTION = phrases("""
