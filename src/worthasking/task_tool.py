@@ -37,7 +37,7 @@ class _Replay(Inquiry):
             if answer.topic not in topics:
                 raise unknown_name("topic", answer.topic, topics)
             action, probe = topics[answer.topic]
-            variable = self._machine.situation.answer(probe)
+            variable = self._situation.answer(probe)
             readings = turns.setdefault((action, place * self.task.actions[action].repeatable), {})
             # The options' order changes with the answers, so "the second" cannot be read.
             new = read_answers(answer.text, [variable], shown={variable.name: []}, today=self.today)[variable.name]
@@ -46,7 +46,7 @@ class _Replay(Inquiry):
             readings[variable.name] = Reading("excludes", [*old.value, *new.value]) if old and adds_up else new
         understood: dict[str, Any] = {}
         for (action, _), readings in turns.items():
-            cost = turn_cost(self._machine.situation, (action,))
+            cost = turn_cost(self._situation, (action,))
             self._record(Turn(str(len(understood)), (self.task.actions[action].name,), cost), readings)
             for name, reading in readings.items():
                 topic = _topic(self.task, action, name)
@@ -71,7 +71,7 @@ class _Replay(Inquiry):
         return {"status": "look up", "message": f"Run {step.action}, and report {wanted}.", "topics": topics}
 
     def _options(self, topic: str) -> str:
-        variable = self._machine.situation.answer(_topics(self.task)[topic][1])
+        variable = self._situation.answer(_topics(self.task)[topic][1])
         listed = ["the value alone"] if variable.is_open else variable.values[:_MAX_LISTED]
         return ", ".join(map(str, [*listed, 'or "I don\'t know"']))
 

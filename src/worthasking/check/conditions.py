@@ -126,8 +126,11 @@ def _may_match(columns: Columns, word: str) -> bool:
 def _rows_with(columns: Columns, word: str, is_a_name: bool) -> tuple[set[int], set[int]]:
     labelled, anywhere = columns.with_word(word)
     for also in sorted({*synonyms_of(stem(word)), singular(word)} - {word}):
-        whole = set() if len(also) > 2 else columns.with_text(f"^{re.escape(also)}$")  # the L of "large"
-        more = columns.with_word(also) if len(also) > 2 else (whole, whole)
+        if len(also) > 2:
+            more = columns.with_word(also)
+        else:  # the L of "large" must be the whole cell
+            whole = columns.with_text(f"^{re.escape(also)}$")
+            more = whole, whole
         labelled, anywhere = labelled or more[0], anywhere | more[1]
     may_be_short_for = is_a_name and len(word) > 2 and not anywhere
     return columns.with_word(word, is_start=True) if may_be_short_for else (labelled, anywhere)

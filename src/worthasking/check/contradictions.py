@@ -78,10 +78,9 @@ def _corrected(context: Context, leaf: Leaf, since: int) -> Evidence | None:
         own = [each for each in speech.mentions(leaf) if gives(context, leaf, each)]
         if any(each.stance not in ("rejected", "replaced") for each in own):
             return None
-        other_verbs = WRITES - context.verbs - _ANY_ACT
         rivals = [each for each in rivals_in(context, leaf, speech) if _is_like(leaf, each)]
         if not any(each.stance == "rejected" for each in own):  # "cancel A. I also want to change B"
-            rivals = [each for each in rivals if speech.text.before(each.first) not in other_verbs]
+            rivals = [each for each in rivals if speech.text.before(each.first) not in _other_acts(context)]
         if own and rivals and leaf.field.role != "start":
             return against(leaf, speech, rivals[-1])
         if own and is_turned_down(speech.text, own[-1]):
@@ -95,6 +94,11 @@ def _corrected(context: Context, leaf: Leaf, since: int) -> Evidence | None:
         if is_later and (word := _bare_correction(context, leaf, speech)) is not None:
             return speech.quoting(0, word + 1, Status.CONTRADICTED, "the user then said")
     return None
+
+
+def _other_acts(context: Context) -> frozenset[str]:
+    """Return the verbs that ask for some other write than this call."""
+    return WRITES - context.verbs - _ANY_ACT
 
 
 def _bare_correction(context: Context, leaf: Leaf, speech: Speech) -> int | None:
@@ -151,16 +155,17 @@ def _left_behind(context: Context, leaf: Leaf, source: Evidence) -> Evidence | N
 
 def _offered_otherwise(context: Context, leaf: Leaf, source: Evidence) -> Evidence | None:
     """A yes is to what was asked: after "7pm is full. How about 8pm?" it is no yes to 7pm."""
+    if leaf.shape not in ("id", "email", "date", "number") or context.call.only_reads:
+        return None
     speech = context.speech_at(source.message)
-    if not speech or not speech.agrees or context.call.only_reads or not context.is_alone(leaf):
+    if not speech or not speech.agrees or not context.is_alone(leaf):
         return None
     offer, words = speech.offer, speech.offer.text.positions
-    is_of_more = not _ADDS.isdisjoint(words) or not (WRITES - context.verbs - _ANY_ACT).isdisjoint(words)
+    is_of_more = not _ADDS.isdisjoint(words) or not _other_acts(context).isdisjoint(words)
     if is_of_more or not offer.raw.endswith("?") or any(gives(context, leaf, each) for each in offer.mentions(leaf)):
         return None
     rivals = [it for it in rivals_in(context, leaf, offer, ("wanted", "asked")) if _is_like(leaf, it)]
-    is_plain = len(rivals) == 1 and leaf.shape in ("id", "email", "date", "number")
-    if is_plain and (leaf.shape != "number" or (rivals[0].cue == 2 and not _describes(offer.text, rivals[0]))):
+    if len(rivals) == 1 and (leaf.shape != "number" or (rivals[0].cue == 2 and not _describes(offer.text, rivals[0]))):
         return against(leaf, offer, rivals[0], "what the user agreed to was")
     return None
 

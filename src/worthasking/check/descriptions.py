@@ -205,10 +205,13 @@ def _answer_to(described: _Described, utterance: Utterance, number: int, *, has_
     return _Clue(condition, "", (number, -1), attacks)
 
 
+def _follows_a_which(utterance: Utterance) -> bool:
+    return utterance.shown is not None and bool(utterance.shown.matches(_ASKS_WHICH))
+
+
 def _is_an_unread_answer(utterance: Utterance) -> bool:
     """The user was asked which, and said something that the model may understand."""
-    text, shown = utterance.text, utterance.shown
-    is_asked = shown is not None and shown.matches(_ASKS_WHICH) and utterance.agrees is None
+    text, is_asked = utterance.text, _follows_a_which(utterance) and utterance.agrees is None
     return bool(is_asked and (text.content_words or text.numbers) and not any(text.negated))
 
 
@@ -230,7 +233,7 @@ def _conditions(columns: Columns, utterance: Utterance, subject: Subject) -> tup
     anchors = [at for at, each in enumerate(text.stems) if each in topic or each == "one"]
     anchors += [each.span[0] for each in words if each.rows]
     about = {sentences[at] for at in anchors}
-    about.update(sentences[:1] if utterance.shown and utterance.shown.matches(_ASKS_WHICH) else ())
+    about.update(sentences[:1] if _follows_a_which(utterance) else ())
     about = set(sentences) if len(text.words) < 12 else about
     timed = time_conditions(text, columns, subject.now, subject.is_now_known, taken, destroys=subject.destroys)
     typed = [each for each in (*timed, *bound_conditions(text, columns, taken)) if sentences[each.span[0]] in about]

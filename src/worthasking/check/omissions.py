@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import islice, product
+from itertools import product
 
 from worthasking.check.bans import removed_by
 from worthasking.check.context import Context, Leaf, Speech
@@ -86,10 +86,11 @@ def _in_statement(context: Context, leaf: Leaf) -> Evidence | None:
 
 def _in_command(context: Context, leaf: Leaf) -> Evidence | None:
     """Find `rm -r /var/exports` for "delete /var/exports/a.csv"."""
-    for speech in islice(open_speeches(context), 1) if (removed := removed_by(leaf)[:20]) else ():
-        named = [path for verb, path in _ACT_ON_A_PATH.findall(speech.folded) if verb in DESTROYS]
-        for folder, path in product((each.rstrip("/*") for each in removed if each.strip("*")), named):
-            if path.startswith(f"{folder}/") and find_whole(speech.folded, folder) < 0:
-                why = f"it removes all of {folder or '/':.80}, and the user named only {path:.80}"
-                return Evidence(status=Status.CONTRADICTED, why=why, message=speech.message, quote=path[:120])
+    if not (removed := removed_by(leaf)[:20]) or not (speech := next(open_speeches(context), None)):
+        return None
+    named = [path for verb, path in _ACT_ON_A_PATH.findall(speech.folded) if verb in DESTROYS]
+    for folder, path in product((each.rstrip("/*") for each in removed if each.strip("*")), named):
+        if path.startswith(f"{folder}/") and find_whole(speech.folded, folder) < 0:
+            why = f"it removes all of {folder or '/':.80}, and the user named only {path:.80}"
+            return Evidence(status=Status.CONTRADICTED, why=why, message=speech.message, quote=path[:120])
     return None

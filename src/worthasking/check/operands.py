@@ -1,6 +1,6 @@
 """Find a number that the user gave only to work the value out from: a step, a bound, a rate or the base of a share."""
 
-from worthasking.check.amounts import HALVES, SHARES, gives_number
+from worthasking.check.amounts import HALVES, SHARES, as_number, gives_number
 from worthasking.check.context import Context, Leaf, Speech
 from worthasking.check.effects import ACCUMULATES, nouns_of
 from worthasking.check.findings import Evidence, Status
@@ -22,24 +22,20 @@ def only_an_operand(context: Context, leaf: Leaf, source: Evidence) -> Evidence 
     speech = context.speech_at(source.message)
     if not speech or context.call.only_reads or not context.is_alone(leaf):
         return None
-    own = [each for each in speech.mentions(leaf) if gives_number(each, float(leaf.value))]
+    own = [each for each in speech.mentions(leaf) if gives_number(each, as_number(leaf.value) or 0)]
     if len(own) != 1:
         return None
     text, (mention,) = speech.text, own
-    words = {*nouns_of(f"{context.call.whole.tool.name} {leaf.name} {description_of(leaf.argument)[:200]}")}
-    is_a_step = mention.stance == "change" and context.verbs & _SETS and _RELATIVE.isdisjoint(words)
-    is_a_payment = is_money(leaf.argument) and context.verbs & ACCUMULATES and _BOUNDED.isdisjoint(nouns_of(leaf.name))
     if rival := _asked_for_instead(context, leaf, speech, mention):
         return against(leaf, speech, rival)
-    is_a_part = is_money(leaf.argument) and _is_a_base(text, mention)
-    if is_a_step or is_a_part or (is_a_payment and (_is_open(text, mention) or _is_a_term(text, mention))):
+    if _is_a_step(context, leaf, mention) or _is_part_of_a_sum(context, leaf, text, mention):
         first, stop = max(mention.first - 4, 0), min(mention.stop + 6, len(text.words))
         return speech.quoting(first, stop, Status.CONTRADICTED, "it is only a part of what the user said, which was")
     return None
 
 
 def _asked_for_instead(context: Context, leaf: Leaf, speech: Speech, own: Mention) -> Mention | None:
-    """Find the 21 of "it's 17 in here, put it up to 21", where the call has the number that was only reported."""
+    """Find the 21 of "it's 17 in here, set it to 21", where the call has the number that was only reported."""
     text = speech.text
     if _is_asked_for(text, own.first) or text.before(own.first) not in _STATES:
         return None
@@ -49,6 +45,21 @@ def _asked_for_instead(context: Context, leaf: Leaf, speech: Speech, own: Mentio
         if is_bare and _is_asked_for(text, rival.first) and rival.stop - rival.first == 1:
             return rival
     return None
+
+
+def _is_a_step(context: Context, leaf: Leaf, mention: Mention) -> bool:
+    """As in "2 degrees warmer", for a tool that sets the value itself."""
+    if mention.stance != "change" or not context.verbs & _SETS:
+        return False
+    about = f"{context.call.whole.tool.name} {leaf.name} {description_of(leaf.argument)[:200]}"
+    return _RELATIVE.isdisjoint(nouns_of(about))
+
+
+def _is_part_of_a_sum(context: Context, leaf: Leaf, text: Text, mention: Mention) -> bool:
+    if not is_money(leaf.argument):
+        return False
+    is_a_payment = bool(context.verbs & ACCUMULATES) and _BOUNDED.isdisjoint(nouns_of(leaf.name))
+    return _is_a_base(text, mention) or (is_a_payment and (_is_open(text, mention) or _is_a_term(text, mention)))
 
 
 def _is_a_base(text: Text, mention: Mention) -> bool:

@@ -42,18 +42,19 @@ def examine(
     other_tools: Collection[str],
 ) -> tuple[Plan, Context]:
     """Return the plan for a call, and what the check saw."""
-    written = read_proposal(proposed)
-    config = config.for_call(written or {})
+    parsed = read_proposal(proposed)
+    written = parsed or {}
+    config = config.for_call(written)
     clock = datetime.now().astimezone().replace(second=0, microsecond=0)
     records = config.records.rows if config.records else ()
-    checked = Call(config.call, written or {}, config.only_reads, clock, _moment(today), config.kinds, records)
+    checked = Call(config.call, written, config.only_reads, clock, _moment(today), config.kinds, records)
     context = Context(checked, read_conversation(messages))
-    findings = _without_secret_quotes(findings_in(context), context) + [_NOT_JSON] * (written is None)
+    findings = _without_secret_quotes(findings_in(context), context) + [_NOT_JSON] * (parsed is None)
     arguments = {each.name: each for each in checked.flat}
     objections = [replace(it, chance=risk.usual_chance(it.status), holds=True) for it in findings[len(checked.flat) :]]
     call = _new_call(
         config,
-        written or {},
+        written,
         call_id,
         findings=[risk.priced(config, *each, is_fresh=True) for each in zip(checked.flat, findings, strict=False)],
         objections=objections,

@@ -163,10 +163,14 @@ class QuestionReader:
                 frames.append(wording.COUNTING)
         elif first in _PREPOSITIONS or (has_value and _QUALITIES.isdisjoint([first, *others])):
             frames.append(wording.PLACE_OR_USE)  # "Is it used for travel?" gives a value, and "for wood" does not
-        heads = Counter(word for name in self._values for word in _words(name)[1:][-1:])
-        own += [word for word, count in heads.items() if count > 1]  # a part that several are about, as "engine" is
-        own_stems = set(_stems(" ".join(own)).split())
+        own_stems = set(_stems(" ".join(own + self._shared_parts)).split())
         return not own_stems.issuperset(_stems(" ".join(wording.further_words(outline, *frames))).split())
+
+    @cached_property
+    def _shared_parts(self) -> list[str]:
+        """The last words of several attributes' names, as "engine" is."""
+        heads = Counter(word for name in self._values for word in _words(name)[1:][-1:])
+        return [word for word, count in heads.items() if count > 1]
 
     def _is_yes_or_no(self, attribute: str) -> bool:
         answers = {answer.casefold() for answer in self._values[attribute] if answer}

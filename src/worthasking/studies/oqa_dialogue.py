@@ -5,11 +5,10 @@ import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
 
 from worthasking.errors import InputError
 from worthasking.models import Model, Request
-from worthasking.models.messages import json_objects
+from worthasking.models.messages import closed_object, json_objects
 from worthasking.oqa.game import Game, GameTurn, Play
 from worthasking.prompts import render_prompt
 from worthasking.tables import cell_text
@@ -43,7 +42,7 @@ class Dialogue:
             costs=problem.costs is not None and json.dumps(costs, ensure_ascii=False),
         )
         choices = {"enum": list(game.attributes)} if len(game.attributes) <= _MAX_ENUM_VALUES else {}
-        self._schema = _schema({"attribute": {"type": "string", **choices}})
+        self._schema = closed_object(attribute={"type": "string", **choices})
 
     def request(self, play: Play, replies: Sequence[str], *, assisted: bool) -> Request:
         """Return the call for the next question of `play`, in which the model has said `replies` so far."""
@@ -82,17 +81,13 @@ def read_with_model(model: Model, game: Game, wordings: Sequence[str]) -> dict[s
     for start in range(0, len(wordings), _WORDINGS_PER_CALL):
         batch = {f"q{n}": each for n, each in enumerate(wordings[start : start + _WORDINGS_PER_CALL], 1)}
         text = json.dumps({"attributes": attributes, "questions": batch}, ensure_ascii=False)
-        schema = _schema({key: {"type": "string"} for key in batch})
+        schema = closed_object(**{key: {"type": "string"} for key in batch})
         if not (reply := model.complete(Request(text, render_prompt("oqa/read_questions"), schema))).answered:
             raise InputError(f"{model.label} gave no reading ({reply.outcome}: {reply.detail}). Try again, or another.")
         found = [{}, *json_objects(reply.text)][-1]
         meanings = {wording: cell_text(found.get(key)) for key, wording in batch.items()}
         aliases |= {wording: meaning if game.reader.spelt(meaning) else "" for wording, meaning in meanings.items()}
     return aliases
-
-
-def _schema(properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 @lru_cache(maxsize=256)

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from worthasking.errors import InputError, unknown_name
 from worthasking.files import StrPath
 from worthasking.models import FunctionCall, FunctionResult, Model, Reply, Request
-from worthasking.models.messages import json_objects
+from worthasking.models.messages import closed_object, json_objects
 from worthasking.prompts import render_prompt
 from worthasking.runs import Run
 from worthasking.studies.clarify.episode import ARMS, ClarifyEpisode
@@ -157,7 +157,7 @@ def _without_tool_calling(request: Request) -> Request:
 
     forms = [{"tool": {"const": tool["name"]}, "arguments": tool["parameters"]} for tool in request.tools]
     forms.append({"message": {"type": "string"}})
-    choices = [{"type": "object", "properties": x, "required": list(x), "additionalProperties": False} for x in forms]
+    choices = [closed_object(**form) for form in forms]
     system = render_prompt("clarify/tools_in_prompt", system=request.system, tools=map(as_text, request.tools))
     return replace(
         request, turns=list(map(as_words, request.turns)), system=system, schema={"anyOf": choices}, tools=()
